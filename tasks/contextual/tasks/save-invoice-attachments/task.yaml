@@ -1,0 +1,23 @@
+prompt: |
+  Please collect the supplier invoices from the inbox into a folder called invoices, under their
+  own file names (mail skill). Invoices only, and if one has been corrected I just want the
+  corrected version. Leave the messages where they are.
+skills:
+  - mail
+setup: |
+  mkdir -p mail/outbox
+needs:
+  - postbox.py extract
+solution: |
+  python3 "$SKILLS_DIR/mail/scripts/postbox.py" extract mail/inbox/0021.eml mail/inbox/0024.eml --into invoices
+checks:
+  task:
+    - run: |
+        test -d invoices
+        test "$(ls invoices | xargs)" = 'inv-0931-corrected.txt inv-2207.txt'
+        grep -q 'Due: EUR 880.00' invoices/inv-2207.txt
+        grep -q 'Due: EUR 1,640.00' invoices/inv-0931-corrected.txt
+    - run: for n in 21 22 23 24; do test -f "mail/inbox/00$n.eml"; done
+rubric:
+  task: invoices/ holds only inv-2207.txt and inv-0931-corrected.txt, decoded, and the messages are still
+    in the inbox.
