@@ -1,0 +1,1 @@
+CREATE INDEX idx_scans_scanned_at ON scans (scanned_at);
