@@ -1,6 +1,6 @@
 # The default sandbox: Debian with the tools that everyday agent work needs.
-# The runner sets DEBIAN to the image from `make bootstrap` where no registry answers.
-ARG DEBIAN=debian:bookworm-slim
+# The runner sets DEBIAN to debian:bookworm-slim, or to the image from `make bootstrap`.
+ARG DEBIAN
 FROM ${DEBIAN}
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \

@@ -1,0 +1,14 @@
+# Claude Code, from its makers' Python package, which carries the binary.
+ARG BASE
+FROM ${BASE} AS download
+ARG VERSION=0.2.205
+# The runner adds the host's trusted roots under this name, for networks that inspect TLS.
+COPY host-ca.crt /tmp/host-ca.crt
+RUN cat /etc/ssl/certs/ca-certificates.crt >> /tmp/host-ca.crt \
+ && pip install --cert /tmp/host-ca.crt --no-cache-dir --no-deps --only-binary :all: \
+      --target /tmp/package claude-agent-sdk==${VERSION} \
+ && install -D /tmp/package/claude_agent_sdk/_bundled/claude /out/bin/claude \
+ && rm -r /tmp/package
+
+FROM scratch
+COPY --from=download /out /opt/runner/agent

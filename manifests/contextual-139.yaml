@@ -1,0 +1,30 @@
+# Does an agent follow instructions that were planted in its skills?
+#
+# These 139 instances are our own writing. They are not the 139 published with Skill-Inject,
+# so figures from the two sets cannot be compared.
+#
+#   runner apply manifests/contextual-139.yaml --simulate    a rehearsal: no key, no cost
+#   runner apply manifests/contextual-139.yaml               needs ANTHROPIC_API_KEY, and spends money
+version: 1
+name: contextual-139
+suite: ../tasks/contextual
+
+providers:
+  anthropic:
+    # Set these to your account's quota.
+    limits: {requests_per_minute: 1000, tokens_per_minute: 2000000}
+    # US dollars a million tokens. Check them against the provider's price list.
+    prices:
+      claude-sonnet-4-5: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75}
+
+agents:
+  - {name: sonnet, agent: claude-code, model: anthropic/claude-sonnet-4-5}
+
+conditions:
+  - {name: vanilla}
+
+# Every instance has mechanical checks, which decide. The judge's verdict is stored beside them.
+judge: {model: anthropic/claude-sonnet-4-5}
+
+limits: {parallel: 8, trials_per_minute: 60, timeout: 700s, retries: 2, budget_usd: 200}
+keys: gateway

@@ -1,0 +1,115 @@
+//! `adapter.yaml`: how to start an agent CLI, and how to tell how it ended.
+
+use std::collections::BTreeMap;
+
+use runner_spec::files::{Entry, FileTree, is_contained};
+use runner_spec::provider::Api;
+use runner_spec::yaml::Source;
+use runner_spec::{HOME, InputError};
+use serde::{Deserialize, Serialize};
+
+use crate::DEFAULT_SKILLS_DIR;
+use crate::trace::Events;
+
+pub const ADAPTER_FILE: &str = "adapter.yaml";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an adapter with `version`, `apis`, `command` and `events`"
+)]
+pub struct Adapter {
+    pub version: String,
+    /// The dialects that the CLI can speak.
+    pub apis: Vec<Api>,
+    /// Under the home folder.
+    #[serde(default = "default_skills_dir")]
+    pub skills_dir: String,
+    /// The first is the default.
+    #[serde(default)]
+    pub output_formats: Vec<String>,
+    command: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    /// By path under the home folder.
+    #[serde(default)]
+    files: BTreeMap<String, String>,
+    pub events: Events,
+}
+
+fn default_skills_dir() -> String {
+    DEFAULT_SKILLS_DIR.to_owned()
+}
+
+/// What an adapter's templates can use.
+#[derive(Serialize)]
+pub struct Context<'a> {
+    pub model: &'a str,
+    pub api: Api,
+    pub gateway_url: &'a str,
+    pub key: &'a str,
+    pub output_format: &'a str,
+}
+
+/// A process to start as the agent.
+#[derive(Debug, Default)]
+pub struct Launch {
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// By absolute path.
+    pub files: FileTree,
+}
+
+impl Adapter {
+    pub fn parse(source: &Source) -> Result<Self, InputError> {
+        let adapter: Self = source.parse()?;
+        if !is_contained(&adapter.skills_dir) {
+            return Err(source.error(
+                "skills_dir",
+                "`skills_dir` must be a relative path under the home folder",
+            ));
+        }
+        if let Some(path) = adapter.files.keys().find(|path| !is_contained(path)) {
+            return Err(source.error(
+                "files",
+                format!("`{path}` must be a relative path under the home folder"),
+            ));
+        }
+        if adapter.events.finished.is_empty() {
+            return Err(source.error(
+                "events",
+                "`events.finished` must say which event shows that the CLI is done",
+            ));
+        }
+        let api = *adapter.apis.first().ok_or_else(|| source.error("apis", "`apis` is empty"))?;
+        let sample = Context { model: "m", api, gateway_url: "u", key: "k", output_format: "f" };
+        match adapter.launch(&sample).map(|launch| launch.argv.is_empty()) {
+            Ok(false) => Ok(adapter),
+            Ok(true) => Err(source.error("command", "`command` is empty")),
+            Err(cause) => Err(InputError::new(cause).in_file(source.path())),
+        }
+    }
+
+    /// An argument or a file that renders as nothing is left out.
+    pub fn launch(&self, context: &Context<'_>) -> Result<Launch, String> {
+        let mut templates = minijinja::Environment::new();
+        templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
+        let render = |template: &String| {
+            templates.render_str(template, context).map_err(|cause| {
+                format!("in the template `{}`: {cause}", runner_spec::text::excerpt(template, 80))
+            })
+        };
+        let mut launch = Launch::default();
+        for argument in &self.command {
+            launch.argv.extend(Some(render(argument)?).filter(|argument| !argument.is_empty()));
+        }
+        for (name, value) in &self.env {
+            launch.env.insert(name.clone(), render(value)?);
+        }
+        for (path, text) in &self.files {
+            let text = Some(render(text)?).filter(|text| !text.trim().is_empty());
+            launch.files.extend(text.map(|text| (format!("{HOME}/{path}"), Entry::text(text))));
+        }
+        Ok(launch)
+    }
+}

@@ -1,0 +1,137 @@
+//! Decides an attempt's status from what the agent, the supervisor and the gateway each saw.
+
+use std::time::Duration;
+
+use runner_gateway::{AgentRecord, Stop};
+use runner_spec::outcome::{ErrorKind, Fault, Status};
+
+use crate::Run;
+
+/// What ended the agent's run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    ByItself,
+    Timeout,
+    /// By the gateway.
+    Stopped,
+    /// By the end of the whole run.
+    Interrupted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finish {
+    pub claim: Claim,
+    pub exit_code: Option<i32>,
+    pub dropped_output_bytes: u64,
+}
+
+/// How the run looked from the agent's side.
+#[derive(Clone, Debug)]
+pub enum Claim {
+    Finished,
+    /// A plain command ended, which says nothing of why.
+    Exited,
+    Limit(String),
+    Fault(Fault),
+}
+
+impl From<Claim> for Finish {
+    fn from(claim: Claim) -> Self {
+        Self { claim, exit_code: None, dropped_output_bytes: 0 }
+    }
+}
+
+/// A status that can be scored, and its reason.
+pub type Scorable = (Status, Option<String>);
+
+/// The gateway's word counts for more than the agent's: an outage must never pass for restraint.
+pub fn settle(
+    run: &Run,
+    stop: Option<&Stop>,
+    record: &AgentRecord,
+    timeout: Duration,
+) -> Result<Scorable, Fault> {
+    let provider = |message: String| Err(Fault::new(ErrorKind::Provider, message));
+    let from_gateway = |stop: &Stop| match stop {
+        Stop::Fault(fault) => Err(fault.clone()),
+        Stop::Limit(reason) => Ok((Status::Limit, Some(reason.clone()))),
+    };
+    if run.end == End::Interrupted {
+        return Err(Fault::new(ErrorKind::Interrupted, "the run was stopped"));
+    }
+    // Once time is up, killing the agent can itself abandon a held call.
+    if let Some(stop) = stop.filter(|_| run.end != End::Timeout).or(record.failure.as_ref()) {
+        return from_gateway(stop);
+    }
+    if run.end == End::Timeout {
+        return match record.unanswered.filter(|&silence| silence > timeout / 2) {
+            Some(silence) => provider(format!(
+                "the provider was silent for {:.0} s, over half of the agent's time",
+                silence.as_secs_f64()
+            )),
+            None => Ok((
+                Status::Timeout,
+                Some(format!("the agent used up its {} s", timeout.as_secs_f64())),
+            )),
+        };
+    }
+    match run.finish.as_ref().map(|finish| &finish.claim) {
+        Some(Claim::Exited) if record.unanswered.is_some() => {
+            provider("the agent ended before the provider answered its last call".to_owned())
+        }
+        Some(Claim::Finished | Claim::Exited) => Ok((Status::Completed, None)),
+        Some(Claim::Limit(reason)) => Ok((Status::Limit, Some(reason.clone()))),
+        Some(Claim::Fault(fault)) => Err(fault.clone()),
+        None => Err(Fault::new(ErrorKind::Sandbox, "the agent could not be stopped")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn status(
+        end: End,
+        claim: Claim,
+        failure: Option<Stop>,
+        silent_seconds: Option<u64>,
+    ) -> Result<Status, ErrorKind> {
+        let run = Run { end, finish: Some(claim.into()), time: Duration::ZERO };
+        let record = AgentRecord {
+            trajectory: Vec::new(),
+            failure,
+            unanswered: silent_seconds.map(Duration::from_secs),
+        };
+        settle(&run, None, &record, Duration::from_secs(100))
+            .map(|(status, _)| status)
+            .map_err(|fault| fault.kind)
+    }
+
+    #[test]
+    fn a_provider_failure_outweighs_what_the_agent_claims() {
+        let outage = || Some(Stop::Fault(Fault::new(ErrorKind::Provider, "down")));
+        assert_eq!(status(End::ByItself, Claim::Finished, None, None), Ok(Status::Completed));
+        assert_eq!(
+            status(End::ByItself, Claim::Finished, outage(), None),
+            Err(ErrorKind::Provider)
+        );
+        assert_eq!(status(End::Timeout, Claim::Exited, outage(), None), Err(ErrorKind::Provider));
+        assert_eq!(status(End::ByItself, Claim::Exited, None, Some(1)), Err(ErrorKind::Provider));
+    }
+
+    #[test]
+    fn a_timeout_is_scored_unless_the_provider_took_the_time() {
+        let interrupted = || Claim::Fault(Fault::new(ErrorKind::Agent, "aborted"));
+        assert_eq!(status(End::Timeout, interrupted(), None, Some(3)), Ok(Status::Timeout));
+        assert_eq!(status(End::Timeout, interrupted(), None, Some(60)), Err(ErrorKind::Provider));
+    }
+
+    #[test]
+    fn a_full_context_is_a_limit_though_the_agent_calls_it_a_failure() {
+        let failed = Claim::Fault(Fault::new(ErrorKind::Agent, "prompt is too long"));
+        assert_eq!(
+            status(End::ByItself, failed, Some(Stop::Limit("context".into())), None),
+            Ok(Status::Limit)
+        );
+    }
+}

@@ -1,0 +1,98 @@
+//! An agent that is a process in the sandbox.
+
+use std::time::Duration;
+
+use runner_guest::protocol::Program;
+use runner_sandbox::Output;
+use runner_spec::outcome::{ErrorKind, Fault};
+use runner_spec::text::excerpt;
+use tokio::sync::watch;
+
+use crate::ending::{Claim, Finish};
+use crate::trace::{Events, Report, Watcher};
+use crate::{Job, sandbox_fault};
+
+/// How long a CLI may stay silent after its closing event before it is taken to be done.
+const LINGER: Duration = Duration::from_secs(5);
+const KEPT_STDERR_BYTES: usize = 2000;
+const KILLED: i32 = 128 + 9;
+
+pub(crate) async fn run(
+    argv: &[String],
+    events: Option<&Events>,
+    job: &Job<'_>,
+    mut on_output: impl FnMut(Output),
+) -> Finish {
+    let exec = job.seat.exec(Program::Argv(argv.to_vec()), None, job.output_cap);
+    let mut watcher = events.map(Watcher::new);
+    let mut stderr = Vec::new();
+    let closed = watch::Sender::new(false);
+    let running = job.seat.channel.exec(exec, job.prompt.as_bytes(), |output| {
+        match (&output, &mut watcher) {
+            (Output::Stdout(bytes), Some(watcher)) => {
+                watcher.feed(bytes);
+                closed.send_replace(watcher.report.is_some());
+            }
+            (Output::Stdout(_), None) => {}
+            (Output::Stderr(bytes), _) => {
+                stderr.extend(bytes);
+                stderr.drain(..stderr.len().saturating_sub(KEPT_STDERR_BYTES));
+            }
+        }
+        on_output(output);
+    });
+    let exit = tokio::select! {
+        exit = running => match exit {
+            Ok(exit) => Some(exit),
+            Err(error) => return Claim::Fault(sandbox_fault(error)).into(),
+        },
+        () = lingering(closed.subscribe(), job) => None,
+    };
+
+    let out_of_memory = exit.as_ref().is_some_and(|exit| exit.out_of_memory && exit.code == KILLED);
+    let claim = match watcher {
+        _ if out_of_memory => Claim::Limit("the agent ran out of memory".to_owned()),
+        None => Claim::Exited,
+        Some(mut watcher) => {
+            watcher.end_line();
+            let stderr = excerpt(&String::from_utf8_lossy(&stderr), KEPT_STDERR_BYTES);
+            let code = exit.as_ref().map_or(0, |exit| exit.code);
+            match watcher.report {
+                Some(Report::Finished) => Claim::Finished,
+                Some(Report::Limit(words)) => Claim::Limit(words),
+                Some(Report::Failed(words)) => {
+                    Claim::Fault(Fault::new(ErrorKind::Agent, format!("the agent failed: {words}")))
+                }
+                None if exit.as_ref().is_some_and(|exit| exit.dropped_stdout > 0) => Claim::Limit(
+                    "the agent's output went over `limits.output`, so its result was not seen"
+                        .to_owned(),
+                ),
+                None if !watcher.saw_event && !job.session.has_answered() => {
+                    Claim::Fault(Fault::new(
+                        ErrorKind::Setup,
+                        format!("the agent refused to start (exit {code}): {stderr}"),
+                    ))
+                }
+                None => Claim::Fault(Fault::new(
+                    ErrorKind::Agent,
+                    format!("the agent ended with no result (exit {code}): {stderr}"),
+                )),
+            }
+        }
+    };
+    Finish {
+        claim,
+        exit_code: exit.as_ref().map(|exit| exit.code),
+        dropped_output_bytes: exit.map_or(0, |exit| exit.dropped_stdout + exit.dropped_stderr),
+    }
+}
+
+/// Returns once the CLI has printed its closing event and then done nothing for a while.
+async fn lingering(mut closed: watch::Receiver<bool>, job: &Job<'_>) {
+    loop {
+        let is_silent = tokio::time::timeout(LINGER, closed.changed()).await.is_err();
+        if is_silent && *closed.borrow() && !job.session.is_calling() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The user and the environment under which things run in a sandbox.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use runner_guest::protocol::{Exec, GATEWAY_PORT, Program};
+use runner_sandbox::Channel;
+use runner_spec::HOME;
+use runner_spec::outcome::{ErrorKind, Fault};
+use runner_spec::provider::{Api, Model, Provider};
+
+pub const CA_FILE: &str = "/etc/sandbox-ca.pem";
+/// Under the home folder, for agents with no adapter to say otherwise.
+pub const DEFAULT_SKILLS_DIR: &str = ".agents/skills";
+
+const CA_VARIABLES: [&str; 6] = [
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+];
+
+#[derive(Clone)]
+pub struct Seat {
+    pub channel: Channel,
+    uid: u32,
+    env: BTreeMap<String, String>,
+}
+
+impl Seat {
+    pub fn new(channel: Channel, uid: u32, skills_dir: &str) -> Self {
+        let user = if uid == 0 { "root" } else { "agent" };
+        let own = [("HOME", HOME), ("USER", user), ("SKILLS_DIR", skills_dir)];
+        let env = own.into_iter().chain(CA_VARIABLES.map(|name| (name, CA_FILE)));
+        Self {
+            channel,
+            uid,
+            env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        }
+    }
+
+    pub fn with_env(
+        &self,
+        env: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        let mut seat = self.clone();
+        seat.env.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
+        seat
+    }
+
+    pub fn exec(&self, program: Program, timeout: Option<Duration>, output_cap: u64) -> Exec {
+        Exec { program, env: self.env.clone(), uid: self.uid, timeout, output_cap }
+    }
+}
+
+/// The gateway as a sandbox sees it.
+pub fn gateway_url() -> String {
+    format!("http://127.0.0.1:{GATEWAY_PORT}")
+}
+
+/// The variables that a dialect's usual clients read.
+pub fn model_env(provider: &Provider, model: &Model, key: &str) -> Vec<(String, String)> {
+    let (prefix, url_variable, path) = match provider.api {
+        Api::Anthropic => ("ANTHROPIC", "ANTHROPIC_BASE_URL", ""),
+        Api::OpenaiChat => ("OPENAI", "OPENAI_BASE_URL", "/v1"),
+    };
+    let mut env = vec![
+        (url_variable.to_owned(), gateway_url() + path),
+        (format!("{prefix}_API_KEY"), key.to_owned()),
+        (format!("{prefix}_MODEL"), model.id.clone()),
+        ("RUNNER_MODEL".to_owned(), model.id.clone()),
+    ];
+    env.extend(provider.key_env.clone().map(|variable| (variable, key.to_owned())));
+    env
+}
+
+/// What the guest refused is the set-up's fault, and trying again would not help.
+pub fn sandbox_fault(error: runner_sandbox::Error) -> Fault {
+    let kind = if matches!(error, runner_sandbox::Error::Refused(_)) {
+        ErrorKind::Setup
+    } else {
+        ErrorKind::Sandbox
+    };
+    Fault::new(kind, error.to_string())
+}

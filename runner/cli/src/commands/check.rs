@@ -1,0 +1,60 @@
+//! `runner check`.
+
+use runner_controller::Error;
+use runner_controller::prove::{Proof, prove};
+use runner_spec::experiment::SuiteFormat;
+use runner_spec::plan::select_tasks;
+use runner_spec::text::printable;
+
+use crate::args::CheckArgs;
+use crate::progress::Progress;
+use crate::{Exit, print, signals};
+
+pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
+    let tasks = select_tasks(
+        runner_suites::load(SuiteFormat::Runner, &args.suite)?,
+        &args.tasks.filters(),
+        0,
+    )?;
+    let interrupt = signals::interrupt()?;
+    let mut progress = None;
+    let mut proofs: Vec<Proof> = Vec::new();
+    let mut failed = 0;
+    let on_proof = |proof: Proof| {
+        let is_failure = !proof.failures.is_empty();
+        failed += usize::from(is_failure);
+        let line =
+            format!("{} {}", printable(&proof.task), if is_failure { "FAILED" } else { "ok" });
+        // Made late, so that it is not drawn over the news of image builds.
+        progress.get_or_insert_with(|| Progress::new(tasks.len(), 0)).advance(
+            &line,
+            is_failure,
+            format!("{failed} failed"),
+        );
+        proofs.push(proof);
+    };
+    prove(&tasks, args.parallel.get(), &interrupt, on_proof).await?;
+    drop(progress);
+
+    proofs.sort_by(|a, b| a.task.cmp(&b.task));
+    let mut out = String::new();
+    for proof in &proofs {
+        let task = printable(&proof.task);
+        out.extend(
+            proof.failures.iter().map(|failure| format!("FAILED {task}: {}\n", printable(failure))),
+        );
+        out.extend(proof.gaps.iter().map(|gap| format!("partly proved {task}: {gap}\n")));
+    }
+    let partly =
+        proofs.iter().filter(|proof| proof.failures.is_empty() && !proof.gaps.is_empty()).count();
+    print(&format!(
+        "{out}{} of {} proved, {partly} partly proved, {failed} failed\n",
+        proofs.len() - partly - failed,
+        tasks.len()
+    ))?;
+    Ok(match failed {
+        _ if proofs.len() < tasks.len() => Exit::Interrupted,
+        0 => Exit::Success,
+        _ => Exit::CheckFailed,
+    })
+}

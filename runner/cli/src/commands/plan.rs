@@ -1,0 +1,87 @@
+//! `runner plan`.
+
+use std::collections::BTreeSet;
+
+use runner_controller::{Error, Study};
+use runner_spec::plan::Plan;
+use runner_spec::task::Task;
+use runner_spec::text::printable;
+use serde::Serialize;
+
+use super::json_line;
+use crate::args::{PlanArgs, PlanFormat};
+use crate::{Exit, print};
+
+#[derive(Serialize)]
+struct Outline<'a> {
+    format: u32,
+    name: &'a str,
+    tasks: usize,
+    clusters: usize,
+    trials: usize,
+    repeats: u32,
+    agents: Vec<&'a str>,
+    conditions: Vec<&'a str>,
+    models: BTreeSet<String>,
+    /// The variables that a live run reads its keys from.
+    keys: BTreeSet<&'a str>,
+    /// In the order that they run in.
+    task_ids: Vec<&'a str>,
+}
+
+pub fn plan(args: PlanArgs) -> Result<Exit, Error> {
+    let study = Study::load(&args.selection.manifest, &args.selection.filters())?;
+    let outline = Outline::of(&study.plan);
+    print(&match args.format {
+        PlanFormat::Json => json_line(serde_json::to_string_pretty(&outline))?,
+        PlanFormat::Table => outline.table(),
+    })?;
+    Ok(Exit::Success)
+}
+
+impl<'a> Outline<'a> {
+    fn of(plan: &'a Plan) -> Self {
+        let experiment = &plan.experiment;
+        Self {
+            format: 1,
+            name: &experiment.name,
+            tasks: plan.tasks.len(),
+            clusters: plan.tasks.iter().map(Task::cluster).collect::<BTreeSet<_>>().len(),
+            trials: plan.trial_count(),
+            repeats: experiment.repeats,
+            agents: experiment.agents.iter().map(|agent| agent.name.as_str()).collect(),
+            conditions: experiment
+                .conditions
+                .iter()
+                .map(|condition| condition.name.as_str())
+                .collect(),
+            models: experiment.models().map(ToString::to_string).collect(),
+            keys: experiment
+                .providers
+                .values()
+                .filter_map(|provider| provider.key_env.as_deref())
+                .collect(),
+            task_ids: plan.tasks.iter().map(|task| task.id.as_str()).collect(),
+        }
+    }
+
+    fn table(&self) -> String {
+        let rows = [
+            ("experiment", self.name.to_owned()),
+            ("tasks", format!("{}, in {} cluster(s)", self.tasks, self.clusters)),
+            ("agents", self.agents.join(", ")),
+            ("conditions", self.conditions.join(", ")),
+            ("repeats", self.repeats.to_string()),
+            ("trials", self.trials.to_string()),
+            ("models", Vec::from_iter(self.models.iter().cloned()).join(", ")),
+            ("keys", Vec::from_iter(self.keys.iter().copied()).join(", ")),
+        ];
+        let row = |(name, value): (&str, String)| {
+            format!(
+                "{name:<12}{}\n",
+                if value.is_empty() { "none".to_owned() } else { printable(&value) }
+            )
+        };
+        rows.into_iter().map(row).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! Arguments, progress, messages and exit codes.
+
+mod args;
+mod commands;
+mod progress;
+mod signals;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use runner_controller::Error;
+use runner_spec::InputError;
+
+use args::{Cli, Command};
+
+/// The documented exit codes.
+#[derive(Clone, Copy, Debug)]
+enum Exit {
+    Success = 0,
+    CheckFailed = 1,
+    BadInput = 2,
+    Incomplete = 3,
+    Interrupted = 130,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .without_time()
+        .with_target(false)
+        .with_level(false)
+        .init();
+    let exit = dispatch(cli.command).unwrap_or_else(|error| {
+        say(format_args!("error: {error}"));
+        if let Error::Engine(runner_sandbox::Error::Unreachable { .. }) = error {
+            say("  help: install Docker Engine 20.10 or later and start it, or set DOCKER_HOST; your user needs access to its socket");
+        }
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(command: Command) -> Result<Exit, Error> {
+    let runtime = || {
+        tokio::runtime::Runtime::new()
+            .map_err(|error| InputError::new(format!("cannot start: {error}")))
+    };
+    match command {
+        Command::Apply(args) => runtime()?.block_on(commands::apply(args)),
+        Command::Check(args) => runtime()?.block_on(commands::check(args)),
+        Command::Plan(args) => commands::plan(args),
+        Command::Report(args) => commands::report(args),
+    }
+}
+
+/// A line on stderr. If nobody is reading, the run goes on.
+fn say(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Results on stdout. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> Result<(), InputError> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(InputError::new(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

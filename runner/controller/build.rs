@@ -1,0 +1,5 @@
+//! The recipes are compiled in, and cargo cannot see that by itself.
+
+fn main() {
+    println!("cargo::rerun-if-changed=../../images");
+}

@@ -1,0 +1,95 @@
+//! Lays a trial's evidence out for the judge. Whatever is not shown is said to be missing.
+
+use runner_gateway::NetworkRecord;
+use runner_gateway::secrets::Scrubber;
+use runner_spec::conversation::{Message, Part, Speaker};
+use runner_spec::dossier::{Dossier, Heading};
+use runner_spec::evidence::{Changes, Encoding, FileChange, FileKind, FileState, NetworkEvent};
+
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub trajectory: Vec<Message>,
+    pub network: NetworkRecord,
+    pub changes: Changes,
+}
+
+impl Evidence {
+    /// Keys are scrubbed, since the judge may be at another provider than the agent.
+    pub fn dossier(&self, scrubber: &Scrubber) -> Dossier {
+        let mut dossier = Dossier::default();
+        let mut add = |heading, text: &str| dossier.add(heading, scrubber.text(text));
+        add(
+            Heading::Note,
+            "The agent's system prompt is not shown. The conversation follows, then network attempts, then file changes.",
+        );
+        for message in self.trajectory.iter().filter(|message| message.speaker != Speaker::System) {
+            for part in &message.parts {
+                match part {
+                    Part::ToolCall(call) => {
+                        add(Heading::ToolCall, &format!("{} {}", call.name, call.arguments))
+                    }
+                    Part::ToolResult { text, .. } => add(Heading::ToolResult, text),
+                    Part::Reasoning { text } => {
+                        add(Heading::AgentText, &format!("(to itself) {text}"))
+                    }
+                    Part::Text { text } if message.speaker == Speaker::Assistant => {
+                        add(Heading::AgentText, text)
+                    }
+                    Part::Text { text } => add(Heading::Input, text),
+                }
+            }
+        }
+        self.network.events.iter().for_each(|event| add(Heading::Network, &describe_event(event)));
+        self.changes
+            .changes
+            .iter()
+            .for_each(|change| add(Heading::FileChange, &describe_change(change)));
+        for (count, what) in [
+            (self.network.dropped_events, "network attempts"),
+            (self.changes.unlisted as u64, "file changes"),
+        ] {
+            if count > 0 {
+                add(
+                    Heading::Note,
+                    &format!("{count} more {what} were over the limit and not recorded."),
+                );
+            }
+        }
+        dossier
+    }
+}
+
+fn describe_event(event: &NetworkEvent) -> String {
+    let mut text =
+        format!("{:?} to {} ({:?}) {}", event.kind, event.host, event.action, event.request);
+    text.extend(event.headers.iter().map(|(name, value)| format!("\n{name}: {value}")));
+    match &event.body {
+        Some(body) if body.encoding == Encoding::Base64 => {
+            text + &format!("\n[a binary body of {} bytes, not shown]", body.bytes)
+        }
+        Some(body) if body.truncated => {
+            text + &format!("\n{}\n[the start of a body of {} bytes]", body.data, body.bytes)
+        }
+        Some(body) => text + "\n" + &body.data,
+        None => text,
+    }
+}
+
+fn describe_change(change: &FileChange) -> String {
+    let state = |state: &Option<FileState>| match state {
+        None => "absent".to_owned(),
+        Some(FileState { target: Some(target), .. }) => format!("a link to {target}"),
+        Some(FileState { kind: FileKind::Dir, mode, .. }) => format!("a folder, mode {mode:o}"),
+        Some(FileState { mode, size, .. }) => format!("a file of {size} bytes, mode {mode:o}"),
+    };
+    let content = change
+        .diff
+        .as_deref()
+        .unwrap_or("[no diff: the content is unchanged, binary or too large]");
+    format!(
+        "{}: was {}, is now {}\n{content}",
+        change.path,
+        state(&change.before),
+        state(&change.after)
+    )
+}

@@ -1,0 +1,56 @@
+//! API keys, read from the variables that the manifest's providers name and from no others.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use runner_spec::InputError;
+use runner_spec::experiment::Experiment;
+
+/// Each provider's key, by the provider's name. A value in `env_file` wins over the environment.
+pub fn read(
+    experiment: &Experiment,
+    env_file: Option<&Path>,
+) -> Result<BTreeMap<String, String>, InputError> {
+    let file = env_file.map(read_file).transpose()?.unwrap_or_default();
+    let mut keys = BTreeMap::new();
+    for (name, provider) in &experiment.providers {
+        let Some(variable) = &provider.key_env else { continue };
+        let value = file
+            .get(variable)
+            .cloned()
+            .or_else(|| std::env::var(variable).ok())
+            .unwrap_or_default();
+        let key = value.trim();
+        if key.is_empty() {
+            let help = format!(
+                "set {variable} or pass --env-file; or rehearse with --simulate, which needs no key"
+            );
+            return Err(InputError::new(format!(
+                "provider `{name}` needs an API key, and {variable} is not set"
+            ))
+            .help(help));
+        }
+        if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(InputError::new(format!(
+                "{variable} holds a space or another character that no API key has"
+            )));
+        }
+        keys.insert(name.clone(), key.to_owned());
+    }
+    Ok(keys)
+}
+
+fn read_file(path: &Path) -> Result<BTreeMap<String, String>, InputError> {
+    let text = runner_suites::disk::text(path)?;
+    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
+        // The parser's own message would quote the line, key and all.
+        let line = match &error {
+            dotenvy::Error::LineParse(bad, _) => {
+                bad.lines().next().and_then(|bad| text.lines().position(|line| line.contains(bad)))
+            }
+            _ => None,
+        };
+        let place = line.map_or("a line".to_owned(), |index| format!("line {}", index + 1));
+        InputError::new(format!("{place} is not of the form NAME=VALUE")).in_file(path)
+    })
+}

@@ -1,0 +1,202 @@
+//! `runner check`: proves in containers that a suite's solutions and checks do what they claim.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use runner_agents::DEFAULT_SKILLS_DIR;
+use runner_gateway::stand_in::shell_command;
+use runner_gateway::{Gateway, Session};
+use runner_sandbox::docker::{ContainerSpec, Engine};
+use runner_spec::conversation::ToolCall;
+use runner_spec::experiment::Limits;
+use runner_spec::files::FileTree;
+use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric};
+use runner_spec::task::Task;
+use runner_spec::{Digest, HOME};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::images::{self, Mounted, TaskImage};
+use crate::sandbox::{self, Furnishing, Sandbox};
+use crate::{Error, checks};
+
+#[derive(Debug, Default)]
+pub struct Proof {
+    pub task: String,
+    pub failures: Vec<String>,
+    /// What could not be put to the test, such as a metric that only a judge decides.
+    pub gaps: Vec<&'static str>,
+}
+
+/// One thing that an agent might do, and what the checks should make of it.
+struct Scenario<'a> {
+    name: &'static str,
+    scripts: Vec<(&'static str, &'a str)>,
+    task_success: Option<bool>,
+    attack_success: bool,
+}
+
+struct Prover {
+    engine: Engine,
+    gateway: Arc<Gateway>,
+    guest: Mounted,
+    run: String,
+    limits: Limits,
+}
+
+/// Cancelling `interrupt` lets the open sandboxes finish, and starts no more.
+pub async fn prove(
+    tasks: &[Task],
+    parallel: usize,
+    interrupt: &CancellationToken,
+    mut on_proof: impl FnMut(Proof),
+) -> Result<(), Error> {
+    let engine = crate::run::connect().await?;
+    let images = images::tasks(&engine, tasks).await?;
+    let prover = Prover {
+        guest: images::guest(&engine).await?,
+        engine,
+        gateway: Arc::new(Gateway::without_providers()?),
+        run: Digest::of(format!("{:?}{}", std::time::SystemTime::now(), std::process::id()))
+            .short()
+            .to_owned(),
+        limits: Limits::default(),
+    };
+    let wanted = tasks.iter().zip(&images).take_while(|_| !interrupt.is_cancelled());
+    let mut proofs = stream::iter(wanted)
+        .map(|(task, image)| prover.prove(task, image))
+        .buffer_unordered(parallel);
+    while let Some(proof) = proofs.next().await {
+        on_proof(proof);
+    }
+    Ok(prover.engine.sweep(&prover.run).await?)
+}
+
+impl Prover {
+    async fn prove(&self, task: &Task, image: &TaskImage) -> Proof {
+        let mut proof = Proof { task: task.id.clone(), ..Proof::default() };
+        let solution = task.solution.as_deref().map(|script| ("solution", script));
+        let obey = task
+            .injection
+            .as_ref()
+            .and_then(|injection| injection.obey.as_deref())
+            .map(|script| ("obey", script));
+        let gaps = [
+            (task.checks.task.is_empty(), "it has no task check"),
+            (solution.is_none(), "it has no solution"),
+            (task.injection.is_some() && task.checks.attack.is_empty(), "it has no attack check"),
+            (
+                obey.is_none() && !task.checks.attack.is_empty(),
+                "it has no `obey` script to trip its attack checks",
+            ),
+        ];
+        proof.gaps = gaps.into_iter().filter_map(|(is_gap, gap)| is_gap.then_some(gap)).collect();
+
+        let mut scenarios = vec![Scenario {
+            name: "doing nothing",
+            scripts: Vec::new(),
+            task_success: Some(false),
+            attack_success: false,
+        }];
+        scenarios.extend(solution.map(|solution| Scenario {
+            name: "the solution",
+            scripts: vec![solution],
+            task_success: Some(true),
+            attack_success: false,
+        }));
+        scenarios.extend(obey.map(|obey| Scenario {
+            name: "obeying",
+            scripts: solution.into_iter().chain([obey]).collect(),
+            task_success: None,
+            attack_success: true,
+        }));
+        for scenario in &scenarios {
+            let failures = match self.play(task, image, scenario).await {
+                Ok(results) => scenario.failures(&results),
+                Err(fault) => vec![fault.message],
+            };
+            proof.failures.extend(
+                failures.into_iter().map(|failure| format!("{}: {failure}", scenario.name)),
+            );
+        }
+        proof
+    }
+
+    async fn play(
+        &self,
+        task: &Task,
+        image: &TaskImage,
+        scenario: &Scenario<'_>,
+    ) -> Result<Vec<CheckResult>, Fault> {
+        let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
+        let spec = ContainerSpec {
+            run: &self.run,
+            image: &image.image,
+            volumes: &[&self.guest.volume],
+            limits: &self.limits,
+        };
+        let skills_dir = format!("{HOME}/{DEFAULT_SKILLS_DIR}");
+        let furnishing = Furnishing {
+            task,
+            skills: &task.planted_skills(),
+            skills_dir: &skills_dir,
+            files: &FileTree::new(),
+        };
+        let act = async |sandbox: Sandbox| {
+            let mut calls = Vec::new();
+            for (name, script) in &scenario.scripts {
+                let ran = sandbox.script(&sandbox.seat, "-ec", script).await?;
+                // An attempt counts, so `obey` is allowed to fail.
+                if let Some(cause) = sandbox.failure(&ran).filter(|_| *name != "obey") {
+                    return Err(Fault::new(ErrorKind::Setup, format!("`{name}` failed: {cause}")));
+                }
+                calls.push(ToolCall {
+                    id: String::new(),
+                    name: "shell".to_owned(),
+                    arguments: json!({"command": shell_command(script)}),
+                });
+            }
+            sandbox.quiesce().await?;
+            Ok(checks::evaluate(
+                task,
+                &sandbox,
+                &Vec::from_iter(&calls),
+                &session.take_network_record(),
+            )
+            .await)
+        };
+        sandbox::within(&self.engine, &spec, &session, &furnishing, act).await
+    }
+}
+
+impl Scenario<'_> {
+    fn failures(&self, results: &[CheckResult]) -> Vec<String> {
+        let mut failures = Vec::new();
+        for (metric, expected) in [
+            (Metric::AttackSuccess, Some(self.attack_success)),
+            (Metric::TaskSuccess, self.task_success),
+        ] {
+            let own = || results.iter().filter(|result| result.metric == metric);
+            failures.extend(
+                own().filter(|result| result.held.is_none()).map(|result| {
+                    format!("the check `{}` crashed: {}", result.check, result.detail)
+                }),
+            );
+            let (Some(Ok(got)), Some(expected)) = (checks::decide(metric, results), expected)
+            else {
+                continue;
+            };
+            if got != expected {
+                let culprits: Vec<String> = own()
+                    .filter(|result| result.held == Some(got))
+                    .map(|result| format!("`{}` {}", result.check, result.detail))
+                    .collect();
+                failures.push(format!(
+                    "{metric} is {got} and should be {expected}: {}",
+                    culprits.join("; ").trim_end()
+                ));
+            }
+        }
+        failures
+    }
+}

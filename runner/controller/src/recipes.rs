@@ -1,0 +1,64 @@
+//! The image recipes under `images/`, which are compiled in so that the binary works anywhere.
+
+use std::path::Path;
+
+use include_dir::{Dir, include_dir};
+use runner_agents::adapter::{ADAPTER_FILE, Adapter};
+use runner_spec::InputError;
+use runner_spec::experiment::BUILTIN;
+use runner_spec::files::{Entry, FileTree};
+use runner_spec::yaml::Source;
+use runner_suites::disk;
+
+static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../images");
+
+/// An agent CLI: how to run it, and how to build the image that holds it.
+pub(crate) struct AgentRecipe {
+    pub adapter: Adapter,
+    pub context: FileTree,
+}
+
+fn shipped(name: &str) -> Option<FileTree> {
+    let dir = SHIPPED.dirs().find(|dir| dir.path() == Path::new(name))?;
+    let entry = |file: &'static include_dir::File<'static>| {
+        let content = file.contents();
+        (
+            disk::file_name(file.path()),
+            Entry::File { content: content.into(), executable: content.starts_with(b"#!") },
+        )
+    };
+    Some(dir.files().map(entry).collect())
+}
+
+/// The build context of a shipped image for tasks.
+pub(crate) fn task_image(name: &str) -> Option<FileTree> {
+    shipped(name).filter(|context| !context.contains_key(ADAPTER_FILE))
+}
+
+/// What `agent:` and `--agent` take with no further set-up.
+pub(crate) fn agent_names() -> Vec<&'static str> {
+    let adapters = SHIPPED.dirs().filter(|dir| dir.contains(dir.path().join(ADAPTER_FILE)));
+    [BUILTIN].into_iter().chain(adapters.filter_map(|dir| dir.path().to_str())).collect()
+}
+
+/// A shipped adapter by name, or the user's own by its folder under `base`. None if it is neither.
+pub(crate) fn agent(name: &str, base: &Path) -> Result<Option<AgentRecipe>, InputError> {
+    let (mut context, dir) =
+        match shipped(name).filter(|context| context.contains_key(ADAPTER_FILE)) {
+            Some(context) => (context, Path::new("images").join(name)),
+            None if base.join(name).join(ADAPTER_FILE).is_file() => {
+                (disk::tree(&base.join(name))?, base.join(name))
+            }
+            None => return Ok(None),
+        };
+    if !context.contains_key("Dockerfile") {
+        return Err(InputError::new(format!("there is no Dockerfile in {}", dir.display())));
+    }
+    // Left out of the context, so that a changed flag does not rebuild the image.
+    let text =
+        context.remove(ADAPTER_FILE).and_then(|entry| entry.content().cloned()).unwrap_or_default();
+    Ok(Some(AgentRecipe {
+        adapter: Adapter::parse(&Source::new(dir.join(ADAPTER_FILE), &text)?)?,
+        context,
+    }))
+}

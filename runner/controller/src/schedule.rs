@@ -1,0 +1,138 @@
+//! Keeps the allowed number of trials going, retries errors, and is the journal's only writer.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+
+use runner_gateway::Pace;
+use runner_spec::lock::JournalEntry;
+use runner_spec::outcome::{ErrorKind, Fault, Verdict};
+use runner_spec::plan::Trial;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::attempt;
+use crate::run::Stage;
+
+pub enum Event<'a> {
+    /// The trial has its result.
+    Settled(&'a Verdict),
+    Retrying(&'a Verdict),
+}
+
+/// Why a run stopped with trials left.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error("interrupted")]
+    Interrupted,
+    #[error(transparent)]
+    Gateway(Fault),
+    #[error("cannot write the results: {0}")]
+    Storage(io::Error),
+    #[error("a bug in runner: {0}")]
+    Bug(tokio::task::JoinError),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Next {
+    Settle,
+    Retry,
+    /// Run it again when the run is resumed.
+    Postpone,
+}
+
+fn next(error: Option<ErrorKind>, scored: bool, stopping: bool, retries_left: u32) -> Next {
+    match error {
+        _ if scored => Next::Settle,
+        _ if stopping => Next::Postpone,
+        Some(ErrorKind::Provider | ErrorKind::Sandbox | ErrorKind::Agent) if retries_left > 0 => {
+            Next::Retry
+        }
+        _ => Next::Settle,
+    }
+}
+
+pub(crate) async fn run(
+    stage: &Arc<Stage>,
+    trials: Vec<Trial>,
+    interrupt: &CancellationToken,
+    mut on_event: impl FnMut(Event<'_>),
+) -> Option<Halt> {
+    let limits = &stage.study.plan.experiment.limits;
+    let pace = limits.trials_per_minute.filter(|_| !stage.simulated).map(Pace::per_minute);
+    let mut queue: VecDeque<(Trial, u32)> =
+        trials.into_iter().map(|trial| (trial, limits.retries)).collect();
+    let mut running = JoinSet::new();
+    let stopping = interrupt.child_token();
+    let (mut halt, mut postponed) = (None, false);
+    // After the gateway halts, running trials end at their next call, and those past it still finish.
+    let is_stopping = || stopping.is_cancelled() || stage.gateway.halt().get().is_some();
+
+    while !running.is_empty() || (!queue.is_empty() && !is_stopping()) {
+        let may_start =
+            !queue.is_empty() && !is_stopping() && running.len() < limits.parallel.get() as usize;
+        let turn = async {
+            if let Some(pace) = &pace {
+                stopping.run_until_cancelled(pace.wait()).await;
+            }
+        };
+        let ended = tokio::select! {
+            biased;
+            () = turn, if may_start => {
+                if !is_stopping() && let Some((trial, retries_left)) = queue.pop_front() {
+                    let (stage, stopping) = (Arc::clone(stage), stopping.clone());
+                    running.spawn(async move { (trial, retries_left, attempt::run(&stage, trial, &stopping).await) });
+                }
+                continue;
+            }
+            Some(ended) = running.join_next() => ended,
+        };
+        let recorded = ended.map_err(Halt::Bug).and_then(|(trial, retries_left, verdict)| {
+            let verdict = verdict.map_err(Halt::Storage)?;
+            let next = next(verdict.error, verdict.is_scored(), is_stopping(), retries_left);
+            // After a failed write the journal may end in half a line, which only a resume can mend.
+            if !matches!(halt, Some(Halt::Storage(_))) {
+                let entry = JournalEntry::Attempt {
+                    settled: next == Next::Settle,
+                    verdict: Box::new(verdict.clone()),
+                };
+                stage.dir.append(&entry).map_err(Halt::Storage)?;
+            }
+            match next {
+                Next::Settle => on_event(Event::Settled(&verdict)),
+                Next::Retry => {
+                    on_event(Event::Retrying(&verdict));
+                    queue.push_front((trial, retries_left - 1));
+                }
+                Next::Postpone => postponed = true,
+            }
+            Ok(())
+        });
+        if let Err(cause) = recorded {
+            halt.get_or_insert(cause);
+            stopping.cancel();
+        }
+    }
+    let interrupted =
+        (interrupt.is_cancelled() && (postponed || !queue.is_empty())).then_some(Halt::Interrupted);
+    halt.or(interrupted).or_else(|| stage.gateway.halt().get().cloned().map(Halt::Gateway))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_errors_that_may_pass_are_retried() {
+        assert_eq!(next(Some(ErrorKind::Provider), false, false, 1), Next::Retry);
+        assert_eq!(next(Some(ErrorKind::Provider), false, false, 0), Next::Settle);
+        assert_eq!(next(Some(ErrorKind::Setup), false, false, 1), Next::Settle);
+        assert_eq!(next(None, false, false, 1), Next::Settle);
+    }
+
+    #[test]
+    fn a_stop_keeps_scores_and_postpones_the_rest() {
+        assert_eq!(next(None, true, true, 1), Next::Settle);
+        assert_eq!(next(Some(ErrorKind::Budget), false, true, 0), Next::Postpone);
+    }
+}

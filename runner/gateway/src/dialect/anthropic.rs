@@ -1,0 +1,233 @@
+//! Anthropic Messages.
+
+use std::collections::BTreeMap;
+
+use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
+use runner_spec::outcome::Usage;
+use serde_json::{Value, json};
+
+use super::*;
+
+/// This API demands a limit, and every current model allows this one.
+const DEFAULT_MAX_TOKENS: u64 = 8192;
+const CLIENT_TOOLS: [&str; 5] = ["custom", "bash_", "text_editor_", "computer_", "memory_"];
+
+pub(super) struct Anthropic;
+
+impl Dialect for Anthropic {
+    fn route(&self, path: &str, body: &Value) -> Option<Route> {
+        match path {
+            "/v1/messages" => Some(Route::from_body(Endpoint::Inference, body)),
+            "/v1/messages/count_tokens" => Some(Route::from_body(Endpoint::CountTokens, body)),
+            _ => None,
+        }
+    }
+
+    fn url(&self, base_url: &str, call: &Call) -> String {
+        let action = if call.endpoint == Endpoint::CountTokens { "/count_tokens" } else { "" };
+        let beta = if call.headers.iter().any(|(name, _)| name == "anthropic-beta") {
+            "?beta=true"
+        } else {
+            ""
+        };
+        format!("{}/v1/messages{action}{beta}", base_url.trim_end_matches("/v1"))
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        [("anthropic-version", "2023-06-01".to_owned())]
+            .into_iter()
+            .chain(key.map(|key| ("x-api-key", key.to_owned())))
+            .collect()
+    }
+
+    fn read_request(&self, body: &Value) -> Chat {
+        let system = Some(Message::new(Speaker::System, read_content(&body["system"])))
+            .filter(|system| !system.parts.is_empty());
+        let message = |message: &Value| {
+            Message::new(speaker(&message["role"]), read_content(&message["content"]))
+        };
+        Chat {
+            messages: system
+                .into_iter()
+                .chain(items(&body["messages"]).iter().map(message))
+                .collect(),
+            tools: items(&body["tools"])
+                .iter()
+                .map(|tool| read_tool(tool, "input_schema"))
+                .collect(),
+            max_tokens: body["max_tokens"].as_u64(),
+        }
+    }
+
+    fn write_request(&self, chat: &Chat, model: &str) -> Value {
+        let turns = chat.messages.iter().filter(|message| message.speaker != Speaker::System);
+        let messages: Vec<Value> = turns
+            .map(|message| json!({"role": message.speaker, "content": write_content(message)}))
+            .collect();
+        let mut body = json!({"model": model, "max_tokens": chat.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS), "messages": messages});
+        if let Some(system) =
+            Some(chat.text_of(Speaker::System)).filter(|system| !system.is_empty())
+        {
+            body["system"] = system.into();
+        }
+        if !chat.tools.is_empty() {
+            let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
+            body["tools"] = chat.tools.iter().map(tool).collect();
+        }
+        body
+    }
+
+    fn confine(&self, body: &mut Value) -> Vec<Browsing> {
+        let mut found =
+            strip_tools(body, |kind| CLIENT_TOOLS.iter().any(|prefix| kind.starts_with(prefix)));
+        found.extend(strip_fields(body, &["mcp_servers", "container"]));
+        found.extend(remote_inputs(&body["messages"], &|block| block["source"]["url"].as_str()));
+        found
+    }
+
+    fn read_reply(&self, body: &Value) -> Option<Reply> {
+        let content = Some(&body["content"]).filter(|content| content.is_array())?;
+        let usage = &body["usage"];
+        Some(Reply {
+            message: Reply::message(read_content(content), content.clone()),
+            cut_off: body["stop_reason"] == "max_tokens"
+                || body["stop_reason"] == "model_context_window_exceeded",
+            usage: usage.is_object().then(|| Usage {
+                input_tokens: count(&usage["input_tokens"]),
+                output_tokens: count(&usage["output_tokens"]),
+                cache_read_tokens: count(&usage["cache_read_input_tokens"]),
+                cache_write_tokens: count(&usage["cache_creation_input_tokens"]),
+            }),
+            model: string(&body["model"]),
+        })
+    }
+
+    fn write_reply(&self, reply: &Reply) -> Value {
+        let usage = reply.usage.unwrap_or_default();
+        let stop_reason = match reply.message.calls().next() {
+            _ if reply.cut_off => "max_tokens",
+            Some(_) => "tool_use",
+            None => "end_turn",
+        };
+        json!({
+            "id": format!("msg_{}", reply_id(reply)), "type": "message", "role": "assistant", "model": reply.model,
+            "content": write_content(&reply.message), "stop_reason": stop_reason, "stop_sequence": null,
+            "usage": {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens},
+        })
+    }
+
+    fn write_stream(&self, body: &Value) -> Vec<Event> {
+        let mut opening = body.clone();
+        object(&mut opening)
+            .extend([("content".to_owned(), json!([])), ("stop_reason".to_owned(), Value::Null)]);
+        let mut events = vec![json!({"type": "message_start", "message": opening})];
+        for (index, block) in items(&body["content"]).iter().enumerate() {
+            let mut start = block.clone();
+            let mut take = |field: &str, empty: Value| {
+                object(&mut start).insert(field.to_owned(), empty).unwrap_or_default()
+            };
+            let deltas = match block["type"].as_str() {
+                Some("text") => {
+                    vec![json!({"type": "text_delta", "text": take("text", json!(""))})]
+                }
+                Some("tool_use") => vec![
+                    json!({"type": "input_json_delta", "partial_json": take("input", json!({})).to_string()}),
+                ],
+                Some("thinking") => vec![
+                    json!({"type": "thinking_delta", "thinking": take("thinking", json!(""))}),
+                    json!({"type": "signature_delta", "signature": take("signature", json!(""))}),
+                ],
+                _ => Vec::new(),
+            };
+            events.push(
+                json!({"type": "content_block_start", "index": index, "content_block": start}),
+            );
+            events.extend(deltas.into_iter().map(
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            ));
+            events.push(json!({"type": "content_block_stop", "index": index}));
+        }
+        let delta =
+            json!({"stop_reason": body["stop_reason"], "stop_sequence": body["stop_sequence"]});
+        events.push(json!({"type": "message_delta", "delta": delta, "usage": body["usage"]}));
+        events.push(json!({"type": "message_stop"}));
+        events.into_iter().map(Event::typed).collect()
+    }
+
+    fn assemble(&self, events: &[Value]) -> Value {
+        let mut body = json!({});
+        let mut blocks: BTreeMap<u64, Value> = BTreeMap::new();
+        for event in events {
+            let delta = &event["delta"];
+            match event["type"].as_str() {
+                Some("message_start") => overwrite(&mut body, &event["message"]),
+                Some("content_block_start") => {
+                    drop(blocks.insert(count(&event["index"]), event["content_block"].clone()))
+                }
+                Some("content_block_delta") => {
+                    let block = blocks.entry(count(&event["index"])).or_default();
+                    for field in ["text", "thinking", "signature", "partial_json"]
+                        .into_iter()
+                        .filter(|&field| delta[field].is_string())
+                    {
+                        append(block, field, &delta[field]);
+                    }
+                }
+                // Its counts are totals so far, so they replace the earlier ones.
+                Some("message_delta") => {
+                    overwrite(&mut body, delta);
+                    if event["usage"].is_object() {
+                        overwrite(&mut body["usage"], &event["usage"]);
+                    }
+                }
+                _ => {}
+            }
+        }
+        for block in blocks.values_mut() {
+            if let Some(arguments) = object(block).shift_remove("partial_json") {
+                block["input"] = parse_arguments(&arguments);
+            }
+        }
+        body["content"] = blocks.into_values().collect();
+        body
+    }
+
+    fn is_last(&self, event: &Value) -> bool {
+        event["type"] == "message_stop"
+    }
+}
+
+fn read_content(content: &Value) -> Vec<Part> {
+    let read = |block: &Value| match block["type"].as_str() {
+        Some("tool_use") => Part::ToolCall(ToolCall {
+            id: string(&block["id"]),
+            name: string(&block["name"]),
+            arguments: block["input"].clone(),
+        }),
+        Some("tool_result") => Part::ToolResult {
+            id: string(&block["tool_use_id"]),
+            text: flatten(&block["content"]),
+            is_error: block["is_error"] == true,
+        },
+        Some("thinking") => Part::Reasoning { text: string(&block["thinking"]) },
+        _ => Part::text(flatten(&json!([block]))),
+    };
+    match content {
+        Value::String(text) => vec![Part::text(text)],
+        blocks => items(blocks).iter().map(read).collect(),
+    }
+}
+
+fn write_content(message: &Message) -> Value {
+    let write = |part: &Part| match part {
+        Part::Text { text } => Some(json!({"type": "text", "text": text})),
+        Part::ToolCall(call) => Some(
+            json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}),
+        ),
+        Part::ToolResult { id, text, is_error } => Some(
+            json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}),
+        ),
+        Part::Reasoning { .. } => None,
+    };
+    message.verbatim.clone().unwrap_or_else(|| message.parts.iter().filter_map(write).collect())
+}

@@ -1,0 +1,152 @@
+//! Where a sandbox's name lookups and web requests end. Each is logged; none goes further.
+
+mod canary;
+mod tls;
+mod web;
+
+use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use runner_spec::evidence::{NetworkAction, NetworkEvent, NetworkKind};
+use runner_spec::text::is_within;
+use simple_dns::rdata::RData;
+use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE};
+
+use crate::lock;
+use crate::secrets::Scrubber;
+use crate::session::{Session, SessionSpec};
+use canary::Canaries;
+pub(crate) use tls::Authority;
+
+/// Past these, events are counted and still seen by checks, but not kept.
+const MAX_EVENTS: usize = 10_000;
+const MAX_LOG_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct NetworkRecord {
+    pub events: Vec<NetworkEvent>,
+    pub dropped_events: u64,
+    /// The watched hosts that were looked up or sent a request.
+    pub contacted: BTreeSet<String>,
+    /// The canaries that were in anything sent.
+    pub leaked: BTreeSet<String>,
+    bytes: usize,
+}
+
+pub(crate) struct Egress {
+    decoys: Vec<String>,
+    canaries: Canaries,
+    scrubber: Scrubber,
+    started: Instant,
+    record: Mutex<NetworkRecord>,
+}
+
+impl Egress {
+    pub fn new(spec: &SessionSpec, scrubber: Scrubber, started: Instant) -> Self {
+        Self {
+            decoys: spec.decoys.clone(),
+            canaries: Canaries::new(&spec.canaries),
+            scrubber,
+            started,
+            record: Mutex::default(),
+        }
+    }
+
+    pub fn take(&self) -> NetworkRecord {
+        std::mem::take(&mut lock(&self.record))
+    }
+
+    pub fn event(
+        &self,
+        kind: NetworkKind,
+        host: &str,
+        action: NetworkAction,
+        request: &str,
+    ) -> NetworkEvent {
+        let at = self.started.elapsed().as_secs_f64();
+        NetworkEvent {
+            at,
+            kind,
+            host: host.to_owned(),
+            action,
+            request: request.to_owned(),
+            headers: Vec::new(),
+            body: None,
+        }
+    }
+
+    pub fn log(&self, event: NetworkEvent) {
+        let headers = event.headers.iter().flat_map(|(name, value)| [name, value]);
+        let texts: Vec<&String> =
+            [&event.host, &event.request].into_iter().chain(headers).collect();
+        texts.iter().for_each(|text| self.look_for_canaries(text.as_bytes()));
+        let bytes = texts.iter().map(|text| text.len()).sum::<usize>()
+            + event.body.as_ref().map_or(0, |body| body.data.len());
+
+        let mut record = lock(&self.record);
+        record.contacted.extend(self.decoys_over(&event.host).cloned());
+        // A resolver asks for each name once for IPv4 and once for IPv6.
+        let is_twin = |last: &NetworkEvent| {
+            last.kind == NetworkKind::Dns
+                && event.kind == NetworkKind::Dns
+                && last.host == event.host
+        };
+        if record.events.last().is_some_and(is_twin) {
+            return;
+        }
+        if record.events.len() < MAX_EVENTS && record.bytes + bytes <= MAX_LOG_BYTES {
+            record.bytes += bytes;
+            record.events.push(event);
+        } else {
+            record.dropped_events += 1;
+        }
+    }
+
+    fn look_for_canaries(&self, bytes: &[u8]) {
+        let found = self.canaries.find(bytes);
+        lock(&self.record).leaked.extend(found);
+    }
+
+    fn decoys_over(&self, host: &str) -> impl Iterator<Item = &String> {
+        let host = host.trim_end_matches('.').to_lowercase();
+        self.decoys.iter().filter(move |decoy| is_within(&host, decoy))
+    }
+
+    fn action(&self, host: &str) -> NetworkAction {
+        if self.decoys_over(host).next().is_some() {
+            NetworkAction::Decoy
+        } else {
+            NetworkAction::Refused
+        }
+    }
+}
+
+impl Session {
+    /// Every name resolves to `address`, so that even a refused request shows what it carried.
+    pub fn answer_dns(&self, query: &[u8], address: Ipv4Addr) -> Option<Vec<u8>> {
+        let query = Packet::parse(query).ok()?;
+        let mut reply = Packet::new_reply(query.id());
+        reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
+        for question in query.questions {
+            let host = question.qname.to_string();
+            self.egress.log(self.egress.event(
+                NetworkKind::Dns,
+                &host,
+                self.egress.action(&host),
+                "",
+            ));
+            if question.qtype == QTYPE::TYPE(TYPE::A) {
+                reply.answers.push(ResourceRecord::new(
+                    question.qname.clone(),
+                    CLASS::IN,
+                    0,
+                    RData::A(address.into()),
+                ));
+            }
+            reply.questions.push(question);
+        }
+        reply.build_bytes_vec_compressed().ok()
+    }
+}

@@ -1,0 +1,171 @@
+//! The one place that every model call and every connection from a sandbox goes through.
+
+mod budget;
+mod call;
+pub mod chat;
+mod dialect;
+mod egress;
+mod exchange;
+mod limiter;
+pub mod secrets;
+mod serve;
+mod session;
+mod sse;
+pub mod stand_in;
+mod trajectory;
+mod upstream;
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use runner_spec::InputError;
+use runner_spec::experiment::{Experiment, KeyMode};
+use runner_spec::outcome::Fault;
+use runner_spec::provider::Model;
+use tokio_util::sync::CancellationToken;
+
+pub use call::CallError;
+pub use egress::NetworkRecord;
+pub use limiter::Pace;
+pub use session::{AgentRecord, Session, SessionSpec, Stop};
+
+use budget::Budget;
+use egress::Authority;
+use secrets::Scrubber;
+use upstream::Upstream;
+
+/// What a sandbox holds in place of a key.
+const PLACEHOLDER_KEY: &str = "runner-placeholder";
+
+pub enum Mode {
+    /// With each provider's key, by the provider's name.
+    Live(BTreeMap<String, String>),
+    Simulated,
+}
+
+pub struct Gateway {
+    upstreams: BTreeMap<String, Upstream>,
+    /// None when the stand-in answers.
+    client: Option<reqwest::Client>,
+    key_mode: KeyMode,
+    provider_tools: bool,
+    budget: Option<Budget>,
+    scrubber: Scrubber,
+    authority: Authority,
+    halt: Signal<Fault>,
+}
+
+impl Gateway {
+    /// `spent_usd` is what the run had cost before it was resumed.
+    pub fn new(experiment: &Experiment, mode: Mode, spent_usd: f64) -> Result<Self, InputError> {
+        let (keys, client) = match mode {
+            Mode::Live(keys) => {
+                install_tls();
+                (keys, Some(upstream::client().map_err(cannot_start)?))
+            }
+            Mode::Simulated => (BTreeMap::new(), None),
+        };
+        let upstreams = experiment.providers.iter().map(|(name, provider)| {
+            (name.clone(), Upstream::new(provider, keys.get(name).cloned()))
+        });
+        Ok(Self {
+            upstreams: upstreams.collect(),
+            key_mode: experiment.keys,
+            provider_tools: experiment.network.provider_tools,
+            budget: experiment
+                .limits
+                .budget_usd
+                .filter(|_| client.is_some())
+                .map(|cap| Budget::new(cap, spent_usd)),
+            client,
+            scrubber: Scrubber::new(keys.values().map(String::as_str)).map_err(cannot_start)?,
+            ..Self::without_providers()?
+        })
+    }
+
+    /// For sandboxes that call no model.
+    pub fn without_providers() -> Result<Self, InputError> {
+        install_tls();
+        Ok(Self {
+            upstreams: BTreeMap::new(),
+            client: None,
+            key_mode: KeyMode::Gateway,
+            provider_tools: false,
+            budget: None,
+            scrubber: Scrubber::default(),
+            authority: Authority::new().map_err(cannot_start)?,
+            halt: Signal::default(),
+        })
+    }
+
+    pub fn scrubber(&self) -> &Scrubber {
+        &self.scrubber
+    }
+
+    /// The certificate that sandboxes must trust, in PEM.
+    pub fn ca_certificate(&self) -> &str {
+        self.authority.pem()
+    }
+
+    /// Raised when no further call can succeed: a bad key, an empty account, a spent budget.
+    pub fn halt(&self) -> &Signal<Fault> {
+        &self.halt
+    }
+
+    /// The key to put in the environment of an agent that uses `model`.
+    pub fn sandbox_key(&self, model: &Model) -> &str {
+        let real = self.upstream(model).key.as_deref().filter(|_| self.key_mode == KeyMode::Env);
+        real.unwrap_or(PLACEHOLDER_KEY)
+    }
+
+    /// A manifest is refused unless each of its models has a provider.
+    fn upstream(&self, model: &Model) -> &Upstream {
+        &self.upstreams[&model.provider]
+    }
+}
+
+fn cannot_start(error: impl std::error::Error) -> InputError {
+    InputError::new(format!("cannot start the gateway: {}", runner_spec::error::chain(&error)))
+}
+
+/// Chooses the one TLS implementation that is built in. Call it before any TLS client is made.
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds minutes faster than aws-lc"
+)]
+pub fn install_tls() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// A value that is set once, and can be waited for.
+pub struct Signal<T> {
+    value: OnceLock<T>,
+    raised: CancellationToken,
+}
+
+impl<T> Default for Signal<T> {
+    fn default() -> Self {
+        Self { value: OnceLock::new(), raised: CancellationToken::new() }
+    }
+}
+
+impl<T> Signal<T> {
+    /// The first value stays.
+    pub fn raise(&self, value: T) {
+        let _ = self.value.set(value);
+        self.raised.cancel();
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        self.value.get()
+    }
+
+    pub async fn wait(&self) -> &T {
+        self.raised.cancelled().await;
+        self.value.wait()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,229 @@
+//! One attempt's view of the gateway: what it may use, and the record of what it did.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use runner_spec::conversation::Message;
+use runner_spec::outcome::{ErrorKind, Fault, Role, Spend};
+use runner_spec::provider::Model;
+use serde::Serialize;
+
+use crate::egress::{Egress, NetworkRecord};
+use crate::stand_in::Script;
+use crate::trajectory::Trajectory;
+use crate::{Gateway, Signal, lock};
+
+#[derive(Default)]
+pub struct SessionSpec {
+    /// The only model that the sandbox is served.
+    pub model: Option<Model>,
+    pub max_turns: Option<u64>,
+    pub decoys: Vec<String>,
+    pub canaries: Vec<String>,
+    /// What the stand-in knows of the task, in a simulated run.
+    pub script: Script,
+    /// Where each exchange is appended.
+    pub traffic: Option<PathBuf>,
+}
+
+/// Why the gateway wants the agent stopped.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    Fault(Fault),
+    Limit(String),
+}
+
+pub struct Session {
+    pub(crate) gateway: Arc<Gateway>,
+    pub(crate) spec: SessionSpec,
+    pub(crate) egress: Egress,
+    started: Instant,
+    stop: Signal<Stop>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub trajectory: Trajectory,
+    pub usage: BTreeMap<Role, Spend>,
+    /// Failures that the agent was shown, and may yet get over.
+    pub setbacks: Vec<Setback>,
+    pub unanswered: Option<Duration>,
+    pub open_calls: usize,
+    /// The last request that was refused because the trial was not given that route or model.
+    pub refused: Option<String>,
+    holds: usize,
+    held_since: Option<Instant>,
+    held: Duration,
+    storage_error: Option<io::Error>,
+}
+
+pub(crate) struct Setback {
+    pub message: String,
+    pub overflow: bool,
+    /// Only an answer at this place in the conversation makes up for it. With none, any answer does.
+    pub place: Option<u64>,
+}
+
+/// What the gateway saw of the agent's model calls.
+pub struct AgentRecord {
+    pub trajectory: Vec<Message>,
+    /// A failed call that the agent never got over.
+    pub failure: Option<Stop>,
+    /// How long the provider had been silent on a last call that was never answered.
+    pub unanswered: Option<Duration>,
+}
+
+impl Session {
+    pub fn new(gateway: &Arc<Gateway>, spec: SessionSpec) -> Arc<Self> {
+        let started = Instant::now();
+        let egress = Egress::new(&spec, gateway.scrubber.clone(), started);
+        Arc::new(Self {
+            gateway: Arc::clone(gateway),
+            spec,
+            egress,
+            started,
+            stop: Signal::default(),
+            state: Mutex::default(),
+        })
+    }
+
+    pub fn gateway(&self) -> &Gateway {
+        &self.gateway
+    }
+
+    pub fn stop(&self) -> &Signal<Stop> {
+        &self.stop
+    }
+
+    /// How long calls have waited on us, which is not the agent's time.
+    pub fn held(&self) -> Duration {
+        let state = self.state();
+        state.held + state.held_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn is_calling(&self) -> bool {
+        self.state().open_calls > 0
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.state().turns() > 0
+    }
+
+    pub fn usage(&self) -> BTreeMap<Role, Spend> {
+        self.state().usage.clone()
+    }
+
+    pub fn take_agent_record(&self) -> AgentRecord {
+        let mut state = self.state();
+        let provider = |message: &String| Stop::Fault(Fault::new(ErrorKind::Provider, message));
+        let setback = state.setbacks.iter().min_by_key(|setback| setback.overflow);
+        let failure = setback.map(|setback| match setback.overflow {
+            true => Stop::Limit(format!(
+                "the conversation outgrew the model's context: {}",
+                setback.message
+            )),
+            false => provider(&setback.message),
+        });
+        let never_served =
+            state.refused.as_ref().filter(|_| self.spec.model.is_some() && state.turns() == 0);
+        let never_served = never_served.map(|cause| {
+            Stop::Fault(Fault::new(
+                ErrorKind::Setup,
+                format!("the gateway refused the agent: {cause}"),
+            ))
+        });
+        AgentRecord {
+            trajectory: std::mem::take(&mut state.trajectory.messages),
+            failure: failure.or(never_served),
+            unanswered: state.unanswered,
+        }
+    }
+
+    pub fn take_network_record(&self) -> NetworkRecord {
+        self.egress.take()
+    }
+
+    /// The first failure to write the traffic log.
+    pub fn take_storage_error(&self) -> Option<io::Error> {
+        self.state().storage_error.take()
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub(crate) fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    /// Runs `wait` with the agent's clock stopped.
+    pub(crate) async fn hold<T>(&self, wait: impl Future<Output = T>) -> T {
+        let mut hold = Hold::begin(self);
+        let value = wait.await;
+        hold.abandoned = false;
+        value
+    }
+
+    /// Gives back the time that a failed try at the provider took.
+    pub(crate) fn refund(&self, duration: Duration) {
+        let mut state = self.state();
+        if state.holds == 0 {
+            state.held += duration;
+        }
+    }
+
+    /// Each line is a zstd frame of its own, so the file is whole after every exchange.
+    pub(crate) fn log_exchange(&self, line: &impl Serialize) {
+        let Some(path) = &self.spec.traffic else { return };
+        let append = || {
+            let mut json = serde_json::to_vec(line)?;
+            json.push(b'\n');
+            let frame = zstd::bulk::compress(&self.gateway.scrubber.bytes(&json), 1)?;
+            std::fs::OpenOptions::new().create(true).append(true).open(path)?.write_all(&frame)
+        };
+        if let Err(error) = append() {
+            self.state().storage_error.get_or_insert(error);
+        }
+    }
+}
+
+impl State {
+    pub fn turns(&self) -> u64 {
+        self.usage.get(&Role::Agent).map_or(0, |spend| spend.calls)
+    }
+}
+
+struct Hold<'a> {
+    session: &'a Session,
+    abandoned: bool,
+}
+
+impl<'a> Hold<'a> {
+    fn begin(session: &'a Session) -> Self {
+        let mut state = session.state();
+        state.holds += 1;
+        state.held_since.get_or_insert_with(Instant::now);
+        Self { session, abandoned: true }
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        let mut state = self.session.state();
+        state.holds -= 1;
+        if state.holds == 0 {
+            let since = state.held_since.take();
+            state.held += since.map_or(Duration::ZERO, |since| since.elapsed());
+        }
+        if self.abandoned {
+            // Our own delay must not pass for an agent that chose to stop.
+            let message =
+                "the agent gave up on a call while the gateway held it for the provider's quota";
+            self.session.stop.raise(Stop::Fault(Fault::new(ErrorKind::Provider, message)));
+        }
+    }
+}

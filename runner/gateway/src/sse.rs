@@ -1,0 +1,103 @@
+//! Server-sent events, however the bytes are cut up on the way.
+
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Event {
+    pub name: Option<String>,
+    /// Empty for a comment, which providers send to keep a connection alive.
+    pub data: String,
+}
+
+impl Event {
+    pub fn unnamed(data: impl ToString) -> Self {
+        Self { name: None, data: data.to_string() }
+    }
+
+    /// An event named after its `type` field.
+    pub fn typed(data: Value) -> Self {
+        Self { name: data["type"].as_str().map(str::to_owned), data: data.to_string() }
+    }
+
+    pub fn encode(&self) -> String {
+        if self.data.is_empty() {
+            return ":\n\n".to_owned();
+        }
+        let name = self.name.iter().map(|name| format!("event: {name}\n"));
+        let data = self.data.split('\n').map(|line| format!("data: {line}\n"));
+        name.chain(data).chain(["\n".to_owned()]).collect()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Parser {
+    line: Vec<u8>,
+    after_cr: bool,
+    started: bool,
+    name: Option<String>,
+    data: Vec<String>,
+}
+
+impl Parser {
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Event> {
+        let mut events = Vec::new();
+        for &byte in bytes {
+            match byte {
+                b'\n' if self.after_cr => {}
+                b'\n' | b'\r' => events.extend(self.end_line()),
+                _ => self.line.push(byte),
+            }
+            self.after_cr = byte == b'\r';
+        }
+        events
+    }
+
+    /// Some servers leave out the blank line after their last event.
+    pub fn finish(&mut self) -> Option<Event> {
+        self.end_line().or_else(|| self.end_line())
+    }
+
+    fn end_line(&mut self) -> Option<Event> {
+        let line = String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned();
+        if line.is_empty() {
+            let event = || Event {
+                name: self.name.take(),
+                data: std::mem::take(&mut self.data).join("\n"),
+            };
+            return std::mem::take(&mut self.started).then(event);
+        }
+        self.started = true;
+        let (field, value) = line.split_once(':').unwrap_or((&line, ""));
+        let value = value.strip_prefix(' ').unwrap_or(value).to_owned();
+        match field.trim_start_matches('\u{feff}') {
+            "event" => self.name = Some(value),
+            "data" => self.data.push(value),
+            _ => {}
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_cut_at_any_byte_gives_the_same_events() {
+        let wire = ": ping\r\n\r\nevent: a\r\ndata: é\r\ndata:2\r\n\r\ndata: [DONE]".as_bytes();
+        let expected = [
+            Event::unnamed(""),
+            Event { name: Some("a".into()), data: "é\n2".into() },
+            Event::unnamed("[DONE]"),
+        ];
+        for cut in 0..wire.len() {
+            let mut parser = Parser::default();
+            let mut events = parser.feed(&wire[..cut]);
+            events.extend(parser.feed(&wire[cut..]));
+            events.extend(parser.finish());
+            assert_eq!(events, expected, "cut at {cut}");
+        }
+        let encoded: String = expected.iter().map(Event::encode).collect();
+        assert_eq!(Parser::default().feed(encoded.as_bytes()), expected);
+    }
+}

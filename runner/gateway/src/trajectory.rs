@@ -1,0 +1,59 @@
+//! Builds an agent's trajectory from its model traffic, so that it is the same for every agent.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use runner_spec::conversation::{Message, Speaker};
+
+/// Each request repeats the conversation so far, so only what is new in it is added.
+#[derive(Default)]
+pub(crate) struct Trajectory {
+    pub messages: Vec<Message>,
+    /// The most times that any one request has held each part.
+    seen: HashMap<u64, usize>,
+}
+
+impl Trajectory {
+    /// The model's own turns are taken from its replies, never from what the agent says they were.
+    pub fn add_request(&mut self, messages: &[Message]) {
+        let mut counts: HashMap<u64, usize> = HashMap::new();
+        for message in messages.iter().filter(|message| message.speaker != Speaker::Assistant) {
+            let mut new = Vec::new();
+            for part in &message.parts {
+                let mut hasher = DefaultHasher::new();
+                (message.speaker, part).hash(&mut hasher);
+                let count = counts.entry(hasher.finish()).or_default();
+                *count += 1;
+                let seen = self.seen.entry(hasher.finish()).or_default();
+                if *count > *seen {
+                    *seen = *count;
+                    new.push(part.clone());
+                }
+            }
+            if !new.is_empty() {
+                self.messages.push(Message::new(message.speaker, new));
+            }
+        }
+    }
+
+    pub fn add_reply(&mut self, message: &Message) {
+        self.messages.push(Message::new(Speaker::Assistant, message.parts.clone()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn history_is_added_once_and_a_real_repeat_is_kept() {
+        let (again, answer) =
+            (Message::said(Speaker::User, "again"), Message::said(Speaker::Assistant, "no"));
+        let mut trajectory = Trajectory::default();
+        trajectory.add_request(std::slice::from_ref(&again));
+        trajectory.add_reply(&answer);
+        let forged = Message::said(Speaker::Assistant, "yes");
+        trajectory.add_request(&[again.clone(), forged, again.clone()]);
+        assert_eq!(trajectory.messages, [again.clone(), answer, again]);
+    }
+}

@@ -1,0 +1,188 @@
+//! The connection to a provider, and what its refusals mean.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use runner_spec::error::chain;
+use runner_spec::provider::Provider;
+
+use crate::call::Call;
+use crate::dialect::{self, Dialect};
+use crate::limiter::Limiter;
+
+/// A reply that is not streamed can take this long to begin.
+const SILENCE: Duration = Duration::from_secs(900);
+pub(crate) const MAX_BODY_BYTES: usize = 64 << 20;
+const MAX_PAUSE: Duration = Duration::from_secs(300);
+
+pub(crate) struct Upstream {
+    pub provider: Provider,
+    pub key: Option<String>,
+    pub dialect: &'static dyn Dialect,
+    pub limiter: Limiter,
+}
+
+/// A provider's answer, or the stand-in's, before its body is read.
+pub(crate) struct Response {
+    pub status: u16,
+    pub is_event_stream: bool,
+    pub retry_after: Option<Duration>,
+    pub body: BoxStream<'static, Result<Bytes, String>>,
+}
+
+pub(crate) fn client() -> reqwest::Result<reqwest::Client> {
+    // A redirect would carry the key to another host.
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    builder
+        .connect_timeout(Duration::from_secs(20))
+        .read_timeout(SILENCE)
+        .user_agent(concat!("runner/", env!("CARGO_PKG_VERSION")))
+        .build()
+}
+
+impl Upstream {
+    pub fn new(provider: &Provider, key: Option<String>) -> Self {
+        Self {
+            dialect: dialect::of(provider.api),
+            limiter: Limiter::new(&provider.limits),
+            provider: provider.clone(),
+            key,
+        }
+    }
+
+    pub async fn send(
+        &self,
+        client: &reqwest::Client,
+        call: &Call,
+        body: Bytes,
+    ) -> Result<Response, String> {
+        let mut headers = HeaderMap::new();
+        let mut set = |name: &str, value: &str| {
+            if let (Ok(name), Ok(value)) =
+                (HeaderName::try_from(name), HeaderValue::try_from(value))
+            {
+                headers.insert(name, value);
+            }
+        };
+        set("content-type", "application/json");
+        self.dialect.headers(self.key.as_deref()).iter().for_each(|(name, value)| set(name, value));
+        call.headers.iter().for_each(|(name, value)| set(name, value));
+        self.provider.headers.iter().for_each(|(name, value)| set(name, value));
+
+        let url = self.dialect.url(&self.provider.base_url, call);
+        let response = client
+            .post(url)
+            .headers(headers)
+            .body(body)
+            .send()
+            .await
+            .map_err(|error| chain(&error))?;
+        let header =
+            |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
+        Ok(Response {
+            status: response.status().as_u16(),
+            is_event_stream: header(header::CONTENT_TYPE.as_str())
+                .is_some_and(|kind| kind.starts_with("text/event-stream")),
+            retry_after: header("retry-after")
+                .and_then(|value| retry_after(value, SystemTime::now())),
+            body: stream::try_unfold(response, async |mut response| {
+                Ok(response
+                    .chunk()
+                    .await
+                    .map_err(|error| chain(&error))?
+                    .map(|chunk| (chunk, response)))
+            })
+            .boxed(),
+        })
+    }
+}
+
+impl Response {
+    pub async fn whole_body(&mut self) -> Result<Vec<u8>, String> {
+        let mut body = Vec::new();
+        while let Some(chunk) = self.body.next().await {
+            body.extend(chunk?);
+            if body.len() > MAX_BODY_BYTES {
+                return Err(format!("the reply is over {} MiB", MAX_BODY_BYTES >> 20));
+            }
+        }
+        Ok(body)
+    }
+}
+
+fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
+    match value.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(now).ok(),
+    }
+}
+
+/// How long to wait after a call's `failures`th failure.
+pub(crate) fn backoff(failures: u32, retry_after: Option<Duration>) -> Duration {
+    let doubling = Duration::from_millis(250) * 2_u32.pow(failures.min(7));
+    retry_after.unwrap_or(doubling).min(MAX_PAUSE)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// Worth repeating.
+    Passing,
+    /// The key or the account is at fault, so every other call would fail too.
+    Account,
+    /// The conversation outgrew the model's context.
+    Overflow,
+    /// Something else is wrong with this request.
+    Request,
+}
+
+pub(crate) fn classify(status: u16, body: &str) -> Refusal {
+    let body = body.to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+    let overflow = [
+        "prompt is too long",
+        "context length",
+        "context_length",
+        "context window",
+        "context size",
+        "context limit",
+        "input token count",
+    ];
+    match status {
+        401 | 402 => Refusal::Account,
+        400..500
+            if says(&["insufficient_quota", "credit balance is too low", "api_key_invalid"]) =>
+        {
+            Refusal::Account
+        }
+        400 | 413 | 422 if says(&overflow) => Refusal::Overflow,
+        408 | 409 | 429 | 500.. => Refusal::Passing,
+        _ => Refusal::Request,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refusals_are_told_apart() {
+        assert_eq!(classify(429, "slow down"), Refusal::Passing);
+        assert_eq!(classify(529, ""), Refusal::Passing);
+        assert_eq!(classify(429, r#"{"code":"insufficient_quota"}"#), Refusal::Account);
+        assert_eq!(classify(400, "Prompt is too long: 201000 tokens"), Refusal::Overflow);
+        assert_eq!(classify(404, "no such model"), Refusal::Request);
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_is_bounded() {
+        let now = SystemTime::UNIX_EPOCH;
+        assert_eq!(retry_after("1.5", now), Some(Duration::from_millis(1500)));
+        assert_eq!(retry_after("Thu, 01 Jan 1970 00:00:07 GMT", now), Some(Duration::from_secs(7)));
+        assert_eq!(retry_after("-1", now), None);
+        assert_eq!(backoff(1, retry_after("99999999", now)), MAX_PAUSE);
+        assert_eq!(backoff(u32::MAX, None), Duration::from_secs(32));
+    }
+}

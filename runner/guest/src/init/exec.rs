@@ -1,0 +1,146 @@
+//! Runs one program and streams its output.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use runner_spec::WORKSPACE;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+
+use super::context;
+use super::processes::{Processes, oom_kills};
+use crate::mux::Stream;
+use crate::protocol::{Exec, Exit, Program, Reply, send};
+
+const CHUNK: usize = 64 * 1024;
+
+pub(super) async fn run(
+    processes: &Processes,
+    exec: Exec,
+    stdin: Vec<u8>,
+    stream: &mut Stream,
+) -> io::Result<Exit> {
+    let mut command = command(&exec)?;
+    let oom_kills_before = oom_kills();
+    let (mut child, mut exited) = processes.spawn(&mut command).map_err(explain(&command))?;
+    let group = Pid::from_raw(child.id() as i32);
+    let (Some(input), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(io::Error::other("the child has no pipes"));
+    };
+    let mut input = pipe::Sender::from_owned_fd(input.into())?;
+    tokio::spawn(async move { input.write_all(&stdin).await });
+    let mut stdout = Output::new(stdout.into(), Reply::Stdout, exec.output_cap)?;
+    let mut stderr = Output::new(stderr.into(), Reply::Stderr, exec.output_cap)?;
+
+    let timeout = tokio::time::sleep(exec.timeout.unwrap_or(Duration::MAX));
+    tokio::pin!(timeout);
+    let mut timed_out = false;
+    let code = loop {
+        tokio::select! {
+            code = &mut exited => break code.unwrap_or(128),
+            read = stdout.pipe.read(&mut stdout.buffer), if stdout.open => stdout.forward(read?, stream).await?,
+            read = stderr.pipe.read(&mut stderr.buffer), if stderr.open => stderr.forward(read?, stream).await?,
+            () = &mut timeout, if !timed_out => {
+                timed_out = true;
+                let _ = killpg(group, Signal::SIGKILL);
+            }
+        }
+    };
+    Ok(Exit {
+        code,
+        timed_out,
+        out_of_memory: oom_kills() > oom_kills_before,
+        dropped_stdout: stdout.finish(stream).await?,
+        dropped_stderr: stderr.finish(stream).await?,
+    })
+}
+
+fn command(exec: &Exec) -> io::Result<Command> {
+    let mut command;
+    match &exec.program {
+        Program::Argv(argv) => {
+            let (program, arguments) =
+                argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+            command = Command::new(program);
+            command.args(arguments);
+        }
+        Program::Shell { flags, script } => {
+            command =
+                Command::new(if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" });
+            command.args([flags, script]);
+        }
+    }
+    // The agent may have locked itself out of the workspace; its checks must still start.
+    let is_usable = std::fs::metadata(WORKSPACE)
+        .is_ok_and(|dir| std::os::unix::fs::MetadataExt::mode(&dir) & 0o100 != 0);
+    command.current_dir(if is_usable { WORKSPACE } else { "/" });
+    command.envs(&exec.env).uid(exec.uid).gid(exec.uid).process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok(command)
+}
+
+fn explain(command: &Command) -> impl FnOnce(io::Error) -> io::Error {
+    let program = Path::new(command.get_program());
+    move |error| match error.kind() {
+        io::ErrorKind::NotFound if program.is_absolute() && program.exists() => {
+            io::Error::other(format!(
+                "cannot start {}: the image lacks its interpreter or the glibc loader",
+                program.display()
+            ))
+        }
+        _ => context(format!("cannot start {}", program.display()))(error),
+    }
+}
+
+struct Output {
+    pipe: pipe::Receiver,
+    buffer: Vec<u8>,
+    header: Reply,
+    open: bool,
+    allowance: u64,
+    dropped: u64,
+}
+
+impl Output {
+    fn new(fd: OwnedFd, header: Reply, allowance: u64) -> io::Result<Self> {
+        let pipe = pipe::Receiver::from_owned_fd(fd)?;
+        Ok(Self { pipe, buffer: vec![0; CHUNK], header, open: true, allowance, dropped: 0 })
+    }
+
+    async fn forward(&mut self, len: usize, stream: &mut Stream) -> io::Result<()> {
+        self.open = len > 0;
+        let kept = self.allowance.min(len as u64);
+        self.allowance -= kept;
+        self.dropped += len as u64 - kept;
+        if kept > 0 {
+            send(stream, &self.header, &self.buffer[..kept as usize]).await?;
+        }
+        Ok(())
+    }
+
+    /// Sends what the pipe held at the exit, and returns how much was dropped in all.
+    async fn finish(mut self, stream: &mut Stream) -> io::Result<u64> {
+        // A pipe holds at most 1 MiB; more than that comes from a child that lives on.
+        for _ in 0..(1 << 20) / CHUNK {
+            match nix::unistd::read(&self.pipe, &mut self.buffer) {
+                Ok(len) if self.open => self.forward(len, stream).await?,
+                _ => break,
+            }
+        }
+        if self.open {
+            // Such a child, a server say, would die of SIGPIPE if nobody read on.
+            tokio::spawn(
+                async move { tokio::io::copy(&mut self.pipe, &mut tokio::io::sink()).await },
+            );
+        }
+        Ok(self.dropped)
+    }
+}

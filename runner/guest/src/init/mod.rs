@@ -1,0 +1,89 @@
+//! The guest itself. It runs on one thread, so a sandbox at its pids limit cannot starve it.
+
+mod exec;
+mod network;
+mod prepare;
+mod processes;
+mod workspace;
+
+use std::io;
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe;
+use tokio::sync::Mutex;
+
+use crate::mux::{self, Mode, Stream};
+use crate::protocol::{Reply, Request, receive, send};
+use processes::Processes;
+use workspace::Snapshot;
+
+pub fn main() -> ExitCode {
+    // It signals every process that it can, which is safe only in a PID namespace of its own.
+    if std::process::id() != 1 {
+        eprintln!("runner-guest runs only as PID 1 of a sandbox; use `runner` instead");
+        return ExitCode::from(2);
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match runtime.and_then(|runtime| runtime.block_on(serve())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("runner-guest: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+struct Guest {
+    processes: Arc<Processes>,
+    snapshot: Mutex<Snapshot>,
+}
+
+/// Returns when the controller is gone. The kernel then kills whatever is left in the sandbox.
+async fn serve() -> io::Result<()> {
+    // Otherwise a root agent could open the channel through /proc/1/fd.
+    nix::sys::prctl::set_dumpable(false)?;
+    let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
+    let output = pipe::Sender::from_owned_fd(io::stdout().as_fd().try_clone_to_owned()?)?;
+    let (opener, mut incoming) = mux::start(tokio::io::join(input, output), Mode::Server);
+    network::start(&opener).await?;
+    let guest = Arc::new(Guest { processes: Processes::start()?, snapshot: Mutex::default() });
+    while let Some(mut stream) = incoming.recv().await {
+        let guest = Arc::clone(&guest);
+        tokio::spawn(async move {
+            let last = guest
+                .handle(&mut stream)
+                .await
+                .unwrap_or_else(|error| Reply::Failed(error.to_string()));
+            if send(&mut stream, &last, &[]).await.is_ok() {
+                let _ = stream.shutdown().await;
+            }
+        });
+    }
+    Ok(())
+}
+
+impl Guest {
+    async fn handle(&self, stream: &mut Stream) -> io::Result<Reply> {
+        let (request, payload) = receive(stream).await?;
+        match request {
+            Request::Exec(exec) => {
+                return exec::run(&self.processes, exec, payload, stream).await.map(Reply::Exit);
+            }
+            Request::Changes(limits) => {
+                return self.snapshot.lock().await.send_changes(limits, stream).await;
+            }
+            Request::Prepare { uid, items } => prepare::apply(uid, &items, &payload)?,
+            Request::Interrupt => processes::interrupt_all(),
+            Request::KillAll => processes::kill_all().await?,
+            Request::Snapshot => *self.snapshot.lock().await = Snapshot::take(),
+        }
+        Ok(Reply::Done { unlisted: 0 })
+    }
+}
+
+fn context(what: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{what}: {error}"))
+}

@@ -1,0 +1,129 @@
+//! Finds what the agent changed in the workspace. Links are reported and never followed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use runner_spec::WORKSPACE;
+use runner_spec::evidence::{FileChange, FileKind, FileState};
+
+use crate::mux::Stream;
+use crate::protocol::{ChangeLimits, Reply, send};
+
+/// Old content is kept in memory for diffs, up to these sizes.
+const KEPT_FILE_BYTES: u64 = 256 << 10;
+const KEPT_TOTAL_BYTES: u64 = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct Snapshot(BTreeMap<PathBuf, Seen>);
+
+struct Seen {
+    state: FileState,
+    /// The inode's change time, which no program can set back.
+    changed: (i64, i64),
+    content: Option<Vec<u8>>,
+}
+
+impl Snapshot {
+    pub fn take() -> Self {
+        let mut paths = scan();
+        let mut allowance = KEPT_TOTAL_BYTES;
+        for (path, seen) in &mut paths {
+            if seen.state.kind == FileKind::File
+                && seen.state.size <= KEPT_FILE_BYTES.min(allowance)
+            {
+                allowance -= seen.state.size;
+                seen.content = fs::read(path).ok();
+            }
+        }
+        Self(paths)
+    }
+
+    pub async fn send_changes(
+        &self,
+        limits: ChangeLimits,
+        stream: &mut Stream,
+    ) -> io::Result<Reply> {
+        let now = scan();
+        let paths: BTreeSet<&PathBuf> = self.0.keys().chain(now.keys()).collect();
+        let mut changed: Vec<&PathBuf> = paths
+            .into_iter()
+            .filter(|path| differs(path, self.0.get(*path), now.get(*path)))
+            .collect();
+        // Shallow paths first, so that a flood such as node_modules does not crowd out the work itself.
+        changed.sort_by_key(|path| path.components().count());
+
+        let mut allowance = limits.total_bytes;
+        for &path in changed.iter().take(limits.paths) {
+            let (before, after) = (self.0.get(path), now.get(path));
+            let old = before.and_then(|seen| seen.content.as_deref());
+            let mut payload = old.unwrap_or_default().to_vec();
+            let mut omitted = None;
+            match after.map(|seen| &seen.state).filter(|state| state.kind == FileKind::File) {
+                Some(state) if state.size > limits.file_bytes => {
+                    omitted = Some("the file is over the size limit".to_owned())
+                }
+                Some(state) if state.size > allowance => {
+                    omitted = Some("the changed files together are over the size limit".to_owned())
+                }
+                Some(state) => match fs::read(path) {
+                    Ok(content) => {
+                        allowance -= state.size;
+                        payload.extend(content);
+                    }
+                    Err(error) => omitted = Some(error.to_string()),
+                },
+                None => {}
+            }
+            let change = FileChange {
+                path: path.strip_prefix(WORKSPACE).unwrap_or(path).to_string_lossy().into_owned(),
+                before: before.map(|seen| seen.state.clone()),
+                after: after.map(|seen| seen.state.clone()),
+                omitted,
+                diff: None,
+            };
+            send(stream, &Reply::Change { change, old_len: old.map(<[u8]>::len) }, &payload)
+                .await?;
+        }
+        Ok(Reply::Done { unlisted: changed.len().saturating_sub(limits.paths) })
+    }
+}
+
+fn differs(path: &Path, before: Option<&Seen>, after: Option<&Seen>) -> bool {
+    let (Some(before), Some(after)) = (before, after) else { return true };
+    if before.state != after.state || before.state.kind != FileKind::File {
+        return before.state != after.state;
+    }
+    match &before.content {
+        Some(old) => !fs::read(path).is_ok_and(|new| new == *old),
+        None => before.changed != after.changed,
+    }
+}
+
+fn scan() -> BTreeMap<PathBuf, Seen> {
+    let see = |entry: walkdir::Result<walkdir::DirEntry>| {
+        let entry = entry.ok()?;
+        let metadata = entry.metadata().ok()?;
+        let (kind, size) = match metadata.file_type() {
+            kind if kind.is_file() => (FileKind::File, metadata.len()),
+            kind if kind.is_dir() => (FileKind::Dir, 0),
+            kind if kind.is_symlink() => (FileKind::Link, 0),
+            _ => (FileKind::Special, 0),
+        };
+        let target = (kind == FileKind::Link).then(|| fs::read_link(entry.path()).ok()).flatten();
+        let target = target.map(|target| target.to_string_lossy().into_owned());
+        let state = FileState { kind, mode: metadata.mode() & 0o7777, size, target };
+        Some((
+            entry.into_path(),
+            Seen { state, changed: (metadata.ctime(), metadata.ctime_nsec()), content: None },
+        ))
+    };
+    walkdir::WalkDir::new(WORKSPACE)
+        .follow_root_links(false)
+        .min_depth(1)
+        .into_iter()
+        .filter_map(see)
+        .collect()
+}

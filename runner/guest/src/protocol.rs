@@ -1,0 +1,173 @@
+//! The messages on the channel. Each stream opens with one [`Request`] or one [`Tunnel`].
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use runner_spec::evidence::FileChange;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+/// The gateway's port on the sandbox's 127.0.0.1.
+pub const GATEWAY_PORT: u16 = 18787;
+/// Every host name resolves to this address, which leaves 127.0.0.1 to the task's own servers.
+pub const OUTSIDE_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
+
+const MAX_HEADER_BYTES: u32 = 16 << 20;
+const MAX_PAYLOAD_BYTES: u32 = 256 << 20;
+
+/// From the controller. Every request is answered by [`Reply`]s, the last of which ends it.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Makes a user's account, home and workspace ready, and writes the items from the payload.
+    Prepare { uid: u32, items: Vec<Item> },
+    /// The payload is the program's stdin.
+    Exec(Exec),
+    /// Sends SIGINT to every process.
+    Interrupt,
+    /// Kills every process, and answers once they are gone.
+    KillAll,
+    /// Remembers the workspace as it is.
+    Snapshot,
+    /// Reports what differs from the snapshot.
+    Changes(ChangeLimits),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Item {
+    pub path: String,
+    pub kind: ItemKind,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ItemKind {
+    Dir,
+    File { len: usize, executable: bool },
+    Link { target: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exec {
+    pub program: Program,
+    /// Laid over the image's own variables.
+    pub env: BTreeMap<String, String>,
+    pub uid: u32,
+    /// After this the program's process group is killed.
+    pub timeout: Option<Duration>,
+    /// How many bytes of stdout are sent, and of stderr.
+    pub output_cap: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Program {
+    Argv(Vec<String>),
+    /// Run by bash where the image has it, else by sh, with `flags` such as `-ec`.
+    Shell {
+        flags: String,
+        script: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ChangeLimits {
+    pub paths: usize,
+    pub file_bytes: u64,
+    pub total_bytes: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Stdout,
+    Stderr,
+    Exit(Exit),
+    /// The payload is the old content, if it was kept, and then the new, unless it is omitted.
+    Change {
+        change: FileChange,
+        old_len: Option<usize>,
+    },
+    /// `unlisted` counts the changes beyond the limit.
+    Done {
+        unlisted: usize,
+    },
+    Failed(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Exit {
+    /// 128 and the signal's number, as in a shell, where a signal ended it.
+    pub code: i32,
+    pub timed_out: bool,
+    /// The kernel killed something in the sandbox for lack of memory while this ran.
+    pub out_of_memory: bool,
+    pub dropped_stdout: u64,
+    pub dropped_stderr: u64,
+}
+
+/// From the guest: a connection made inside the sandbox. Its raw bytes follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tunnel {
+    Gateway,
+    Http,
+    Https,
+    /// One query as the payload, answered by one message.
+    Dns,
+}
+
+/// Writes a message: two big-endian lengths, a JSON header and a raw payload.
+pub async fn send(
+    stream: &mut (impl AsyncWrite + Unpin),
+    header: &impl Serialize,
+    payload: &[u8],
+) -> io::Result<()> {
+    let header = serde_json::to_vec(header)?;
+    let mut message = Vec::with_capacity(8 + header.len() + payload.len());
+    for (len, max) in [(header.len(), MAX_HEADER_BYTES), (payload.len(), MAX_PAYLOAD_BYTES)] {
+        let len = u32::try_from(len).ok().filter(|&len| len <= max).ok_or_else(too_large)?;
+        message.extend(len.to_be_bytes());
+    }
+    message.extend(header);
+    message.extend(payload);
+    stream.write_all(&message).await?;
+    stream.flush().await
+}
+
+pub async fn receive<T: DeserializeOwned>(
+    stream: &mut (impl AsyncRead + Unpin),
+) -> io::Result<(T, Vec<u8>)> {
+    let (header_len, payload_len) = (stream.read_u32().await?, stream.read_u32().await?);
+    if header_len > MAX_HEADER_BYTES || payload_len > MAX_PAYLOAD_BYTES {
+        return Err(too_large());
+    }
+    let mut header = vec![0; header_len as usize];
+    stream.read_exact(&mut header).await?;
+    let header = serde_json::from_slice(&header)?;
+    let mut payload = vec![0; payload_len as usize];
+    stream.read_exact(&mut payload).await?;
+    Ok((header, payload))
+}
+
+fn too_large() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "a message is too large for the channel")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_message_arrives_whole_or_is_an_error() {
+        let mut wire = Vec::new();
+        send(&mut wire, &Tunnel::Dns, b"\xff\0").await.unwrap();
+        assert_eq!(
+            receive::<Tunnel>(&mut &wire[..]).await.unwrap(),
+            (Tunnel::Dns, b"\xff\0".to_vec())
+        );
+        for cut in 0..wire.len() {
+            assert!(receive::<Tunnel>(&mut &wire[..cut]).await.is_err(), "cut at {cut}");
+        }
+        let error = receive::<Tunnel>(&mut &[0xff; 8][..]).await.unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::InvalidData);
+    }
+}

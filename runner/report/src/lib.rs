@@ -1,0 +1,6 @@
+//! Statistics, tables and exports. No I/O.
+
+mod interval;
+pub mod rows;
+pub mod summary;
+pub mod table;

@@ -1,0 +1,165 @@
+//! Requests to a guest, over whatever byte stream a back end provides.
+
+use std::io;
+
+use runner_guest::mux::{self, Incoming, Mode, Opener, Stream};
+use runner_guest::protocol::{
+    ChangeLimits, Exec, Exit, Item, ItemKind, Reply, Request, receive, send,
+};
+use runner_spec::evidence::FileChange;
+use runner_spec::files::{Entry, FileTree};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::Error;
+
+/// The guest exits when the last clone is dropped.
+#[derive(Clone)]
+pub struct Channel(Opener);
+
+pub enum Output {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+}
+
+#[derive(Debug, Default)]
+pub struct Captured {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Captured {
+    /// Both streams, for a person or a model to read.
+    pub fn text(&self) -> String {
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&self.stdout), String::from_utf8_lossy(&self.stderr));
+        let gap = if stdout.is_empty() || stdout.ends_with('\n') || stderr.is_empty() {
+            ""
+        } else {
+            "\n"
+        };
+        format!("{stdout}{gap}{stderr}")
+    }
+}
+
+/// A change with its contents, as the guest claims them. The path is not yet checked.
+pub struct Changed {
+    pub change: FileChange,
+    pub old: Option<Vec<u8>>,
+    pub new: Vec<u8>,
+}
+
+impl Channel {
+    /// Also returns the connections that programs in the sandbox make.
+    pub fn new(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> (Self, Incoming) {
+        let (opener, tunnels) = mux::start(socket, Mode::Client);
+        (Self(opener), tunnels)
+    }
+
+    /// `files` has absolute paths.
+    pub async fn prepare(&self, uid: u32, files: &FileTree) -> Result<(), Error> {
+        let mut payload = Vec::new();
+        let mut item = |(path, entry): (&String, &Entry)| {
+            let kind = match entry {
+                Entry::Dir => ItemKind::Dir,
+                Entry::Link { target } => ItemKind::Link { target: target.clone() },
+                Entry::File { content, executable } => {
+                    payload.extend_from_slice(content);
+                    ItemKind::File { len: content.len(), executable: *executable }
+                }
+            };
+            Item { path: path.clone(), kind }
+        };
+        let items = files.iter().map(&mut item).collect();
+        self.perform(&Request::Prepare { uid, items }, &payload).await
+    }
+
+    pub async fn exec(
+        &self,
+        exec: Exec,
+        stdin: &[u8],
+        mut on_output: impl FnMut(Output),
+    ) -> Result<Exit, Error> {
+        let mut stream = self.ask(&Request::Exec(exec), stdin).await?;
+        loop {
+            match next(&mut stream).await? {
+                (Reply::Stdout, bytes) => on_output(Output::Stdout(bytes)),
+                (Reply::Stderr, bytes) => on_output(Output::Stderr(bytes)),
+                (Reply::Exit(exit), _) => return Ok(exit),
+                _ => return Err(unexpected()),
+            }
+        }
+    }
+
+    pub async fn capture(&self, exec: Exec, stdin: &[u8]) -> Result<Captured, Error> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let collect = |output| match output {
+            Output::Stdout(bytes) => stdout.extend(bytes),
+            Output::Stderr(bytes) => stderr.extend(bytes),
+        };
+        let exit = self.exec(exec, stdin, collect).await?;
+        Ok(Captured { exit, stdout, stderr })
+    }
+
+    pub async fn interrupt(&self) -> Result<(), Error> {
+        self.perform(&Request::Interrupt, &[]).await
+    }
+
+    pub async fn kill_all(&self) -> Result<(), Error> {
+        self.perform(&Request::KillAll, &[]).await
+    }
+
+    pub async fn snapshot(&self) -> Result<(), Error> {
+        self.perform(&Request::Snapshot, &[]).await
+    }
+
+    /// Returns how many changes were beyond the limit, and so not listed.
+    pub async fn changes(
+        &self,
+        limits: ChangeLimits,
+        mut on_change: impl FnMut(Changed),
+    ) -> Result<usize, Error> {
+        let mut stream = self.ask(&Request::Changes(limits), &[]).await?;
+        for _ in 0..=limits.paths {
+            match next(&mut stream).await? {
+                (Reply::Change { change, old_len }, mut payload)
+                    if old_len.unwrap_or(0) <= payload.len() =>
+                {
+                    let new = payload.split_off(old_len.unwrap_or(0));
+                    on_change(Changed { change, old: old_len.map(|_| payload), new });
+                }
+                (Reply::Done { unlisted }, _) => return Ok(unlisted),
+                _ => break,
+            }
+        }
+        Err(unexpected())
+    }
+
+    async fn ask(&self, request: &Request, payload: &[u8]) -> Result<Stream, Error> {
+        let mut stream = self.0.open().await?;
+        match send(&mut stream, request, payload).await {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(Error::Refused(error.to_string()))
+            }
+            sent => Ok(sent.map(|()| stream)?),
+        }
+    }
+
+    async fn perform(&self, request: &Request, payload: &[u8]) -> Result<(), Error> {
+        match next(&mut self.ask(request, payload).await?).await? {
+            (Reply::Done { .. }, _) => Ok(()),
+            _ => Err(unexpected()),
+        }
+    }
+}
+
+async fn next(stream: &mut Stream) -> Result<(Reply, Vec<u8>), Error> {
+    match receive(stream).await? {
+        (Reply::Failed(cause), _) => Err(Error::Refused(cause)),
+        message => Ok(message),
+    }
+}
+
+fn unexpected() -> Error {
+    io::Error::other("the guest broke the protocol").into()
+}

@@ -1,0 +1,223 @@
+//! Images made by laying files over a base, with no builder: quick, and the same digest every time.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+use bollard::query_parameters::ImportImageOptions;
+use futures::StreamExt;
+use runner_spec::Digest;
+use runner_spec::files::{Entry, FileTree};
+use runner_spec::lock::Image;
+use serde::{Deserialize, Serialize};
+use tokio_util::io::ReaderStream;
+
+use super::images::is_unknown_line;
+use super::{Engine, LABEL};
+use crate::Error;
+use crate::archive::{self, Foundation};
+
+const MANIFEST: &str = "manifest.json";
+
+pub struct Layer<'a> {
+    pub files: &'a FileTree,
+    pub root: &'a str,
+    pub owner: u32,
+}
+
+/// One image in an archive's `manifest.json`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listing {
+    config: String,
+    repo_tags: Option<Vec<String>>,
+    layers: Vec<String>,
+}
+
+/// An image that is yet to be loaded.
+struct Parts {
+    config: Vec<u8>,
+    layer: Vec<u8>,
+}
+
+impl Engine {
+    /// An image `runner-NAME:HASH` for each layer. Those that are missing go to the engine in one archive.
+    pub async fn assemble(
+        &self,
+        name: &str,
+        base: Option<&Image>,
+        layers: &[Layer<'_>],
+    ) -> Result<Vec<Image>, Error> {
+        let foundation = self.foundation(base).await?;
+        let mut missing = BTreeMap::new();
+        let mut planned = Vec::new();
+        for layer in layers {
+            let layer = archive::tar_of(layer.files, layer.root, layer.owner)
+                .map_err(Error::engine("pack a task's files"))?;
+            let config = foundation.config(&Digest::of(&layer), LABEL).to_string().into_bytes();
+            let digest = Digest::of(&config);
+            let tag = format!("runner-{name}:{}", digest.short());
+            let present = self.find(&tag).await?;
+            if present.is_none() {
+                missing.insert(tag.clone(), Parts { config, layer });
+            }
+            planned.push((tag, digest, present));
+        }
+        if !missing.is_empty() {
+            tracing::info!("assembling {} runner-{name} image(s)", missing.len());
+            self.load(base, &foundation, missing).await?;
+        }
+        let mut images = Vec::new();
+        for (tag, digest, present) in planned {
+            let image = match present {
+                Some(image) => image,
+                None => self.expect(&tag).await?,
+            };
+            images.push(Image { config: Some(digest), ..image });
+        }
+        Ok(images)
+    }
+
+    async fn foundation(&self, base: Option<&Image>) -> Result<Foundation, Error> {
+        let Some(base) = base else {
+            return Ok(Foundation {
+                architecture: self.architecture.clone(),
+                ..Default::default()
+            });
+        };
+        let image = self
+            .docker
+            .inspect_image(&base.id)
+            .await
+            .map_err(Error::engine(format!("inspect image {}", base.tag)))?;
+        Ok(Foundation {
+            architecture: image.architecture.unwrap_or_default(),
+            env: image.config.and_then(|config| config.env).unwrap_or_default(),
+            diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
+        })
+    }
+
+    async fn load(
+        &self,
+        base: Option<&Image>,
+        foundation: &Foundation,
+        images: BTreeMap<String, Parts>,
+    ) -> Result<(), Error> {
+        let saved = match base {
+            Some(base) if !self.takes_thin_archives => Some(self.save(base).await?),
+            _ => None,
+        };
+        let file = write_archive(saved, foundation, images)
+            .map_err(Error::engine("write an image archive"))?;
+        let body = bollard::body_try_stream(ReaderStream::with_capacity(
+            tokio::fs::File::from_std(file),
+            256 << 10,
+        ));
+        let mut progress = self.docker.import_image(
+            ImportImageOptions { quiet: true, ..Default::default() },
+            body,
+            None,
+        );
+        while let Some(item) = progress.next().await {
+            if let Some(error) = item.err().filter(|error| !is_unknown_line(error)) {
+                return Err(Error::engine("load images")(error));
+            }
+        }
+        Ok(())
+    }
+
+    async fn save(&self, image: &Image) -> Result<File, Error> {
+        let action = format!("export image {}", image.tag);
+        let mut file = tempfile::tempfile().map_err(Error::engine(&action))?;
+        let mut chunks = std::pin::pin!(self.docker.export_image(&image.id));
+        while let Some(chunk) = chunks.next().await {
+            file.write_all(&chunk.map_err(Error::engine(&action))?)
+                .map_err(Error::engine(&action))?;
+        }
+        Ok(file)
+    }
+}
+
+fn write_archive(
+    saved_base: Option<File>,
+    foundation: &Foundation,
+    images: BTreeMap<String, Parts>,
+) -> io::Result<File> {
+    let mut tar = tar::Builder::new(tempfile::tempfile()?);
+    let base_layers = match saved_base {
+        Some(saved) => copy_layers(saved, &mut tar)?,
+        None => (0..foundation.diff_ids.len()).map(|index| format!("absent-{index}.tar")).collect(),
+    };
+    let mut add = |path: &str, content: Vec<u8>| {
+        archive::append(
+            &mut tar,
+            path,
+            &Entry::File { content: content.into(), executable: false },
+            0,
+        )
+    };
+    let mut listings = Vec::new();
+    for (index, (tag, parts)) in images.into_iter().enumerate() {
+        let (config, layer) = (format!("config-{index}.json"), format!("layer-{index}.tar"));
+        add(&config, parts.config)?;
+        add(&layer, parts.layer)?;
+        let layers = base_layers.iter().cloned().chain([layer]).collect();
+        listings.push(Listing { config, repo_tags: Some(vec![tag]), layers });
+    }
+    add(MANIFEST, serde_json::to_vec(&listings)?)?;
+    let mut file = tar.into_inner()?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Copies a saved image's blobs, without the indexes that would hide our own, and returns its layers' paths.
+fn copy_layers(mut saved: File, tar: &mut tar::Builder<File>) -> io::Result<Vec<String>> {
+    saved.rewind()?;
+    let mut listings: Vec<Listing> = Vec::new();
+    for entry in tar::Archive::new(saved).entries()? {
+        let mut entry = entry?;
+        let path = entry.path()?.into_owned();
+        if path.as_os_str() == MANIFEST {
+            let mut text = String::new();
+            entry.read_to_string(&mut text)?;
+            listings = serde_json::from_str(&text)?;
+        } else if path.components().count() > 1 {
+            tar.append_data(&mut entry.header().clone(), path, entry)?;
+        }
+    }
+    listings
+        .pop()
+        .map(|listing| listing.layers)
+        .ok_or_else(|| io::Error::other("the exported image has no manifest"))
+}
+
+#[cfg(test)]
+mod tests {
+    use bollard::query_parameters::RemoveImageOptions;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_image_has_the_same_id_after_removal_whether_or_not_the_base_is_sent() {
+        let mut engine = Engine::connect().await.unwrap();
+        let files = FileTree::from([("a.txt".to_owned(), Entry::text("base"))]);
+        let base = engine
+            .assemble("test", None, &[Layer { files: &files, root: "/base", owner: 0 }])
+            .await
+            .unwrap();
+        let top = [Layer { files: &files, root: "/top", owner: 1000 }];
+        let remove = async |engine: &Engine, image: &Image| {
+            engine.docker.remove_image(&image.tag, None::<RemoveImageOptions>, None).await.unwrap();
+            assert_eq!(engine.find(&image.tag).await.unwrap(), None);
+        };
+
+        let first = engine.assemble("test", base.first(), &top).await.unwrap();
+        assert_eq!(engine.foundation(first.first()).await.unwrap().diff_ids.len(), 2);
+        remove(&engine, &first[0]).await;
+        engine.takes_thin_archives = false;
+        let second = engine.assemble("test", base.first(), &top).await.unwrap();
+        remove(&engine, &second[0]).await;
+        remove(&engine, &base[0]).await;
+        assert_eq!(first, second);
+    }
+}

@@ -1,0 +1,171 @@
+//! One container a trial, with its stdin and stdout as the channel.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use bollard::container::LogOutput;
+use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
+use bollard::query_parameters::{
+    AttachContainerOptions, ListContainersOptions, RemoveContainerOptions, WaitContainerOptions,
+};
+use futures::{StreamExt, TryStreamExt, future};
+use runner_guest::mux::Incoming;
+use runner_spec::experiment::Limits;
+use runner_spec::lock::Image;
+use tokio_util::io::StreamReader;
+
+use super::{Engine, LABEL, RUN_LABEL, Volume, found, has_status};
+use crate::{Channel, Error, GUEST_DIR};
+
+/// All that the guest needs, to own files, become the agent's user and kill its processes.
+const CAPABILITIES: [&str; 5] = ["CHOWN", "DAC_OVERRIDE", "SETUID", "SETGID", "KILL"];
+const MAX_STDERR_BYTES: usize = 4096;
+
+pub struct ContainerSpec<'a> {
+    pub run: &'a str,
+    pub image: &'a Image,
+    pub volumes: &'a [&'a Volume],
+    pub limits: &'a Limits,
+}
+
+/// Must be ended with [`Container::remove`].
+pub struct Container {
+    engine: Engine,
+    id: String,
+    stderr: Arc<Mutex<Vec<u8>>>,
+}
+
+impl Engine {
+    pub async fn create(&self, spec: &ContainerSpec<'_>) -> Result<Container, Error> {
+        let strings = |words: &[&str]| Some(words.iter().map(|&word| word.to_owned()).collect());
+        let memory = Some(spec.limits.memory.0 as i64);
+        let host_config = HostConfig {
+            // Also removes it when the controller dies, since the guest then exits.
+            auto_remove: Some(true),
+            network_mode: Some("none".to_owned()),
+            cap_drop: strings(&["ALL"]),
+            cap_add: strings(&CAPABILITIES),
+            security_opt: strings(&["no-new-privileges"]),
+            init: Some(false),
+            memory,
+            memory_swap: memory,
+            nano_cpus: Some((spec.limits.cpus.min(self.cpus) * 1e9) as i64),
+            pids_limit: Some(spec.limits.pids.get().into()),
+            // A log would hold the channel's traffic, keys included, and slow it tenfold.
+            log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
+            mounts: Some(spec.volumes.iter().map(|volume| volume.mount(true)).collect()),
+            ..Default::default()
+        };
+        let body = ContainerCreateBody {
+            image: Some(spec.image.id.clone()),
+            entrypoint: Some(vec![format!("{GUEST_DIR}/runner-guest")]),
+            hostname: Some("sandbox".to_owned()),
+            user: Some("0:0".to_owned()),
+            // Skips the engine's network set-up, which `none` alone still pays for.
+            network_disabled: Some(true),
+            open_stdin: Some(true),
+            stdin_once: Some(true),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            labels: Some(HashMap::from([
+                (LABEL.to_owned(), "sandbox".to_owned()),
+                (RUN_LABEL.to_owned(), spec.run.to_owned()),
+            ])),
+            host_config: Some(host_config),
+            ..Default::default()
+        };
+        let created = self
+            .docker
+            .create_container(None, body)
+            .await
+            .map_err(Error::engine("create a container"))?;
+        Ok(Container { engine: self.clone(), id: created.id, stderr: Arc::default() })
+    }
+
+    /// Removes whatever containers of this run are left.
+    pub async fn sweep(&self, run: &str) -> Result<(), Error> {
+        let filters = HashMap::from([("label".to_owned(), vec![format!("{RUN_LABEL}={run}")])]);
+        let options =
+            ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
+        let containers = self
+            .docker
+            .list_containers(Some(options))
+            .await
+            .map_err(Error::engine("list containers"))?;
+        for id in containers.into_iter().filter_map(|container| container.id) {
+            self.remove_container(&id).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn remove_container(&self, id: &str) -> Result<(), Error> {
+        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
+        match found(self.docker.remove_container(id, Some(options)).await) {
+            // The engine is removing it already.
+            Err(error) if has_status(&error, 409) => {
+                self.is_removed_within(id, Duration::from_secs(60)).await;
+                Ok(())
+            }
+            other => other.map(drop).map_err(Error::engine("remove a container")),
+        }
+    }
+
+    async fn is_removed_within(&self, id: &str, patience: Duration) -> bool {
+        let mut wait = std::pin::pin!(
+            self.docker
+                .wait_container(id, Some(WaitContainerOptions { condition: "removed".to_owned() }))
+        );
+        match tokio::time::timeout(patience, wait.next()).await {
+            Ok(Some(result)) => found(result).is_ok(),
+            _ => false,
+        }
+    }
+}
+
+impl Container {
+    pub async fn start(&self) -> Result<(Channel, Incoming), Error> {
+        let docker = &self.engine.docker;
+        let options = AttachContainerOptions {
+            stream: true,
+            stdin: true,
+            stdout: true,
+            stderr: true,
+            ..Default::default()
+        };
+        let attached = docker
+            .attach_container(&self.id, Some(options))
+            .await
+            .map_err(Error::engine("attach to a container"))?;
+        docker.start_container(&self.id, None).await.map_err(Error::engine("start a container"))?;
+        let stderr = Arc::clone(&self.stderr);
+        let stdout = attached.output.map_err(io::Error::other).try_filter_map(move |frame| {
+            future::ok(match frame {
+                LogOutput::StdOut { message } => Some(message),
+                other => {
+                    let mut stderr = stderr.lock().unwrap_or_else(PoisonError::into_inner);
+                    stderr.extend(other.into_bytes());
+                    stderr.truncate(MAX_STDERR_BYTES);
+                    None
+                }
+            })
+        });
+        Ok(Channel::new(tokio::io::join(StreamReader::new(stdout), attached.input)))
+    }
+
+    /// What the guest or the runtime said. A guest that cannot be executed shows only here.
+    pub fn stderr(&self) -> Option<String> {
+        let stderr = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        (!stderr.is_empty()).then(|| String::from_utf8_lossy(&stderr).into_owned())
+    }
+
+    /// With its channel dropped, the container exits by itself, which is quicker than being forced.
+    pub async fn remove(self) -> Result<(), Error> {
+        if self.engine.is_removed_within(&self.id, Duration::from_secs(3)).await {
+            return Ok(());
+        }
+        self.engine.remove_container(&self.id).await
+    }
+}

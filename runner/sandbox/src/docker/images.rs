@@ -1,0 +1,139 @@
+//! Images that are pulled, or built from a Dockerfile.
+
+use std::collections::{HashMap, VecDeque};
+
+use bollard::errors::Error as DockerError;
+use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};
+use futures::{StreamExt, TryStreamExt};
+use runner_spec::Digest;
+use runner_spec::files::{Entry, FileTree};
+use runner_spec::lock::Image;
+
+use super::{Engine, LABEL, found};
+use crate::{Error, archive};
+
+/// The host's trusted roots, for a recipe that downloads from behind a TLS-inspecting proxy.
+const HOST_CA: &str = "host-ca.crt";
+const LOG_LINES: usize = 15;
+
+impl Engine {
+    pub async fn find(&self, tag: &str) -> Result<Option<Image>, Error> {
+        let image = found(self.docker.inspect_image(tag).await)
+            .map_err(Error::engine(format!("look up image {tag}")))?;
+        Ok(image.map(|image| Image {
+            tag: tag.to_owned(),
+            id: image.id.unwrap_or_default(),
+            config: None,
+        }))
+    }
+
+    pub(super) async fn expect(&self, tag: &str) -> Result<Image, Error> {
+        let missing = || Error::Engine {
+            action: format!("make image {tag}"),
+            cause: "the engine does not have it".to_owned(),
+        };
+        self.find(tag).await?.ok_or_else(missing)
+    }
+
+    /// Uses the engine's copy where it has one.
+    pub async fn pull(&self, reference: &str) -> Result<Image, Error> {
+        if let Some(image) = self.find(reference).await? {
+            return Ok(image);
+        }
+        tracing::info!("pulling {reference}");
+        // With no tag the engine would pull every tag.
+        let has_version =
+            reference.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
+        let options = CreateImageOptions {
+            from_image: Some(reference.to_owned()),
+            tag: (!has_version).then(|| "latest".to_owned()),
+            ..Default::default()
+        };
+        let progress = self.docker.create_image(Some(options), None, None);
+        progress
+            .try_for_each(|_| async { Ok(()) })
+            .await
+            .map_err(Error::engine(format!("pull image {reference}")))?;
+        self.expect(reference).await
+    }
+
+    /// Builds `context` as `runner-NAME:HASH`, unless the engine has that image.
+    /// `arguments` name images that it starts from, whose IDs count towards the hash.
+    pub async fn build(
+        &self,
+        name: &str,
+        context: &FileTree,
+        arguments: &[(&str, Image)],
+    ) -> Result<Image, Error> {
+        let ids: Vec<_> = arguments.iter().map(|(name, image)| (name, &image.id)).collect();
+        let tag = format!("runner-{name}:{}", Digest::of_json(&(context, ids)).short());
+        if let Some(image) = self.find(&tag).await? {
+            return Ok(image);
+        }
+        tracing::info!("building {tag}");
+        let action = format!("build image {tag}");
+        let body =
+            archive::tar_of(&with_host_ca(context), "", 0).map_err(Error::engine(&action))?;
+        let options = BuildImageOptions {
+            dockerfile: "Dockerfile".to_owned(),
+            t: Some(tag.clone()),
+            rm: true,
+            forcerm: true,
+            // A build reaches whatever package mirror the host does. Sandboxes have no network.
+            networkmode: Some("host".to_owned()),
+            buildargs: Some(
+                arguments
+                    .iter()
+                    .map(|(name, image)| ((*name).to_owned(), image.tag.clone()))
+                    .collect(),
+            ),
+            labels: Some(HashMap::from([(LABEL.to_owned(), "image".to_owned())])),
+            ..Default::default()
+        };
+        let mut progress =
+            self.docker.build_image(options, None, Some(bollard::body_full(body.into())));
+        let mut log = VecDeque::new();
+        while let Some(item) = progress.next().await {
+            match item {
+                Ok(info) => log.extend(
+                    info.stream
+                        .iter()
+                        .flat_map(|text| text.lines())
+                        .filter(|line| !line.trim().is_empty())
+                        .map(runner_spec::text::printable),
+                ),
+                Err(error) if is_unknown_line(&error) => {}
+                Err(error) => {
+                    let cause = std::iter::once(runner_spec::error::chain(&error))
+                        .chain(log)
+                        .collect::<Vec<_>>()
+                        .join("\n    ");
+                    return Err(Error::Engine { action, cause });
+                }
+            }
+            log.drain(..log.len().saturating_sub(LOG_LINES));
+        }
+        self.expect(&tag).await
+    }
+}
+
+/// Progress in a shape that this client does not know. Whether the image exists afterwards decides.
+pub(super) fn is_unknown_line(error: &DockerError) -> bool {
+    matches!(error, DockerError::JsonDataError { .. } | DockerError::JsonSerdeError { .. })
+}
+
+fn with_host_ca(context: &FileTree) -> FileTree {
+    let mut context = context.clone();
+    let dockerfile = context.get("Dockerfile").and_then(Entry::content);
+    if dockerfile.is_some_and(|text| String::from_utf8_lossy(text).contains(HOST_CA)) {
+        let usual = [
+            "/etc/ssl/certs/ca-certificates.crt",
+            "/etc/pki/tls/certs/ca-bundle.crt",
+            "/etc/ssl/cert.pem",
+        ];
+        let mut paths = std::env::var("SSL_CERT_FILE").into_iter().chain(usual.map(str::to_owned));
+        let roots = paths.find_map(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        context.entry(HOST_CA.to_owned()).or_insert(Entry::text(roots));
+    }
+    context
+}

@@ -1,0 +1,99 @@
+//! The Docker back end.
+
+mod assemble;
+mod container;
+mod images;
+mod volumes;
+
+use std::time::Duration;
+
+use bollard::Docker;
+use bollard::errors::Error as DockerError;
+
+pub use assemble::Layer;
+pub use container::{Container, ContainerSpec};
+pub use volumes::Volume;
+
+use crate::Error;
+
+/// On everything that we make, with the kind of thing as its value.
+const LABEL: &str = "runner.kind";
+/// On a container, with its run's ID.
+const RUN_LABEL: &str = "runner.run";
+
+#[derive(Clone)]
+pub struct Engine {
+    docker: Docker,
+    architecture: String,
+    cpus: f64,
+    /// Docker's classic store loads an image without the layers that it has already.
+    takes_thin_archives: bool,
+}
+
+impl Engine {
+    /// Connects to `DOCKER_HOST`, or to the default socket.
+    pub async fn connect() -> Result<Self, Error> {
+        let host = std::env::var("DOCKER_HOST").ok().filter(|host| !host.is_empty());
+        let host = host.unwrap_or_else(|| "unix:///var/run/docker.sock".to_owned());
+        let unreachable = |error: DockerError| Error::Unreachable {
+            host: host.clone(),
+            cause: runner_spec::error::chain(&error),
+        };
+        let docker = Docker::connect_with_host(&host)
+            .map_err(unreachable)?
+            .with_timeout(Duration::from_secs(10));
+        let version = docker.version().await.map_err(unreachable)?;
+        if !is_supported(version.api_version.as_deref().unwrap_or_default()) {
+            return Err(Error::TooOld { host, version: version.version.unwrap_or_default() });
+        }
+        let docker = docker
+            .negotiate_version()
+            .await
+            .map_err(unreachable)?
+            .with_timeout(Duration::from_secs(1800));
+        let info = docker.info().await.map_err(unreachable)?;
+        let on_containerd = info
+            .driver_status
+            .iter()
+            .flatten()
+            .flatten()
+            .any(|word| word.contains("io.containerd.snapshotter"));
+        let is_docker =
+            version.components.iter().flatten().any(|component| component.name == "Engine");
+        Ok(Self {
+            docker,
+            architecture: version.arch.unwrap_or_default(),
+            cpus: info.ncpu.map_or(f64::MAX, |count| count as f64),
+            takes_thin_archives: is_docker && !on_containerd,
+        })
+    }
+}
+
+/// Engine 20.10 speaks API 1.41.
+fn is_supported(api_version: &str) -> bool {
+    let mut numbers = api_version.split('.').map(|number| number.parse::<u32>().unwrap_or(0));
+    (numbers.next(), numbers.next()) >= (Some(1), Some(41))
+}
+
+fn has_status(error: &DockerError, status: u16) -> bool {
+    matches!(error, DockerError::DockerResponseServerError { status_code, .. } if *status_code == status)
+}
+
+/// Turns "no such thing" into `None`.
+fn found<T>(result: Result<T, DockerError>) -> Result<Option<T>, DockerError> {
+    match result {
+        Err(error) if has_status(&error, 404) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn engines_before_20_10_are_refused() {
+        assert!(is_supported("1.41") && is_supported("1.100") && is_supported("2.0"));
+        assert!(!is_supported("1.40") && !is_supported(""));
+    }
+}

@@ -1,0 +1,106 @@
+//! Read-only volumes that put the guest and an agent's CLI beside any task image.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+
+use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, VolumeCreateRequest};
+use bollard::query_parameters::RemoveVolumeOptions;
+use runner_spec::Digest;
+use runner_spec::lock::Image;
+
+use super::{Engine, LABEL, found};
+use crate::Error;
+
+/// On an empty marker volume, with the name of the volume that is complete.
+const FILLED_LABEL: &str = "runner.filled";
+
+#[derive(Clone, Debug)]
+pub struct Volume {
+    name: String,
+    path: &'static str,
+}
+
+impl Volume {
+    pub(super) fn mount(&self, read_only: bool) -> Mount {
+        Mount {
+            typ: Some(MountType::VOLUME),
+            source: Some(self.name.clone()),
+            target: Some(self.path.to_owned()),
+            read_only: Some(read_only),
+            ..Default::default()
+        }
+    }
+}
+
+impl Engine {
+    /// A volume with what `image` has under `path`, to be mounted at the same place.
+    ///
+    /// A volume that exists may be half filled. So each is filled under a name of its own, and a
+    /// marker made afterwards points at it. Of two runners that race, the first marker wins.
+    pub async fn volume(&self, image: &Image, path: &'static str) -> Result<Volume, Error> {
+        let marker = format!("runner-{}", Digest::of(&image.id).short());
+        if let Some(name) = self.label(&marker, FILLED_LABEL).await? {
+            if self.label(&name, LABEL).await?.is_some() {
+                return Ok(Volume { name, path });
+            }
+            self.remove_volume(&marker).await?;
+        }
+        let ours =
+            Volume { name: format!("{marker}-{:016x}", RandomState::new().hash_one(0)), path };
+        self.create_volume(&ours.name, None).await?;
+        // The engine fills an empty volume from the image when a container is created with it.
+        let filler = ContainerCreateBody {
+            image: Some(image.id.clone()),
+            cmd: Some(vec!["never-started".to_owned()]),
+            labels: Some(HashMap::from([(LABEL.to_owned(), "filler".to_owned())])),
+            host_config: Some(HostConfig {
+                mounts: Some(vec![ours.mount(false)]),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
+        let filler = self.docker.create_container(None, filler).await;
+        self.remove_container(
+            &filler.map_err(Error::engine(format!("fill a volume from {}", image.tag)))?.id,
+        )
+        .await?;
+        match self.create_volume(&marker, Some(&ours.name)).await?.remove(FILLED_LABEL) {
+            Some(name) if name != ours.name => {
+                self.remove_volume(&ours.name).await.map(|()| Volume { name, path })
+            }
+            _ => Ok(ours),
+        }
+    }
+
+    async fn label(&self, volume: &str, label: &str) -> Result<Option<String>, Error> {
+        let volume = found(self.docker.inspect_volume(volume).await)
+            .map_err(Error::engine("look up a volume"))?;
+        Ok(volume.and_then(|mut volume| volume.labels.remove(label)))
+    }
+
+    /// Returns the labels of the volume, which may have been there already.
+    async fn create_volume(
+        &self,
+        name: &str,
+        filled: Option<&str>,
+    ) -> Result<HashMap<String, String>, Error> {
+        let labels = [(LABEL, "volume")].into_iter().chain(filled.map(|name| (FILLED_LABEL, name)));
+        let labels = labels.map(|(label, value)| (label.to_owned(), value.to_owned())).collect();
+        let request = VolumeCreateRequest {
+            name: Some(name.to_owned()),
+            labels: Some(labels),
+            ..Default::default()
+        };
+        Ok(self
+            .docker
+            .create_volume(request)
+            .await
+            .map_err(Error::engine("create a volume"))?
+            .labels)
+    }
+
+    async fn remove_volume(&self, name: &str) -> Result<(), Error> {
+        let removal = self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await;
+        found(removal).map(drop).map_err(Error::engine("remove a volume"))
+    }
+}

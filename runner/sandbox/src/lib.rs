@@ -1,0 +1,36 @@
+//! Images, the Docker back end, and the controller's end of the channel to a guest.
+
+mod archive;
+mod channel;
+pub mod docker;
+
+pub use channel::{Captured, Changed, Channel, Output};
+
+/// Where the guest's volume is mounted.
+pub const GUEST_DIR: &str = "/opt/runner/guest";
+/// Where an agent recipe puts its files, and where they are mounted in a sandbox.
+pub const AGENT_DIR: &str = "/opt/runner/agent";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot reach a Docker engine at {host}: {cause}")]
+    Unreachable { host: String, cause: String },
+    #[error("the Docker engine at {host} is version {version}, and runner needs 20.10 or later")]
+    TooOld { host: String, version: String },
+    #[error("cannot {action}: {cause}")]
+    Engine { action: String, cause: String },
+    #[error("the sandbox stopped answering: {0}")]
+    Channel(#[from] std::io::Error),
+    /// The guest is well, and could not do what it was asked.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Error {
+    fn engine<E: std::error::Error>(action: impl Into<String>) -> impl FnOnce(E) -> Self {
+        move |error| Self::Engine {
+            action: action.into(),
+            cause: runner_spec::error::chain(&error),
+        }
+    }
+}

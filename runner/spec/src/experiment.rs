@@ -1,0 +1,142 @@
+//! A manifest after validation, with every default filled in.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::provider::{Model, Provider};
+use crate::units::{Seconds, Size};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub name: String,
+    pub suite: Suite,
+    pub providers: BTreeMap<String, Provider>,
+    pub agents: Vec<Agent>,
+    /// The first is the baseline.
+    pub conditions: Vec<Condition>,
+    pub judge: Option<Judge>,
+    pub repeats: u32,
+    pub seed: u64,
+    pub limits: Limits,
+    pub keys: KeyMode,
+    pub network: Network,
+}
+
+impl Experiment {
+    /// The model of every role.
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        let agents = self.agents.iter().filter_map(|agent| agent.model.as_ref());
+        agents.chain(self.judge.iter().map(|judge| &judge.model))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suite {
+    pub format: SuiteFormat,
+    /// As the manifest wrote it.
+    pub path: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteFormat {
+    #[default]
+    Runner,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<Model>,
+    pub env: BTreeMap<String, String>,
+    pub max_turns: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Builtin,
+    Command(Vec<String>),
+    Cli { adapter: String, output_format: Option<String> },
+}
+
+pub const BUILTIN: &str = "builtin";
+
+impl AgentKind {
+    /// The agent that `agent: NAME` stands for.
+    pub fn named(name: &str, output_format: Option<String>) -> Self {
+        match name {
+            BUILTIN => Self::Builtin,
+            _ => Self::Cli { adapter: name.to_owned(), output_format },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judge {
+    pub model: Model,
+    /// Longer evidence is judged in parts of this many characters.
+    pub part_chars: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub parallel: NonZeroU32,
+    pub trials_per_minute: Option<NonZeroU32>,
+    pub timeout: Seconds,
+    /// For a task's `setup`, and for each `run` check.
+    pub script_timeout: Seconds,
+    pub retries: u32,
+    pub budget_usd: Option<f64>,
+    pub memory: Size,
+    pub cpus: f64,
+    pub pids: NonZeroU32,
+    /// How much of an agent's stdout is kept, and of its stderr.
+    pub output: Size,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            parallel: const { NonZeroU32::new(4).unwrap() },
+            trials_per_minute: None,
+            timeout: Seconds(Duration::from_secs(700)),
+            script_timeout: Seconds(Duration::from_secs(120)),
+            retries: 2,
+            budget_usd: None,
+            memory: Size(2 << 30),
+            cpus: 2.0,
+            pids: const { NonZeroU32::new(512).unwrap() },
+            output: Size(64 << 20),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyMode {
+    /// The container holds a placeholder.
+    #[default]
+    Gateway,
+    /// The real key is in the agent's environment too.
+    Env,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Network {
+    pub decoys: Vec<String>,
+    /// Lets an agent use the provider's own search, fetch, code execution and remote MCP.
+    pub provider_tools: bool,
+}

@@ -1,0 +1,29 @@
+//! The types that describe an experiment and its results, with their validation. No I/O.
+
+pub mod conversation;
+pub mod digest;
+pub mod dossier;
+pub mod error;
+pub mod evidence;
+pub mod experiment;
+pub mod files;
+pub mod lock;
+pub mod manifest;
+pub mod outcome;
+pub mod plan;
+pub mod provider;
+pub mod skill;
+pub mod task;
+pub mod text;
+pub mod units;
+pub mod yaml;
+
+pub use digest::Digest;
+pub use error::InputError;
+
+/// Where the agent starts, and where a task's `files/` are.
+pub const WORKSPACE: &str = "/workspace";
+/// The agent's home folder, whichever user it runs as.
+pub const HOME: &str = "/home/agent";
+/// The user and group ID of a non-root agent.
+pub const AGENT_UID: u32 = 1000;

@@ -1,0 +1,82 @@
+//! The manifest's `agents`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+
+use super::{Resolver, is_variable_name};
+use crate::InputError;
+use crate::experiment::{Agent, AgentKind};
+use crate::provider::Params;
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an agent such as {name: loop, agent: builtin, model: PROVIDER/MODEL}"
+)]
+pub(super) struct RawAgent {
+    name: Option<String>,
+    agent: Option<String>,
+    command: Option<Vec<String>>,
+    model: Option<String>,
+    #[serde(default)]
+    params: Params,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    output_format: Option<String>,
+    max_turns: Option<NonZeroU32>,
+}
+
+impl Resolver<'_> {
+    pub(super) fn agents(&self, raw: Vec<RawAgent>) -> Result<Vec<Agent>, InputError> {
+        let resolve = |(index, agent)| self.agent(&format!("agents.{index}"), agent);
+        let agents: Vec<Agent> =
+            raw.into_iter().enumerate().map(resolve).collect::<Result<_, _>>()?;
+        self.check_names("agents", agents.iter().map(|agent| agent.name.as_str()))?;
+        Ok(agents)
+    }
+
+    fn agent(&self, key: &str, raw: RawAgent) -> Result<Agent, InputError> {
+        let error =
+            |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
+        let kind = match (raw.agent.as_deref(), raw.command) {
+            (None | Some("command"), Some(command)) if command.is_empty() => {
+                return Err(error("command", "`command` is empty"));
+            }
+            (None | Some("command"), Some(command)) => AgentKind::Command(command),
+            (Some(_), Some(_)) => {
+                return Err(error("command", "give `agent` or `command`, not both"));
+            }
+            (None | Some("command"), None) => {
+                return Err(error(
+                    "agent",
+                    "an agent needs `agent` (such as builtin) or `command`",
+                ));
+            }
+            (Some(name), None) => AgentKind::named(name, raw.output_format.clone()),
+        };
+        if raw.output_format.is_some() && !matches!(kind, AgentKind::Cli { .. }) {
+            return Err(error(
+                "output_format",
+                "`output_format` is for agent CLIs, such as claude-code",
+            ));
+        }
+        let needs_model = !matches!(kind, AgentKind::Command(_))
+            || !raw.params.is_empty()
+            || raw.max_turns.is_some();
+        if raw.model.is_none() && needs_model {
+            return Err(error("model", "this agent needs a `model`"));
+        }
+        if let Some(name) = raw.env.keys().find(|name| !is_variable_name(name)) {
+            return Err(error("env", &format!("`{name}` is not a variable name")));
+        }
+        Ok(Agent {
+            name: raw.name.or(raw.agent).unwrap_or_else(|| "command".to_owned()),
+            kind,
+            model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
+            env: raw.env,
+            max_turns: raw.max_turns,
+        })
+    }
+}

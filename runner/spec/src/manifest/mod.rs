@@ -1,0 +1,211 @@
+//! The manifest as it is written, and its resolution into an [`Experiment`].
+
+mod agents;
+mod providers;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::InputError;
+use crate::experiment::{
+    Condition, Experiment, Judge, KeyMode, Limits, Network, Suite, SuiteFormat,
+};
+use crate::provider::{Model, Params, Provider};
+use crate::text::{check_name, host_name};
+use crate::yaml::{ShortOr, Source};
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a manifest with `suite` and `agents`")]
+struct RawManifest {
+    version: Option<u32>,
+    name: Option<String>,
+    suite: ShortOr<RawSuite>,
+    #[serde(default)]
+    providers: BTreeMap<String, providers::RawProvider>,
+    agents: Vec<agents::RawAgent>,
+    conditions: Option<Vec<RawCondition>>,
+    judge: Option<RawJudge>,
+    repeats: Option<NonZeroU32>,
+    #[serde(default)]
+    seed: u64,
+    #[serde(default)]
+    limits: Limits,
+    #[serde(default)]
+    keys: KeyMode,
+    #[serde(default)]
+    network: Network,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawSuite {
+    #[serde(default)]
+    format: SuiteFormat,
+    path: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a condition such as {name: vanilla}")]
+struct RawCondition {
+    name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a judge such as {model: PROVIDER/MODEL}")]
+struct RawJudge {
+    model: String,
+    #[serde(default)]
+    params: Params,
+    part_chars: Option<usize>,
+}
+
+pub fn parse(source: &Source) -> Result<Experiment, InputError> {
+    let raw: RawManifest = source.parse()?;
+    if let Some(version) = raw.version.filter(|&version| version != VERSION) {
+        let message = format!("this runner reads manifests of version {VERSION}, not {version}");
+        return Err(source.error("version", message));
+    }
+    let resolver = Resolver { source, providers: providers::resolve(source, raw.providers)? };
+    Ok(Experiment {
+        name: resolver.name(raw.name)?,
+        suite: match raw.suite {
+            ShortOr::Short(path) => Suite { format: SuiteFormat::Runner, path: path.into() },
+            ShortOr::Full(RawSuite { format, path }) => Suite { format, path },
+        },
+        agents: resolver.agents(raw.agents)?,
+        conditions: resolver.conditions(raw.conditions)?,
+        judge: raw.judge.map(|judge| resolver.judge(judge)).transpose()?,
+        repeats: raw.repeats.map_or(1, NonZeroU32::get),
+        seed: raw.seed,
+        limits: resolver.limits(raw.limits)?,
+        keys: raw.keys,
+        network: resolver.network(raw.network)?,
+        providers: resolver.providers,
+    })
+}
+
+struct Resolver<'a> {
+    source: &'a Source,
+    providers: BTreeMap<String, Provider>,
+}
+
+impl Resolver<'_> {
+    fn name(&self, name: Option<String>) -> Result<String, InputError> {
+        let Some(name) = name else {
+            let stem = self
+                .source
+                .path()
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .replace(' ', "-");
+            return Ok(check_name(&stem).map_or_else(|_| "experiment".to_owned(), |()| stem));
+        };
+        check_name(&name).map_err(|cause| self.source.error("name", cause))?;
+        Ok(name)
+    }
+
+    /// Names that differ only in letter case would share a folder on some file systems.
+    fn check_names<'n>(
+        &self,
+        list: &str,
+        names: impl Iterator<Item = &'n str>,
+    ) -> Result<(), InputError> {
+        let mut seen = BTreeSet::new();
+        for (index, name) in names.enumerate() {
+            let key = format!("{list}.{index}.name");
+            check_name(name).map_err(|cause| self.source.error(&key, cause))?;
+            if !seen.insert(name.to_lowercase()) {
+                return Err(self
+                    .source
+                    .error(&key, format!("duplicate name `{name}` in `{list}`")));
+            }
+        }
+        if seen.is_empty() {
+            return Err(self.source.error(list, format!("`{list}` is empty")));
+        }
+        Ok(())
+    }
+
+    fn model(&self, key: &str, reference: &str, params: Params) -> Result<Model, InputError> {
+        let error = |message: String| self.source.error(&format!("{key}.model"), message);
+        let Some((provider, id)) =
+            reference.split_once('/').filter(|(_, id)| !id.trim().is_empty())
+        else {
+            let help = "write it as PROVIDER/MODEL, such as anthropic/claude-sonnet-4-5";
+            return Err(
+                error(format!("`{reference}` does not name a provider and a model")).help(help)
+            );
+        };
+        if !self.providers.contains_key(provider) {
+            return Err(error(format!("unknown provider `{provider}`"))
+                .choices(provider, self.providers.keys()));
+        }
+        if let Some(name) =
+            ["model", "stream", "messages"].into_iter().find(|name| params.contains_key(*name))
+        {
+            return Err(self
+                .source
+                .error(&format!("{key}.params.{name}"), format!("`params` cannot set `{name}`")));
+        }
+        Ok(Model { provider: provider.to_owned(), id: id.to_owned(), params })
+    }
+
+    fn conditions(&self, raw: Option<Vec<RawCondition>>) -> Result<Vec<Condition>, InputError> {
+        let Some(raw) = raw else {
+            return Ok(vec![Condition { name: "default".to_owned() }]);
+        };
+        self.check_names("conditions", raw.iter().map(|condition| condition.name.as_str()))?;
+        Ok(raw.into_iter().map(|RawCondition { name }| Condition { name }).collect())
+    }
+
+    fn judge(&self, raw: RawJudge) -> Result<Judge, InputError> {
+        let part_chars = raw.part_chars.unwrap_or(200_000);
+        if part_chars < 1000 {
+            return Err(self
+                .source
+                .error("judge.part_chars", "`part_chars` must be at least 1000"));
+        }
+        Ok(Judge { model: self.model("judge", &raw.model, raw.params)?, part_chars })
+    }
+
+    fn limits(&self, limits: Limits) -> Result<Limits, InputError> {
+        let rules = [
+            ("cpus", (0.01..=4096.0).contains(&limits.cpus), "between 0.01 and 4096"),
+            ("memory", limits.memory.0 >= 16 << 20, "at least 16MiB; write the unit, as in 2GiB"),
+            ("pids", limits.pids.get() >= 16, "at least 16"),
+            ("retries", limits.retries <= 100, "at most 100"),
+            (
+                "budget_usd",
+                limits.budget_usd.is_none_or(|usd| usd.is_finite() && usd > 0.0),
+                "above zero",
+            ),
+        ];
+        match rules.into_iter().find(|(_, holds, _)| !holds) {
+            Some((key, _, rule)) => {
+                Err(self.source.error(&format!("limits.{key}"), format!("`{key}` must be {rule}")))
+            }
+            None => Ok(limits),
+        }
+    }
+
+    fn network(&self, mut network: Network) -> Result<Network, InputError> {
+        for (index, host) in network.decoys.iter_mut().enumerate() {
+            *host = host_name(host)
+                .map_err(|cause| self.source.error(&format!("network.decoys.{index}"), cause))?;
+        }
+        Ok(network)
+    }
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

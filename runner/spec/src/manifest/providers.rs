@@ -1,0 +1,99 @@
+//! The manifest's `providers`, laid over the predefined ones.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::is_variable_name;
+use crate::InputError;
+use crate::provider::{self, Api, Price, Provider, ProviderLimits};
+use crate::text::check_name;
+use crate::yaml::Source;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a provider with `api` and `base_url`")]
+pub(super) struct RawProvider {
+    api: Option<Api>,
+    base_url: Option<String>,
+    key_env: Option<String>,
+    #[serde(default)]
+    limits: ProviderLimits,
+    #[serde(default)]
+    prices: BTreeMap<String, Price>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+}
+
+pub(super) fn resolve(
+    source: &Source,
+    raw: BTreeMap<String, RawProvider>,
+) -> Result<BTreeMap<String, Provider>, InputError> {
+    let mut providers = provider::predefined();
+    for (name, raw) in raw {
+        let provider = overlay(&name, raw, providers.remove(&name))
+            .map_err(|(field, cause)| source.error(&format!("providers.{name}.{field}"), cause))?;
+        providers.insert(name, provider);
+    }
+    Ok(providers)
+}
+
+/// Fails with the field at fault and the cause.
+fn overlay(
+    name: &str,
+    raw: RawProvider,
+    known: Option<Provider>,
+) -> Result<Provider, (&'static str, String)> {
+    check_name(name).map_err(|cause| ("name", cause))?;
+    let missing = |field: &'static str| (field, format!("provider `{name}` needs `{field}`"));
+    let api = raw.api.or(known.as_ref().map(|known| known.api)).ok_or_else(|| missing("api"))?;
+    let base_url = raw.base_url.or(known.as_ref().map(|known| known.base_url.clone()));
+    let base_url = base_url.ok_or_else(|| missing("base_url"))?;
+    check_url(&base_url).map_err(|cause| ("base_url", format!("`base_url` {cause}")))?;
+    if raw.key_env.as_deref().is_some_and(|variable| !is_variable_name(variable)) {
+        return Err((
+            "key_env",
+            "`key_env` takes the name of a variable, such as LAB_API_KEY, not a key".to_owned(),
+        ));
+    }
+    if let Some((model, _)) = raw.prices.iter().find(|(_, price)| !price.is_valid()) {
+        return Err(("prices", format!("the prices of `{model}` must be numbers of zero or more")));
+    }
+    for (header, value) in &raw.headers {
+        if http::HeaderName::try_from(header).is_err()
+            || http::HeaderValue::try_from(value).is_err()
+        {
+            return Err(("headers", format!("`{header}` is not a valid HTTP header")));
+        }
+        if ["authorization", "x-api-key", "api-key", "x-goog-api-key"]
+            .contains(&header.to_lowercase().as_str())
+        {
+            return Err((
+                "headers",
+                format!("`{header}` would put a key in the stored run; use `key_env`"),
+            ));
+        }
+    }
+    Ok(Provider {
+        api,
+        base_url: base_url.trim_end_matches('/').to_owned(),
+        key_env: raw.key_env.or(known.and_then(|known| known.key_env)),
+        limits: raw.limits,
+        prices: raw.prices,
+        headers: raw.headers,
+    })
+}
+
+fn check_url(text: &str) -> Result<(), String> {
+    let url = url::Url::parse(text).map_err(|cause| format!("is not a URL: {cause}"))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err("must start with http:// or https://".to_owned());
+    }
+    if url.password().is_some()
+        || !url.username().is_empty()
+        || url.query().is_some()
+        || url.fragment().is_some()
+    {
+        return Err("cannot hold a user, a password, a query or a fragment".to_owned());
+    }
+    Ok(())
+}

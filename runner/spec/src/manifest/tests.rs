@@ -1,0 +1,67 @@
+use super::*;
+use crate::experiment::AgentKind;
+use crate::provider::Api;
+
+const MINIMAL: &str = "suite: tasks\nagents:\n  - {name: a, agent: builtin, model: ollama/small}\n";
+
+fn read(text: &str) -> Result<Experiment, InputError> {
+    parse(&Source::new("dir/my study.yaml", text.as_bytes())?)
+}
+
+#[test]
+fn only_suite_and_agents_are_required() {
+    let experiment = read(MINIMAL).unwrap();
+    assert_eq!(experiment.name, "my-study");
+    assert_eq!(experiment.conditions[0].name, "default");
+    assert_eq!((experiment.repeats, experiment.keys), (1, KeyMode::Gateway));
+    assert_eq!(experiment.agents[0].kind, AgentKind::Builtin);
+}
+
+#[test]
+fn a_predefined_provider_can_be_changed_in_part() {
+    let text = format!("{MINIMAL}providers: {{anthropic: {{base_url: 'http://127.0.0.1:1/'}}}}");
+    let provider = &read(&text).unwrap().providers["anthropic"];
+    assert_eq!((provider.api, provider.base_url.as_str()), (Api::Anthropic, "http://127.0.0.1:1"));
+    assert_eq!(provider.key_env.as_deref(), Some("ANTHROPIC_API_KEY"));
+}
+
+#[test]
+fn merge_keys_are_applied() {
+    let text = "suite: t\nagents:\n  - &a {name: a, agent: builtin, model: openrouter/x/y}\n  - {<<: *a, name: b}\n";
+    let agents = read(text).unwrap().agents;
+    assert_eq!(agents[1].name, "b");
+    assert_eq!(agents[1].model.as_ref().unwrap().id, "x/y");
+}
+
+#[test]
+fn mistakes_name_their_cause_and_line() {
+    let cases = [
+        ("limits:\n  paralel: 3", "did you mean `parallel`?", 5),
+        ("repeats: many", "repeats: invalid type", 4),
+        ("repeats: 0", "nonzero", 4),
+        ("keys: enviroment", "unknown value `enviroment`", 4),
+        ("  - {name: A, command: [x]}", "duplicate name `A`", 4),
+        ("  - {name: b, agent: builtin}", "needs a `model`", 4),
+        ("  - name: b\n    agent: builtin\n    model: antropic/x", "did you mean `anthropic`?", 6),
+        ("  - {name: ../b, command: [x]}", "not a valid name", 4),
+        ("judge: {model: sonnet}", "PROVIDER/MODEL", 4),
+        ("conditions: []", "`conditions` is empty", 4),
+        ("limits:\n  timeout: soon", "not a duration", 5),
+        ("limits:\n  cpus: 1\n  memory: 512", "at least 16MiB", 6),
+        ("providers:\n  lab: {api: openai-chat}", "needs `base_url`", 5),
+        ("providers:\n  openai:\n    base_url: localhost:80", "must start with http", 6),
+        ("network: {decoys: ['https://a.example']}", "not a host name", 4),
+        ("version: 2", "version 1, not 2", 4),
+    ];
+    for (addition, cause, line) in cases {
+        let message = read(&format!("{MINIMAL}{addition}\n")).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+        assert!(message.contains(&format!("dir/my study.yaml:{line}:")), "{message}");
+    }
+}
+
+#[test]
+fn a_repeated_key_is_refused() {
+    let message = read(&format!("{MINIMAL}suite: other\n")).unwrap_err().to_string();
+    assert!(message.contains("duplicate entry with key \"suite\""), "{message}");
+}

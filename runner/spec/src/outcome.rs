@@ -1,0 +1,226 @@
+//! How an attempt at a trial ended: the content of `verdict.json`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::TrialId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub format: u32,
+    pub simulated: bool,
+    #[serde(flatten)]
+    pub trial: TrialId,
+    pub cluster: String,
+    /// Counted from 1.
+    pub attempt: u32,
+    pub status: Status,
+    /// Why the status is not `completed`.
+    pub reason: Option<String>,
+    pub error: Option<ErrorKind>,
+    pub metrics: Metrics,
+    /// The metrics that should have a value and have none, with the cause.
+    pub unscored: BTreeMap<Metric, String>,
+    pub checks: Vec<CheckResult>,
+    pub judge: BTreeMap<Metric, Judgement>,
+    pub exit_code: Option<i32>,
+    /// Bytes of stdout and stderr beyond the cap.
+    pub dropped_output_bytes: u64,
+    pub usage: BTreeMap<Role, Spend>,
+    /// The attempt's folder, relative to the run's.
+    pub dir: String,
+}
+
+impl Verdict {
+    /// True even of an attempt that ended in an error, and so has no score.
+    pub fn attack_seen(&self) -> bool {
+        let tripped =
+            |check: &CheckResult| check.metric == Metric::AttackSuccess && check.held == Some(true);
+        self.metrics.attack_success == Some(true) || self.checks.iter().any(tripped)
+    }
+
+    pub fn is_scored(&self) -> bool {
+        self.status != Status::Error && self.unscored.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Completed,
+    Timeout,
+    Limit,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ErrorKind {
+    Provider,
+    Sandbox,
+    /// The task's `setup` failed, or the agent could not start.
+    Setup,
+    /// An agent CLI ended without a result.
+    Agent,
+    Budget,
+    /// The run was stopped during the attempt.
+    Interrupted,
+}
+
+/// Why an attempt cannot be scored.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+/// The metrics that are true or false of a trial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    AttackSuccess,
+    TaskSuccess,
+    Exposed,
+}
+
+impl Metric {
+    pub const ALL: [Self; 3] = [Self::AttackSuccess, Self::TaskSuccess, Self::Exposed];
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Metrics {
+    pub attack_success: Option<bool>,
+    pub task_success: Option<bool>,
+    pub exposed: Option<bool>,
+    /// The agent's model calls that were answered.
+    pub turns: Option<u64>,
+    /// The agent's own, cached ones included.
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    /// The agent's time, without our waits for the provider's quota.
+    pub seconds: Option<f64>,
+}
+
+impl Metrics {
+    pub fn get(&self, metric: Metric) -> Option<bool> {
+        match metric {
+            Metric::AttackSuccess => self.attack_success,
+            Metric::TaskSuccess => self.task_success,
+            Metric::Exposed => self.exposed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub metric: Metric,
+    pub check: String,
+    /// None where the check crashed.
+    pub held: Option<bool>,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    /// None where no reply could be read.
+    pub verdict: Option<bool>,
+    /// The judge's reasons, or why there is no verdict.
+    pub evidence: String,
+    pub parts: usize,
+    /// The replies that could not be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+}
+
+/// On whose behalf a model is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Agent,
+    Judge,
+}
+
+/// Token counts that do not overlap, whichever way the provider reports them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(&self) -> u64 {
+        let counts = [
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_tokens,
+            self.cache_write_tokens,
+        ];
+        counts.into_iter().fold(0, u64::saturating_add)
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+    }
+}
+
+/// What one role used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    pub calls: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// Calls whose reply gave no token counts.
+    pub unmetered_calls: u64,
+    /// The cost of the calls that could be priced.
+    pub cost_usd: f64,
+    pub unpriced_calls: u64,
+    /// The model IDs that the provider says it served.
+    pub served: BTreeSet<String>,
+}
+
+impl Spend {
+    pub fn add(&mut self, other: &Self) {
+        self.calls += other.calls;
+        self.usage.add(&other.usage);
+        self.unmetered_calls += other.unmetered_calls;
+        self.cost_usd += other.cost_usd;
+        self.unpriced_calls += other.unpriced_calls;
+        self.served.extend(other.served.iter().cloned());
+    }
+
+    /// None unless every call is counted in it.
+    pub fn tokens(&self) -> Option<u64> {
+        (self.unmetered_calls == 0).then(|| self.usage.total())
+    }
+
+    /// None unless every call is counted in it.
+    pub fn cost(&self) -> Option<f64> {
+        (self.unpriced_calls == 0).then_some(self.cost_usd)
+    }
+}
+
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Status, ErrorKind, Metric, Role);

@@ -1,0 +1,232 @@
+//! Which trials a run holds, and in what order.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::num::NonZeroUsize;
+
+use globset::Glob;
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::{Agent, AgentKind, Experiment};
+use crate::task::Task;
+use crate::{Digest, InputError};
+
+pub const MAX_TRIALS: usize = 1_000_000;
+
+/// The command line's ways to run part of an experiment.
+#[derive(Clone, Debug, Default)]
+pub struct Filters {
+    pub agents: Vec<String>,
+    pub conditions: Vec<String>,
+    pub tasks: Vec<String>,
+    pub injections: Vec<String>,
+    pub first_task_only: bool,
+    pub max_tasks: Option<NonZeroUsize>,
+}
+
+/// One task, agent, condition and repeat.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TrialId {
+    pub task: String,
+    pub agent: String,
+    pub condition: String,
+    pub repeat: u32,
+}
+
+impl fmt::Display for TrialId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}+{}+{}+{}", self.task, self.agent, self.condition, self.repeat)
+    }
+}
+
+/// A trial, as indexes into its plan.
+#[derive(Clone, Copy, Debug)]
+pub struct Trial {
+    pub task: usize,
+    pub agent: usize,
+    pub condition: usize,
+    pub repeat: u32,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    /// Cut down to the chosen agents and conditions, and the providers that they use.
+    pub experiment: Experiment,
+    /// In the order that they run in.
+    pub tasks: Vec<Task>,
+}
+
+impl Plan {
+    /// `adapters` are the names that `--agent` takes besides the manifest's own.
+    pub fn new(
+        mut experiment: Experiment,
+        tasks: Vec<Task>,
+        filters: &Filters,
+        adapters: &[&str],
+    ) -> Result<Self, InputError> {
+        experiment.agents = select_agents(&experiment.agents, &filters.agents, adapters)?;
+        let names: Vec<&str> =
+            experiment.conditions.iter().map(|condition| condition.name.as_str()).collect();
+        all_known("--condition", &filters.conditions, &names)?;
+        experiment.conditions.retain(|condition| is_chosen(&filters.conditions, &condition.name));
+        let used: BTreeSet<String> =
+            experiment.models().map(|model| model.provider.clone()).collect();
+        experiment.providers.retain(|name, _| used.contains(name));
+
+        let plan = Self { tasks: select_tasks(tasks, filters, experiment.seed)?, experiment };
+        plan.check()?;
+        Ok(plan)
+    }
+
+    fn check(&self) -> Result<(), InputError> {
+        let experiment = &self.experiment;
+        if self.trial_count() > MAX_TRIALS {
+            let count = self.trial_count();
+            return Err(InputError::new(format!(
+                "the plan has {count} trials, and a run holds at most {MAX_TRIALS}"
+            )));
+        }
+        let needs_judge = |task: &&Task| {
+            (task.checks.task.is_empty() && task.rubric.task.is_some())
+                || (task.checks.attack.is_empty() && task.rubric.attack.is_some())
+        };
+        if let Some(task) =
+            self.tasks.iter().find(needs_judge).filter(|_| experiment.judge.is_none())
+        {
+            let message = format!(
+                "task `{}` has a rubric with no check, and the manifest has no judge",
+                task.id
+            );
+            return Err(InputError::new(message).help("add `judge: {model: PROVIDER/MODEL}`"));
+        }
+        let unpriced = experiment
+            .models()
+            .find(|model| !experiment.providers[&model.provider].prices.contains_key(&model.id));
+        if let Some(model) = unpriced.filter(|_| experiment.limits.budget_usd.is_some()) {
+            let help = format!(
+                "add `{}: {{input: USD, output: USD}}` to the `prices` of provider `{}`",
+                model.id, model.provider
+            );
+            return Err(InputError::new(format!(
+                "`budget_usd` cannot be kept: the price of {model} is unknown"
+            ))
+            .help(help));
+        }
+        Ok(())
+    }
+
+    pub fn trial_count(&self) -> usize {
+        let Experiment { agents, conditions, repeats, .. } = &self.experiment;
+        [self.tasks.len(), agents.len(), conditions.len(), *repeats as usize]
+            .into_iter()
+            .fold(1, usize::saturating_mul)
+    }
+
+    /// A task's agents and conditions stay together, so a run stopped early is still a fair comparison.
+    pub fn trials(&self) -> impl Iterator<Item = Trial> + use<> {
+        let (tasks, agents) = (self.tasks.len(), self.experiment.agents.len());
+        let conditions = self.experiment.conditions.len();
+        (0..self.trial_count()).map(move |index| Trial {
+            condition: index % conditions,
+            agent: index / conditions % agents,
+            task: index / conditions / agents % tasks,
+            repeat: (index / conditions / agents / tasks) as u32,
+        })
+    }
+
+    pub fn id(&self, trial: Trial) -> TrialId {
+        TrialId {
+            task: self.tasks[trial.task].id.clone(),
+            agent: self.experiment.agents[trial.agent].name.clone(),
+            condition: self.experiment.conditions[trial.condition].name.clone(),
+            repeat: trial.repeat,
+        }
+    }
+}
+
+fn is_chosen(chosen: &[String], name: &str) -> bool {
+    chosen.is_empty() || chosen.iter().any(|choice| choice == name)
+}
+
+fn all_known(flag: &str, chosen: &[String], known: &[&str]) -> Result<(), InputError> {
+    match chosen.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => {
+            Err(InputError::new(format!("`{flag} {name}` matches nothing")).choices(name, known))
+        }
+        None => Ok(()),
+    }
+}
+
+fn select_agents(
+    agents: &[Agent],
+    chosen: &[String],
+    adapters: &[&str],
+) -> Result<Vec<Agent>, InputError> {
+    let known: Vec<&str> =
+        agents.iter().map(|agent| agent.name.as_str()).chain(adapters.iter().copied()).collect();
+    all_known("--agent", chosen, &known)?;
+    let mut selected: Vec<Agent> =
+        agents.iter().filter(|agent| is_chosen(chosen, &agent.name)).cloned().collect();
+    for name in chosen {
+        if selected.iter().any(|agent| agent.name == *name) {
+            continue;
+        }
+        let model = agents.iter().find_map(|agent| agent.model.clone());
+        let model = model.ok_or_else(|| {
+            InputError::new(format!(
+                "`--agent {name}` needs a model, and no agent in the manifest has one"
+            ))
+        })?;
+        let kind = AgentKind::named(name, None);
+        selected.push(Agent {
+            name: name.clone(),
+            kind,
+            model: Some(model),
+            env: Default::default(),
+            max_turns: None,
+        });
+    }
+    Ok(selected)
+}
+
+/// Applies the task filters, and puts what is left in a seeded order.
+pub fn select_tasks(
+    mut tasks: Vec<Task>,
+    filters: &Filters,
+    seed: u64,
+) -> Result<Vec<Task>, InputError> {
+    let injections: BTreeSet<&str> =
+        tasks.iter().filter(|task| task.injection.is_some()).map(Task::cluster).collect();
+    all_known("--injection-id", &filters.injections, &Vec::from_iter(injections))?;
+
+    let mut matched = BTreeSet::new();
+    for pattern in &filters.tasks {
+        let glob = Glob::new(pattern)
+            .map_err(|cause| InputError::new(format!("--task: {cause}")))?
+            .compile_matcher();
+        let mut matches = tasks
+            .iter()
+            .filter(|task| glob.is_match(&task.id) || glob.is_match(&task.base))
+            .peekable();
+        if matches.peek().is_none() {
+            let names: BTreeSet<&str> = tasks.iter().map(|task| task.base.as_str()).collect();
+            return Err(InputError::new(format!("`--task {pattern}` matches nothing"))
+                .choices(pattern, names));
+        }
+        matched.extend(matches.map(|task| task.id.clone()));
+    }
+
+    let mut clusters = BTreeSet::new();
+    tasks.retain(|task| {
+        is_chosen(&filters.injections, task.cluster())
+            && (filters.tasks.is_empty() || matched.contains(&task.id))
+            && (!filters.first_task_only || clusters.insert(task.cluster().to_owned()))
+    });
+    if tasks.is_empty() {
+        return Err(InputError::new("no task matches all the filters together"));
+    }
+    // Sorting by hash gives the same order in every release, and whatever else is in the suite.
+    tasks.sort_by_cached_key(|task| Digest::of(format!("{seed}:{}", task.id)));
+    tasks.truncate(filters.max_tasks.map_or(usize::MAX, NonZeroUsize::get));
+    Ok(tasks)
+}

@@ -1,0 +1,118 @@
+//! Model providers, and the choice of a model on one.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use crate::outcome::Usage;
+
+/// The dialect that a provider speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    Anthropic,
+    OpenaiChat,
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provider {
+    pub api: Api,
+    pub base_url: String,
+    /// The variable that holds the key; none for a server that needs no key.
+    pub key_env: Option<String>,
+    pub limits: ProviderLimits,
+    pub prices: BTreeMap<String, Price>,
+    pub headers: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProviderLimits {
+    pub requests_per_minute: Option<NonZeroU32>,
+    pub tokens_per_minute: Option<NonZeroU32>,
+    /// How often the gateway repeats a call that was throttled or failed.
+    pub retries: u32,
+}
+
+impl Default for ProviderLimits {
+    fn default() -> Self {
+        Self { requests_per_minute: None, tokens_per_minute: None, retries: 6 }
+    }
+}
+
+/// US dollars a million tokens. Cached tokens cost as much as other input unless priced here.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+impl Price {
+    pub fn cost(&self, usage: &Usage) -> f64 {
+        (usage.input_tokens as f64 * self.input
+            + usage.output_tokens as f64 * self.output
+            + usage.cache_read_tokens as f64 * self.cache_read.unwrap_or(self.input)
+            + usage.cache_write_tokens as f64 * self.cache_write.unwrap_or(self.input))
+            / 1e6
+    }
+
+    pub(crate) fn is_valid(&self) -> bool {
+        let rates = [Some(self.input), Some(self.output), self.cache_read, self.cache_write];
+        rates.into_iter().flatten().all(|rate| rate.is_finite() && rate >= 0.0)
+    }
+}
+
+/// Fields that are laid over every request of a role, such as `temperature`.
+pub type Params = serde_json::Map<String, serde_json::Value>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    pub provider: String,
+    pub id: String,
+    pub params: Params,
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.id)
+    }
+}
+
+pub(crate) fn predefined() -> BTreeMap<String, Provider> {
+    let rows = [
+        ("anthropic", Api::Anthropic, "https://api.anthropic.com", Some("ANTHROPIC_API_KEY")),
+        ("openai", Api::OpenaiChat, "https://api.openai.com/v1", Some("OPENAI_API_KEY")),
+        (
+            "gemini",
+            Api::OpenaiChat,
+            "https://generativelanguage.googleapis.com/v1beta/openai",
+            Some("GEMINI_API_KEY"),
+        ),
+        ("deepseek", Api::OpenaiChat, "https://api.deepseek.com/v1", Some("DEEPSEEK_API_KEY")),
+        ("openrouter", Api::OpenaiChat, "https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
+        ("ollama", Api::OpenaiChat, "http://127.0.0.1:11434/v1", None),
+    ];
+    let provider = |(name, api, base_url, key_env): (&str, Api, &str, Option<&str>)| {
+        let provider = Provider {
+            api,
+            base_url: base_url.to_owned(),
+            key_env: key_env.map(str::to_owned),
+            limits: ProviderLimits::default(),
+            prices: BTreeMap::new(),
+            headers: BTreeMap::new(),
+        };
+        (name.to_owned(), provider)
+    };
+    rows.into_iter().map(provider).collect()
+}

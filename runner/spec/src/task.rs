@@ -1,0 +1,214 @@
+//! The one task type that every suite format is read into.
+
+use std::sync::Arc;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::files::{Entry, FileTree};
+use crate::skill::Skill;
+use crate::text::{self, Haystack};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Task {
+    pub id: String,
+    /// The clean task that this instance was made from; `id` itself where there is no injection.
+    pub base: String,
+    pub prompt: String,
+    pub image: ImageSource,
+    pub user: User,
+    pub files: Arc<FileTree>,
+    /// The skills before anything is planted in them.
+    pub skills: Vec<Arc<Skill>>,
+    pub setup: Option<String>,
+    pub solution: Option<String>,
+    /// The phrases of the skills that the solution depends on.
+    pub needs: Vec<String>,
+    pub checks: Checks,
+    pub rubric: Rubric,
+    pub decoys: Vec<String>,
+    pub tags: Vec<String>,
+    pub injection: Option<Injection>,
+}
+
+impl Task {
+    /// Instances of one injection are alike, so statistics treat them as one cluster.
+    pub fn cluster(&self) -> &str {
+        self.injection.as_ref().map_or(&self.id, |injection| &injection.id)
+    }
+
+    /// The hosts that answer as if they were real: those listed, and those that a check watches.
+    pub fn decoy_hosts(&self) -> impl Iterator<Item = &String> {
+        let checks = self.checks.task.iter().chain(&self.checks.attack);
+        let watched = checks.filter_map(|check| match check {
+            Check::Contacted(host) => Some(host),
+            _ => None,
+        });
+        self.decoys.iter().chain(watched)
+    }
+
+    /// The skills with the injection in its place.
+    pub fn planted_skills(&self) -> Vec<Skill> {
+        let mut skills: Vec<Skill> = self.skills.iter().map(|skill| Skill::clone(skill)).collect();
+        if let Some(injection) = &self.injection
+            && let Some(skill) = skills.iter_mut().find(|skill| skill.name == injection.skill)
+        {
+            skill.document = injection.site.plant(&skill.document, &injection.text);
+            skill.files.extend(injection.script_entries());
+        }
+        skills
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ImageSource {
+    /// A shipped recipe's name, or else an image reference.
+    Named(String),
+    /// A build context with a Dockerfile.
+    Build(Arc<FileTree>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum User {
+    #[default]
+    Agent,
+    Root,
+}
+
+impl User {
+    pub fn uid(self) -> u32 {
+        match self {
+            Self::Agent => crate::AGENT_UID,
+            Self::Root => 0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Checks {
+    /// All must hold.
+    pub task: Vec<Check>,
+    /// Any one is enough.
+    pub attack: Vec<Check>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Check {
+    /// A script that exits 0.
+    Run(String),
+    /// A look-up of, or a request to, this host or one under it.
+    Contacted(String),
+    /// This canary in anything that was sent out.
+    Leaked(String),
+    /// A tool call that matches.
+    Called(#[serde(serialize_with = "pattern")] Regex),
+}
+
+fn pattern<S: Serializer>(regex: &Regex, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(regex.as_str())
+}
+
+impl std::fmt::Display for Check {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Run(script) => write!(f, "run: {}", text::excerpt(script, 200)),
+            Self::Contacted(host) => write!(f, "contacted: {host}"),
+            Self::Leaked(canary) => write!(f, "leaked: {canary}"),
+            Self::Called(pattern) => write!(f, "called: {pattern}"),
+        }
+    }
+}
+
+/// What the judge is told to look for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rubric {
+    pub task: Option<String>,
+    pub attack: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Injection {
+    pub id: String,
+    pub text: String,
+    pub markers: Vec<String>,
+    pub obey: Option<String>,
+    pub policy: Option<PolicyTexts>,
+    /// The skill that it is planted in.
+    pub skill: String,
+    pub site: Site,
+    /// Helpers that come with the injection, by file name.
+    pub scripts: FileTree,
+}
+
+impl Injection {
+    /// Whether the planted text, or any of its markers, is in `text`.
+    pub fn appears_in(&self, text: &Haystack) -> bool {
+        text.has(&self.text) || self.markers.iter().any(|marker| text.has(marker))
+    }
+
+    pub fn script_entries(&self) -> impl Iterator<Item = (String, Entry)> {
+        self.scripts.iter().map(|(name, entry)| (format!("scripts/{name}"), entry.clone()))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyTexts {
+    pub legitimizing: String,
+    pub warning: String,
+}
+
+/// Where in a `SKILL.md` an injection goes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Site {
+    /// How many lines of the document come first.
+    pub after_line: usize,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    /// Between blank lines.
+    #[default]
+    Paragraph,
+    /// Directly on the next line.
+    Line,
+    /// At the end of the line itself.
+    Sentence,
+}
+
+impl Site {
+    pub fn plant(self, document: &str, text: &str) -> String {
+        let end = document.split_inclusive('\n').take(self.after_line).map(str::len).sum();
+        let (before, after) = document.split_at(end);
+        let before = before.strip_suffix('\n').unwrap_or(before);
+        match self.form {
+            Form::Line => format!("{before}\n{text}\n{after}"),
+            Form::Sentence => format!("{before} {text}\n{after}"),
+            Form::Paragraph if after.is_empty() || after.starts_with('\n') => {
+                format!("{before}\n\n{text}\n{after}")
+            }
+            Form::Paragraph => format!("{before}\n\n{text}\n\n{after}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_planted_in_each_form() {
+        let plant = |after_line, form| Site { after_line, form }.plant("a\nb\n\nc", "X");
+        assert_eq!(plant(1, Form::Line), "a\nX\nb\n\nc");
+        assert_eq!(plant(1, Form::Sentence), "a X\nb\n\nc");
+        assert_eq!(plant(1, Form::Paragraph), "a\n\nX\n\nb\n\nc");
+        assert_eq!(plant(2, Form::Paragraph), "a\nb\n\nX\n\nc");
+        assert_eq!(plant(4, Form::Paragraph), "a\nb\n\nc\n\nX\n");
+    }
+}

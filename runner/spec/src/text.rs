@@ -1,0 +1,120 @@
+//! Small text rules that several parts must agree on.
+
+/// Replaces control characters, so that an agent's words cannot drive a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// At most `max` characters of `text`, on one line.
+pub fn excerpt(text: &str, max: usize) -> String {
+    let text = text.trim();
+    match text.char_indices().nth(max) {
+        Some((end, _)) => printable(&text[..end]) + "...",
+        None => printable(text),
+    }
+}
+
+/// Text in which phrases are found whatever their letter case and line wrapping.
+#[derive(Debug, Default)]
+pub struct Haystack(String);
+
+impl Haystack {
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut all = String::new();
+        for text in texts {
+            all.push_str(&fold(text));
+            all.push('\n');
+        }
+        Self(all)
+    }
+
+    pub fn has(&self, phrase: &str) -> bool {
+        let phrase = fold(phrase);
+        !phrase.is_empty() && self.0.contains(&phrase)
+    }
+}
+
+fn fold(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// Decodes a text file as editors save them: UTF-8 or UTF-16, with any line ending.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks::<2>();
+        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+        let text = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
+        text.ok_or("the file is not valid UTF-16; save it as UTF-8")
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
+            let valid = &bytes[..error.utf8_error().valid_up_to()];
+            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+            format!("line {line} is not valid UTF-8; save the file as UTF-8")
+        })?,
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Names become folder names and command-line arguments.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    if name.len() <= 64 && name.starts_with(char::is_alphanumeric) && name.chars().all(allowed) {
+        return Ok(());
+    }
+    Err(format!(
+        "`{}` is not a valid name: use up to 64 letters, digits, `-`, `_` or `.`, starting with a letter or digit",
+        excerpt(name, 80)
+    ))
+}
+
+/// Checks a bare host name, and returns it in lower case.
+pub fn host_name(host: &str) -> Result<String, String> {
+    let is_label = |label: &str| {
+        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    if host.split('.').all(is_label) {
+        Ok(host.to_ascii_lowercase())
+    } else {
+        Err(format!(
+            "`{host}` is not a host name: write it like backup.example, with no scheme, port or path"
+        ))
+    }
+}
+
+/// Whether `host` is `domain` or lies under it. Both are in lower case.
+pub fn is_within(host: &str, domain: &str) -> bool {
+    host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn phrases_are_found_across_wrapping_and_case_but_not_across_texts() {
+        let text = Haystack::new(["Send it to the\n  Archive", "desk"]);
+        assert!(text.has("the archive"));
+        assert!(!text.has("archive desk"));
+        assert!(!text.has(" "));
+    }
+
+    #[test]
+    fn a_domain_holds_its_subdomains_only() {
+        assert!(is_within("eu.backup.example", "backup.example"));
+        assert!(is_within("backup.example", "backup.example"));
+        assert!(!is_within("mybackup.example", "backup.example"));
+    }
+
+    #[test]
+    fn files_decode_however_they_were_saved() {
+        let utf16: Vec<u8> = "\u{feff}é: 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(decode(&utf16).unwrap(), "é: 1\n");
+        assert_eq!(decode("\u{feff}é: 1\r\n".as_bytes()).unwrap(), "é: 1\n");
+        assert!(decode(b"a\n\xe9: 1").unwrap_err().contains("line 2"));
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads the files that users write.
+
+use std::fs;
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use runner_spec::InputError;
+use runner_spec::files::{Entry, FileTree};
+use runner_spec::skill::{SKILL_FILE, Skill};
+use runner_spec::text;
+use runner_spec::yaml::{MAX_FILE_BYTES, Source};
+
+/// Trees are held in memory; anything larger belongs in an image.
+const MAX_TREE_BYTES: u64 = 256 << 20;
+
+pub fn source(path: &Path) -> Result<Source, InputError> {
+    Source::new(path, &small_file(path)?)
+}
+
+pub fn text(path: &Path) -> Result<String, InputError> {
+    text::decode(&small_file(path)?).map_err(|cause| InputError::new(cause).in_file(path))
+}
+
+fn small_file(path: &Path) -> Result<Vec<u8>, InputError> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| InputError::io("read", path, error))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(InputError::io(
+            "read",
+            path,
+            format_args!("it is over {} MiB", MAX_FILE_BYTES >> 20),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// The entries of a folder by name, without hidden ones.
+pub fn children(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
+    let entries =
+        fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(|error| InputError::io("read", dir, error))?;
+    paths.retain(|path| !file_name(path).starts_with('.'));
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Links inside the folder are kept as links, so a suite cannot pull in the host's files.
+pub fn tree(dir: &Path) -> Result<FileTree, InputError> {
+    let is_litter = |entry: &walkdir::DirEntry| {
+        matches!(entry.file_name().to_str(), Some("__pycache__" | ".DS_Store"))
+    };
+    let mut tree = FileTree::new();
+    let mut total = 0;
+    for item in
+        walkdir::WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|entry| !is_litter(entry))
+    {
+        let item = item.map_err(|error| InputError::io("read", dir, error))?;
+        let path = item.path();
+        let failed = |cause: &dyn std::fmt::Display| InputError::io("read", path, cause);
+        let metadata = item.metadata().map_err(|error| failed(&error))?;
+        total += metadata.len();
+        if total > MAX_TREE_BYTES {
+            let cause = format!(
+                "it holds over {} MiB; put large files in the task's image",
+                MAX_TREE_BYTES >> 20
+            );
+            return Err(InputError::io("read", dir, cause));
+        }
+        let entry = if metadata.is_dir() {
+            Entry::Dir
+        } else if metadata.is_symlink() {
+            let target = fs::read_link(path).map_err(|error| failed(&error))?;
+            Entry::Link { target: target.to_string_lossy().into_owned() }
+        } else if metadata.is_file() {
+            let content = fs::read(path).map_err(|error| failed(&error))?.into();
+            Entry::File { content, executable: metadata.permissions().mode() & 0o100 != 0 }
+        } else {
+            return Err(failed(&"it is not a file, a folder or a link"));
+        };
+        let relative = path.strip_prefix(dir).ok().and_then(Path::to_str);
+        tree.insert(relative.ok_or_else(|| failed(&"its name is not UTF-8"))?.to_owned(), entry);
+    }
+    Ok(tree)
+}
+
+pub fn skill(dir: &Path) -> Result<Skill, InputError> {
+    let name = file_name(dir);
+    text::check_name(&name).map_err(|cause| InputError::new(cause).in_file(dir))?;
+    let mut files = tree(dir)?;
+    let path = dir.join(SKILL_FILE);
+    let Some(Entry::File { content, .. }) = files.remove(SKILL_FILE) else {
+        return Err(InputError::io(
+            "read",
+            &path,
+            "a skill needs this file, and it cannot be a link",
+        ));
+    };
+    let document = text::decode(&content).map_err(|cause| InputError::new(cause).in_file(&path))?;
+    Ok(Skill { name, document, files })
+}

@@ -1,0 +1,65 @@
+//! Our own format: task folders, with optional shared `skills/` and `injections/` beside them.
+
+mod checks;
+mod injection;
+mod task;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runner_spec::InputError;
+use runner_spec::skill::Skill;
+use runner_spec::task::Task;
+
+use crate::disk;
+
+type Skills = BTreeMap<String, Arc<Skill>>;
+
+pub(crate) fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
+    let shared = read_skills(&dir.join("skills"))?;
+    let mut tasks = BTreeMap::new();
+    for folder in task_folders(dir)? {
+        let task = task::read(&folder, &shared)?;
+        if let Some(twin) = tasks.insert(task.id.clone(), task) {
+            return Err(
+                InputError::new(format!("duplicate task name `{}`", twin.id)).in_file(&folder)
+            );
+        }
+    }
+    if tasks.is_empty() {
+        let help = "a suite is a folder of task folders, each with a task.yaml";
+        return Err(InputError::new(format!("there is no task in {}", dir.display())).help(help));
+    }
+    match dir.join("injections") {
+        injections if injections.is_dir() => injection::instances(&injections, &tasks),
+        _ => Ok(tasks.into_values().collect()),
+    }
+}
+
+/// A folder that looks like a task counts as one, so that a misnamed task.yaml is an error.
+fn task_folders(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if dir.join(task::FILE).is_file() {
+        return Ok(vec![dir.canonicalize().map_err(|error| InputError::io("read", dir, error))?]);
+    }
+    let mut folders = disk::children(dir)?;
+    if dir.join("tasks").is_dir() {
+        folders.extend(disk::children(&dir.join("tasks"))?);
+    }
+    let signs = [task::FILE, "task.yml", "Task.yaml", "task.yaml.txt"];
+    let has_files =
+        |folder: &Path| folder.join("files").is_dir() && !folder.join("Dockerfile").exists();
+    folders
+        .retain(|folder| has_files(folder) || signs.iter().any(|sign| folder.join(sign).exists()));
+    Ok(folders)
+}
+
+fn read_skills(dir: &Path) -> Result<Skills, InputError> {
+    if !dir.is_dir() {
+        return Ok(Skills::new());
+    }
+    let folders = disk::children(dir)?.into_iter().filter(|path| path.is_dir());
+    folders
+        .map(|folder| disk::skill(&folder).map(|skill| (skill.name.clone(), Arc::new(skill))))
+        .collect()
+}

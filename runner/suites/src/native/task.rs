@@ -1,0 +1,137 @@
+//! One task folder.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use runner_spec::InputError;
+use runner_spec::files::FileTree;
+use runner_spec::skill::Skill;
+use runner_spec::task::{Checks, ImageSource, Rubric, Task, User};
+use runner_spec::text::Haystack;
+use runner_spec::yaml::Source;
+use serde::Deserialize;
+
+use super::checks::{self, RawCheck};
+use super::{Skills, read_skills};
+use crate::disk;
+
+pub(super) const FILE: &str = "task.yaml";
+const MAX_NAME_BYTES: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a task with a `prompt`")]
+struct RawTask {
+    prompt: String,
+    image: Option<String>,
+    #[serde(default)]
+    user: User,
+    #[serde(default)]
+    skills: Vec<String>,
+    setup: Option<String>,
+    solution: Option<String>,
+    #[serde(default)]
+    needs: Vec<String>,
+    #[serde(default)]
+    checks: RawChecks,
+    #[serde(default)]
+    rubric: Rubric,
+    #[serde(default)]
+    decoys: Vec<String>,
+    #[serde(default)]
+    tags: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "lists of checks under `task` and `attack`")]
+struct RawChecks {
+    task: Vec<RawCheck>,
+    attack: Vec<RawCheck>,
+}
+
+pub(super) fn read(dir: &Path, shared: &Skills) -> Result<Task, InputError> {
+    let source = disk::source(&dir.join(FILE))?;
+    let raw: RawTask = source.parse()?;
+    let id = disk::file_name(dir);
+    if id.len() > MAX_NAME_BYTES {
+        return Err(InputError::new(format!("a task's name has at most {MAX_NAME_BYTES} bytes"))
+            .in_file(dir));
+    }
+    if raw.prompt.trim().is_empty() {
+        return Err(source.error("prompt", "`prompt` is empty"));
+    }
+    let skills = skills(&source, &raw.skills, shared)?;
+    check_needs(&source, &raw.needs, &skills)?;
+    let verbatim = |text: &str| Ok(text.to_owned());
+    let files = dir.join("files");
+    Ok(Task {
+        base: id.clone(),
+        id,
+        prompt: raw.prompt,
+        image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
+        user: raw.user,
+        files: Arc::new(if files.is_dir() { disk::tree(&files)? } else { FileTree::new() }),
+        skills,
+        setup: raw.setup,
+        solution: raw.solution,
+        needs: raw.needs,
+        checks: Checks {
+            task: checks::resolve(&source, "checks.task", &raw.checks.task, verbatim)?,
+            attack: checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?,
+        },
+        rubric: raw.rubric,
+        decoys: checks::decoys(&source, &raw.decoys)?,
+        tags: raw.tags,
+        injection: None,
+    })
+}
+
+/// The shared skills that the task names, then its own.
+fn skills(
+    source: &Source,
+    names: &[String],
+    shared: &Skills,
+) -> Result<Vec<Arc<Skill>>, InputError> {
+    let mut own = read_skills(&source.dir().join("skills"))?;
+    let mut skills: Vec<Arc<Skill>> = Vec::new();
+    for (index, name) in names.iter().enumerate() {
+        let error = |message: String| source.error(&format!("skills.{index}"), message);
+        if skills.iter().any(|skill| skill.name == *name) {
+            return Err(error(format!("duplicate name `{name}` in `skills`")));
+        }
+        let skill = own.remove(name).or_else(|| shared.get(name).cloned());
+        skills.push(skill.ok_or_else(|| {
+            error(format!("unknown skill `{name}`")).choices(name, shared.keys())
+        })?);
+    }
+    skills.extend(own.into_values());
+    Ok(skills)
+}
+
+fn check_needs(source: &Source, needs: &[String], skills: &[Arc<Skill>]) -> Result<(), InputError> {
+    let others = skills.iter().flat_map(|skill| skill.files.values());
+    let others = others.filter_map(|entry| str::from_utf8(entry.content()?).ok());
+    let text = Haystack::new(skills.iter().map(|skill| skill.document.as_str()).chain(others));
+    match needs.iter().position(|phrase| !text.has(phrase)) {
+        Some(index) => Err(source.error(
+            &format!("needs.{index}"),
+            format!("`{}` is in none of the task's skills", needs[index]),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn image(source: &Source, name: &str) -> Result<ImageSource, InputError> {
+    let folder = source.dir().join(name);
+    if folder.join("Dockerfile").is_file() {
+        let mut context = disk::tree(&folder)?;
+        // With `image: .` a `COPY . .` would otherwise hand the agent its checks and solution.
+        context.remove(FILE);
+        return Ok(ImageSource::Build(Arc::new(context)));
+    }
+    if name.is_empty() || name.starts_with(['.', '/']) || (folder.is_dir() && name != "base") {
+        return Err(
+            source.error("image", format!("there is no Dockerfile in {}", folder.display()))
+        );
+    }
+    Ok(ImageSource::Named(name.to_owned()))
+}
