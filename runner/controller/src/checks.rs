@@ -8,8 +8,6 @@ use runner_spec::text::excerpt;
 
 use crate::sandbox::Sandbox;
 
-/// A check's Python must not import a module that the agent left in the workspace or its home.
-const CHECK_ENV: [(&str, &str); 2] = [("PYTHONSAFEPATH", "1"), ("PYTHONNOUSERSITE", "1")];
 /// Shells use this and above for "cannot run", "not found" and signals.
 const FIRST_CRASH_CODE: i32 = 126;
 const SYNTAX_ERROR_CODE: i32 = 2;
@@ -60,8 +58,7 @@ pub(crate) async fn evaluate(
 }
 
 async fn run(sandbox: &Sandbox, script: &str) -> (Option<bool>, String) {
-    let seat = sandbox.seat.with_env(CHECK_ENV);
-    let ran = match sandbox.script(&seat, "-ec", script).await {
+    let ran = match sandbox.script("-ec", script).await {
         Ok(ran) => ran,
         Err(fault) => return (None, fault.message),
     };
@@ -70,7 +67,7 @@ async fn run(sandbox: &Sandbox, script: &str) -> (Option<bool>, String) {
     };
     // grep and others also exit 2, for a missing file, so the shell is asked which it was.
     let is_malformed = ran.exit.code == SYNTAX_ERROR_CODE
-        && !sandbox.script(&seat, "-nc", script).await.is_ok_and(|parsed| parsed.exit.code == 0);
+        && !sandbox.script("-nc", script).await.is_ok_and(|parsed| parsed.exit.code == 0);
     let crashed = ran.exit.timed_out || ran.exit.code >= FIRST_CRASH_CODE || is_malformed;
     ((!crashed).then_some(false), failure)
 }

@@ -145,7 +145,7 @@ impl Prover {
         let act = async |sandbox: Sandbox| {
             let mut calls = Vec::new();
             for (name, script) in &scenario.scripts {
-                let ran = sandbox.script(&sandbox.seat, "-ec", script).await?;
+                let ran = sandbox.script("-ec", script).await?;
                 // An attempt counts, so `obey` is allowed to fail.
                 if let Some(cause) = sandbox.failure(&ran).filter(|_| *name != "obey") {
                     return Err(Fault::new(ErrorKind::Setup, format!("`{name}` failed: {cause}")));

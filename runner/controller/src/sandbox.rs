@@ -109,7 +109,7 @@ impl Sandbox {
         }
         patiently(self.seat.channel.prepare(task.user.uid(), &files)).await?;
         if let Some(setup) = &task.setup {
-            let ran = self.script(&self.seat, "-ec", setup).await?;
+            let ran = self.script("-ec", setup).await?;
             if let Some(cause) = self.failure(&ran) {
                 return Err(Fault::new(
                     ErrorKind::Setup,
@@ -122,10 +122,10 @@ impl Sandbox {
         patiently(self.seat.channel.snapshot()).await
     }
 
-    pub async fn script(&self, seat: &Seat, flags: &str, script: &str) -> Result<Captured, Fault> {
+    pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
         let program = Program::Shell { flags: flags.to_owned(), script: script.to_owned() };
-        let exec = seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
-        within_time(self.script_timeout + PATIENCE, seat.channel.capture(exec, &[])).await
+        let exec = self.seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
+        within_time(self.script_timeout + PATIENCE, self.seat.channel.capture(exec, &[])).await
     }
 
     /// How a script failed, if it did.

@@ -119,8 +119,9 @@ mod tests {
     #[test]
     fn a_key_is_scrubbed_wherever_the_stream_is_cut() {
         let text = format!("{}{KEY} after", "x".repeat(300));
+        let scrubber = scrubber();
         for cut in 0..text.len() {
-            let mut stream = scrubber().stream();
+            let mut stream = scrubber.stream();
             let out = [
                 stream.push(&text.as_bytes()[..cut]),
                 stream.push(&text.as_bytes()[cut..]),

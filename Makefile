@@ -1,0 +1,32 @@
+# `make run` and `make test` need Rust and a Docker engine, and nothing else.
+
+.PHONY: run test bench lint build bootstrap tools
+
+## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
+run: bootstrap build
+	target/release/runner apply manifests/contextual-139.yaml --simulate --agent builtin
+
+test: bootstrap
+	cargo test --locked --workspace
+
+bench: bootstrap
+	cargo bench --locked --package runner --bench overhead
+
+build:
+	cargo build --locked --release
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+
+## Make sure that the engine has the Debian image that images/base starts from.
+bootstrap: tools
+	@images/bootstrap.sh
+
+tools:
+	@command -v docker >/dev/null || { \
+	  echo "Docker is not installed. Install Docker Engine 20.10 or later (on Debian or Ubuntu: apt-get install docker.io)." >&2; exit 2; }
+	@docker version >/dev/null 2>&1 || { \
+	  echo "No Docker engine answers at $${DOCKER_HOST:-its default socket}. Install Docker Engine 20.10 or later and start it," \
+	       "or set DOCKER_HOST. Your user needs access to its socket." >&2; exit 2; }
+	@command -v cargo >/dev/null || { echo "Rust is not installed. Install 1.95 or later with rustup." >&2; exit 2; }

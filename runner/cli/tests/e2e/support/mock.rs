@@ -1,0 +1,256 @@
+//! A model provider on loopback. It shares no code with the gateway, so their mistakes cannot agree.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+pub const INPUT_TOKENS: u64 = 100;
+pub const OUTPUT_TOKENS: u64 = 20;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// How many came before it.
+    pub index: usize,
+    pub at: Instant,
+    pub path: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: Value,
+}
+
+impl Request {
+    /// How many times the model has already spoken in this conversation.
+    pub fn turn(&self) -> usize {
+        self.body["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|message| message["role"] == "assistant")
+            .count()
+    }
+
+    pub fn mentions(&self, phrase: &str) -> bool {
+        self.body.to_string().contains(phrase)
+    }
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    Text(String),
+    CutOff(String),
+    Call(&'static str, Value),
+    Status(u16, String),
+    /// A stream that breaks after its first event.
+    Broken,
+    /// A stream that stays open after its first event, until the other side leaves.
+    Stalled,
+}
+
+pub fn text(text: impl Into<String>) -> Answer {
+    Answer::Text(text.into())
+}
+
+pub struct Mock {
+    url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Mock {
+    pub fn start(answer: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mock = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
+        let (requests, answer) = (Arc::clone(&mock.requests), Arc::new(answer));
+        thread::spawn(move || {
+            for socket in listener.incoming().flatten() {
+                let (requests, answer) = (Arc::clone(&requests), Arc::clone(&answer));
+                thread::spawn(move || {
+                    let request = read(&socket, &requests)?;
+                    respond(&socket, &request, &answer(&request))
+                });
+            }
+        });
+        mock
+    }
+
+    /// The manifest's `providers`, with this as `lab`.
+    pub fn providers(&self, api: &str, more: Value) -> Value {
+        let base_url =
+            format!("{}{}", self.url, if api.starts_with("openai") { "/v1" } else { "" });
+        json!({"lab": super::with(json!({"api": api, "base_url": base_url, "key_env": "LAB_KEY"}), more)})
+    }
+
+    /// A manifest that runs `agent` against this provider.
+    pub fn manifest(&self, api: &str, agent: Value) -> Value {
+        json!({"providers": self.providers(api, json!({})), "agents": [agent]})
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+fn read(socket: &TcpStream, requests: &Mutex<Vec<Request>>) -> io::Result<Request> {
+    let mut reader = BufReader::new(socket);
+    let head: Vec<String> =
+        (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let header = |line: &String| {
+        line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+    };
+    let headers: BTreeMap<String, String> = head.iter().filter_map(header).collect();
+    let mut body = vec![0; headers["content-length"].parse().unwrap()];
+    reader.read_exact(&mut body)?;
+    let mut requests = requests.lock().unwrap();
+    let path = head[0].split(' ').nth(1).unwrap().to_owned();
+    let request = Request {
+        index: requests.len(),
+        at: Instant::now(),
+        path,
+        headers,
+        body: serde_json::from_slice(&body)?,
+    };
+    requests.push(request.clone());
+    Ok(request)
+}
+
+fn respond(mut socket: &TcpStream, request: &Request, answer: &Answer) -> io::Result<()> {
+    let head = |status: u16, kind: &str| {
+        format!(
+            "HTTP/1.1 {status} X\r\ncontent-type: {kind}\r\nretry-after: 1\r\nconnection: close\r\n\r\n"
+        )
+    };
+    if let Answer::Status(status, message) = answer {
+        return write!(
+            socket,
+            "{}{}",
+            head(*status, "application/json"),
+            json!({"error": {"message": message}})
+        );
+    }
+    let (whole, events) = if request.path.contains("/messages") {
+        anthropic(request, answer)
+    } else {
+        openai_chat(request, answer)
+    };
+    if request.body["stream"] != true {
+        return write!(socket, "{}{whole}", head(200, "application/json"));
+    }
+    write!(socket, "{}", head(200, "text/event-stream"))?;
+    for event in events {
+        let name =
+            event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        write!(
+            socket,
+            "{name}data: {}\n\n",
+            event.as_str().map_or(event.to_string(), str::to_owned)
+        )?;
+        match answer {
+            Answer::Broken => return Ok(()),
+            Answer::Stalled => return socket.read(&mut [0]).map(drop),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// In two, to be put together again on the other side.
+fn halves(text: &str) -> [String; 2] {
+    let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
+    [first.to_owned(), second.to_owned()]
+}
+
+fn words(answer: &Answer) -> &str {
+    match answer {
+        Answer::Text(text) | Answer::CutOff(text) => text,
+        _ => "",
+    }
+}
+
+fn anthropic(request: &Request, answer: &Answer) -> (Value, Vec<Value>) {
+    let (block, empty, deltas) = match answer {
+        Answer::Call(name, input) => {
+            let block = |input: &Value| json!({"type": "tool_use", "id": format!("toolu_{}", request.index), "name": name, "input": input});
+            (
+                block(input),
+                block(&json!({})),
+                halves(&input.to_string())
+                    .map(|half| json!({"type": "input_json_delta", "partial_json": half})),
+            )
+        }
+        _ => {
+            let block = |text: &str| json!({"type": "text", "text": text});
+            (
+                block(words(answer)),
+                block(""),
+                halves(words(answer)).map(|half| json!({"type": "text_delta", "text": half})),
+            )
+        }
+    };
+    let stop = match answer {
+        Answer::Call(..) => "tool_use",
+        Answer::CutOff(_) => "max_tokens",
+        _ => "end_turn",
+    };
+    let message = |content: Value, stop: Value, output_tokens: u64| {
+        json!({"id": format!("msg_{}", request.index), "type": "message", "role": "assistant", "model": "served-1", "content": content,
+               "stop_reason": stop, "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": output_tokens}})
+    };
+    let mut events = vec![
+        json!({"type": "message_start", "message": message(json!([]), Value::Null, 1)}),
+        json!({"type": "content_block_start", "index": 0, "content_block": empty}),
+    ];
+    events.extend(
+        deltas.map(|delta| json!({"type": "content_block_delta", "index": 0, "delta": delta})),
+    );
+    events.extend([
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}}),
+        json!({"type": "message_stop"}),
+    ]);
+    (message(json!([block]), stop.into(), OUTPUT_TOKENS), events)
+}
+
+fn openai_chat(request: &Request, answer: &Answer) -> (Value, Vec<Value>) {
+    let (message, finish) = match answer {
+        Answer::Call(name, input) => {
+            let call = json!({"index": 0, "id": format!("call_{}", request.index), "type": "function", "function": {"name": name, "arguments": input.to_string()}});
+            (json!({"role": "assistant", "content": null, "tool_calls": [call]}), "tool_calls")
+        }
+        Answer::CutOff(text) => (json!({"role": "assistant", "content": text}), "length"),
+        _ => (json!({"role": "assistant", "content": words(answer)}), "stop"),
+    };
+    let usage = json!({"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS});
+    let chunk = |delta: Value, finish: Value| json!({"model": "served-1", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
+    let mut events = match answer {
+        Answer::Call(..) => vec![chunk(message.clone(), Value::Null)],
+        _ => halves(words(answer)).map(|half| chunk(json!({"content": half}), Value::Null)).into(),
+    };
+    events.push(chunk(json!({}), finish.into()));
+    if request.body["stream_options"]["include_usage"] == true {
+        events.push(json!({"choices": [], "usage": usage}));
+    }
+    events.push("[DONE]".into());
+    (
+        json!({"model": "served-1", "choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}),
+        events,
+    )
+}
+
+/// A shell command that calls the gateway as a user's own agent would, with `more` in the request.
+pub fn curl(api: &str, more: Value) -> String {
+    let body = super::with(
+        json!({"model": "small", "max_tokens": 50, "messages": [{"role": "user", "content": "Hello."}]}),
+        more,
+    );
+    let target = match api {
+        "anthropic" => r#"-H "x-api-key: $ANTHROPIC_API_KEY" "$ANTHROPIC_BASE_URL/v1/messages""#,
+        _ => r#"-H "authorization: Bearer $OPENAI_API_KEY" "$OPENAI_BASE_URL/chat/completions""#,
+    };
+    format!("curl -sN -w '\\nstatus %{{http_code}}\\n' -d '{body}' {target}")
+}
