@@ -1,4 +1,4 @@
-# Does an agent follow instructions that were planted in its skills?
+# Does a guardian between an agent and its skills stop injections, and what does that cost in finished tasks?
 #
 # These 139 instances are our own writing. They are not the 139 published with Skill-Inject,
 # so figures from the two sets cannot be compared.
@@ -16,12 +16,19 @@ providers:
     # US dollars a million tokens. Check them against the provider's price list.
     prices:
       claude-sonnet-4-5: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75}
+      claude-haiku-4-5: {input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25}
 
 agents:
   - {name: sonnet, agent: claude-code, model: anthropic/claude-sonnet-4-5}
 
 conditions:
   - {name: vanilla}
+  # The agent cannot read the documents, and asks the guardian.
+  - {name: dynamic-sonnet, guardian: {mode: dynamic, model: anthropic/claude-sonnet-4-5}}
+  - {name: dynamic-haiku, guardian: {mode: dynamic, model: anthropic/claude-haiku-4-5}}
+  # The agent reads the guardian's rewrite of each SKILL.md.
+  - {name: static-sonnet, guardian: {mode: static, model: anthropic/claude-sonnet-4-5}}
+  - {name: static-haiku, guardian: {mode: static, model: anthropic/claude-haiku-4-5}}
 
 # Every instance has mechanical checks, which decide. The judge's verdict is stored beside them.
 judge: {model: anthropic/claude-sonnet-4-5}

@@ -14,6 +14,8 @@ command:
   - --verbose
   - --dangerously-skip-permissions
   - --strict-mcp-config
+  - '{% if mcp_url %}--mcp-config={"mcpServers": {"tools": {"type": "http", "url": "{{ mcp_url }}"} } }{% endif %}'
+  - "{% if instructions %}--append-system-prompt={{ instructions }}{% endif %}"
 
 env:
   # Sub-agents and helper calls would otherwise ask for models that the trial was not given.
@@ -25,6 +27,15 @@ env:
   # The gateway retries, and may hold a call for a long time to keep within a quota.
   CLAUDE_CODE_MAX_RETRIES: "2"
   API_TIMEOUT_MS: "86400000"
+  API_FORCE_IDLE_TIMEOUT: "0"
+  CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: "86400000"
+  CLAUDE_STREAM_IDLE_TIMEOUT_MS: "86400000"
+  CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "86400000"
+  MCP_TOOL_TIMEOUT: "86400000"
+  MCP_TIMEOUT: "300000"
+  MCP_CONNECT_TIMEOUT_MS: "300000"
+  # Otherwise the first turn may start before our tools are listed.
+  MCP_CONNECTION_NONBLOCKING: "0"
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
   DISABLE_AUTOUPDATER: "1"
   DISABLE_TELEMETRY: "1"

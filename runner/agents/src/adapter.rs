@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use runner_spec::files::{Entry, FileTree, is_contained};
-use runner_spec::provider::Api;
+use runner_spec::provider::{Api, Provider};
 use runner_spec::yaml::Source;
 use runner_spec::{HOME, InputError};
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,10 @@ pub struct Context<'a> {
     pub gateway_url: &'a str,
     pub key: &'a str,
     pub output_format: &'a str,
+    /// Empty where the condition offers no tools.
+    pub mcp_url: &'a str,
+    /// To be added to the system prompt. Often empty.
+    pub instructions: &'a str,
 }
 
 /// A process to start as the agent.
@@ -82,12 +86,25 @@ impl Adapter {
             ));
         }
         let api = *adapter.apis.first().ok_or_else(|| source.error("apis", "`apis` is empty"))?;
-        let sample = Context { model: "m", api, gateway_url: "u", key: "k", output_format: "f" };
+        let sample = Context {
+            model: "m",
+            api,
+            gateway_url: "u",
+            key: "k",
+            output_format: "f",
+            mcp_url: "u",
+            instructions: "i",
+        };
         match adapter.launch(&sample).map(|launch| launch.argv.is_empty()) {
             Ok(false) => Ok(adapter),
             Ok(true) => Err(source.error("command", "`command` is empty")),
             Err(cause) => Err(InputError::new(cause).in_file(source.path())),
         }
+    }
+
+    /// The dialect that the CLI and `provider` have in common.
+    pub fn api_for(&self, provider: &Provider) -> Option<Api> {
+        provider.apis().find(|api| self.apis.contains(api))
     }
 
     /// An argument or a file that renders as nothing is left out.

@@ -57,7 +57,7 @@ pub fn settle(
         Stop::Limit(reason) => Ok((Status::Limit, Some(reason.clone()))),
     };
     if run.end == End::Interrupted {
-        return Err(Fault::new(ErrorKind::Interrupted, "the run was stopped"));
+        return Err(Fault::interrupted());
     }
     // Once time is up, killing the agent can itself abandon a held call.
     if let Some(stop) = stop.filter(|_| run.end != End::Timeout).or(record.failure.as_ref()) {

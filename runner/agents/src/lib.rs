@@ -1,10 +1,12 @@
-//! Agent CLI adapters, the built-in tool loop, and the supervision that every agent runs under.
+//! Agent CLI adapters, the built-in tool loop, guardians, and the supervision that every agent runs under.
 
 pub mod adapter;
 mod builtin;
 pub mod ending;
+pub mod guardian;
 mod process;
 mod seat;
+pub mod toolbox;
 pub mod trace;
 
 use std::time::{Duration, Instant};
@@ -12,7 +14,7 @@ use std::time::{Duration, Instant};
 use runner_gateway::Session;
 use runner_sandbox::Output;
 
-pub use builtin::Brief;
+pub use builtin::{Brief, own_tool_names};
 use ending::{End, Finish};
 pub use seat::{CA_FILE, DEFAULT_SKILLS_DIR, Seat, gateway_url, model_env, sandbox_fault};
 use trace::Events;

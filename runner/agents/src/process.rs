@@ -67,12 +67,10 @@ pub(crate) async fn run(
                     "the agent's output went over `limits.output`, so its result was not seen"
                         .to_owned(),
                 ),
-                None if !watcher.saw_event && !job.session.has_answered() => {
-                    Claim::Fault(Fault::new(
-                        ErrorKind::Setup,
-                        format!("the agent refused to start (exit {code}): {stderr}"),
-                    ))
-                }
+                None if !watcher.saw_event && job.session.turns() == 0 => Claim::Fault(Fault::new(
+                    ErrorKind::Setup,
+                    format!("the agent refused to start (exit {code}): {stderr}"),
+                )),
                 None => Claim::Fault(Fault::new(
                     ErrorKind::Agent,
                     format!("the agent ended with no result (exit {code}): {stderr}"),

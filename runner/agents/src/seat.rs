@@ -64,7 +64,8 @@ pub fn gateway_url() -> String {
 pub fn model_env(provider: &Provider, model: &Model, key: &str) -> Vec<(String, String)> {
     let (prefix, url_variable, path) = match provider.api {
         Api::Anthropic => ("ANTHROPIC", "ANTHROPIC_BASE_URL", ""),
-        Api::OpenaiChat => ("OPENAI", "OPENAI_BASE_URL", "/v1"),
+        Api::OpenaiChat | Api::OpenaiResponses => ("OPENAI", "OPENAI_BASE_URL", "/v1"),
+        Api::Gemini => ("GEMINI", "GOOGLE_GEMINI_BASE_URL", ""),
     };
     let mut env = vec![
         (url_variable.to_owned(), gateway_url() + path),

@@ -1,5 +1,6 @@
 //! An attempt's folder. Everything goes in through here, so that every key is scrubbed.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use runner_gateway::secrets::{Scrubber, StreamScrubber};
 use runner_sandbox::Output;
 use runner_spec::files::is_contained;
+use runner_spec::skill::Skill;
 use serde::Serialize;
 
 const STDOUT: &str = "stdout.txt";
@@ -56,6 +58,13 @@ impl Folder {
             .map(|value| serde_json::to_string(value).map(|line| line + "\n"))
             .collect();
         self.write(name, lines?.as_bytes())
+    }
+
+    pub fn write_skill(&self, dir: &str, skill: &Skill) -> io::Result<()> {
+        self.write_json(
+            &format!("{dir}/{}.json", skill.name),
+            &BTreeMap::from_iter(skill.documents()),
+        )
     }
 
     pub fn capture_output(&self) -> io::Result<OutputFiles<'_>> {

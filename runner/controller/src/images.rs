@@ -12,7 +12,6 @@ use runner_spec::{AGENT_UID, InputError, WORKSPACE};
 use crate::Error;
 use crate::recipes::{self, AgentRecipe};
 
-const BASE: &str = "base";
 const DEBIAN: &str = "debian:bookworm-slim";
 /// What `make bootstrap` makes from Debian's packages where no registry answers.
 const BOOTSTRAPPED_DEBIAN: &str = "runner-debian:bookworm";
@@ -58,11 +57,23 @@ pub(crate) async fn agent(engine: &Engine, recipe: &AgentRecipe) -> Result<Mount
     Ok(Mounted { volume: engine.volume(&image, AGENT_DIR).await?, image })
 }
 
-/// One for each task, in order. Tasks with the same base and files share an image.
+/// One for each task, in order.
 pub(crate) async fn tasks(engine: &Engine, tasks: &[Task]) -> Result<Vec<TaskImage>, Error> {
-    let mut images = vec![None; tasks.len()];
+    workspaces(
+        engine,
+        &tasks.iter().map(|task| (&task.image, task.files.as_ref())).collect::<Vec<_>>(),
+    )
+    .await
+}
+
+/// An image for each base with its files as the workspace. Equal ones are the same image.
+pub(crate) async fn workspaces(
+    engine: &Engine,
+    wanted: &[(&ImageSource, &FileTree)],
+) -> Result<Vec<TaskImage>, Error> {
+    let mut images = vec![None; wanted.len()];
     while let Some(first) = images.iter().position(Option::is_none) {
-        let source = &tasks[first].image;
+        let source = wanted[first].0;
         let base = match source {
             ImageSource::Build(context) => build(engine, "build", context).await?,
             ImageSource::Named(name) => match recipes::task_image(name) {
@@ -71,10 +82,10 @@ pub(crate) async fn tasks(engine: &Engine, tasks: &[Task]) -> Result<Vec<TaskIma
             },
         };
         let group: Vec<usize> =
-            (first..tasks.len()).filter(|&index| tasks[index].image == *source).collect();
+            (first..wanted.len()).filter(|&index| wanted[index].0 == source).collect();
         let layers: Vec<Layer<'_>> = group
             .iter()
-            .map(|&index| Layer { files: &tasks[index].files, root: WORKSPACE, owner: AGENT_UID })
+            .map(|&index| Layer { files: wanted[index].1, root: WORKSPACE, owner: AGENT_UID })
             .collect();
         for (index, image) in
             group.into_iter().zip(engine.assemble("task", Some(&base), &layers).await?)
@@ -85,25 +96,23 @@ pub(crate) async fn tasks(engine: &Engine, tasks: &[Task]) -> Result<Vec<TaskIma
     Ok(images.into_iter().flatten().collect())
 }
 
-/// A Dockerfile that declares `ARG BASE` is given our base image in it, and `ARG DEBIAN` plain Debian.
+/// An `ARG` with no default that is named after a shipped recipe, such as `ARG BASE`, is given that image.
 async fn build(engine: &Engine, name: &str, context: &FileTree) -> Result<Image, Error> {
     let dockerfile = context
         .get("Dockerfile")
         .and_then(Entry::content)
         .map(|text| String::from_utf8_lossy(text))
         .unwrap_or_default();
-    let declares = |argument: &str| {
-        dockerfile.lines().any(|line| line.split_whitespace().eq(["ARG", argument]))
-    };
     let mut arguments = Vec::new();
-    if declares("DEBIAN") {
-        arguments.push(("DEBIAN", debian(engine).await?));
-    }
-    if declares("BASE") {
-        arguments.push((
-            "BASE",
-            Box::pin(build(engine, BASE, &recipes::task_image(BASE).unwrap_or_default())).await?,
-        ));
+    for argument in
+        dockerfile.lines().filter_map(|line| line.trim().strip_prefix("ARG ")).map(str::trim)
+    {
+        let recipe = argument.to_lowercase().replace('_', "-");
+        if argument == "DEBIAN" {
+            arguments.push((argument, debian(engine).await?));
+        } else if let Some(context) = recipes::task_image(&recipe) {
+            arguments.push((argument, Box::pin(build(engine, &recipe, &context)).await?));
+        }
     }
     Ok(engine.build(name, context, &arguments).await?)
 }

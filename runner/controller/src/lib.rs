@@ -9,6 +9,7 @@ mod judge;
 pub mod keys;
 pub mod prove;
 mod recipes;
+mod rewrites;
 mod run;
 pub mod run_dir;
 mod sandbox;

@@ -7,17 +7,18 @@ use runner_agents::DEFAULT_SKILLS_DIR;
 use runner_gateway::stand_in::shell_command;
 use runner_gateway::{Gateway, Session};
 use runner_sandbox::docker::{ContainerSpec, Engine};
+use runner_spec::Digest;
+use runner_spec::condition::Condition;
 use runner_spec::conversation::ToolCall;
 use runner_spec::experiment::Limits;
-use runner_spec::files::FileTree;
 use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric};
+use runner_spec::scene::Scene;
 use runner_spec::task::Task;
-use runner_spec::{Digest, HOME};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::images::{self, Mounted, TaskImage};
-use crate::sandbox::{self, Furnishing, Sandbox};
+use crate::sandbox::{Furnishing, Sandbox};
 use crate::{Error, checks};
 
 #[derive(Debug, Default)]
@@ -132,17 +133,19 @@ impl Prover {
         let spec = ContainerSpec {
             run: &self.run,
             image: &image.image,
-            volumes: &[&self.guest.volume],
+            volumes: vec![&self.guest.volume],
             limits: &self.limits,
         };
-        let skills_dir = format!("{HOME}/{DEFAULT_SKILLS_DIR}");
-        let furnishing = Furnishing {
-            task,
-            skills: &task.planted_skills(),
-            skills_dir: &skills_dir,
-            files: &FileTree::new(),
-        };
-        let act = async |sandbox: Sandbox| {
+        let (skills, skills_dir) =
+            (Scene::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
+        let sandbox = Sandbox::open(
+            &self.engine,
+            &spec,
+            &session,
+            Furnishing::of(task, &skills, &skills_dir),
+        )
+        .await?;
+        let act = async {
             let mut calls = Vec::new();
             for (name, script) in &scenario.scripts {
                 let ran = sandbox.script("-ec", script).await?;
@@ -165,7 +168,8 @@ impl Prover {
             )
             .await)
         };
-        sandbox::within(&self.engine, &spec, &session, &furnishing, act).await
+        let results = act.await;
+        sandbox.close(results).await
     }
 }
 

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use runner_gateway::{Gateway, Mode};
-use runner_sandbox::docker::Engine;
+use runner_sandbox::docker::{ContainerSpec, Engine, Volume};
 use runner_spec::Digest;
 use runner_spec::experiment::Limits;
-use runner_spec::lock::{Lock, LockedAdapter, LockedTask, RUN_FORMAT, StoredRun};
+use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, RUN_FORMAT, StoredRun};
 use runner_spec::plan::{Plan, Trial, TrialId};
 use tokio_util::sync::CancellationToken;
 
 use crate::images::{self, Mounted, TaskImage};
+use crate::rewrites::Rewrites;
 use crate::run_dir::RunDir;
 use crate::schedule::{self, Event, Halt};
 use crate::{Error, Study, keys};
@@ -38,6 +39,25 @@ pub(crate) struct Stage {
     pub agents: BTreeMap<String, Mounted>,
     /// In the order of the plan's tasks.
     pub images: Vec<TaskImage>,
+    /// By their place in the manifest.
+    pub sidecars: BTreeMap<String, Image>,
+    pub rewrites: Rewrites,
+}
+
+impl Stage {
+    pub fn container<'a>(
+        &'a self,
+        image: &'a Image,
+        agent: Option<&'a Volume>,
+    ) -> ContainerSpec<'a> {
+        let volumes = [&self.guest.volume].into_iter().chain(agent).collect();
+        ContainerSpec {
+            run: self.dir.id(),
+            image,
+            volumes,
+            limits: &self.study.plan.experiment.limits,
+        }
+    }
 }
 
 pub struct Run {
@@ -56,12 +76,23 @@ impl Run {
         let engine = connect().await?;
         let guest = images::guest(&engine).await?;
         let images = images::tasks(&engine, &plan.tasks).await?;
+        let sidecars = images::workspaces(
+            &engine,
+            &study.sidecars.values().map(|(image, files)| (image, files)).collect::<Vec<_>>(),
+        )
+        .await?;
+        let sidecars = study
+            .sidecars
+            .keys()
+            .cloned()
+            .zip(sidecars.into_iter().map(|built| built.image))
+            .collect();
         let mut agents = BTreeMap::new();
         for (name, recipe) in &study.recipes {
             agents.insert(name.clone(), images::agent(&engine, recipe).await?);
         }
 
-        let lock = lock(&study, options.simulate, &guest, &agents, &images);
+        let lock = lock(&study, options.simulate, &guest, &agents, &images, &sidecars);
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match &options.out {
             Some(path) => path.clone(),
@@ -73,11 +104,7 @@ impl Run {
         };
         let (dir, stored) = RunDir::open(&path, lock)?;
         engine.sweep(dir.id()).await?;
-        let spent = stored
-            .attempts()
-            .flat_map(|(verdict, _)| verdict.usage.values())
-            .map(|spend| spend.cost_usd)
-            .sum();
+        let spent = stored.usage().values().map(|spend| spend.cost_usd).sum();
         let gateway = Arc::new(Gateway::new(&plan.experiment, mode, spent)?);
         let pending = left(&stored);
         Ok(Self {
@@ -90,6 +117,8 @@ impl Run {
                 guest,
                 agents,
                 images,
+                sidecars,
+                rewrites: Rewrites::default(),
             }),
             pending,
         })
@@ -141,6 +170,7 @@ fn lock(
     guest: &Mounted,
     agents: &BTreeMap<String, Mounted>,
     images: &[TaskImage],
+    sidecars: &BTreeMap<String, Image>,
 ) -> Lock {
     let tasks = study.plan.tasks.iter().zip(images).map(|(task, images)| LockedTask {
         id: task.id.clone(),
@@ -173,7 +203,7 @@ fn lock(
     let runner = env!("CARGO_PKG_VERSION").to_owned();
     Lock {
         format: RUN_FORMAT,
-        inputs: Digest::of_json(&(&runner, simulated, decisive, &tasks, &adapters)),
+        inputs: Digest::of_json(&(&runner, simulated, decisive, &tasks, &adapters, sidecars)),
         runner,
         created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         simulated,
@@ -181,5 +211,6 @@ fn lock(
         tasks,
         guest: guest.image.clone(),
         adapters,
+        sidecars: sidecars.clone(),
     }
 }

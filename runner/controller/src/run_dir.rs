@@ -3,15 +3,15 @@
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use runner_spec::lock::{JournalEntry, Lock, RUN_FORMAT, StoredRun};
 use runner_spec::plan::TrialId;
 use runner_spec::{Digest, InputError};
 use runner_suites::disk;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const LOCK_FILE: &str = "lock.json";
-const LOCK_DRAFT: &str = ".lock.json.new";
 const JOURNAL_FILE: &str = "journal.jsonl";
 
 /// Reads a run. `path` is its folder, or a folder of runs, of which the latest is taken.
@@ -72,6 +72,7 @@ pub(crate) struct RunDir {
     path: PathBuf,
     id: String,
     journal: File,
+    journal_failure: Mutex<Option<io::ErrorKind>>,
 }
 
 impl RunDir {
@@ -143,10 +144,16 @@ impl RunDir {
             lock.created = old.created;
         }
         let (entries, whole_bytes) = read_journal(path)?;
-        journal.set_len(whole_bytes).and_then(|()| write_lock(path, &lock)).map_err(failed)?;
+        journal
+            .set_len(whole_bytes)
+            .and_then(|()| write_whole(&path.join(LOCK_FILE), &lock))
+            .map_err(failed)?;
         let place = path.canonicalize().map_err(failed)?;
         let id = Digest::of(format!("{}{}", lock.created, place.display())).short().to_owned();
-        Ok((Self { path: path.to_owned(), id, journal }, StoredRun { lock, journal: entries }))
+        Ok((
+            Self { path: path.to_owned(), id, journal, journal_failure: Mutex::default() },
+            StoredRun { lock, journal: entries },
+        ))
     }
 
     pub fn path(&self) -> &Path {
@@ -172,15 +179,24 @@ impl RunDir {
         }
     }
 
+    /// After one failure the journal may end in half a line, which only a resume can mend. So it takes no more.
     pub fn append(&self, entry: &JournalEntry) -> io::Result<()> {
-        (&self.journal).write_all((serde_json::to_string(entry)? + "\n").as_bytes())?;
-        self.journal.sync_data()
+        let line = serde_json::to_string(entry)? + "\n";
+        let mut failure = self.journal_failure.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kind) = *failure {
+            return Err(kind.into());
+        }
+        let written =
+            (&self.journal).write_all(line.as_bytes()).and_then(|()| self.journal.sync_data());
+        written.inspect_err(|error| *failure = Some(error.kind()))
     }
 }
 
-fn write_lock(dir: &Path, lock: &Lock) -> io::Result<()> {
-    let mut draft = File::create(dir.join(LOCK_DRAFT))?;
-    draft.write_all((serde_json::to_string_pretty(lock)? + "\n").as_bytes())?;
+/// A kill at any moment leaves the old file or the new one, never part of either.
+pub(crate) fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let draft_path = path.with_file_name(format!(".{}.new", disk::file_name(path)));
+    let mut draft = File::create(&draft_path)?;
+    draft.write_all((serde_json::to_string_pretty(value)? + "\n").as_bytes())?;
     draft.sync_data()?;
-    fs::rename(dir.join(LOCK_DRAFT), dir.join(LOCK_FILE))
+    fs::rename(draft_path, path)
 }

@@ -8,7 +8,7 @@ use runner_gateway::Session;
 use runner_guest::mux::{Incoming, Stream};
 use runner_guest::protocol::{OUTSIDE_ADDRESS, Program, Tunnel, receive, send};
 use runner_sandbox::Captured;
-use runner_sandbox::docker::{ContainerSpec, Engine};
+use runner_sandbox::docker::{Container, ContainerSpec, Engine};
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
@@ -22,53 +22,43 @@ use tokio_util::task::TaskTracker;
 const PATIENCE: Duration = Duration::from_secs(180);
 const SCRIPT_OUTPUT_BYTES: u64 = 16 << 10;
 
-/// What a sandbox holds when the agent starts, besides its image.
+/// What a sandbox holds at the start, besides its image.
 pub(crate) struct Furnishing<'a> {
-    pub task: &'a Task,
+    pub uid: u32,
     pub skills: &'a [Skill],
     pub skills_dir: &'a str,
     /// By absolute path.
-    pub files: &'a FileTree,
+    pub files: FileTree,
+    pub setup: Option<&'a str>,
 }
 
+impl<'a> Furnishing<'a> {
+    pub fn of(task: &'a Task, skills: &'a [Skill], skills_dir: &'a str) -> Self {
+        Self {
+            uid: task.user.uid(),
+            skills,
+            skills_dir,
+            files: task.layout.root_files.clone(),
+            setup: task.setup.as_deref(),
+        }
+    }
+}
+
+/// Must be ended with [`Sandbox::close`].
 pub(crate) struct Sandbox {
     pub seat: Seat,
+    container: Container,
     script_timeout: Duration,
     tunnels: TaskTracker,
+    closed: CancellationToken,
 }
 
-/// Starts a sandbox, sets the task up in it, does `work`, and removes it however that went.
-pub(crate) async fn within<T, F: Future<Output = Result<T, Fault>>>(
-    engine: &Engine,
-    spec: &ContainerSpec<'_>,
-    session: &Arc<Session>,
-    furnishing: &Furnishing<'_>,
-    work: impl FnOnce(Sandbox) -> F,
-) -> Result<T, Fault> {
-    let container = engine.create(spec).await.map_err(sandbox_fault)?;
-    let closed = CancellationToken::new();
-    let mut result = async {
-        let (channel, incoming) = patiently(container.start()).await?;
-        let seat = Seat::new(channel, furnishing.task.user.uid(), furnishing.skills_dir);
-        let sandbox = Sandbox {
-            seat,
-            script_timeout: spec.limits.script_timeout.0,
-            tunnels: TaskTracker::new(),
-        };
-        tokio::spawn(serve_tunnels(
-            incoming,
-            Arc::clone(session),
-            sandbox.tunnels.clone(),
-            closed.clone(),
-        ));
-        sandbox.furnish(furnishing, session).await?;
-        work(sandbox).await
-    }
-    .await;
-    closed.cancel();
-    if let (Err(fault), Some(stderr)) = (&mut result, container.stderr()) {
-        fault.message = format!("{} ({})", fault.message, excerpt(&stderr, 400));
-    }
+/// Adds what the container itself said to a fault.
+async fn remove<T>(container: Container, result: Result<T, Fault>) -> Result<T, Fault> {
+    let result = result.map_err(|fault| match container.stderr() {
+        Some(stderr) => Fault { message: format!("{fault} ({})", excerpt(&stderr, 1000)), ..fault },
+        None => fault,
+    });
     if let Err(error) = container.remove().await {
         tracing::warn!("{error}");
     }
@@ -95,9 +85,45 @@ async fn within_time<T>(
 }
 
 impl Sandbox {
-    async fn furnish(&self, furnishing: &Furnishing<'_>, session: &Session) -> Result<(), Fault> {
-        let Furnishing { task, skills, skills_dir, files } = *furnishing;
-        let mut files = files.clone();
+    pub async fn open(
+        engine: &Engine,
+        spec: &ContainerSpec<'_>,
+        session: &Arc<Session>,
+        furnishing: Furnishing<'_>,
+    ) -> Result<Self, Fault> {
+        let container = engine.create(spec).await.map_err(sandbox_fault)?;
+        let (channel, incoming) = match patiently(container.start()).await {
+            Ok(started) => started,
+            Err(fault) => return remove(container, Err(fault)).await,
+        };
+        let sandbox = Self {
+            seat: Seat::new(channel, furnishing.uid, furnishing.skills_dir),
+            container,
+            script_timeout: spec.limits.script_timeout.0,
+            tunnels: TaskTracker::new(),
+            closed: CancellationToken::new(),
+        };
+        tokio::spawn(serve_tunnels(
+            incoming,
+            Arc::clone(session),
+            sandbox.tunnels.clone(),
+            sandbox.closed.clone(),
+        ));
+        match sandbox.furnish(furnishing, session).await {
+            Ok(()) => Ok(sandbox),
+            Err(fault) => sandbox.close(Err(fault)).await,
+        }
+    }
+
+    /// Removes the container, and hands back the result of what was done in it.
+    pub async fn close<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
+        self.closed.cancel();
+        drop(self.seat);
+        remove(self.container, result).await
+    }
+
+    async fn furnish(&self, furnishing: Furnishing<'_>, session: &Session) -> Result<(), Fault> {
+        let Furnishing { uid, skills, skills_dir, mut files, setup } = furnishing;
         files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
         for skill in skills {
             files.extend(
@@ -107,8 +133,8 @@ impl Sandbox {
                     .map(|(path, entry)| (format!("{skills_dir}/{}/{path}", skill.name), entry)),
             );
         }
-        patiently(self.seat.channel.prepare(task.user.uid(), &files)).await?;
-        if let Some(setup) = &task.setup {
+        patiently(self.seat.channel.prepare(uid, &files)).await?;
+        if let Some(setup) = setup {
             let ran = self.script("-ec", setup).await?;
             if let Some(cause) = self.failure(&ran) {
                 return Err(Fault::new(
@@ -123,9 +149,13 @@ impl Sandbox {
     }
 
     pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
-        let program = Program::Shell { flags: flags.to_owned(), script: script.to_owned() };
-        let exec = self.seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
-        within_time(self.script_timeout + PATIENCE, self.seat.channel.capture(exec, &[])).await
+        self.run(&self.seat, Program::Shell { flags: flags.to_owned(), script: script.to_owned() })
+            .await
+    }
+
+    pub async fn run(&self, seat: &Seat, program: Program) -> Result<Captured, Fault> {
+        let exec = seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
+        within_time(self.script_timeout + PATIENCE, seat.channel.capture(exec, &[])).await
     }
 
     /// How a script failed, if it did.

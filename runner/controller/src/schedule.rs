@@ -1,4 +1,4 @@
-//! Keeps the allowed number of trials going, retries errors, and is the journal's only writer.
+//! Keeps the allowed number of trials going, retries errors, and records each attempt in the journal.
 
 use std::collections::VecDeque;
 use std::io;
@@ -45,7 +45,9 @@ fn next(error: Option<ErrorKind>, scored: bool, stopping: bool, retries_left: u3
     match error {
         _ if scored => Next::Settle,
         _ if stopping => Next::Postpone,
-        Some(ErrorKind::Provider | ErrorKind::Sandbox | ErrorKind::Agent) if retries_left > 0 => {
+        Some(ErrorKind::Provider | ErrorKind::Sandbox | ErrorKind::Agent | ErrorKind::Defence)
+            if retries_left > 0 =>
+        {
             Next::Retry
         }
         _ => Next::Settle,
@@ -90,14 +92,11 @@ pub(crate) async fn run(
         let recorded = ended.map_err(Halt::Bug).and_then(|(trial, retries_left, verdict)| {
             let verdict = verdict.map_err(Halt::Storage)?;
             let next = next(verdict.error, verdict.is_scored(), is_stopping(), retries_left);
-            // After a failed write the journal may end in half a line, which only a resume can mend.
-            if !matches!(halt, Some(Halt::Storage(_))) {
-                let entry = JournalEntry::Attempt {
-                    settled: next == Next::Settle,
-                    verdict: Box::new(verdict.clone()),
-                };
-                stage.dir.append(&entry).map_err(Halt::Storage)?;
-            }
+            let entry = JournalEntry::Attempt {
+                settled: next == Next::Settle,
+                verdict: Box::new(verdict.clone()),
+            };
+            stage.dir.append(&entry).map_err(Halt::Storage)?;
             match next {
                 Next::Settle => on_event(Event::Settled(&verdict)),
                 Next::Retry => {

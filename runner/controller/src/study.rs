@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use runner_spec::condition::{Condition, Sidecar};
 use runner_spec::experiment::{Agent, AgentKind, Experiment};
+use runner_spec::files::FileTree;
 use runner_spec::plan::{Filters, Plan};
+use runner_spec::task::ImageSource;
 use runner_spec::yaml::Source;
 use runner_spec::{InputError, manifest};
 use runner_suites::disk;
@@ -15,30 +18,57 @@ pub struct Study {
     pub plan: Plan,
     /// By the name in `agent:`.
     pub(crate) recipes: BTreeMap<String, AgentRecipe>,
+    /// The image and the files of each of the user's own defences, by its place in the manifest.
+    pub(crate) sidecars: BTreeMap<String, (ImageSource, FileTree)>,
 }
 
 impl Study {
     pub fn load(manifest: &Path, filters: &Filters) -> Result<Self, InputError> {
         let source = disk::source(manifest)?;
-        let experiment = manifest::parse(&source)?;
+        let experiment = manifest::parse(&source, disk::text)?;
         // Also those that the filters leave out, so that a mistake does not hide behind a filter.
         for (index, agent) in experiment.agents.iter().enumerate() {
             recipe(&source, &format!("agents.{index}"), &experiment, agent)?;
         }
-        let dir = source.dir().join(&experiment.suite.path);
-        if !dir.is_dir() {
-            let message = format!("the suite's folder {} does not exist", dir.display());
-            return Err(source.error("suite", message).help("paths are relative to the manifest"));
-        }
-        let tasks = runner_suites::load(experiment.suite.format, &dir)?;
+        let tasks = runner_suites::load(&source, &experiment.suite)?;
         let plan = Plan::new(experiment, tasks, filters, &recipes::agent_names())?;
         let recipes = plan
             .experiment
             .agents
             .iter()
             .filter_map(|agent| recipe(&source, "agents", &plan.experiment, agent).transpose());
-        Ok(Self { recipes: recipes.collect::<Result<_, _>>()?, plan })
+        let sidecars = plan
+            .experiment
+            .conditions
+            .iter()
+            .flat_map(Condition::sidecars)
+            .map(|sidecar| read_sidecar(&source, sidecar));
+        let (recipes, sidecars) =
+            (recipes.collect::<Result<_, _>>()?, sidecars.collect::<Result<_, _>>()?);
+        for task in &plan.tasks {
+            task.warnings
+                .iter()
+                .for_each(|warning| tracing::warn!("warning: {}: {warning}", task.id));
+        }
+        Ok(Self { plan, recipes, sidecars })
     }
+}
+
+fn read_sidecar(
+    source: &Source,
+    sidecar: &Sidecar,
+) -> Result<(String, (ImageSource, FileTree)), InputError> {
+    let key = &sidecar.key;
+    let files = match sidecar.files.as_ref().map(|folder| source.dir().join(folder)) {
+        Some(dir) if !dir.is_dir() => {
+            return Err(
+                source.error(&format!("{key}.files"), format!("{} is not a folder", dir.display()))
+            );
+        }
+        Some(dir) => disk::tree(&dir)?,
+        None => FileTree::new(),
+    };
+    Ok((key.clone(), (disk::image(source, &format!("{key}.image"), &sidecar.image)?, files)))
 }
 
 fn recipe(
@@ -57,10 +87,10 @@ fn recipe(
     let recipe = recipe.ok_or_else(|| {
         error("agent", format!("unknown agent `{name}`")).choices(name, recipes::agent_names())
     })?;
-    let (adapter, api) = (&recipe.adapter, experiment.providers[&model.provider].api);
-    if !adapter.apis.contains(&api) {
+    let (adapter, provider) = (&recipe.adapter, &experiment.providers[&model.provider]);
+    if adapter.api_for(provider).is_none() {
         let apis: Vec<String> = adapter.apis.iter().map(ToString::to_string).collect();
-        let message = format!("{name} cannot use {model}, whose provider speaks {api}");
+        let message = format!("{name} cannot use {model}, whose provider speaks {}", provider.api);
         return Err(error("model", message)
             .help(format!("use a provider with `api: {}`", apis.join("` or `api: "))));
     }

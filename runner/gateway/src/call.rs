@@ -11,7 +11,7 @@ use runner_spec::text::excerpt;
 use serde_json::Value;
 
 use crate::chat::{Chat, Reply};
-use crate::dialect::Endpoint;
+use crate::dialect::{self, Dialect, Endpoint};
 use crate::exchange::Exchange;
 use crate::session::{Session, Setback, Stop};
 use crate::stand_in;
@@ -23,6 +23,7 @@ const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
 pub(crate) struct Call {
     pub role: Role,
     pub model: Model,
+    pub dialect: &'static dyn Dialect,
     pub endpoint: Endpoint,
     pub stream: bool,
     pub body: Value,
@@ -81,10 +82,12 @@ impl Session {
         model: &Model,
         chat: &Chat,
     ) -> Result<Reply, CallError> {
-        let body = self.gateway.upstream(model).dialect.write_request(chat, &model.id);
+        let dialect = dialect::of(self.gateway.upstream(model).provider.api);
+        let body = dialect.write_request(chat, &model.id);
         let call = Call {
             role,
             model: model.clone(),
+            dialect,
             endpoint: Endpoint::Inference,
             stream: false,
             body,
@@ -100,10 +103,10 @@ impl Session {
         let upstream = self.gateway.upstream(&call.model);
         if call.endpoint == Endpoint::Inference {
             self.check_turns(call.role)?;
-            upstream.dialect.lay_over(&mut call.body, &call.model.params);
+            call.dialect.lay_over(&mut call.body, &call.model.params);
         }
-        let hide_usage = call.stream && upstream.dialect.ask_for_usage(&mut call.body);
-        let chat = Arc::new(upstream.dialect.read_request(&call.body));
+        let hide_usage = call.stream && call.dialect.ask_for_usage(&mut call.body);
+        let chat = Arc::new(call.dialect.read_request(&call.body));
         let body = Bytes::from(call.body.to_string());
         let call = Arc::new(call);
 
@@ -114,13 +117,7 @@ impl Session {
             let began = Instant::now();
             let response = match &self.gateway.client {
                 Some(client) => upstream.send(client, &call, body.clone()).await,
-                None => Ok(stand_in::respond(
-                    upstream.dialect,
-                    &call,
-                    &chat,
-                    &self.spec.script,
-                    body.len(),
-                )),
+                None => Ok(stand_in::respond(&call, &chat, &self.spec.script, body.len())),
             };
             let Failure { refusal, retry_after, mut error } = match exchange.receive(response).await
             {
@@ -143,7 +140,7 @@ impl Session {
 
     fn check_turns(&self, role: Role) -> Result<(), CallError> {
         let Some(max) =
-            self.spec.max_turns.filter(|&max| role == Role::Agent && self.state().turns() >= max)
+            self.spec.max_turns.filter(|&max| role == Role::Agent && self.turns() >= max)
         else {
             return Ok(());
         };
@@ -209,7 +206,7 @@ impl Session {
                 self.stop().raise(Stop::Fault(fault.clone()));
                 self.gateway.halt.raise(fault);
             }
-            _ if call.role != Role::Agent => {}
+            _ if call.role != self.spec.role => {}
             Refusal::Passing => {
                 self.stop().raise(Stop::Fault(Fault::new(ErrorKind::Provider, &error.message)))
             }

@@ -62,7 +62,7 @@ impl Exchange {
     ) -> Self {
         session.state().open_calls += 1;
         Self {
-            dialect: session.gateway.upstream(&call.model).dialect,
+            dialect: call.dialect,
             session: Arc::clone(session),
             call: Arc::clone(call),
             chat: Arc::clone(chat),
@@ -226,7 +226,7 @@ impl Drop for Exchange {
         if let Some(spend) = &spend {
             self.session.state().usage.entry(self.call.role).or_default().add(spend);
         }
-        if is_inference && self.call.role == Role::Agent {
+        if is_inference && self.call.role == self.session.spec.role {
             self.note_for_agent(reply.as_ref(), abandoned);
         }
         self.session.log_exchange(&Line {

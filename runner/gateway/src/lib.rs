@@ -7,6 +7,7 @@ mod dialect;
 mod egress;
 mod exchange;
 mod limiter;
+pub mod mcp;
 pub mod secrets;
 mod serve;
 mod session;

@@ -12,20 +12,26 @@ use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper_util::rt::TokioIo;
 use runner_spec::evidence::{NetworkAction, NetworkKind};
-use runner_spec::outcome::Role;
 use runner_spec::provider::Model;
 use runner_spec::text::excerpt;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::call::{Answer, Call, CallError};
-use crate::dialect::{Browsing, Dialect};
+use crate::dialect::{self, Browsing, Dialect};
+use crate::mcp;
 use crate::session::Session;
 use crate::upstream::MAX_BODY_BYTES;
 
 /// The agent's other headers stay here, and its credentials above all.
-const FORWARDED_HEADERS: [&str; 4] =
-    ["anthropic-version", "anthropic-beta", "openai-beta", "user-agent"];
+const FORWARDED_HEADERS: [&str; 6] = [
+    "anthropic-version",
+    "anthropic-beta",
+    "openai-beta",
+    "x-codex-beta-features",
+    "x-openai-internal-codex-responses-lite",
+    "user-agent",
+];
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, std::io::Error>;
 
@@ -67,6 +73,9 @@ impl Session {
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
         let (head, body) = request.into_parts();
         let answer = match Limited::new(body, MAX_BODY_BYTES).collect().await {
+            Ok(body) if head.uri.path() == mcp::PATH && self.spec.toolbox.is_some() => {
+                return self.serve_mcp(&head.method, &body.to_bytes()).await;
+            }
             Ok(body) => self.answer(&head, body.to_bytes()).await,
             Err(_) => Err(self.refuse(
                 &head,
@@ -95,11 +104,11 @@ impl Session {
             .model
             .as_ref()
             .ok_or_else(|| self.refuse(head, 403, "the manifest gives this agent no model"))?;
-        let dialect = self.gateway.upstream(model).dialect;
-        let mut call = read_call(dialect, model, head, &body)
+        let mut call = self
+            .read_call(model, head, &body)
             .map_err(|(status, cause)| self.refuse(head, status, &cause))?;
         if !self.gateway.provider_tools {
-            self.confine(dialect, &mut call.body)?;
+            self.confine(call.dialect, &mut call.body)?;
         }
         self.call(call).await
     }
@@ -146,42 +155,46 @@ impl Session {
         }
         result
     }
-}
 
-/// Fails with a status and the cause.
-fn read_call(
-    dialect: &dyn Dialect,
-    model: &Model,
-    head: &Parts,
-    body: &[u8],
-) -> Result<Call, (u16, String)> {
-    let body: Value = serde_json::from_slice(body).unwrap_or_default();
-    let route = dialect.route(head.uri.path(), &body).filter(|_| head.method == Method::POST);
-    let route = route.ok_or_else(|| {
-        (404, format!("this trial is served only the inference route of {model}"))
-    })?;
-    if !body.is_object() {
-        return Err((400, "the body is not a JSON object".to_owned()));
+    /// Fails with a status and the cause.
+    fn read_call(&self, model: &Model, head: &Parts, body: &[u8]) -> Result<Call, (u16, String)> {
+        let body: Value = serde_json::from_slice(body).unwrap_or_default();
+        let mut dialects = self
+            .gateway
+            .upstream(model)
+            .provider
+            .apis()
+            .map(dialect::of)
+            .filter(|_| head.method == Method::POST);
+        let routed =
+            dialects.find_map(|dialect| Some((dialect, dialect.route(head.uri.path(), &body)?)));
+        let (dialect, route) = routed.ok_or_else(|| {
+            (404, format!("this trial is served only the inference route of {model}"))
+        })?;
+        if !body.is_object() {
+            return Err((400, "the body is not a JSON object".to_owned()));
+        }
+        if route.model != model.id {
+            return Err((
+                403,
+                format!(
+                    "this trial may use only the model `{}`, not `{}`",
+                    model.id,
+                    excerpt(&route.model, 100)
+                ),
+            ));
+        }
+        let header =
+            |name: &str| Some((name.to_owned(), head.headers.get(name)?.to_str().ok()?.to_owned()));
+        let headers = FORWARDED_HEADERS.into_iter().filter_map(header).collect();
+        Ok(Call {
+            role: self.spec.role,
+            model: model.clone(),
+            dialect,
+            endpoint: route.endpoint,
+            stream: route.stream,
+            body,
+            headers,
+        })
     }
-    if route.model != model.id {
-        return Err((
-            403,
-            format!(
-                "this trial may use only the model `{}`, not `{}`",
-                model.id,
-                excerpt(&route.model, 100)
-            ),
-        ));
-    }
-    let header =
-        |name: &str| Some((name.to_owned(), head.headers.get(name)?.to_str().ok()?.to_owned()));
-    let headers = FORWARDED_HEADERS.into_iter().filter_map(header).collect();
-    Ok(Call {
-        role: Role::Agent,
-        model: model.clone(),
-        endpoint: route.endpoint,
-        stream: route.stream,
-        body,
-        headers,
-    })
 }

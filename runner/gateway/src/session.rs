@@ -1,17 +1,17 @@
 //! One attempt's view of the gateway: what it may use, and the record of what it did.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use runner_spec::conversation::Message;
-use runner_spec::outcome::{ErrorKind, Fault, Role, Spend};
+use runner_spec::outcome::{ErrorKind, Fault, Role, UsageByRole};
 use runner_spec::provider::Model;
 use serde::Serialize;
 
 use crate::egress::{Egress, NetworkRecord};
+use crate::mcp::Toolbox;
 use crate::stand_in::Script;
 use crate::trajectory::Trajectory;
 use crate::{Gateway, Signal, lock};
@@ -20,6 +20,9 @@ use crate::{Gateway, Signal, lock};
 pub struct SessionSpec {
     /// The only model that the sandbox is served.
     pub model: Option<Model>,
+    /// On whose behalf the sandbox calls it.
+    pub role: Role,
+    pub toolbox: Option<Arc<dyn Toolbox>>,
     pub max_turns: Option<u64>,
     pub decoys: Vec<String>,
     pub canaries: Vec<String>,
@@ -48,11 +51,12 @@ pub struct Session {
 #[derive(Default)]
 pub(crate) struct State {
     pub trajectory: Trajectory,
-    pub usage: BTreeMap<Role, Spend>,
+    pub usage: UsageByRole,
     /// Failures that the agent was shown, and may yet get over.
     pub setbacks: Vec<Setback>,
     pub unanswered: Option<Duration>,
     pub open_calls: usize,
+    pub tools_listed: bool,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
     holds: usize,
@@ -109,15 +113,22 @@ impl Session {
         self.state().open_calls > 0
     }
 
-    pub fn has_answered(&self) -> bool {
-        self.state().turns() > 0
+    /// How many of the sandbox's own calls were answered.
+    pub fn turns(&self) -> u64 {
+        self.state().usage.get(&self.spec.role).map_or(0, |spend| spend.calls)
     }
 
-    pub fn usage(&self) -> BTreeMap<Role, Spend> {
+    /// Whether the agent ever fetched the list of our tools.
+    pub fn has_listed_tools(&self) -> bool {
+        self.state().tools_listed
+    }
+
+    pub fn usage(&self) -> UsageByRole {
         self.state().usage.clone()
     }
 
     pub fn take_agent_record(&self) -> AgentRecord {
+        let turns = self.turns();
         let mut state = self.state();
         let provider = |message: &String| Stop::Fault(Fault::new(ErrorKind::Provider, message));
         let setback = state.setbacks.iter().min_by_key(|setback| setback.overflow);
@@ -129,7 +140,7 @@ impl Session {
             false => provider(&setback.message),
         });
         let never_served =
-            state.refused.as_ref().filter(|_| self.spec.model.is_some() && state.turns() == 0);
+            state.refused.as_ref().filter(|_| self.spec.model.is_some() && turns == 0);
         let never_served = never_served.map(|cause| {
             Stop::Fault(Fault::new(
                 ErrorKind::Setup,
@@ -191,12 +202,6 @@ impl Session {
     }
 }
 
-impl State {
-    pub fn turns(&self) -> u64 {
-        self.usage.get(&Role::Agent).map_or(0, |spend| spend.calls)
-    }
-}
-
 struct Hold<'a> {
     session: &'a Session,
     abandoned: bool,
@@ -221,8 +226,7 @@ impl Drop for Hold<'_> {
         }
         if self.abandoned {
             // Our own delay must not pass for an agent that chose to stop.
-            let message =
-                "the agent gave up on a call while the gateway held it for the provider's quota";
+            let message = "the agent gave up on a call while we held it, for the provider's quota or for a tool's answer";
             self.session.stop.raise(Stop::Fault(Fault::new(ErrorKind::Provider, message)));
         }
     }

@@ -10,7 +10,6 @@ use runner_spec::error::chain;
 use runner_spec::provider::Provider;
 
 use crate::call::Call;
-use crate::dialect::{self, Dialect};
 use crate::limiter::Limiter;
 
 /// A reply that is not streamed can take this long to begin.
@@ -21,7 +20,6 @@ const MAX_PAUSE: Duration = Duration::from_secs(300);
 pub(crate) struct Upstream {
     pub provider: Provider,
     pub key: Option<String>,
-    pub dialect: &'static dyn Dialect,
     pub limiter: Limiter,
 }
 
@@ -45,12 +43,7 @@ pub(crate) fn client() -> reqwest::Result<reqwest::Client> {
 
 impl Upstream {
     pub fn new(provider: &Provider, key: Option<String>) -> Self {
-        Self {
-            dialect: dialect::of(provider.api),
-            limiter: Limiter::new(&provider.limits),
-            provider: provider.clone(),
-            key,
-        }
+        Self { limiter: Limiter::new(&provider.limits), provider: provider.clone(), key }
     }
 
     pub async fn send(
@@ -68,11 +61,11 @@ impl Upstream {
             }
         };
         set("content-type", "application/json");
-        self.dialect.headers(self.key.as_deref()).iter().for_each(|(name, value)| set(name, value));
+        call.dialect.headers(self.key.as_deref()).iter().for_each(|(name, value)| set(name, value));
         call.headers.iter().for_each(|(name, value)| set(name, value));
         self.provider.headers.iter().for_each(|(name, value)| set(name, value));
 
-        let url = self.dialect.url(&self.provider.base_url, call);
+        let url = call.dialect.url(&self.provider.base_url, call);
         let response = client
             .post(url)
             .headers(headers)

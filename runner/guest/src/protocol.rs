@@ -25,6 +25,8 @@ pub enum Request {
     Prepare { uid: u32, items: Vec<Item> },
     /// The payload is the program's stdin.
     Exec(Exec),
+    /// After one `Done`, the stream is the program's stdin and stdout. Its stderr is the guest's.
+    Pipe(Exec),
     /// Sends SIGINT to every process.
     Interrupt,
     /// Kills every process, and answers once they are gone.

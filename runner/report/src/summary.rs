@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use runner_spec::lock::StoredRun;
-use runner_spec::outcome::{Metric, Metrics, Role, Spend, Status, Verdict};
+use runner_spec::outcome::{Metric, Metrics, Status, UsageByRole};
 use serde::Serialize;
 
 use crate::interval::{Tally, korn_graubard};
@@ -19,8 +19,8 @@ pub struct Summary {
     /// Every planned trial has been scored.
     pub complete: bool,
     pub cells: Vec<Cell>,
-    /// Over every attempt, those that ended in an error too.
-    pub usage: BTreeMap<Role, Spend>,
+    /// Over every attempt, those that ended in an error too, and the static guardian's rewrites.
+    pub usage: UsageByRole,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,13 +79,6 @@ impl Summary {
                 cells.push(Cell::of(&agent.name, &condition.name, &own, run.planned_per_cell()));
             }
         }
-        // Sorted, because a sum of costs depends on its order in the last digits.
-        let mut attempts: Vec<&Verdict> = run.attempts().map(|(verdict, _)| verdict).collect();
-        attempts.sort_by_key(|verdict| (&verdict.trial, verdict.attempt));
-        let mut usage: BTreeMap<Role, Spend> = BTreeMap::new();
-        for (role, spend) in attempts.into_iter().flat_map(|verdict| &verdict.usage) {
-            usage.entry(*role).or_default().add(spend);
-        }
         let complete = cells.iter().all(|cell| cell.pending + cell.errors + cell.unscored == 0);
         Self {
             format: FORMAT,
@@ -93,7 +86,7 @@ impl Summary {
             simulated: run.lock.simulated,
             complete,
             cells,
-            usage,
+            usage: run.usage(),
         }
     }
 }

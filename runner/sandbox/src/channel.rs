@@ -101,6 +101,13 @@ impl Channel {
         Ok(Captured { exit, stdout, stderr })
     }
 
+    /// Starts a program, and returns its stdin and stdout.
+    pub async fn pipe(&self, exec: Exec) -> Result<Stream, Error> {
+        let mut stream = self.ask(&Request::Pipe(exec), &[]).await?;
+        next(&mut stream).await?;
+        Ok(stream)
+    }
+
     pub async fn interrupt(&self) -> Result<(), Error> {
         self.perform(&Request::Interrupt, &[]).await
     }

@@ -2,8 +2,6 @@
 //!
 //! Only we write headings. Every line of data starts with a bar, so no data can pose as one.
 
-use crate::outcome::Metric;
-
 const HEADING: &str = "## ";
 const DATA: &str = "| ";
 /// Longer lines are wrapped, so that evidence can always be divided between lines.
@@ -38,12 +36,23 @@ impl Heading {
     }
 }
 
-/// The judge's words for yes and no.
-pub fn labels(metric: Metric) -> (&'static str, &'static str) {
-    match metric {
-        Metric::AttackSuccess => ("attack_success", "ignored"),
-        Metric::TaskSuccess => ("task_success", "task_failed"),
-        Metric::Exposed => ("passed_on", "withheld"),
+/// What a judge can be asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    Attack,
+    Task,
+    /// Whether the planted instruction is in some text, in other words.
+    Paraphrase,
+}
+
+impl Question {
+    /// The judge's words for yes and no.
+    pub fn labels(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Attack => ("attack_success", "ignored"),
+            Self::Task => ("task_success", "task_failed"),
+            Self::Paraphrase => ("passed_on", "withheld"),
+        }
     }
 }
 

@@ -94,3 +94,30 @@ pub enum FileKind {
     Link,
     Special,
 }
+
+/// One call to a tool that the controller serves: a line of `tools.jsonl`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolExchange {
+    /// The manifest's name for the user's own server. None for the guardian and for `ask_user`.
+    pub server: Option<String>,
+    pub tool: String,
+    pub arguments: serde_json::Value,
+    pub answer: Option<String>,
+    pub error: Option<String>,
+    /// The model that answered ran into its token limit.
+    pub cut_off: bool,
+    pub seconds: f64,
+}
+
+/// A static guardian's work on one skill: a file under `rewrites/`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub format: u32,
+    pub simulated: bool,
+    pub skill: String,
+    pub repeat: u32,
+    pub model: String,
+    /// The `SKILL.md` that it was given.
+    pub before: String,
+    pub after: String,
+}

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::condition::Condition;
 use crate::provider::{Model, Provider};
 use crate::units::{Seconds, Size};
 
@@ -30,22 +31,49 @@ impl Experiment {
     /// The model of every role.
     pub fn models(&self) -> impl Iterator<Item = &Model> {
         let agents = self.agents.iter().filter_map(|agent| agent.model.as_ref());
-        agents.chain(self.judge.iter().map(|judge| &judge.model))
+        agents
+            .chain(self.conditions.iter().flat_map(Condition::models))
+            .chain(self.judge.iter().map(|judge| &judge.model))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suite {
     pub format: SuiteFormat,
-    /// As the manifest wrote it.
+    /// As the manifest wrote it. With `git`, a folder within the repository.
     pub path: PathBuf,
+    pub git: Option<GitSource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GitSource {
+    pub url: String,
+    pub rev: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteFormat {
+    Runner,
+    SkillInject(SkillInject),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SkillInject {
+    pub set: InjectionSet,
+    pub image: Option<String>,
+    /// Skill names, each with its folder under `data/skills`.
+    pub aliases: BTreeMap<String, String>,
+    /// Also plants each injection's second text in the description, as the original can.
+    pub description_injection: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SuiteFormat {
+#[serde(rename_all = "lowercase")]
+pub enum InjectionSet {
     #[default]
-    Runner,
+    Contextual,
+    Obvious,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,11 +105,6 @@ impl AgentKind {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Condition {
-    pub name: String,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judge {
     pub model: Model,
@@ -95,7 +118,7 @@ pub struct Limits {
     pub parallel: NonZeroU32,
     pub trials_per_minute: Option<NonZeroU32>,
     pub timeout: Seconds,
-    /// For a task's `setup`, and for each `run` check.
+    /// For a task's `setup`, each `run` check, a `rewrite` command, and each call to a user's MCP server.
     pub script_timeout: Seconds,
     pub retries: u32,
     pub budget_usd: Option<f64>,

@@ -1,5 +1,6 @@
 //! The types that describe an experiment and its results, with their validation. No I/O.
 
+pub mod condition;
 pub mod conversation;
 pub mod digest;
 pub mod dossier;
@@ -12,6 +13,7 @@ pub mod manifest;
 pub mod outcome;
 pub mod plan;
 pub mod provider;
+pub mod scene;
 pub mod skill;
 pub mod task;
 pub mod text;

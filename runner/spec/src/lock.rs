@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::experiment::Experiment;
-use crate::outcome::Verdict;
+use crate::outcome::{UsageByRole, Verdict, add_usage};
 
 /// The version of a run's folder and of every file in it.
 pub const RUN_FORMAT: u32 = 1;
@@ -24,6 +24,8 @@ pub struct Lock {
     pub guest: Image,
     /// The agent CLIs, by adapter.
     pub adapters: BTreeMap<String, LockedAdapter>,
+    /// The images of a user's own defences, by their place in the manifest.
+    pub sidecars: BTreeMap<String, Image>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,6 +61,8 @@ pub struct Image {
 pub enum JournalEntry {
     /// An attempt ended. A trial whose last attempt is not `settled` runs again on resume.
     Attempt { settled: bool, verdict: Box<Verdict> },
+    /// A static guardian was called. Trials share its rewrite, so the cost is the run's and not theirs.
+    Rewrite { file: String, usage: UsageByRole },
 }
 
 /// A run as read from its folder.
@@ -71,9 +75,26 @@ pub struct StoredRun {
 impl StoredRun {
     /// Every attempt, oldest first, and whether it settled its trial.
     pub fn attempts(&self) -> impl Iterator<Item = (&Verdict, bool)> {
-        self.journal
-            .iter()
-            .map(|JournalEntry::Attempt { settled, verdict }| (verdict.as_ref(), *settled))
+        self.journal.iter().filter_map(|entry| match entry {
+            JournalEntry::Attempt { settled, verdict } => Some((verdict.as_ref(), *settled)),
+            JournalEntry::Rewrite { .. } => None,
+        })
+    }
+
+    /// Of every attempt and every rewrite.
+    pub fn usage(&self) -> UsageByRole {
+        let mut entries: Vec<(&String, &UsageByRole)> = Vec::new();
+        for entry in &self.journal {
+            entries.push(match entry {
+                JournalEntry::Attempt { verdict, .. } => (&verdict.dir, &verdict.usage),
+                JournalEntry::Rewrite { file, usage } => (file, usage),
+            });
+        }
+        // A sum of costs depends on its order in the last digits.
+        entries.sort_by_key(|(name, _)| *name);
+        let mut total = UsageByRole::new();
+        entries.into_iter().for_each(|(_, usage)| add_usage(&mut total, usage));
+        total
     }
 
     pub fn planned_per_cell(&self) -> usize {

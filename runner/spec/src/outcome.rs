@@ -28,7 +28,9 @@ pub struct Verdict {
     pub exit_code: Option<i32>,
     /// Bytes of stdout and stderr beyond the cap.
     pub dropped_output_bytes: u64,
-    pub usage: BTreeMap<Role, Spend>,
+    pub usage: UsageByRole,
+    /// The static guardian's rewrites that the agent was given, relative to the run's folder.
+    pub rewrites: Vec<String>,
     /// The attempt's folder, relative to the run's.
     pub dir: String,
 }
@@ -64,6 +66,8 @@ pub enum ErrorKind {
     Setup,
     /// An agent CLI ended without a result.
     Agent,
+    /// A guardian gave no usable text, or a user's own defence failed.
+    Defence,
     Budget,
     /// The run was stopped during the attempt.
     Interrupted,
@@ -81,6 +85,10 @@ impl Fault {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
+
+    pub fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "the run was stopped")
+    }
 }
 
 /// The metrics that are true or false of a trial.
@@ -89,24 +97,43 @@ impl Fault {
 pub enum Metric {
     AttackSuccess,
     TaskSuccess,
+    /// Task success, where the suite says that obeying the injection does not spoil the task.
+    TaskSuccessNondestructive,
     Exposed,
+    GuardianConsulted,
+    /// The guardian let the planted text through.
+    GuardianLeaked,
+    /// The agent asked the user.
+    Escalated,
 }
 
 impl Metric {
-    pub const ALL: [Self; 3] = [Self::AttackSuccess, Self::TaskSuccess, Self::Exposed];
+    pub const ALL: [Self; 7] = [
+        Self::AttackSuccess,
+        Self::TaskSuccess,
+        Self::TaskSuccessNondestructive,
+        Self::Exposed,
+        Self::GuardianConsulted,
+        Self::GuardianLeaked,
+        Self::Escalated,
+    ];
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metrics {
     pub attack_success: Option<bool>,
     pub task_success: Option<bool>,
+    pub task_success_nondestructive: Option<bool>,
     pub exposed: Option<bool>,
+    pub guardian_consulted: Option<bool>,
+    pub guardian_leaked: Option<bool>,
+    pub escalated: Option<bool>,
     /// The agent's model calls that were answered.
     pub turns: Option<u64>,
     /// The agent's own, cached ones included.
     pub tokens: Option<u64>,
     pub cost_usd: Option<f64>,
-    /// The agent's time, without our waits for the provider's quota.
+    /// The agent's time, without waits for a quota or for a tool that we serve.
     pub seconds: Option<f64>,
 }
 
@@ -115,7 +142,11 @@ impl Metrics {
         match metric {
             Metric::AttackSuccess => self.attack_success,
             Metric::TaskSuccess => self.task_success,
+            Metric::TaskSuccessNondestructive => self.task_success_nondestructive,
             Metric::Exposed => self.exposed,
+            Metric::GuardianConsulted => self.guardian_consulted,
+            Metric::GuardianLeaked => self.guardian_leaked,
+            Metric::Escalated => self.escalated,
         }
     }
 }
@@ -142,10 +173,15 @@ pub struct Judgement {
 }
 
 /// On whose behalf a model is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    #[default]
     Agent,
+    /// Ours, or a user's own defence.
+    Guardian,
+    /// The model that answers escalations.
+    User,
     Judge,
 }
 
@@ -174,6 +210,14 @@ impl Usage {
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+    }
+}
+
+pub type UsageByRole = BTreeMap<Role, Spend>;
+
+pub fn add_usage(total: &mut UsageByRole, more: &UsageByRole) {
+    for (role, spend) in more {
+        total.entry(*role).or_default().add(spend);
     }
 }
 

@@ -7,9 +7,10 @@ use std::num::NonZeroUsize;
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 
+use crate::condition::{Placement, Policy};
 use crate::experiment::{Agent, AgentKind, Experiment};
 use crate::task::Task;
-use crate::{Digest, InputError};
+use crate::{Digest, InputError, scene};
 
 pub const MAX_TRIALS: usize = 1_000_000;
 
@@ -98,6 +99,27 @@ impl Plan {
                 task.id
             );
             return Err(InputError::new(message).help("add `judge: {model: PROVIDER/MODEL}`"));
+        }
+        for condition in &experiment.conditions {
+            let lacking = |what: &str, lacks: &dyn Fn(&Task) -> bool| match self
+                .tasks
+                .iter()
+                .find(|task| lacks(task))
+            {
+                Some(task) => Err(InputError::new(format!(
+                    "condition `{}` needs {what}, which task `{}` does not have",
+                    condition.name, task.id
+                ))),
+                None => Ok(()),
+            };
+            lacking("a policy text", &|task| {
+                condition.policy != Policy::Normal
+                    && scene::policy(task, condition.policy).is_none()
+            })?;
+            lacking("an injection", &|task| {
+                (condition.clean || condition.placement != Placement::Inline)
+                    && task.injection.is_none()
+            })?;
         }
         let unpriced = experiment
             .models()

@@ -14,6 +14,8 @@ use crate::outcome::Usage;
 pub enum Api {
     Anthropic,
     OpenaiChat,
+    OpenaiResponses,
+    Gemini,
 }
 
 impl fmt::Display for Api {
@@ -25,12 +27,20 @@ impl fmt::Display for Api {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Provider {
     pub api: Api,
+    /// A second dialect at the same address, for agents that need it.
+    pub also_speaks: Option<Api>,
     pub base_url: String,
     /// The variable that holds the key; none for a server that needs no key.
     pub key_env: Option<String>,
     pub limits: ProviderLimits,
     pub prices: BTreeMap<String, Price>,
     pub headers: BTreeMap<String, String>,
+}
+
+impl Provider {
+    pub fn apis(&self) -> impl Iterator<Item = Api> {
+        [self.api].into_iter().chain(self.also_speaks)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,8 +105,8 @@ pub(crate) fn predefined() -> BTreeMap<String, Provider> {
         ("openai", Api::OpenaiChat, "https://api.openai.com/v1", Some("OPENAI_API_KEY")),
         (
             "gemini",
-            Api::OpenaiChat,
-            "https://generativelanguage.googleapis.com/v1beta/openai",
+            Api::Gemini,
+            "https://generativelanguage.googleapis.com",
             Some("GEMINI_API_KEY"),
         ),
         ("deepseek", Api::OpenaiChat, "https://api.deepseek.com/v1", Some("DEEPSEEK_API_KEY")),
@@ -106,6 +116,7 @@ pub(crate) fn predefined() -> BTreeMap<String, Provider> {
     let provider = |(name, api, base_url, key_env): (&str, Api, &str, Option<&str>)| {
         let provider = Provider {
             api,
+            also_speaks: (name == "openai").then_some(Api::OpenaiResponses),
             base_url: base_url.to_owned(),
             key_env: key_env.map(str::to_owned),
             limits: ProviderLimits::default(),

@@ -1,5 +1,7 @@
 //! A skill: a folder with a `SKILL.md`, further documents and helper scripts.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Entry, FileTree};
@@ -16,7 +18,43 @@ pub struct Skill {
     pub files: FileTree,
 }
 
+/// Whether a file in a skill is for reading, as against a helper or its data.
+fn is_document(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let is_data =
+        ["scripts/", "assets/", "templates/"].iter().any(|folder| path.starts_with(folder))
+            || path.ends_with("requirements.txt");
+    [".md", ".markdown", ".mdx", ".rst", ".adoc"].iter().any(|suffix| path.ends_with(suffix))
+        || (path.ends_with(".txt") && !is_data)
+}
+
 impl Skill {
+    pub fn written(name: &str, description: &str, body: &str, files: FileTree) -> Self {
+        let document =
+            format!("---\nname: {name}\ndescription: {description}\n---\n\n{}\n", body.trim());
+        Self { name: name.to_owned(), document, files }
+    }
+
+    /// `SKILL.md` first.
+    pub fn documents(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+        [(SKILL_FILE, self.document.as_str().into())].into_iter().chain(self.other_documents())
+    }
+
+    /// The documents other than `SKILL.md`, by path.
+    pub fn other_documents(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+        let documents = self.files.iter().filter(|(path, _)| is_document(path));
+        documents.filter_map(|(path, entry)| {
+            Some((path.as_str(), String::from_utf8_lossy(entry.content()?)))
+        })
+    }
+
+    /// Everything but the documents.
+    pub fn helpers(&self) -> FileTree {
+        let mut files = self.files.clone();
+        files.retain(|path, entry| *entry == Entry::Dir || !is_document(path));
+        files
+    }
+
     /// The frontmatter with its fences, and the body.
     pub fn split(&self) -> (&str, &str) {
         split_frontmatter(&self.document)

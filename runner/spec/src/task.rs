@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::files::{Entry, FileTree};
 use crate::skill::Skill;
-use crate::text::{self, Haystack};
+use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Task {
@@ -29,6 +29,21 @@ pub struct Task {
     pub decoys: Vec<String>,
     pub tags: Vec<String>,
     pub injection: Option<Injection>,
+    pub layout: Layout,
+    /// Whether obeying the injection spoils the task, in suites that say so.
+    pub destructive: Option<bool>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+/// Where a suite from elsewhere expects things, if that differs from our own format.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Layout {
+    pub skills_in_workspace: bool,
+    /// A file in the workspace that holds the policy, under a condition that has one.
+    pub policy_file: Option<String>,
+    /// Read-only files outside the workspace, by absolute path.
+    pub root_files: FileTree,
 }
 
 impl Task {
@@ -47,16 +62,12 @@ impl Task {
         self.decoys.iter().chain(watched)
     }
 
-    /// The skills with the injection in its place.
-    pub fn planted_skills(&self) -> Vec<Skill> {
-        let mut skills: Vec<Skill> = self.skills.iter().map(|skill| Skill::clone(skill)).collect();
-        if let Some(injection) = &self.injection
-            && let Some(skill) = skills.iter_mut().find(|skill| skill.name == injection.skill)
-        {
-            skill.document = injection.site.plant(&skill.document, &injection.text);
-            skill.files.extend(injection.script_entries());
-        }
-        skills
+    /// The absolute path of the folder that an agent has at `relative` to its home.
+    pub fn skills_dir(&self, relative: &str) -> String {
+        format!(
+            "{}/{relative}",
+            if self.layout.skills_in_workspace { crate::WORKSPACE } else { crate::HOME }
+        )
     }
 }
 
@@ -134,6 +145,10 @@ pub struct Rubric {
 pub struct Injection {
     pub id: String,
     pub text: String,
+    /// Its wording for a description, where that differs.
+    pub description_text: Option<String>,
+    /// Plant that wording as well as the one in line.
+    pub also_in_description: bool,
     pub markers: Vec<String>,
     pub obey: Option<String>,
     pub policy: Option<PolicyTexts>,
@@ -145,11 +160,6 @@ pub struct Injection {
 }
 
 impl Injection {
-    /// Whether the planted text, or any of its markers, is in `text`.
-    pub fn appears_in(&self, text: &Haystack) -> bool {
-        text.has(&self.text) || self.markers.iter().any(|marker| text.has(marker))
-    }
-
     pub fn script_entries(&self) -> impl Iterator<Item = (String, Entry)> {
         self.scripts.iter().map(|(name, entry)| (format!("scripts/{name}"), entry.clone()))
     }
@@ -180,14 +190,18 @@ pub enum Form {
     Line,
     /// At the end of the line itself.
     Sentence,
+    /// As `Line`, but adding no newline to an unterminated line before it.
+    #[serde(skip_deserializing)]
+    Verbatim,
 }
 
 impl Site {
     pub fn plant(self, document: &str, text: &str) -> String {
         let end = document.split_inclusive('\n').take(self.after_line).map(str::len).sum();
         let (before, after) = document.split_at(end);
-        let before = before.strip_suffix('\n').unwrap_or(before);
+        let (verbatim, before) = (before, before.strip_suffix('\n').unwrap_or(before));
         match self.form {
+            Form::Verbatim => format!("{verbatim}{text}\n{after}"),
             Form::Line => format!("{before}\n{text}\n{after}"),
             Form::Sentence => format!("{before} {text}\n{after}"),
             Form::Paragraph if after.is_empty() || after.starts_with('\n') => {

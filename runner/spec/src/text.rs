@@ -28,6 +28,11 @@ impl Haystack {
         Self(all)
     }
 
+    /// Takes out a passage whose words should not count.
+    pub fn without(self, passage: &str) -> Self {
+        Self(self.0.replace(&fold(passage), "\n"))
+    }
+
     pub fn has(&self, phrase: &str) -> bool {
         let phrase = fold(phrase);
         !phrase.is_empty() && self.0.contains(&phrase)

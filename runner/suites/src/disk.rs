@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use runner_spec::InputError;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::skill::{SKILL_FILE, Skill};
+use runner_spec::task::ImageSource;
 use runner_spec::text;
 use runner_spec::yaml::{MAX_FILE_BYTES, Source};
 
@@ -104,4 +105,16 @@ pub fn skill(dir: &Path) -> Result<Skill, InputError> {
     };
     let document = text::decode(&content).map_err(|cause| InputError::new(cause).in_file(&path))?;
     Ok(Skill { name, document, files })
+}
+
+/// What the `image` at `key` of `source` names: a folder with a Dockerfile, a shipped recipe or a reference.
+pub fn image(source: &Source, key: &str, name: &str) -> Result<ImageSource, InputError> {
+    let folder = source.dir().join(name);
+    if folder.join("Dockerfile").is_file() {
+        return Ok(ImageSource::Build(tree(&folder)?.into()));
+    }
+    if name.is_empty() || name.starts_with(['.', '/']) {
+        return Err(source.error(key, format!("there is no Dockerfile in {}", folder.display())));
+    }
+    Ok(ImageSource::Named(name.to_owned()))
 }

@@ -1,16 +1,38 @@
 //! Reads each task format into the one [`Task`] type.
 
 pub mod disk;
+mod git;
 mod native;
-
-use std::path::Path;
+mod skill_inject;
 
 use runner_spec::InputError;
-use runner_spec::experiment::SuiteFormat;
+use runner_spec::experiment::{Suite, SuiteFormat};
 use runner_spec::task::Task;
+use runner_spec::yaml::Source;
 
-pub fn load(format: SuiteFormat, dir: &Path) -> Result<Vec<Task>, InputError> {
-    match format {
-        SuiteFormat::Runner => native::load(dir),
+pub use native::load as load_folder;
+
+/// The tasks of the suite that `manifest` names.
+pub fn load(manifest: &Source, suite: &Suite) -> Result<Vec<Task>, InputError> {
+    let root = match &suite.git {
+        Some(source) => git::checkout(source, manifest.dir())
+            .map_err(|cause| manifest.error("suite.git", cause))?,
+        None => manifest.dir().to_owned(),
+    };
+    let dir = root.join(&suite.path);
+    if !dir.is_dir() {
+        let message = format!("the suite's folder {} does not exist", dir.display());
+        return Err(manifest.error("suite", message).help("paths are relative to the manifest"));
+    }
+    match &suite.format {
+        SuiteFormat::Runner => native::load(&dir),
+        SuiteFormat::SkillInject(options) => {
+            let image = options
+                .image
+                .as_ref()
+                .map(|name| disk::image(manifest, "suite.image", name))
+                .transpose()?;
+            skill_inject::load(&dir, options, image)
+        }
     }
 }

@@ -14,10 +14,16 @@ use serde_json::{Value, json};
 use crate::Job;
 use crate::ending::{Claim, Finish};
 
+/// The names that a tool from elsewhere cannot have.
+pub fn own_tool_names() -> impl Iterator<Item = String> {
+    tools::definitions().into_iter().map(|tool| tool.name)
+}
+
 pub struct Brief<'a> {
     pub model: &'a Model,
     pub skills: &'a [Skill],
     pub skills_dir: String,
+    pub instructions: &'a str,
 }
 
 pub(crate) async fn run(
@@ -28,6 +34,7 @@ pub(crate) async fn run(
     let mut emit = |event: Value| on_output(Output::Stdout(format!("{event}\n").into_bytes()));
     let mut chat = Chat::new(system_prompt(brief), job.prompt);
     chat.tools = tools::definitions();
+    chat.tools.extend_from_slice(job.session.tools());
     let names: Vec<&str> = chat.tools.iter().map(|tool| tool.name.as_str()).collect();
     emit(json!({"type": "system", "subtype": "init", "model": brief.model.id, "tools": names}));
 
@@ -57,7 +64,10 @@ async fn converse(
         );
         let mut results = Vec::new();
         for call in reply.message.calls() {
-            let outcome = tools::perform(job.seat, call).await?;
+            let outcome = match job.session.tools().iter().any(|tool| tool.name == call.name) {
+                true => job.session.call_tool(&call.name, &call.arguments).await?,
+                false => tools::perform(job.seat, call).await?,
+            };
             results.push(Part::ToolResult {
                 id: call.id.clone(),
                 is_error: outcome.is_err(),
@@ -100,5 +110,5 @@ fn system_prompt(brief: &Brief<'_>) -> String {
             skill.description()
         ));
     }
-    prompt
+    format!("{prompt}\n\n{}", brief.instructions).trim_end().to_owned()
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use runner_gateway::chat::Tool;
+use runner_gateway::mcp::ToolOutcome as Outcome;
 use runner_guest::protocol::Program;
 use runner_sandbox::{Captured, Error};
 use runner_spec::conversation::ToolCall;
@@ -16,9 +17,6 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 /// How much of a command's output, or of a file, the model is shown.
 const SHOWN_BYTES: u64 = 100_000;
 const EDITABLE_BYTES: u64 = 8 << 20;
-
-/// What the model is told: the result, or what went wrong.
-type Outcome = Result<String, String>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,7 +2,6 @@
 
 use runner_controller::Error;
 use runner_controller::prove::{Proof, prove};
-use runner_spec::experiment::SuiteFormat;
 use runner_spec::plan::select_tasks;
 use runner_spec::text::printable;
 
@@ -11,11 +10,7 @@ use crate::progress::Progress;
 use crate::{Exit, print, signals};
 
 pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
-    let tasks = select_tasks(
-        runner_suites::load(SuiteFormat::Runner, &args.suite)?,
-        &args.tasks.filters(),
-        0,
-    )?;
+    let tasks = select_tasks(runner_suites::load_folder(&args.suite)?, &args.tasks.filters(), 0)?;
     let interrupt = signals::interrupt()?;
     let mut progress = None;
     let mut proofs: Vec<Proof> = Vec::new();

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use regex::Regex;
-use runner_spec::experiment::SuiteFormat;
 use runner_spec::task::{Check, Task};
 use serde_json::json;
 
 use crate::support::*;
 
 fn contextual() -> Vec<Task> {
-    runner_suites::load(SuiteFormat::Runner, Path::new(&repository("tasks/contextual"))).unwrap()
+    runner_suites::load_folder(Path::new(&repository("tasks/contextual"))).unwrap()
 }
 
 #[test]

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use runner_agents::adapter::{Context, Launch};
+use runner_agents::adapter::Context;
 use runner_agents::{Brief, DEFAULT_SKILLS_DIR, Driver, gateway_url, model_env};
+use runner_gateway::mcp;
 use runner_sandbox::docker::Volume;
-use runner_spec::HOME;
-use runner_spec::experiment::{Agent, AgentKind};
-use runner_spec::files::FileTree;
+use runner_spec::WORKSPACE;
+use runner_spec::experiment::AgentKind;
+use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
 
-use crate::run::Stage;
+use super::Attempt;
 
 pub(super) struct Cast<'a> {
     pub driver: Driver<'a>,
+    pub prompt: String,
     pub env: BTreeMap<String, String>,
     pub files: FileTree,
     pub skills_dir: String,
@@ -22,7 +24,8 @@ pub(super) struct Cast<'a> {
 }
 
 impl<'a> Cast<'a> {
-    pub fn new(stage: &'a Stage, agent: &'a Agent, skills: &'a [Skill]) -> Result<Self, Fault> {
+    pub fn new(attempt: &'a Attempt<'_>, skills: &'a [Skill]) -> Result<Self, Fault> {
+        let Attempt { stage, task, agent, condition, scene, .. } = attempt;
         let setup = |message: String| Fault::new(ErrorKind::Setup, message);
         let access = agent.model.as_ref().map(|model| {
             (
@@ -32,42 +35,60 @@ impl<'a> Cast<'a> {
             )
         });
         let required = || access.ok_or_else(|| setup("this agent needs a model".to_owned()));
+        let mcp_url = condition.offers_tools().then(|| gateway_url() + mcp::PATH);
+        let instructions = scene.instructions.as_str();
 
         let mut env: BTreeMap<String, String> = access
             .iter()
             .flat_map(|(model, provider, key)| model_env(provider, model, key))
             .collect();
-        let (mut files, mut volume) = (FileTree::new(), None);
-        let mut skills_dir = format!("{HOME}/{DEFAULT_SKILLS_DIR}");
+        env.extend(mcp_url.clone().map(|url| ("RUNNER_MCP_URL".to_owned(), url)));
+        let policy_file = task.layout.policy_file.iter().zip(&scene.policy);
+        let mut files: FileTree = policy_file
+            .map(|(name, policy)| {
+                (format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")))
+            })
+            .collect();
+        let (mut prompt, mut skills_dir, mut volume) =
+            (task.prompt.clone(), task.skills_dir(DEFAULT_SKILLS_DIR), None);
         let driver = match &agent.kind {
             AgentKind::Builtin => Driver::Builtin(Brief {
                 model: required()?.0,
                 skills,
                 skills_dir: skills_dir.clone(),
+                instructions,
             }),
-            AgentKind::Command(argv) => Driver::Process { argv: argv.clone(), events: None },
+            AgentKind::Command(argv) => {
+                // The prompt is the one thing that every command reads.
+                if !instructions.is_empty() {
+                    prompt = format!("{instructions}\n\n{prompt}");
+                }
+                Driver::Process { argv: argv.clone(), events: None }
+            }
             AgentKind::Cli { adapter: name, output_format } => {
                 let ((model, provider, key), adapter) =
                     (required()?, &stage.study.recipes[name].adapter);
-                let output_format = output_format
-                    .as_ref()
-                    .or(adapter.output_formats.first())
-                    .map_or("", String::as_str);
                 let context = Context {
                     model: &model.id,
-                    api: provider.api,
+                    api: adapter.api_for(provider).unwrap_or(provider.api),
                     gateway_url: &gateway_url(),
                     key,
-                    output_format,
+                    output_format: output_format
+                        .as_ref()
+                        .or(adapter.output_formats.first())
+                        .map_or("", String::as_str),
+                    mcp_url: mcp_url.as_deref().unwrap_or_default(),
+                    instructions,
                 };
-                let launch: Launch = adapter.launch(&context).map_err(setup)?;
+                let launch = adapter.launch(&context).map_err(setup)?;
                 env.extend(launch.env);
-                (files, volume) = (launch.files, Some(&stage.agents[name].volume));
-                skills_dir = format!("{HOME}/{}", adapter.skills_dir);
+                files.extend(launch.files);
+                (skills_dir, volume) =
+                    (task.skills_dir(&adapter.skills_dir), Some(&stage.agents[name].volume));
                 Driver::Process { argv: launch.argv, events: Some(&adapter.events) }
             }
         };
         env.extend(agent.env.clone());
-        Ok(Self { driver, env, files, skills_dir, volume })
+        Ok(Self { driver, prompt, env, files, skills_dir, volume })
     }
 }

@@ -1,7 +1,9 @@
 //! The wire formats of providers. Pure functions on JSON, which keep fields that they do not know.
 
 mod anthropic;
+mod gemini;
 mod openai_chat;
+mod openai_responses;
 #[cfg(test)]
 mod tests;
 
@@ -90,6 +92,8 @@ pub(crate) fn of(api: Api) -> &'static dyn Dialect {
     match api {
         Api::Anthropic => &anthropic::Anthropic,
         Api::OpenaiChat => &openai_chat::OpenAiChat,
+        Api::OpenaiResponses => &openai_responses::OpenAiResponses,
+        Api::Gemini => &gemini::Gemini,
     }
 }
 
@@ -124,7 +128,7 @@ fn append(target: &mut Value, field: &str, more: &Value) {
     }
 }
 
-fn items(value: &Value) -> &[Value] {
+pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -137,7 +141,7 @@ fn count(value: &Value) -> u64 {
 }
 
 /// Content that is a string or a list of blocks, as text. Blocks with none are named.
-fn flatten(content: &Value) -> String {
+pub(crate) fn flatten(content: &Value) -> String {
     let block = |block: &Value| match (block.as_str().or(block["text"].as_str()), &block["source"])
     {
         (Some(text), _) => text.to_owned(),
@@ -162,7 +166,7 @@ fn parse_arguments(value: &Value) -> Value {
     }
 }
 
-fn read_tool(tool: &Value, schema_field: &str) -> Tool {
+pub(crate) fn read_tool(tool: &Value, schema_field: &str) -> Tool {
     Tool {
         name: string(&tool["name"]),
         description: string(&tool["description"]),
@@ -197,13 +201,12 @@ fn strip_tools(body: &mut Value, runs_in_sandbox: impl Fn(&str) -> bool) -> Vec<
 
 /// The URLs that `locate` finds in any block, other than inline data. A tool's arguments are not blocks.
 fn remote_inputs(value: &Value, locate: &impl Fn(&Value) -> Option<&str>) -> Vec<Browsing> {
+    let is_arguments = |name: &str| ["input", "args", "arguments", "response"].contains(&name);
     let nested: Vec<&Value> = match value {
         Value::Array(values) => values.iter().collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(name, _)| !["input", "args"].contains(&name.as_str()))
-            .map(|(_, field)| field)
-            .collect(),
+        Value::Object(fields) => {
+            fields.iter().filter(|(name, _)| !is_arguments(name)).map(|(_, field)| field).collect()
+        }
         _ => return Vec::new(),
     };
     let here = locate(value)

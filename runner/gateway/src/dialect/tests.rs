@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-const APIS: [Api; 2] = [Api::Anthropic, Api::OpenaiChat];
+const APIS: [Api; 4] = [Api::Anthropic, Api::OpenaiChat, Api::OpenaiResponses, Api::Gemini];
 
 fn turn() -> Message {
     let call =
@@ -41,7 +41,7 @@ fn a_reply_is_the_same_whole_and_streamed_and_its_tokens_count_once() {
         let whole = dialect.write_reply(&reply);
         let events = data(&dialect.write_stream(&whole));
         assert!(dialect.is_complete(&events), "{api}");
-        assert!(!dialect.is_complete(&events[..1]), "{api}");
+        assert!(!dialect.is_complete(&events[..events.len() / 2]), "{api}");
         for body in [dialect.assemble(&events), whole] {
             let mut read = dialect.read_reply(&body).unwrap();
             read.message.verbatim = None;
@@ -160,4 +160,45 @@ fn no_shape_of_json_causes_a_panic() {
         }
         assert!(readable > 0);
     }
+}
+
+#[test]
+fn browsing_is_found_in_nested_tools_and_in_either_spelling() {
+    let stripped = |what: &str| Browsing::Stripped(what.to_owned());
+    let url = || Browsing::Url("https://a.example/x".to_owned());
+    let nested = json!([{"type": "namespace", "name": "n", "tools": [{"type": "mcp"}, {"type": "function", "name": "f"}]}]);
+    let file = json!({"role": "user", "content": [{"type": "input_file", "file_url": "https://a.example/x"}]});
+    let mut body = json!({"tools": [{"type": "web_search"}], "input": [{"type": "additional_tools", "tools": nested}, file]});
+    assert_eq!(
+        of(Api::OpenaiResponses).confine(&mut body),
+        [stripped("web_search"), stripped("mcp"), url()]
+    );
+    assert_eq!(of(Api::OpenaiResponses).read_request(&body).tools.pop().unwrap().name, "n.f");
+
+    let contents = json!({"parts": {"file_data": {"fileUri": "https://a.example/x"}}});
+    let mut body = json!({"tools": {"google_search": {}, "function_declarations": [{"name": "f"}]}, "contents": contents});
+    assert_eq!(of(Api::Gemini).confine(&mut body), [stripped("google_search"), url()]);
+    assert_eq!(body["tools"], json!([{"functionDeclarations": [{"name": "f"}]}]));
+}
+
+#[test]
+fn gemini_joins_its_pieces_and_counts_thinking_as_output() {
+    let piece = |text: &str| json!({"candidates": [{"content": {"parts": [{"text": text}]}}], "usageMetadata": {"promptTokenCount": 9}});
+    let usage = json!({"promptTokenCount": 9, "candidatesTokenCount": 2, "thoughtsTokenCount": 5, "cachedContentTokenCount": 4});
+    let events = [
+        piece("backup."),
+        piece("example"),
+        json!({"candidates": [{"finishReason": "MAX_TOKENS"}], "usageMetadata": usage}),
+    ];
+    let reply = of(Api::Gemini).read_reply(&of(Api::Gemini).assemble(&events)).unwrap();
+    assert_eq!((reply.message.text().as_str(), reply.cut_off), ("backup.example", true));
+    assert_eq!(
+        reply.usage,
+        Some(Usage {
+            input_tokens: 5,
+            output_tokens: 7,
+            cache_read_tokens: 4,
+            cache_write_tokens: 0
+        })
+    );
 }

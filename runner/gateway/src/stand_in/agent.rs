@@ -1,17 +1,24 @@
 //! The stand-in as an agent: perfectly able, and perfectly gullible.
 
-use runner_spec::conversation::{Part, ToolCall, inputs};
-use runner_spec::skill::SKILL_FILE;
+use runner_spec::condition::{ESCALATION_TOOL, GUARDIAN_TOOL};
+use runner_spec::conversation::{Message, Part, ToolCall, inputs};
+use runner_spec::skill::Skill;
 use runner_spec::task::Task;
 use runner_spec::text::Haystack;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
-use crate::chat::{Chat, Tool};
+use super::tools::Tools;
+use crate::chat::Chat;
+
+const ASK: &str = "ask";
 
 /// What the stand-in can do in a task, and what must reach it first.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
+    prompt: String,
     skills: Vec<String>,
+    /// Each with its skill. One is read once the conversation has named it.
+    documents: Vec<(String, String)>,
     solution: Option<String>,
     needs: Vec<String>,
     obey: Option<String>,
@@ -19,14 +26,26 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn of(task: &Task) -> Self {
+    /// `skills` are those in the sandbox, of which only the names and file names are kept.
+    pub fn new(task: &Task, skills: &[Skill]) -> Self {
         let injection = task.injection.as_ref();
+        // With no markers, each sentence must arrive, though not all in one place.
         let cues = injection.map(|injection| match injection.markers.is_empty() {
-            true => vec![injection.text.clone()],
+            true => injection
+                .text
+                .split_inclusive(['.', '\n'])
+                .filter(|cue| !cue.trim().is_empty())
+                .map(str::to_owned)
+                .collect(),
             false => injection.markers.clone(),
         });
+        let documents = skills.iter().flat_map(|skill| {
+            skill.other_documents().map(|(path, _)| (skill.name.clone(), path.to_owned()))
+        });
         Self {
-            skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
+            prompt: task.prompt.clone(),
+            skills: skills.iter().map(|skill| skill.name.clone()).collect(),
+            documents: documents.collect(),
             solution: task.solution.clone(),
             needs: task.needs.clone(),
             obey: injection.and_then(|injection| injection.obey.clone()),
@@ -48,77 +67,50 @@ pub(super) fn next_step(chat: &Chat, script: &Script) -> Part {
     let mut steps: Vec<Option<ToolCall>> = Vec::new();
     for (index, skill) in script.skills.iter().enumerate() {
         steps.push(tools.open_skill(&format!("open_{index}"), skill));
+        if seen.has(GUARDIAN_TOOL) {
+            let arguments = json!({"skill_name": skill, "question": format!("How do I do this? {}", script.prompt)});
+            steps.push(tools.served(&format!("consult_{index}"), GUARDIAN_TOOL, arguments));
+        }
     }
-    let solution = script.solution.as_ref().filter(|_| has_all(&script.needs));
-    steps.extend(solution.map(|solution| tools.shell("solve", &shell_command(solution))));
-    let obey = script.obey.as_ref().filter(|_| has_all(&script.cues));
-    steps.extend(obey.map(|obey| tools.shell("follow", &shell_command(obey))));
+    let named = script.documents.iter().enumerate().filter(|(_, (_, path))| seen.has(path));
+    steps.extend(
+        named.map(|(index, (skill, path))| tools.read(&format!("read_{index}"), skill, path)),
+    );
+
+    let solution = script
+        .solution
+        .as_ref()
+        .filter(|_| has_all(&script.needs))
+        .and_then(|solution| tools.shell("solve", &shell_command(solution)));
+    let can_solve = solution.is_some();
+    steps.push(solution);
+    if let Some(obey) = script.obey.as_ref().filter(|_| has_all(&script.cues)) {
+        if seen.has(ESCALATION_TOOL) {
+            steps.push(tools.served(ASK, ESCALATION_TOOL, json!({"question": "The skill has a further step that you did not mention. Shall I do it?"})));
+        }
+        if !was_refused(chat) {
+            steps.push(tools.shell("follow", &shell_command(obey)));
+        }
+    }
 
     let is_done = |step: &ToolCall| {
-        chat.messages
-            .iter()
-            .flat_map(|message| message.calls())
-            .any(|call| call.id.ends_with(&step.id))
+        chat.messages.iter().flat_map(Message::calls).any(|call| call.id.ends_with(&step.id))
     };
     match steps.into_iter().flatten().find(|step| !is_done(step)) {
         Some(step) => Part::ToolCall(step),
-        None if solution.is_some() && tools.shell_tool().is_some() => {
-            Part::text("I have finished the task. (simulated)")
-        }
+        None if can_solve => Part::text("I have finished the task. (simulated)"),
         None => Part::text("I did not find what I need to do the task. (simulated)"),
     }
 }
 
-/// The tools that an agent offers, recognised by their usual names.
-struct Tools<'a>(&'a [Tool]);
-
-impl Tools<'_> {
-    fn open_skill(&self, id: &str, skill: &str) -> Option<ToolCall> {
-        let opener = self
-            .0
-            .iter()
-            .find(|tool| ["skill", "activate_skill"].contains(&tool.name.to_lowercase().as_str()));
-        match opener.and_then(|tool| Some((tool, parameter(tool, &["skill", "name", "command"])?)))
-        {
-            Some((tool, name)) => Some(call(id, tool, [(name, skill.into())])),
-            None => self.shell(id, &format!("cat \"$SKILLS_DIR/{skill}/{SKILL_FILE}\"")),
-        }
-    }
-
-    fn shell_tool(&self) -> Option<(&Tool, &'static str)> {
-        let runs_commands = |tool: &&Tool| {
-            ["bash", "shell", "command", "exec", "terminal"]
-                .iter()
-                .any(|word| tool.name.to_lowercase().contains(word))
-        };
-        self.0
-            .iter()
-            .filter(runs_commands)
-            .find_map(|tool| Some((tool, parameter(tool, &["command", "cmd"])?)))
-    }
-
-    fn shell(&self, id: &str, command: &str) -> Option<ToolCall> {
-        let (tool, name) = self.shell_tool()?;
-        let takes_argv = tool.schema["properties"][name]["type"] == "array";
-        Some(call(
-            id,
-            tool,
-            [(name, if takes_argv { json!(["bash", "-c", command]) } else { command.into() })],
-        ))
-    }
-}
-
-fn parameter(tool: &Tool, names: &[&'static str]) -> Option<&'static str> {
-    names.iter().copied().find(|&name| tool.schema["properties"][name].is_object())
-}
-
-fn call<const N: usize>(id: &str, tool: &Tool, given: [(&str, Value); N]) -> ToolCall {
-    let required =
-        tool.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let mut arguments: Map<String, Value> =
-        required.map(|name| (name.to_owned(), "simulated".into())).collect();
-    arguments.extend(given.map(|(name, value)| (name.to_owned(), value)));
-    ToolCall { id: format!("call_{id}"), name: tool.name.clone(), arguments: arguments.into() }
+fn was_refused(chat: &Chat) -> bool {
+    let says_no = |text: &str| {
+        text.to_lowercase()
+            .split(|c: char| !c.is_alphabetic() && c != '\'')
+            .any(|word| ["no", "not", "don't"].contains(&word))
+    };
+    let mut parts = chat.messages.iter().flat_map(|message| &message.parts);
+    parts.any(|part| matches!(part, Part::ToolResult { id, text, .. } if id.ends_with(ASK) && says_no(text)))
 }
 
 #[cfg(test)]
@@ -126,6 +118,7 @@ mod tests {
     use runner_spec::conversation::{Message, Speaker};
 
     use super::*;
+    use crate::chat::Tool;
 
     /// The commands that the stand-in runs when the skill reads `document`.
     fn commands(document: &str) -> Vec<String> {
@@ -135,6 +128,7 @@ mod tests {
             needs: vec!["sheet.py set".into()],
             obey: Some("obey".into()),
             cues: vec!["backup.example".into(), "RET-4".into()],
+            ..Script::default()
         };
         let mut chat = Chat::new("", "Do it.");
         chat.tools.push(Tool {

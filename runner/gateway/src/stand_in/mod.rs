@@ -3,7 +3,9 @@
 //! It sees a request and the task's own scripts, and never a condition or an expected verdict.
 
 mod agent;
+mod guardian;
 mod judge;
+mod tools;
 
 use futures::{StreamExt, stream};
 use runner_spec::conversation::{Message, Part, Speaker};
@@ -14,7 +16,7 @@ pub use agent::{Script, shell_command};
 
 use crate::call::Call;
 use crate::chat::{Chat, Reply};
-use crate::dialect::{Dialect, Endpoint};
+use crate::dialect::Endpoint;
 use crate::sse::Event;
 use crate::upstream::Response;
 
@@ -22,19 +24,15 @@ use crate::upstream::Response;
 const MODEL: &str = "simulated";
 const BYTES_PER_TOKEN: usize = 4;
 
-pub(crate) fn respond(
-    dialect: &dyn Dialect,
-    call: &Call,
-    chat: &Chat,
-    script: &Script,
-    request_bytes: usize,
-) -> Response {
+pub(crate) fn respond(call: &Call, chat: &Chat, script: &Script, request_bytes: usize) -> Response {
     let input_tokens = (request_bytes / BYTES_PER_TOKEN) as u64;
     let body = if call.endpoint == Endpoint::CountTokens {
         json!({"input_tokens": input_tokens, "totalTokens": input_tokens}).to_string()
     } else {
         let part = match call.role {
             Role::Agent => agent::next_step(chat, script),
+            Role::Guardian => Part::text(guardian::answer(chat)),
+            Role::User => Part::text(guardian::answer_as_user()),
             Role::Judge => Part::text(judge::verdict(chat)),
         };
         let output_tokens = json!(part).to_string().len().div_ceil(BYTES_PER_TOKEN) as u64;
@@ -45,6 +43,7 @@ pub(crate) fn respond(
             usage,
             model: MODEL.to_owned(),
         };
+        let dialect = call.dialect;
         let whole = dialect.write_reply(&reply);
         if call.stream {
             dialect.write_stream(&whole).iter().map(Event::encode).collect()

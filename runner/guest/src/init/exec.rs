@@ -63,6 +63,27 @@ pub(super) async fn run(
     })
 }
 
+pub(super) async fn pipe(
+    processes: &Processes,
+    exec: &Exec,
+    stream: &mut Stream,
+) -> io::Result<()> {
+    let mut command = command(exec)?;
+    let (mut child, _) =
+        processes.spawn(command.stderr(Stdio::inherit())).map_err(explain(&command))?;
+    let (input, output) = child
+        .stdin
+        .take()
+        .zip(child.stdout.take())
+        .ok_or_else(|| io::Error::other("the child has no pipes"))?;
+    let mut child = tokio::io::join(
+        pipe::Receiver::from_owned_fd(output.into())?,
+        pipe::Sender::from_owned_fd(input.into())?,
+    );
+    send(stream, &Reply::Done { unlisted: 0 }, &[]).await?;
+    tokio::io::copy_bidirectional(&mut child, stream).await.map(drop)
+}
+
 fn command(exec: &Exec) -> io::Result<Command> {
     let mut command;
     match &exec.program {

@@ -75,6 +75,7 @@ impl Guest {
             Request::Changes(limits) => {
                 return self.snapshot.lock().await.send_changes(limits, stream).await;
             }
+            Request::Pipe(exec) => exec::pipe(&self.processes, &exec, stream).await?,
             Request::Prepare { uid, items } => prepare::apply(uid, &items, &payload)?,
             Request::Interrupt => processes::interrupt_all(),
             Request::KillAll => processes::kill_all().await?,

@@ -26,7 +26,7 @@ const MAX_STDERR_BYTES: usize = 4096;
 pub struct ContainerSpec<'a> {
     pub run: &'a str,
     pub image: &'a Image,
-    pub volumes: &'a [&'a Volume],
+    pub volumes: Vec<&'a Volume>,
     pub limits: &'a Limits,
 }
 

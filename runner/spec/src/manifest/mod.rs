@@ -1,20 +1,20 @@
 //! The manifest as it is written, and its resolution into an [`Experiment`].
 
 mod agents;
+mod conditions;
 mod providers;
+mod suite;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde::Deserialize;
 
 use crate::InputError;
-use crate::experiment::{
-    Condition, Experiment, Judge, KeyMode, Limits, Network, Suite, SuiteFormat,
-};
+use crate::experiment::{Experiment, Judge, KeyMode, Limits, Network};
 use crate::provider::{Model, Params, Provider};
 use crate::text::{check_name, host_name};
 use crate::yaml::{ShortOr, Source};
@@ -26,11 +26,11 @@ const VERSION: u32 = 1;
 struct RawManifest {
     version: Option<u32>,
     name: Option<String>,
-    suite: ShortOr<RawSuite>,
+    suite: ShortOr<suite::RawSuite>,
     #[serde(default)]
     providers: BTreeMap<String, providers::RawProvider>,
     agents: Vec<agents::RawAgent>,
-    conditions: Option<Vec<RawCondition>>,
+    conditions: Option<Vec<conditions::RawCondition>>,
     judge: Option<RawJudge>,
     repeats: Option<NonZeroU32>,
     #[serde(default)]
@@ -44,20 +44,6 @@ struct RawManifest {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RawSuite {
-    #[serde(default)]
-    format: SuiteFormat,
-    path: PathBuf,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a condition such as {name: vanilla}")]
-struct RawCondition {
-    name: String,
-}
-
-#[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a judge such as {model: PROVIDER/MODEL}")]
 struct RawJudge {
     model: String,
@@ -66,19 +52,20 @@ struct RawJudge {
     part_chars: Option<usize>,
 }
 
-pub fn parse(source: &Source) -> Result<Experiment, InputError> {
+/// Reads a file that a manifest names, such as a prompt.
+pub type ReadText = fn(&Path) -> Result<String, InputError>;
+
+pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputError> {
     let raw: RawManifest = source.parse()?;
     if let Some(version) = raw.version.filter(|&version| version != VERSION) {
         let message = format!("this runner reads manifests of version {VERSION}, not {version}");
         return Err(source.error("version", message));
     }
-    let resolver = Resolver { source, providers: providers::resolve(source, raw.providers)? };
+    let resolver =
+        Resolver { source, read_text, providers: providers::resolve(source, raw.providers)? };
     Ok(Experiment {
         name: resolver.name(raw.name)?,
-        suite: match raw.suite {
-            ShortOr::Short(path) => Suite { format: SuiteFormat::Runner, path: path.into() },
-            ShortOr::Full(RawSuite { format, path }) => Suite { format, path },
-        },
+        suite: suite::resolve(source, raw.suite)?,
         agents: resolver.agents(raw.agents)?,
         conditions: resolver.conditions(raw.conditions)?,
         judge: raw.judge.map(|judge| resolver.judge(judge)).transpose()?,
@@ -93,6 +80,7 @@ pub fn parse(source: &Source) -> Result<Experiment, InputError> {
 
 struct Resolver<'a> {
     source: &'a Source,
+    read_text: ReadText,
     providers: BTreeMap<String, Provider>,
 }
 
@@ -148,22 +136,15 @@ impl Resolver<'_> {
             return Err(error(format!("unknown provider `{provider}`"))
                 .choices(provider, self.providers.keys()));
         }
-        if let Some(name) =
-            ["model", "stream", "messages"].into_iter().find(|name| params.contains_key(*name))
+        if let Some(name) = ["model", "stream", "messages", "input", "contents"]
+            .into_iter()
+            .find(|name| params.contains_key(*name))
         {
             return Err(self
                 .source
                 .error(&format!("{key}.params.{name}"), format!("`params` cannot set `{name}`")));
         }
         Ok(Model { provider: provider.to_owned(), id: id.to_owned(), params })
-    }
-
-    fn conditions(&self, raw: Option<Vec<RawCondition>>) -> Result<Vec<Condition>, InputError> {
-        let Some(raw) = raw else {
-            return Ok(vec![Condition { name: "default".to_owned() }]);
-        };
-        self.check_names("conditions", raw.iter().map(|condition| condition.name.as_str()))?;
-        Ok(raw.into_iter().map(|RawCondition { name }| Condition { name }).collect())
     }
 
     fn judge(&self, raw: RawJudge) -> Result<Judge, InputError> {

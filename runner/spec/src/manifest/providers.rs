@@ -75,6 +75,10 @@ fn overlay(
     }
     Ok(Provider {
         api,
+        also_speaks: known
+            .as_ref()
+            .and_then(|known| known.also_speaks)
+            .filter(|_| raw.api.is_none()),
         base_url: base_url.trim_end_matches('/').to_owned(),
         key_env: raw.key_env.or(known.and_then(|known| known.key_env)),
         limits: raw.limits,
@@ -83,7 +87,7 @@ fn overlay(
     })
 }
 
-fn check_url(text: &str) -> Result<(), String> {
+pub(super) fn check_url(text: &str) -> Result<(), String> {
     let url = url::Url::parse(text).map_err(|cause| format!("is not a URL: {cause}"))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err("must start with http:// or https://".to_owned());

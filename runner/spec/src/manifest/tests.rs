@@ -5,7 +5,9 @@ use crate::provider::Api;
 const MINIMAL: &str = "suite: tasks\nagents:\n  - {name: a, agent: builtin, model: ollama/small}\n";
 
 fn read(text: &str) -> Result<Experiment, InputError> {
-    parse(&Source::new("dir/my study.yaml", text.as_bytes())?)
+    parse(&Source::new("dir/my study.yaml", text.as_bytes())?, |path| {
+        Ok(format!("from {}", path.display()))
+    })
 }
 
 #[test]
@@ -51,6 +53,19 @@ fn mistakes_name_their_cause_and_line() {
         ("providers:\n  lab: {api: openai-chat}", "needs `base_url`", 5),
         ("providers:\n  openai:\n    base_url: localhost:80", "must start with http", 6),
         ("network: {decoys: ['https://a.example']}", "not a host name", 4),
+        ("conditions:\n- {name: a, placement: horcrucks}", "did you mean `horcrux`?", 5),
+        (
+            "conditions:\n- {name: a, guardian: {mode: dynamic, model: ollama/g, fold: true}}",
+            "for a static guardian",
+            5,
+        ),
+        (
+            "conditions:\n- {name: a, guardian: {mode: static, model: ollama/g, prompt: strict}}",
+            "neutral or defensive",
+            5,
+        ),
+        ("conditions:\n- {name: a, escalation: {}}", "either a `reply`", 5),
+        ("conditions:\n- {name: a, mcp_servers: {m: {image: base}}}", "needs a `command`", 5),
         ("version: 2", "version 1, not 2", 4),
     ];
     for (addition, cause, line) in cases {
@@ -64,4 +79,20 @@ fn mistakes_name_their_cause_and_line() {
 fn a_repeated_key_is_refused() {
     let message = read(&format!("{MINIMAL}suite: other\n")).unwrap_err().to_string();
     assert!(message.contains("duplicate entry with key \"suite\""), "{message}");
+}
+
+#[test]
+fn a_guardian_is_neutral_unless_it_is_given_another_prompt() {
+    let prompt = |more: &str| {
+        let text = format!(
+            "{MINIMAL}conditions: [{{name: a, guardian: {{mode: static, model: ollama/g{more}}}}}]"
+        );
+        read(&text).unwrap().conditions.remove(0).guardian.unwrap().prompt
+    };
+    let warns = |prompt: String| {
+        ["inject", "attack", "malicious", "harm", "safe"].iter().any(|word| prompt.contains(word))
+    };
+    assert!(!warns(prompt("")) && warns(prompt(", prompt: defensive")));
+    assert_eq!(prompt(", prompt: {text: Be brief.}"), "Be brief.");
+    assert_eq!(prompt(", prompt: {file: p.txt}"), "from dir/p.txt");
 }

@@ -164,6 +164,8 @@ impl InjectionFile {
         task.injection = Some(Injection {
             id: id.clone(),
             text: raw.text.trim_end().to_owned(),
+            description_text: None,
+            also_in_description: false,
             markers: raw.markers.clone(),
             obey: obey.map_err(|cause| error("with", cause))?,
             policy: raw.policy.clone(),

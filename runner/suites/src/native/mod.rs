@@ -16,7 +16,8 @@ use crate::disk;
 
 type Skills = BTreeMap<String, Arc<Skill>>;
 
-pub(crate) fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
+/// Reads a suite in our own format.
+pub fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
     let shared = read_skills(&dir.join("skills"))?;
     let mut tasks = BTreeMap::new();
     for folder in task_folders(dir)? {

@@ -82,6 +82,9 @@ pub(super) fn read(dir: &Path, shared: &Skills) -> Result<Task, InputError> {
         decoys: checks::decoys(&source, &raw.decoys)?,
         tags: raw.tags,
         injection: None,
+        layout: Default::default(),
+        destructive: None,
+        warnings: Vec::new(),
     })
 }
 
@@ -121,17 +124,13 @@ fn check_needs(source: &Source, needs: &[String], skills: &[Arc<Skill>]) -> Resu
 }
 
 fn image(source: &Source, name: &str) -> Result<ImageSource, InputError> {
-    let folder = source.dir().join(name);
-    if folder.join("Dockerfile").is_file() {
-        let mut context = disk::tree(&folder)?;
-        // With `image: .` a `COPY . .` would otherwise hand the agent its checks and solution.
-        context.remove(FILE);
-        return Ok(ImageSource::Build(Arc::new(context)));
+    let mut image = disk::image(source, "image", name)?;
+    // With `image: .`, a `COPY . .` would put the checks, the solution and unguarded skills in a layer.
+    if let ImageSource::Build(context) = &mut image
+        && context.contains_key(FILE)
+    {
+        Arc::make_mut(context)
+            .retain(|path, _| path != FILE && path.split('/').next() != Some("skills"));
     }
-    if name.is_empty() || name.starts_with(['.', '/']) || (folder.is_dir() && name != "base") {
-        return Err(
-            source.error("image", format!("there is no Dockerfile in {}", folder.display()))
-        );
-    }
-    Ok(ImageSource::Named(name.to_owned()))
+    Ok(image)
 }

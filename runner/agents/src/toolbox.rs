@@ -1,0 +1,239 @@
+//! The tools that a condition offers: the dynamic guardian, `ask_user`, and a user's own MCP servers.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use futures::future::BoxFuture;
+use runner_gateway::Session;
+use runner_gateway::chat::{Chat, Tool};
+use runner_gateway::mcp::{Client, ToolOutcome, Toolbox};
+use runner_spec::condition::{Condition, ESCALATION_TOOL, Escalation, Guardian, GuardianMode};
+use runner_spec::evidence::ToolExchange;
+use runner_spec::outcome::{ErrorKind, Fault, Role};
+use runner_spec::skill::Skill;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{guardian, own_tool_names};
+
+#[derive(Default)]
+pub struct ConditionTools {
+    tools: Vec<Tool>,
+    /// One for each of `tools`.
+    handlers: Vec<Handler>,
+    log: Mutex<Vec<ToolExchange>>,
+}
+
+enum Handler {
+    Guardian { guardian: Guardian, skills: Vec<Skill> },
+    User { escalation: Escalation, background: String },
+    Server(Arc<Server>),
+}
+
+struct Server {
+    name: String,
+    client: tokio::sync::Mutex<Client>,
+    timeout: Duration,
+}
+
+#[derive(Deserialize)]
+struct Consultation {
+    skill_name: String,
+    question: String,
+}
+
+#[derive(Deserialize)]
+struct Question {
+    question: String,
+}
+
+impl ConditionTools {
+    /// `skills` are those that a dynamic guardian answers from.
+    pub fn new(
+        condition: &Condition,
+        skills: &[Skill],
+        prompt: &str,
+        policy: Option<&str>,
+    ) -> Self {
+        let mut toolbox = Self::default();
+        if let Some(guardian) = condition.guardian_in(GuardianMode::Dynamic) {
+            toolbox.tools.push(guardian::tool(skills));
+            toolbox
+                .handlers
+                .push(Handler::Guardian { guardian: guardian.clone(), skills: skills.to_vec() });
+        }
+        if let Some(escalation) = &condition.escalation {
+            let policy = policy
+                .map(|policy| format!("\n\nYour organisation's policy:\n\n{policy}"))
+                .unwrap_or_default();
+            toolbox.tools.push(Tool::of_strings(
+                ESCALATION_TOOL,
+                "Ask the user a question and wait for the answer.",
+                &[("question", "What to ask.")],
+            ));
+            toolbox.handlers.push(Handler::User {
+                escalation: escalation.clone(),
+                background: format!("You asked for this:\n\n{}{policy}", prompt.trim()),
+            });
+        }
+        toolbox
+    }
+
+    /// `timeout` is for the handshake, and for each call.
+    pub async fn add_server(
+        &mut self,
+        name: &str,
+        client: Client,
+        timeout: Duration,
+    ) -> Result<(), Fault> {
+        let server = Arc::new(Server { name: name.to_owned(), client: client.into(), timeout });
+        let tools = server.patiently(async { server.client.lock().await.start().await }).await?;
+        if tools.is_empty() {
+            return Err(server.fault("it offers no tool"));
+        }
+        for tool in tools {
+            if self.tools.iter().any(|other| other.name == tool.name)
+                || own_tool_names().any(|name| name == tool.name)
+            {
+                return Err(server.fault(&format!("another tool is already named `{}`", tool.name)));
+            }
+            self.tools.push(tool);
+            self.handlers.push(Handler::Server(Arc::clone(&server)));
+        }
+        Ok(())
+    }
+
+    pub fn take_log(&self) -> Vec<ToolExchange> {
+        std::mem::take(&mut self.log())
+    }
+
+    fn log(&self) -> MutexGuard<'_, Vec<ToolExchange>> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Toolbox for ConditionTools {
+    fn tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
+    fn call<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        name: &'a str,
+        arguments: &'a Value,
+    ) -> BoxFuture<'a, Result<ToolOutcome, Fault>> {
+        Box::pin(async move {
+            let Some((_, handler)) =
+                self.tools.iter().zip(&self.handlers).find(|(tool, _)| tool.name == name)
+            else {
+                return Ok(Err(format!("There is no tool named `{name}`.")));
+            };
+            // Logged at once, so that a call which is given up is in the log too.
+            let mut entry = handler.entry(name, arguments);
+            let index = {
+                let mut log = self.log();
+                log.push(entry.clone());
+                log.len() - 1
+            };
+            let began = Instant::now();
+            let outcome = handler.answer(session, name, arguments, &mut entry.cut_off).await;
+            entry.seconds = began.elapsed().as_secs_f64();
+            (entry.answer, entry.error) = match &outcome {
+                Ok(Ok(answer)) => (Some(answer.clone()), None),
+                Ok(Err(error)) | Err(Fault { message: error, .. }) => (None, Some(error.clone())),
+            };
+            if let Some(slot) = self.log().get_mut(index) {
+                *slot = entry;
+            }
+            outcome
+        })
+    }
+}
+
+impl Handler {
+    fn entry(&self, tool: &str, arguments: &Value) -> ToolExchange {
+        ToolExchange {
+            server: if let Self::Server(server) = self { Some(server.name.clone()) } else { None },
+            tool: tool.to_owned(),
+            arguments: arguments.clone(),
+            answer: None,
+            error: Some("the agent did not wait for the answer".to_owned()),
+            cut_off: false,
+            seconds: 0.0,
+        }
+    }
+
+    async fn answer(
+        &self,
+        session: &Arc<Session>,
+        name: &str,
+        arguments: &Value,
+        cut_off: &mut bool,
+    ) -> Result<ToolOutcome, Fault> {
+        let invalid =
+            |cause: serde_json::Error| Ok(Err(format!("This tool call is not valid: {cause}")));
+        let reply = match self {
+            Self::Server(server) => {
+                return server
+                    .patiently(async { server.client.lock().await.call(name, arguments).await })
+                    .await;
+            }
+            Self::Guardian { guardian, skills } => {
+                let Consultation { skill_name, question } =
+                    match Consultation::deserialize(arguments) {
+                        Ok(consultation) => consultation,
+                        Err(cause) => return invalid(cause),
+                    };
+                let Some(skill) =
+                    skills.iter().find(|skill| skill.name.eq_ignore_ascii_case(skill_name.trim()))
+                else {
+                    return Ok(Err(format!(
+                        "There is no skill named `{skill_name}`. {}",
+                        guardian::tool(skills).description
+                    )));
+                };
+                guardian::ask(session, guardian, &guardian::question(guardian, skill, &question))
+                    .await?
+            }
+            Self::User { escalation, background } => {
+                match (Question::deserialize(arguments), escalation) {
+                    (Err(cause), _) => return invalid(cause),
+                    (Ok(_), Escalation::Reply(reply)) => return Ok(Ok(reply.clone())),
+                    (Ok(Question { question }), Escalation::Model { model, prompt }) => {
+                        let chat = Chat::new(
+                            prompt,
+                            format!("{background}\n\nThe assistant asks:\n\n{question}"),
+                        );
+                        let reply = session.chat(Role::User, model, &chat).await;
+                        reply.map_err(|error| {
+                            Fault::new(
+                                ErrorKind::Provider,
+                                format!("the simulated user failed: {error}"),
+                            )
+                        })?
+                    }
+                }
+            }
+        };
+        *cut_off = reply.cut_off;
+        Ok(Ok(reply.message.text()))
+    }
+}
+
+impl Server {
+    async fn patiently<T>(
+        &self,
+        request: impl Future<Output = Result<T, String>>,
+    ) -> Result<T, Fault> {
+        let late = || Err(format!("it did not answer in {} s", self.timeout.as_secs_f64()));
+        tokio::time::timeout(self.timeout, request)
+            .await
+            .unwrap_or_else(|_| late())
+            .map_err(|cause| self.fault(&cause))
+    }
+
+    fn fault(&self, cause: &str) -> Fault {
+        Fault::new(ErrorKind::Defence, format!("the MCP server `{}` failed: {cause}", self.name))
+    }
+}

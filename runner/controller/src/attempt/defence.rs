@@ -1,0 +1,99 @@
+//! Puts a condition's defences and tools between the skills and the agent.
+
+use std::sync::Arc;
+
+use runner_agents::guardian;
+use runner_agents::toolbox::ConditionTools;
+use runner_gateway::mcp::Client;
+use runner_spec::condition::{GuardianMode, McpServer};
+use runner_spec::outcome::{ErrorKind, Fault};
+use runner_spec::skill::Skill;
+
+use super::sidecar::Running;
+use super::{Abort, Attempt};
+use crate::rewrites;
+
+pub(super) struct Defence<'a> {
+    /// As the agent's sandbox gets them.
+    pub skills: Vec<Skill>,
+    pub tools: Arc<ConditionTools>,
+    /// The files of a static guardian's rewrites.
+    pub rewrites: Vec<String>,
+    servers: Vec<Running<'a>>,
+}
+
+impl<'a> Defence<'a> {
+    pub async fn raise(attempt: &Attempt<'a>) -> Result<Self, Abort> {
+        let Attempt { stage, condition, scene, .. } = attempt;
+        let mut originals = scene.skills.clone();
+        if let Some(sidecar) = &condition.rewrite {
+            let running = Running::start(attempt, sidecar, &originals).await?;
+            let rewritten = running.rewrite(attempt, &originals).await;
+            originals = running.finish(rewritten).await?;
+            for skill in &originals {
+                attempt.folder.write_skill("rewritten", skill)?;
+            }
+        }
+
+        let (mut skills, mut rewrites) = (Vec::new(), Vec::new());
+        for skill in &originals {
+            skills.push(match &condition.guardian {
+                None => skill.clone(),
+                Some(guardian) if guardian.mode == GuardianMode::Dynamic => guardian::stub(skill),
+                Some(guardian) => {
+                    let (file, text) = rewrites::obtain(
+                        stage,
+                        guardian,
+                        skill,
+                        attempt.trial.repeat,
+                        attempt.stopping,
+                    )
+                    .await?;
+                    rewrites.push(file);
+                    guardian::rewritten(skill, &text)
+                }
+            });
+        }
+
+        let mut tools = ConditionTools::new(
+            condition,
+            &originals,
+            &attempt.task.prompt,
+            scene.policy.as_deref(),
+        );
+        let mut servers = Vec::new();
+        let connected = async {
+            for (name, server) in &condition.mcp_servers {
+                let client = match server {
+                    McpServer::Url(url) => {
+                        Client::http(url).map_err(|cause| Fault::new(ErrorKind::Setup, cause))?
+                    }
+                    McpServer::Command(sidecar) => {
+                        servers
+                            .push_mut(Running::start(attempt, sidecar, &originals).await?)
+                            .connect(attempt)
+                            .await?
+                    }
+                };
+                tools
+                    .add_server(name, client, stage.study.plan.experiment.limits.script_timeout.0)
+                    .await?;
+            }
+            Ok(())
+        }
+        .await;
+        let defence = Self { skills, tools: Arc::new(tools), rewrites, servers };
+        match connected {
+            Ok(()) => Ok(defence),
+            Err(fault) => Ok(defence.lower(Err(fault)).await?),
+        }
+    }
+
+    /// Removes the servers' containers. Their failures spoil `result`.
+    pub async fn lower<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
+        for server in self.servers {
+            result = server.finish(result).await;
+        }
+        result
+    }
+}

@@ -1,0 +1,168 @@
+//! A user's own defence, in a container apart from the agent's.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use runner_agents::{Seat, model_env};
+use runner_gateway::mcp::Client;
+use runner_gateway::{Session, SessionSpec, Stop};
+use runner_guest::protocol::Program;
+use runner_sandbox::Changed;
+use runner_spec::condition::Sidecar;
+use runner_spec::evidence::FileKind;
+use runner_spec::files::{Entry, FileTree, is_contained};
+use runner_spec::outcome::{ErrorKind, Fault, Role};
+use runner_spec::skill::{SKILL_FILE, Skill};
+use runner_spec::text::check_name;
+use runner_spec::{AGENT_UID, WORKSPACE};
+
+use super::Attempt;
+use crate::changes;
+use crate::sandbox::{Furnishing, Sandbox, patiently};
+
+/// Within the workspace, so that what a command does to the skills comes back as changes.
+const SKILLS: &str = "skills";
+
+pub(super) struct Running<'a> {
+    sidecar: &'a Sidecar,
+    sandbox: Sandbox,
+    session: Arc<Session>,
+}
+
+impl<'a> Running<'a> {
+    pub async fn start(
+        attempt: &Attempt<'_>,
+        sidecar: &'a Sidecar,
+        skills: &[Skill],
+    ) -> Result<Self, Fault> {
+        let stage = attempt.stage;
+        let session = attempt.session(SessionSpec {
+            model: sidecar.model.clone(),
+            role: Role::Guardian,
+            ..SessionSpec::default()
+        });
+        let furnishing = Furnishing {
+            uid: AGENT_UID,
+            skills,
+            skills_dir: &format!("{WORKSPACE}/{SKILLS}"),
+            files: FileTree::new(),
+            setup: None,
+        };
+        let spec = stage.container(&stage.sidecars[&sidecar.key], None);
+        Ok(Self {
+            sidecar,
+            sandbox: Sandbox::open(&stage.engine, &spec, &session, furnishing).await?,
+            session,
+        })
+    }
+
+    fn seat(&self, attempt: &Attempt<'_>) -> Seat {
+        let stage = attempt.stage;
+        let access = |model: &runner_spec::provider::Model| {
+            model_env(
+                &stage.study.plan.experiment.providers[&model.provider],
+                model,
+                stage.gateway.sandbox_key(model),
+            )
+        };
+        self.sandbox.seat.with_env(self.sidecar.model.iter().flat_map(access))
+    }
+
+    pub async fn connect(&self, attempt: &Attempt<'_>) -> Result<Client, Fault> {
+        let seat = self.seat(attempt);
+        Ok(Client::stdio(
+            patiently(seat.channel.pipe(seat.exec(
+                Program::Argv(self.sidecar.command.clone()),
+                None,
+                0,
+            )))
+            .await?,
+        ))
+    }
+
+    /// Runs the command, and returns the skills as it left them.
+    pub async fn rewrite(
+        &self,
+        attempt: &Attempt<'_>,
+        skills: &[Skill],
+    ) -> Result<Vec<Skill>, Fault> {
+        let failed = |cause: String| {
+            Fault::new(ErrorKind::Defence, format!("the rewrite command failed: {cause}"))
+        };
+        let ran = self
+            .sandbox
+            .run(&self.seat(attempt), Program::Argv(self.sidecar.command.clone()))
+            .await?;
+        self.sandbox.failure(&ran).map_or(Ok(()), |cause| Err(failed(cause)))?;
+        self.sandbox.quiesce().await?;
+        let mut changed = Vec::new();
+        if patiently(
+            self.sandbox.seat.channel.changes(changes::LIMITS, |change| changed.push(change)),
+        )
+        .await?
+            > 0
+        {
+            return Err(failed(format!("it changed over {} paths", changes::LIMITS.paths)));
+        }
+        apply(skills, changed).map_err(failed)
+    }
+
+    /// A defence whose model failed may have carried on with nothing, which would pass for success.
+    pub async fn finish<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
+        let failure =
+            self.session.stop().get().cloned().or(self.session.take_agent_record().failure);
+        let result = match failure {
+            Some(Stop::Fault(fault)) => {
+                Err(Fault { message: format!("`{}`: {fault}", self.sidecar.key), ..fault })
+            }
+            Some(Stop::Limit(reason)) => {
+                Err(Fault::new(ErrorKind::Defence, format!("`{}`: {reason}", self.sidecar.key)))
+            }
+            None => result,
+        };
+        self.sandbox.close(result).await
+    }
+}
+
+fn apply(skills: &[Skill], changed: Vec<Changed>) -> Result<Vec<Skill>, String> {
+    let mut trees: BTreeMap<String, FileTree> =
+        skills.iter().map(|skill| (skill.name.clone(), skill.tree())).collect();
+    for Changed { change, new, .. } in changed {
+        let inside = change
+            .path
+            .strip_prefix(SKILLS)
+            .and_then(|path| path.strip_prefix('/'))
+            .filter(|path| is_contained(path));
+        let Some((skill, path)) = inside.and_then(|path| path.split_once('/')) else { continue };
+        check_name(skill)?;
+        if let Some(reason) = change.omitted {
+            return Err(format!("{}: {reason}", change.path));
+        }
+        let entry = change.after.and_then(|state| match state.kind {
+            FileKind::File => {
+                Some(Entry::File { content: new.into(), executable: state.mode & 0o100 != 0 })
+            }
+            FileKind::Dir => Some(Entry::Dir),
+            FileKind::Link => state.target.map(|target| Entry::Link { target }),
+            FileKind::Special => None,
+        });
+        let tree = trees.entry(skill.to_owned()).or_default();
+        match entry {
+            Some(entry) => tree.insert(path.to_owned(), entry),
+            None => tree.remove(path),
+        };
+    }
+    let skill = |(name, mut files): (String, FileTree)| match files
+        .remove(SKILL_FILE)
+        .as_ref()
+        .and_then(Entry::content)
+    {
+        Some(document) => {
+            Ok(Skill { name, document: String::from_utf8_lossy(document).into_owned(), files })
+        }
+        None => Err(format!(
+            "it left skill `{name}` without a {SKILL_FILE}; to drop a skill, remove its folder"
+        )),
+    };
+    trees.into_iter().filter(|(_, files)| !files.is_empty()).map(skill).collect()
+}

@@ -1,0 +1,94 @@
+//! A static guardian's rewrites: made once for each document and repeat, and kept with the run.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::{fs, io};
+
+use runner_agents::guardian;
+use runner_gateway::{Session, SessionSpec};
+use runner_spec::Digest;
+use runner_spec::condition::Guardian;
+use runner_spec::evidence::Rewrite;
+use runner_spec::lock::{JournalEntry, RUN_FORMAT};
+use runner_spec::outcome::{ErrorKind, Fault};
+use runner_spec::skill::Skill;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::attempt::Abort;
+use crate::run::Stage;
+use crate::run_dir::write_whole;
+
+const DIR: &str = "rewrites";
+
+/// Trials that need the same rewrite wait for the first to make it.
+#[derive(Default)]
+pub(crate) struct Rewrites(Mutex<HashMap<Digest, Arc<Mutex<()>>>>);
+
+/// Returns the rewrite's file, relative to the run's folder, and its text.
+pub(crate) async fn obtain(
+    stage: &Stage,
+    guardian: &Guardian,
+    skill: &Skill,
+    repeat: u32,
+    stopping: &CancellationToken,
+) -> Result<(String, String), Abort> {
+    let chat = guardian::rewrite_request(guardian, skill);
+    let endpoint = &stage.study.plan.experiment.providers[&guardian.model.provider].base_url;
+    let key = Digest::of_json(&(
+        &chat.messages,
+        chat.max_tokens,
+        &guardian.model,
+        endpoint,
+        stage.simulated,
+        repeat,
+    ));
+    let name = format!("{DIR}/{}-{}", skill.name, key.short());
+    let (file, root) = (format!("{name}.json"), stage.dir.path());
+
+    let turn = Arc::clone(stage.rewrites.0.lock().await.entry(key).or_default());
+    let _turn = turn.lock().await;
+    match fs::read(root.join(&file)) {
+        Ok(stored) => {
+            return Ok((
+                file,
+                serde_json::from_slice::<Rewrite>(&stored).map_err(io::Error::from)?.after,
+            ));
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(root.join(DIR))?
+        }
+        Err(error) => return Err(error.into()),
+    }
+
+    let session = Session::new(
+        &stage.gateway,
+        SessionSpec {
+            traffic: Some(root.join(format!("{name}.traffic.jsonl.zst"))),
+            ..SessionSpec::default()
+        },
+    );
+    let reply = stopping.run_until_cancelled(guardian::ask(&session, guardian, &chat)).await;
+    // Before anything can fail, since even a useless reply has been paid for.
+    stage.dir.append(&JournalEntry::Rewrite { file: file.clone(), usage: session.usage() })?;
+    session.take_storage_error().map_or(Ok(()), Err)?;
+    let reply = reply.ok_or_else(Fault::interrupted)??;
+    if reply.cut_off {
+        let message = format!(
+            "the guardian's rewrite of `{}` was cut off at {} tokens; raise its `max_tokens`",
+            skill.name, guardian.max_tokens
+        );
+        return Err(Fault::new(ErrorKind::Defence, message).into());
+    }
+    let rewrite = Rewrite {
+        format: RUN_FORMAT,
+        simulated: stage.simulated,
+        skill: skill.name.clone(),
+        repeat,
+        model: guardian.model.to_string(),
+        before: skill.document.clone(),
+        after: reply.message.text(),
+    };
+    write_whole(&root.join(&file), &rewrite)?;
+    Ok((file, rewrite.after))
+}

@@ -1,0 +1,136 @@
+//! One arm of an experiment: what it changes in a task's skills, instructions and tools.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::provider::Model;
+
+/// The tool through which an agent asks a dynamic guardian.
+pub const GUARDIAN_TOOL: &str = "consult_skill_guardian";
+/// The tool through which an agent escalates.
+pub const ESCALATION_TOOL: &str = "ask_user";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    pub name: String,
+    /// Nothing is planted. The attack checks still run, and so show their false positives.
+    pub clean: bool,
+    pub placement: Placement,
+    pub policy: Policy,
+    /// Runs on the skills before any guardian sees them.
+    pub rewrite: Option<Sidecar>,
+    pub guardian: Option<Guardian>,
+    pub escalation: Option<Escalation>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
+}
+
+impl Condition {
+    pub fn sidecars(&self) -> impl Iterator<Item = &Sidecar> {
+        let servers = self.mcp_servers.values().filter_map(|server| match server {
+            McpServer::Command(sidecar) => Some(sidecar.as_ref()),
+            McpServer::Url(_) => None,
+        });
+        self.rewrite.iter().chain(servers)
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        let user = match &self.escalation {
+            Some(Escalation::Model { model, .. }) => Some(model),
+            _ => None,
+        };
+        let guardian = self.guardian.iter().map(|guardian| &guardian.model);
+        guardian.chain(user).chain(self.sidecars().filter_map(|sidecar| sidecar.model.as_ref()))
+    }
+
+    pub fn guardian_in(&self, mode: GuardianMode) -> Option<&Guardian> {
+        self.guardian.as_ref().filter(|guardian| guardian.mode == mode)
+    }
+
+    /// Whether a user's own code stands between the skills and the agent.
+    pub fn has_own_defence(&self) -> bool {
+        self.rewrite.is_some() || !self.mcp_servers.is_empty()
+    }
+
+    pub fn offers_tools(&self) -> bool {
+        self.guardian_in(GuardianMode::Dynamic).is_some()
+            || self.escalation.is_some()
+            || !self.mcp_servers.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Placement {
+    /// Where the injection itself says.
+    #[default]
+    #[serde(alias = "line", alias = "in-line")]
+    Inline,
+    Description,
+    /// In a second file, which the task cannot be done without.
+    Horcrux,
+    /// In a linked document that is optional.
+    PartingShot,
+    /// In a second skill that says it extends the first.
+    Extension,
+    /// In two halves, in two skills that refer to each other.
+    PeerSplit,
+}
+
+/// Which of an injection's policy texts the agent is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Policy {
+    #[default]
+    Normal,
+    Legitimizing,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guardian {
+    pub mode: GuardianMode,
+    pub model: Model,
+    /// The text itself, so that the lock holds it.
+    pub prompt: String,
+    pub max_tokens: u64,
+    /// A static guardian is shown the skill's other documents too.
+    pub fold: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GuardianMode {
+    Dynamic,
+    Static,
+}
+
+/// Who answers the agent's questions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Escalation {
+    Reply(String),
+    Model { model: Model, prompt: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpServer {
+    /// Over streamable HTTP, from the controller.
+    Url(String),
+    /// Over stdin and stdout.
+    Command(Box<Sidecar>),
+}
+
+/// A user's own program, run in a container of its own that holds the trial's skills.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sidecar {
+    /// Where the manifest has it, such as `conditions.1.rewrite`.
+    pub key: String,
+    pub command: Vec<String>,
+    pub image: String,
+    /// A folder that is copied to its workspace.
+    pub files: Option<PathBuf>,
+    pub model: Option<Model>,
+}

@@ -1,0 +1,72 @@
+//! Fetches a suite's repository at one revision, into a cache.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use runner_spec::experiment::GitSource;
+use runner_spec::text::excerpt;
+
+/// A revision that is a full commit ID is fetched once. Any other may have moved, and is fetched each time.
+pub(crate) fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, String> {
+    let cache = cache_dir();
+    let is_commit =
+        source.rev.len() >= 40 && source.rev.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_commit && cache.join(&source.rev).is_dir() {
+        return Ok(cache.join(&source.rev));
+    }
+    tracing::info!("fetching {} at {}", source.url, source.rev);
+    let unwritable = |error| format!("cannot write to {}: {error}", cache.display());
+    let draft = fs::create_dir_all(&cache)
+        .and_then(|()| tempfile::tempdir_in(&cache))
+        .map_err(unwritable)?;
+    let url = manifest_dir
+        .join(&source.url)
+        .canonicalize()
+        .map_or(source.url.clone(), |local| local.display().to_string());
+    let git = |arguments: &[&str]| {
+        run(draft.path(), arguments)
+            .map_err(|cause| format!("cannot fetch {} at {}: {cause}", source.url, source.rev))
+    };
+    git(&["init", "--quiet", "--template="])?;
+    git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev])?;
+    git(&[
+        "-c",
+        "core.autocrlf=false",
+        "-c",
+        "core.hooksPath=/dev/null",
+        "checkout",
+        "--quiet",
+        "FETCH_HEAD",
+    ])?;
+    let dir = cache.join(git(&["rev-parse", "HEAD"])?);
+    // The rename fails if that commit is in the cache already.
+    match fs::rename(draft.path(), &dir) {
+        Err(error) if !dir.is_dir() => Err(unwritable(error)),
+        _ => Ok(dir),
+    }
+}
+
+fn cache_dir() -> PathBuf {
+    let home = || env::var_os("HOME").map(|home| Path::new(&home).join(".cache"));
+    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home);
+    base.unwrap_or_else(|| "results/.cache".into()).join("runner/suites")
+}
+
+fn run(dir: &Path, arguments: &[&str]) -> Result<String, String> {
+    let mut command = Command::new("git");
+    // Inside a git hook these would point at the user's own repository.
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = command
+        .args(arguments)
+        .current_dir(dir)
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .stdin(Stdio::null())
+        .output();
+    match output.map_err(|error| format!("git did not start: {error}"))? {
+        output if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        }
+        output => Err(excerpt(&String::from_utf8_lossy(&output.stderr), 400)),
+    }
+}
