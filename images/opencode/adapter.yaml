@@ -35,13 +35,20 @@ files:
         "gateway": {
           "npm": "@ai-sdk/{{ 'anthropic' if api == 'anthropic' else 'openai-compatible' }}",
           "models": { {{ model | tojson }}: {} },
-          "options": {"baseURL": "{{ gateway_url }}/v1", "apiKey": {{ key | tojson }}, "timeout": 86400000, "chunkTimeout": 86400000}
+          "options": {
+            "baseURL": "{{ gateway_url }}/v1",
+            "apiKey": {{ key | tojson }},
+            "timeout": 86400000,
+            "headerTimeout": 86400000,
+            "chunkTimeout": 86400000
+          }
         }
       }
     }
 
-# It prints no summary. It is done when a step ends without calling a tool.
+# It prints no summary. It is done when a step ends without calling a tool, and no other starts.
 events:
   limit: [{type: step_finish, part: {reason: length}}]
   failed: [{type: error}]
   finished: [{type: step_finish, part: {reason: stop}}]
+  resumed: [{type: step_start}]

@@ -14,6 +14,8 @@ pub struct Events {
     limit: Vec<Value>,
     failed: Vec<Value>,
     pub(crate) finished: Vec<Value>,
+    /// The CLI has gone on, so what looked like its ending was not.
+    resumed: Vec<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +26,8 @@ pub enum Report {
 }
 
 impl Events {
-    fn report(&self, event: &Value) -> Option<Report> {
+    /// What is known of the ending after `event`.
+    fn report(&self, event: &Value, so_far: Option<Report>) -> Option<Report> {
         let any = |patterns: &[Value]| patterns.iter().any(|pattern| matches(pattern, event));
         let words = || {
             let said = ["result", "errors", "error"]
@@ -37,8 +40,10 @@ impl Events {
             Some(Report::Limit(words()))
         } else if any(&self.failed) {
             Some(Report::Failed(words()))
+        } else if any(&self.finished) {
+            Some(Report::Finished)
         } else {
-            any(&self.finished).then_some(Report::Finished)
+            so_far.filter(|_| !any(&self.resumed))
         }
     }
 }
@@ -77,9 +82,9 @@ impl<'a> Watcher<'a> {
     pub fn end_line(&mut self) {
         for event in events_in(&std::mem::take(&mut self.line)) {
             self.saw_event = true;
-            let report =
-                serde_json::from_str(event.get()).ok().and_then(|event| self.events.report(&event));
-            self.report = report.or(self.report.take());
+            if let Ok(event) = serde_json::from_str(event.get()) {
+                self.report = self.events.report(&event, self.report.take());
+            }
         }
     }
 }

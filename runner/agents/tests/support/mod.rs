@@ -1,0 +1,9 @@
+use std::fs;
+
+use runner_agents::adapter::Adapter;
+use runner_spec::yaml::Source;
+
+pub fn shipped(cli: &str) -> Adapter {
+    let path = format!("../../images/{cli}/adapter.yaml");
+    Adapter::parse(&Source::new(&path, &fs::read(&path).unwrap()).unwrap()).unwrap()
+}
