@@ -17,7 +17,8 @@ files:
     model_provider = "gateway"
     check_for_update_on_startup = false
     web_search = "disabled"
-    {% if instructions %}developer_instructions = {{ instructions | tojson }}{% endif %}
+    {# A JSON string is a TOML string, but for DEL. #}
+    {% if instructions %}developer_instructions = {{ instructions | tojson | replace("\u007f", "\\u007f") }}{% endif %}
 
     [analytics]
     enabled = false

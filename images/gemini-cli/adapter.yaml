@@ -12,8 +12,12 @@ command:
 env:
   # It exits with 55 in a folder that it does not trust.
   GEMINI_CLI_TRUST_WORKSPACE: "true"
+  GEMINI_EXP: "{{ home }}/.gemini/experiments.json"
 
 files:
+  # It waits 60 s for a response's headers, and the gateway may hold a call for longer to keep
+  # within a quota. No setting changes that; this experiment flag does, in seconds.
+  .gemini/experiments.json: '{"flags": [{"flagId": 45773134, "intValue": "86400"}]}'
   .gemini/GEMINI.md: "{{ instructions }}"
   .gemini/settings.json: |
     {

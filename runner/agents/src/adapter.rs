@@ -111,6 +111,7 @@ impl Adapter {
     pub fn launch(&self, context: &Context<'_>) -> Result<Launch, String> {
         let mut templates = minijinja::Environment::new();
         templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
+        templates.add_global("home", HOME);
         let render = |template: &String| {
             templates.render_str(template, context).map_err(|cause| {
                 format!("in the template `{}`: {cause}", runner_spec::text::excerpt(template, 80))
