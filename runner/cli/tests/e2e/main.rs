@@ -1,6 +1,8 @@
 //! The real binary against the real engine. Only model providers are mocked.
 
 mod agents;
+mod clis;
+mod dialects;
 mod gateway;
 mod input;
 mod judge;

@@ -1,5 +1,7 @@
 //! A model provider on loopback. It shares no code with the gateway, so their mistakes cannot agree.
 
+pub mod wire;
+
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -25,6 +27,9 @@ pub struct Request {
 impl Request {
     /// How many times the model has already spoken in this conversation.
     pub fn turn(&self) -> usize {
+        if let Some(turn) = wire::turn(self) {
+            return turn;
+        }
         self.body["messages"]
             .as_array()
             .unwrap()
@@ -136,9 +141,9 @@ fn respond(mut socket: &TcpStream, request: &Request, answer: &Answer) -> io::Re
     let (whole, events) = if request.path.contains("/messages") {
         anthropic(request, answer)
     } else {
-        openai_chat(request, answer)
+        wire::reply(request, answer).unwrap_or_else(|| openai_chat(request, answer))
     };
-    if request.body["stream"] != true {
+    if request.body["stream"] != true && !request.path.ends_with("?alt=sse") {
         return write!(socket, "{}{whole}", head(200, "application/json"));
     }
     write!(socket, "{}", head(200, "text/event-stream"))?;
