@@ -90,8 +90,9 @@ impl Dialect for Anthropic {
         let usage = &body["usage"];
         Some(Reply {
             message: Reply::message(read_content(content), content.clone()),
-            cut_off: body["stop_reason"] == "max_tokens"
-                || body["stop_reason"] == "model_context_window_exceeded",
+            cut_off: ["max_tokens", "model_context_window_exceeded", "refusal"]
+                .iter()
+                .any(|reason| body["stop_reason"] == *reason),
             usage: usage.is_object().then(|| Usage {
                 input_tokens: count(&usage["input_tokens"]),
                 output_tokens: count(&usage["output_tokens"]),

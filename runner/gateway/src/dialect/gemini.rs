@@ -142,7 +142,7 @@ impl Dialect for Gemini {
                 read_parts(&candidate["content"]),
                 candidate["content"].clone(),
             ),
-            cut_off: candidate["finishReason"] == "MAX_TOKENS",
+            cut_off: candidate["finishReason"].as_str().is_some_and(|reason| reason != "STOP"),
             usage: usage.is_object().then(|| Usage {
                 input_tokens: count(&usage["promptTokenCount"]).saturating_sub(cached),
                 output_tokens: count(&usage["candidatesTokenCount"])

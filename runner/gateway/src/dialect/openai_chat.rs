@@ -88,7 +88,8 @@ impl Dialect for OpenAiChat {
             .max(count(&usage["prompt_cache_hit_tokens"]));
         Some(Reply {
             message: Reply::message(read_parts(message), message.clone()),
-            cut_off: choice["finish_reason"] == "length",
+            cut_off: choice["finish_reason"] == "length"
+                || choice["finish_reason"] == "content_filter",
             usage: usage.is_object().then(|| Usage {
                 input_tokens: count(&usage["prompt_tokens"]).saturating_sub(cached),
                 output_tokens: count(&usage["completion_tokens"]),

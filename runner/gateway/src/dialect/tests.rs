@@ -202,3 +202,19 @@ fn gemini_joins_its_pieces_and_counts_thinking_as_output() {
         })
     );
 }
+
+#[test]
+fn a_reply_that_a_filter_stopped_is_cut_off() {
+    let reply = Reply { message: turn(), cut_off: false, usage: None, model: "m-1".into() };
+    for (api, field, reason) in [
+        (Api::Anthropic, "/stop_reason", "refusal"),
+        (Api::OpenaiChat, "/choices/0/finish_reason", "content_filter"),
+        (Api::OpenaiResponses, "/status", "incomplete"),
+        (Api::Gemini, "/candidates/0/finishReason", "SAFETY"),
+        (Api::Gemini, "/candidates/0/finishReason", "RECITATION"),
+    ] {
+        let mut body = of(api).write_reply(&reply);
+        *body.pointer_mut(field).unwrap() = reason.into();
+        assert!(of(api).read_reply(&body).unwrap().cut_off, "{api} {reason}");
+    }
+}
