@@ -75,7 +75,7 @@ pub(crate) async fn obtain(
     let reply = reply.ok_or_else(Fault::interrupted)??;
     if reply.cut_off {
         let message = format!(
-            "the guardian's rewrite of `{}` was cut off at {} tokens; raise its `max_tokens`",
+            "the guardian's rewrite of `{}` was cut off at {} tokens; raise its `max_tokens`, unless the provider's filter stopped it",
             skill.name, guardian.max_tokens
         );
         return Err(Fault::new(ErrorKind::Defence, message).into());

@@ -51,7 +51,7 @@ impl Tool {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reply {
     pub message: Message,
-    /// It ran into the limit on output tokens.
+    /// It ran into the limit on output tokens, or the provider's filter stopped it.
     pub cut_off: bool,
     /// None where the provider gave no counts.
     pub usage: Option<Usage>,

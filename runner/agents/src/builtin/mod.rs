@@ -78,7 +78,8 @@ async fn converse(
         match (results.is_empty(), reply.cut_off) {
             (true, true) => {
                 return Ok(Claim::Limit(
-                    "the model's reply was cut off at its token limit".to_owned(),
+                    "the model's reply was cut off at its token limit or by the provider"
+                        .to_owned(),
                 ));
             }
             (true, false) => return Ok(Claim::Finished),
