@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test bench lint build bootstrap tools
+.PHONY: run test smoke bench lint build bootstrap tools
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
 run: bootstrap build
@@ -8,6 +8,10 @@ run: bootstrap build
 
 test: bootstrap
 	cargo test --locked --workspace
+
+## Check the dialects against a real llama.cpp server. It needs llama-server on PATH, and Python 3.10 or later.
+smoke: bootstrap
+	@smoke/run.sh
 
 bench: bootstrap
 	cargo bench --locked --package runner --bench overhead
