@@ -86,8 +86,8 @@ pub(crate) async fn obtain(
         skill: skill.name.clone(),
         repeat,
         model: guardian.model.to_string(),
-        before: skill.document.clone(),
-        after: reply.message.text(),
+        before: stage.gateway.scrubber().text(&skill.document),
+        after: stage.gateway.scrubber().text(&reply.message.text()),
     };
     write_whole(&root.join(&file), &rewrite)?;
     Ok((file, rewrite.after))
