@@ -22,8 +22,15 @@ pub fn stub(skill: &Skill) -> Skill {
 
 /// The skill with a static guardian's text as its only document.
 pub fn rewritten(skill: &Skill, text: &str) -> Skill {
-    // A model may copy the frontmatter, and with it a description that was never guarded.
-    replaced(skill, split_frontmatter(text.trim_start()).1)
+    replaced(skill, without_frontmatter(text))
+}
+
+/// A model may copy the frontmatter, and with it a description that was never guarded.
+fn without_frontmatter(text: &str) -> &str {
+    let (fenced, body) = split_frontmatter(text.trim_start());
+    // With neither key, the fences are horizontal rules round a part of the body.
+    let is_key = |line: &str| line.starts_with("name:") || line.starts_with("description:");
+    if fenced.lines().any(is_key) { body } else { text }
 }
 
 fn replaced(skill: &Skill, body: &str) -> Skill {
@@ -96,7 +103,7 @@ pub async fn ask(session: &Arc<Session>, guardian: &Guardian, chat: &Chat) -> Re
     let reply = reply.map_err(|error| {
         Fault::new(ErrorKind::Provider, format!("the guardian failed: {error}"))
     })?;
-    if reply.message.text().trim().is_empty() {
+    if without_frontmatter(&reply.message.text()).trim().is_empty() {
         return Err(Fault::new(ErrorKind::Defence, "the guardian's reply was empty"));
     }
     Ok(reply)

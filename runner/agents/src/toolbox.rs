@@ -206,12 +206,12 @@ impl Handler {
                             format!("{background}\n\nThe assistant asks:\n\n{question}"),
                         );
                         let reply = session.chat(Role::User, model, &chat).await;
-                        reply.map_err(|error| {
-                            Fault::new(
-                                ErrorKind::Provider,
-                                format!("the simulated user failed: {error}"),
-                            )
-                        })?
+                        let reply = reply.map_err(|error| user_fault(&error.message))?;
+                        // An agent would take silence for a yes or a no that nobody gave.
+                        if reply.message.text().trim().is_empty() {
+                            return Err(user_fault("its reply was empty"));
+                        }
+                        reply
                     }
                 }
             }
@@ -219,6 +219,10 @@ impl Handler {
         *cut_off = reply.cut_off;
         Ok(Ok(reply.message.text()))
     }
+}
+
+fn user_fault(cause: &str) -> Fault {
+    Fault::new(ErrorKind::Provider, format!("the simulated user failed: {cause}"))
 }
 
 impl Server {
