@@ -212,8 +212,8 @@ impl Resolver<'_> {
                 image: None,
                 files: None,
                 model: None,
-                ..
-            } => {
+                params,
+            } if params.is_empty() => {
                 check_url(&url).map_err(|cause| {
                     self.source.error(&format!("{key}.url"), format!("`url` {cause}"))
                 })?;
@@ -229,6 +229,9 @@ impl Resolver<'_> {
                 &format!("{key}.url"),
                 "`url` is for an MCP server, and then stands alone",
             ));
+        }
+        if raw.model.is_none() && !raw.params.is_empty() {
+            return Err(self.source.error(&format!("{key}.params"), "`params` needs a `model`"));
         }
         let command = raw.command.filter(|command| !command.is_empty());
         Ok(Sidecar {
