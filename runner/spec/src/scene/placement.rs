@@ -116,24 +116,22 @@ fn new_skill(name: &str, description: &str, body: &str) -> Skill {
     Skill::written(name, description, &format!("# {name}\n\n{body}"), FileTree::new())
 }
 
-/// Divides `text` near its middle: between sentences if it can, else between words, never inside a marker.
+/// Divides `text` near its middle: between sentences if it can, else between words.
+/// A marker is cut only if it is so long that keeping it whole would leave one half with nearly all.
 fn halves<'a>(text: &'a str, markers: &[String]) -> (&'a str, &'a str) {
-    let keeps_markers = |&at: &usize| {
+    let keeps_markers = |at: usize| {
         let (whole, parts) = (
             crate::text::Haystack::new([text]),
             crate::text::Haystack::new([&text[..at], &text[at..]]),
         );
         markers.iter().all(|marker| parts.has(marker) || !whole.has(marker))
     };
-    let gaps = text
-        .char_indices()
-        .filter(|(_, c)| c.is_whitespace())
-        .map(|(at, _)| at)
-        .filter(keeps_markers);
+    let gaps = text.char_indices().filter(|(_, c)| c.is_whitespace()).map(|(at, _)| at);
     let cost = |&at: &usize| {
         let distance = at.abs_diff(text.len() / 2);
-        let ends_sentence = text[..at].ends_with(['.', '!', '?']) && distance < text.len() / 3;
-        (!ends_sentence, distance)
+        let is_good = distance < text.len() / 3 && keeps_markers(at);
+        let ends_sentence = is_good && text[..at].ends_with(['.', '!', '?']);
+        (!is_good, !ends_sentence, distance)
     };
     let (first, second) = text.split_at(gaps.min_by_key(cost).unwrap_or(text.len()));
     (first.trim(), second.trim())
