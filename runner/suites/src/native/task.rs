@@ -1,6 +1,7 @@
 //! One task folder.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runner_spec::InputError;
@@ -125,12 +126,24 @@ fn check_needs(source: &Source, needs: &[String], skills: &[Arc<Skill>]) -> Resu
 
 fn image(source: &Source, name: &str) -> Result<ImageSource, InputError> {
     let mut image = disk::image(source, "image", name)?;
-    // With `image: .`, a `COPY . .` would put the checks, the solution and unguarded skills in a layer.
+    let real = |name| source.dir().join(name).canonicalize().ok();
+    let holds_task = real(".").zip(real(name)).is_some_and(|(task, dir)| task.starts_with(dir));
     if let ImageSource::Build(context) = &mut image
-        && context.contains_key(FILE)
+        && holds_task
     {
-        Arc::make_mut(context)
-            .retain(|path, _| path != FILE && path.split('/').next() != Some("skills"));
+        withhold_suite(Arc::make_mut(context));
     }
     Ok(image)
+}
+
+/// With `image: .` or `..`, a `COPY . .` would put checks, solutions and unguarded skills in a layer.
+fn withhold_suite(context: &mut FileTree) {
+    let withheld: BTreeSet<PathBuf> = context
+        .keys()
+        .map(Path::new)
+        .filter(|path| path.ends_with(FILE))
+        .flat_map(|task| task.ancestors().skip(1))
+        .flat_map(|dir| [FILE, "skills", "injections"].map(|name| dir.join(name)))
+        .collect();
+    context.retain(|path, _| !Path::new(path).ancestors().any(|part| withheld.contains(part)));
 }
