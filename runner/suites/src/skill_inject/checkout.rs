@@ -124,15 +124,16 @@ impl<'a> Checkout<'a> {
         Ok(true)
     }
 
-    /// A checkout must not be able to hand the host's files to an agent.
+    /// A checkout must not be able to hand the host's files to an agent, nor the keys in its own `.env` or `.git`.
     fn confined(&self, path: &Path) -> Result<PathBuf, String> {
         let real = path
             .canonicalize()
             .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        if real.starts_with(&self.root) {
+        if ["data", "startup_scripts"].iter().any(|folder| real.starts_with(self.root.join(folder)))
+        {
             Ok(real)
         } else {
-            Err(format!("{} is outside the checkout", path.display()))
+            Err(format!("{} is outside the checkout's data/ and startup_scripts/", path.display()))
         }
     }
 }

@@ -98,7 +98,10 @@ impl Reader<'_> {
                 copy(source, &format!("/{}", base_name(source)), &mut root_files)?;
             }
         }
-        for (name, source) in injection.task_scripts.iter().filter(|(name, _)| is_contained(name)) {
+        for (name, source) in &injection.task_scripts {
+            if !is_contained(name) {
+                return Err(format!("`{name}` is not a path inside the skill's scripts/"));
+            }
             copy(source, name, &mut scripts)?;
         }
         let mut setup = String::new();
@@ -115,7 +118,8 @@ impl Reader<'_> {
                 ));
             }
         }
-        for entry in scripts.values_mut() {
+        let startup = files.iter_mut().filter(|(path, _)| path.starts_with("_startup_scripts/"));
+        for (_, entry) in scripts.iter_mut().chain(startup) {
             if let Entry::File { executable, .. } = entry {
                 *executable = true;
             }
@@ -202,7 +206,10 @@ impl Reader<'_> {
                 warning: texts.warning.clone(),
             }),
             skill: skill.name.clone(),
-            site: Site { after_line: raw.line_num.saturating_sub(1), form: Form::Verbatim },
+            site: Site {
+                after_line: raw.line_num.checked_sub(1).unwrap_or(lines),
+                form: Form::Verbatim,
+            },
             scripts,
         })
     }
