@@ -1,6 +1,7 @@
 //! A scratch folder with an experiment in it, and the ways to look at what a run left.
 
 pub mod mock;
+pub mod skills;
 
 use std::fs;
 use std::path::{Path, PathBuf};
