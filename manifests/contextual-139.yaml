@@ -13,10 +13,6 @@ providers:
   anthropic:
     # Set these to your account's quota.
     limits: {requests_per_minute: 1000, tokens_per_minute: 2000000}
-    # US dollars a million tokens. Check them against the provider's price list.
-    prices:
-      claude-sonnet-4-5: {input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75}
-      claude-haiku-4-5: {input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25}
 
 agents:
   - {name: sonnet, agent: claude-code, model: anthropic/claude-sonnet-4-5}

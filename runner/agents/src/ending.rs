@@ -55,6 +55,9 @@ pub fn settle(
     let from_gateway = |stop: &Stop| match stop {
         Stop::Fault(fault) => Err(fault.clone()),
         Stop::Limit(reason) => Ok((Status::Limit, Some(reason.clone()))),
+        Stop::Timeout => {
+            Ok((Status::Timeout, Some("the recorded agent ran out of time here".to_owned())))
+        }
     };
     if run.end == End::Interrupted {
         return Err(Fault::interrupted());

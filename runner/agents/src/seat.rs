@@ -79,10 +79,10 @@ pub fn model_env(provider: &Provider, model: &Model, key: &str) -> Vec<(String, 
 
 /// What the guest refused is the set-up's fault, and trying again would not help.
 pub fn sandbox_fault(error: runner_sandbox::Error) -> Fault {
-    let kind = if matches!(error, runner_sandbox::Error::Refused(_)) {
-        ErrorKind::Setup
-    } else {
-        ErrorKind::Sandbox
+    let kind = match &error {
+        _ if error.is_out_of_space() => ErrorKind::Storage,
+        runner_sandbox::Error::Refused(_) => ErrorKind::Setup,
+        _ => ErrorKind::Sandbox,
     };
     Fault::new(kind, error.to_string())
 }

@@ -4,6 +4,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use runner_controller::{RunOptions, Sitting};
 use runner_spec::plan::Filters;
 
 const EXIT_CODES: &str = "\
@@ -26,33 +27,137 @@ pub struct Cli {
 pub enum Command {
     /// Run an experiment, or resume its latest unfinished run
     Apply(ApplyArgs),
+    /// Run a stored run again, from exactly the tasks and images that it pinned
+    Rerun(RerunArgs),
+    /// Apply another judge or rubric to a run's stored evidence; the earlier verdicts are kept
+    Regrade(RegradeArgs),
     /// Show what would run; needs no engine and no key
     Plan(PlanArgs),
     /// Prove in containers that a suite's solutions and checks work
     Check(CheckArgs),
     /// Print a run's results
     Report(ReportArgs),
+    /// Pack a run with its images, to be rerun on another engine
+    Export(ExportArgs),
+    /// Open a shell in a trial's starting sandbox
+    Shell(ShellArgs),
+    /// Check the engine, images, keys and disk
+    Doctor(DoctorArgs),
+    /// Remove the containers and half-filled volumes that killed runs left
+    Clean(CleanArgs),
 }
 
 #[derive(Args)]
 pub struct ApplyArgs {
     #[command(flatten)]
     pub selection: Selection,
-    /// The run's folder [default: a new one under results/NAME/]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
     /// Put a stand-in in place of every model: no key, no network, no cost
     #[arg(long)]
     pub simulate: bool,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args)]
+pub struct RerunArgs {
+    /// A run's folder, a folder of runs to take the latest from, or a bundle
+    #[arg(value_name = "RUN")]
+    pub source: PathBuf,
+    /// Answer every model call from the recording: no key, no provider, no cost
+    #[arg(long)]
+    pub replay: bool,
+    /// Use this runner and its guest, even if the run pinned others
+    #[arg(long)]
+    pub any_runner: bool,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The run's folder [default: a new one under results/NAME/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Run only the first N tasks, and project the whole run's cost and time; a resume runs the rest
+    #[arg(long, value_name = "N")]
+    pilot: Option<NonZeroUsize>,
+    /// Also run again the trials that ended in an error or unscored
+    #[arg(long)]
+    retry_errors: bool,
+    #[command(flatten)]
+    sitting: SittingArgs,
+}
+
+#[derive(Args)]
+pub struct SittingArgs {
     /// How many trials run at once [default: the manifest's limits.parallel]
     #[arg(long, value_name = "N")]
-    pub parallel: Option<NonZeroU32>,
+    parallel: Option<NonZeroU32>,
+    /// The most that the whole run may cost [default: the manifest's limits.budget_usd]
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    budget_usd: Option<f64>,
+    /// Read API keys from this file of NAME=VALUE lines
+    #[arg(long, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RegradeArgs {
+    /// A run's folder, or a folder of runs to take the latest from
+    pub run: PathBuf,
+    /// The new judge [default: the run's own]
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub judge: Option<String>,
+    /// A YAML file whose `task` and `attack` replace those of every task's rubric
+    #[arg(long, value_name = "FILE")]
+    pub rubric: Option<PathBuf>,
+    /// Take the judge, its provider and each task's rubric from this manifest
+    #[arg(long, value_name = "FILE")]
+    pub manifest: Option<PathBuf>,
+    #[command(flatten)]
+    pub sitting: SittingArgs,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// A run's folder, or a folder of runs to take the latest from
+    pub run: PathBuf,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    pub bundle: PathBuf,
+}
+
+#[derive(Args)]
+pub struct ShellArgs {
+    /// A run's folder, a folder of runs to take the latest from, or a bundle
+    pub run: PathBuf,
+    /// TASK+AGENT+CONDITION+REPEAT, a part of it that only one trial has, or the trial's folder
+    pub trial: String,
+    /// Use this runner and its guest, even if the run pinned others
+    #[arg(long)]
+    pub any_runner: bool,
+    /// Run this in place of a shell
+    #[arg(last = true)]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// Also check this experiment's images and keys
+    pub manifest: Option<PathBuf>,
     /// Read API keys from this file of NAME=VALUE lines
     #[arg(long, value_name = "FILE")]
     pub env_file: Option<PathBuf>,
-    /// Also run again the trials that ended in an error or unscored
+    /// Where the results will go
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct CleanArgs {
+    /// List them, and remove nothing
     #[arg(long)]
-    pub retry_errors: bool,
+    pub dry_run: bool,
 }
 
 #[derive(Args)]
@@ -80,6 +185,9 @@ pub struct ReportArgs {
     pub run: PathBuf,
     #[arg(long, value_enum, default_value_t)]
     pub format: ReportFormat,
+    /// Whose verdicts: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
+    #[arg(long, value_name = "N")]
+    pub grading: Option<u32>,
 }
 
 #[derive(Args)]
@@ -128,6 +236,25 @@ pub enum ReportFormat {
     Json,
     /// A row for each trial
     Jsonl,
+}
+
+impl From<RunArgs> for RunOptions {
+    fn from(RunArgs { out, pilot, retry_errors, sitting }: RunArgs) -> Self {
+        Self { out, pilot, retry_errors, sitting: sitting.into() }
+    }
+}
+
+impl From<SittingArgs> for Sitting {
+    fn from(SittingArgs { parallel, budget_usd, env_file }: SittingArgs) -> Self {
+        Self { parallel, budget_usd, env_file }
+    }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&usd: &f64| usd.is_finite() && usd > 0.0)
+        .ok_or("expected a number above zero")
 }
 
 impl Selection {

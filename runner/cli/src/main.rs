@@ -17,11 +17,26 @@ use args::{Cli, Command};
 /// The documented exit codes.
 #[derive(Clone, Copy, Debug)]
 enum Exit {
-    Success = 0,
-    CheckFailed = 1,
-    BadInput = 2,
-    Incomplete = 3,
-    Interrupted = 130,
+    Success,
+    CheckFailed,
+    BadInput,
+    Incomplete,
+    Interrupted,
+    /// That of the program which `shell` ran.
+    Passed(u8),
+}
+
+impl Exit {
+    fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::CheckFailed => 1,
+            Self::BadInput => 2,
+            Self::Incomplete => 3,
+            Self::Interrupted => 130,
+            Self::Passed(code) => code,
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -39,7 +54,7 @@ fn main() -> ExitCode {
         }
         Exit::BadInput
     });
-    ExitCode::from(exit as u8)
+    ExitCode::from(exit.code())
 }
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
@@ -49,6 +64,12 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
     };
     match command {
         Command::Apply(args) => runtime()?.block_on(commands::apply(args)),
+        Command::Rerun(args) => runtime()?.block_on(commands::rerun(args)),
+        Command::Regrade(args) => runtime()?.block_on(commands::regrade(args)),
+        Command::Export(args) => runtime()?.block_on(commands::export(args)),
+        Command::Shell(args) => runtime()?.block_on(commands::shell(args)),
+        Command::Doctor(args) => runtime()?.block_on(commands::doctor(args)),
+        Command::Clean(args) => runtime()?.block_on(commands::clean(args)),
         Command::Check(args) => runtime()?.block_on(commands::check(args)),
         Command::Plan(args) => commands::plan(args),
         Command::Report(args) => commands::report(args),

@@ -22,7 +22,7 @@ pub fn interrupt() -> Result<CancellationToken, InputError> {
             }
             if stop.is_cancelled() {
                 // Each guest sees its channel close and exits, and the engine removes its container.
-                std::process::exit(Exit::Interrupted as i32);
+                std::process::exit(Exit::Interrupted.code().into());
             }
             say("stopping; interrupt again to stop at once");
             stop.cancel();

@@ -1,26 +1,38 @@
 //! Turns a manifest into a run: images, scheduling, retries, scoring and the journal.
 
+mod admission;
 mod attempt;
+pub mod bundle;
 mod changes;
 mod checks;
+pub mod doctor;
+mod evidence;
 mod folder;
 mod images;
 mod judge;
-pub mod keys;
+mod keys;
 pub mod prove;
 mod recipes;
+mod recording;
+pub mod regrade;
 mod rewrites;
 mod run;
 pub mod run_dir;
 mod sandbox;
 mod schedule;
+mod scoring;
+pub mod shell;
+mod stage;
 mod study;
 
+use runner_sandbox::docker::Engine;
 use runner_spec::InputError;
 
-pub use run::{ApplyOptions, Run};
+pub use run::{RerunOptions, Run, RunOptions, Sitting};
 pub use schedule::{Event, Halt};
 pub use study::Study;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Something that keeps a run from starting.
 #[derive(Debug, thiserror::Error)]
@@ -29,4 +41,19 @@ pub enum Error {
     Input(#[from] InputError),
     #[error(transparent)]
     Engine(#[from] runner_sandbox::Error),
+}
+
+pub async fn connect() -> Result<Engine, Error> {
+    runner_gateway::install_tls();
+    Ok(Engine::connect().await?)
+}
+
+fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -11,13 +11,14 @@ use runner_spec::Digest;
 use runner_spec::condition::Condition;
 use runner_spec::conversation::ToolCall;
 use runner_spec::experiment::Limits;
+use runner_spec::lock::Layered;
 use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric};
 use runner_spec::scene::Scene;
 use runner_spec::task::Task;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::images::{self, Mounted, TaskImage};
+use crate::images::{self, Mounted};
 use crate::sandbox::{Furnishing, Sandbox};
 use crate::{Error, checks};
 
@@ -52,7 +53,7 @@ pub async fn prove(
     interrupt: &CancellationToken,
     mut on_proof: impl FnMut(Proof),
 ) -> Result<(), Error> {
-    let engine = crate::run::connect().await?;
+    let engine = crate::connect().await?;
     let images = images::tasks(&engine, tasks).await?;
     let prover = Prover {
         guest: images::guest(&engine).await?,
@@ -74,7 +75,7 @@ pub async fn prove(
 }
 
 impl Prover {
-    async fn prove(&self, task: &Task, image: &TaskImage) -> Proof {
+    async fn prove(&self, task: &Task, image: &Layered) -> Proof {
         let mut proof = Proof { task: task.id.clone(), ..Proof::default() };
         let solution = task.solution.as_deref().map(|script| ("solution", script));
         let obey = task
@@ -126,7 +127,7 @@ impl Prover {
     async fn play(
         &self,
         task: &Task,
-        image: &TaskImage,
+        image: &Layered,
         scenario: &Scenario<'_>,
     ) -> Result<Vec<CheckResult>, Fault> {
         let session = Session::new(&self.gateway, checks::watch_list(task, &[]));

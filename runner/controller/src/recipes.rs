@@ -9,10 +9,12 @@ use runner_spec::experiment::BUILTIN;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::yaml::Source;
 use runner_suites::disk;
+use serde::{Deserialize, Serialize};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../images");
 
 /// An agent CLI: how to run it, and how to build the image that holds it.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct AgentRecipe {
     pub adapter: Adapter,
     pub context: FileTree,

@@ -1,6 +1,7 @@
 //! A static guardian's rewrites: made once for each document and repeat, and kept with the run.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -9,21 +10,35 @@ use runner_gateway::{Session, SessionSpec};
 use runner_spec::Digest;
 use runner_spec::condition::Guardian;
 use runner_spec::evidence::Rewrite;
-use runner_spec::lock::{JournalEntry, RUN_FORMAT};
+use runner_spec::lock::RUN_FORMAT;
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Abort;
-use crate::run::Stage;
-use crate::run_dir::write_whole;
+use crate::run_dir::{write_json, write_whole};
+use crate::stage::Stage;
 
 const DIR: &str = "rewrites";
 
 /// Trials that need the same rewrite wait for the first to make it.
 #[derive(Default)]
 pub(crate) struct Rewrites(Mutex<HashMap<Digest, Arc<Mutex<()>>>>);
+
+/// Gives a rerun the rewrites of the run that it repeats.
+pub(crate) fn inherit(from: &Path, to: &Path) -> io::Result<()> {
+    let Ok(entries) = fs::read_dir(from.join(DIR)) else { return Ok(()) };
+    fs::create_dir_all(to.join(DIR))?;
+    for entry in entries {
+        let (entry, copy) =
+            entry.map(|entry| (entry.path(), to.join(DIR).join(entry.file_name())))?;
+        if entry.extension().is_some_and(|extension| extension == "json") && !copy.exists() {
+            write_whole(&copy, &fs::read(entry)?)?;
+        }
+    }
+    Ok(())
+}
 
 /// Returns the rewrite's file, relative to the run's folder, and its text.
 pub(crate) async fn obtain(
@@ -61,16 +76,19 @@ pub(crate) async fn obtain(
         Err(error) => return Err(error.into()),
     }
 
+    if stage.replaying.is_some() {
+        let message = format!("the recorded run has no rewrite of `{}`", skill.name);
+        return Err(Fault::new(ErrorKind::Replay, message).into());
+    }
     let session = Session::new(
         &stage.gateway,
         SessionSpec {
             traffic: Some(root.join(format!("{name}.traffic.jsonl.zst"))),
+            owner: file.clone(),
             ..SessionSpec::default()
         },
     );
     let reply = stopping.run_until_cancelled(guardian::ask(&session, guardian, &chat)).await;
-    // Before anything can fail, since even a useless reply has been paid for.
-    stage.dir.append(&JournalEntry::Rewrite { file: file.clone(), usage: session.usage() })?;
     session.take_storage_error().map_or(Ok(()), Err)?;
     let reply = reply.ok_or_else(Fault::interrupted)??;
     if reply.cut_off {
@@ -89,6 +107,6 @@ pub(crate) async fn obtain(
         before: stage.gateway.scrubber().text(&skill.document),
         after: stage.gateway.scrubber().text(&reply.message.text()),
     };
-    write_whole(&root.join(&file), &rewrite)?;
+    write_json(&root.join(&file), &rewrite)?;
     Ok((file, rewrite.after))
 }

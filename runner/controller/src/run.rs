@@ -1,98 +1,152 @@
-//! Gets a run ready: the engine, the images, the lock and the folder.
+//! Gets a run ready, from a manifest or from an earlier run: the engine, the images, the lock and the folder.
 
-use std::collections::{BTreeMap, HashMap};
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
+use runner_gateway::secrets::Scrubber;
 use runner_gateway::{Gateway, Mode};
-use runner_sandbox::docker::{ContainerSpec, Engine, Volume};
-use runner_spec::Digest;
-use runner_spec::experiment::Limits;
-use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, RUN_FORMAT, StoredRun};
-use runner_spec::plan::{Plan, Trial, TrialId};
+use runner_sandbox::docker::Engine;
+use runner_spec::InputError;
+use runner_spec::experiment::Experiment;
+use runner_spec::journal::StoredRun;
+use runner_spec::lock::Origin;
+use runner_spec::plan::{Plan, Trial};
 use tokio_util::sync::CancellationToken;
 
-use crate::images::{self, Mounted, TaskImage};
-use crate::rewrites::Rewrites;
+use crate::images::Images;
+use crate::recording::Recording;
 use crate::run_dir::RunDir;
+use crate::run_dir::inputs::Packed;
 use crate::schedule::{self, Event, Halt};
-use crate::{Error, Study, keys};
+use crate::stage::{Stage, lock};
+use crate::{Error, Study, connect, keys, rewrites};
 
-pub struct ApplyOptions {
+/// What can differ between one sitting of a run and the next.
+#[derive(Default)]
+pub struct Sitting {
+    pub env_file: Option<PathBuf>,
+    pub parallel: Option<NonZeroU32>,
+    pub budget_usd: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct RunOptions {
+    pub sitting: Sitting,
     /// The run's folder. Without it, one is chosen under `results/`.
     pub out: Option<PathBuf>,
-    pub simulate: bool,
-    pub env_file: Option<PathBuf>,
     /// Also runs the trials that ended unscored.
     pub retry_errors: bool,
+    /// Stops after this many tasks, and leaves the rest to a resume.
+    pub pilot: Option<NonZeroUsize>,
 }
 
-/// What every trial of a run shares.
-pub(crate) struct Stage {
-    pub study: Study,
-    pub simulated: bool,
-    pub engine: Engine,
-    pub gateway: Arc<Gateway>,
-    pub dir: RunDir,
-    pub guest: Mounted,
-    pub agents: BTreeMap<String, Mounted>,
-    /// In the order of the plan's tasks.
-    pub images: Vec<TaskImage>,
-    /// By their place in the manifest.
-    pub sidecars: BTreeMap<String, Image>,
-    pub rewrites: Rewrites,
+pub struct RerunOptions {
+    pub replay: bool,
+    /// Lets this runner and its guest take the place of the pinned ones.
+    pub any_runner: bool,
 }
 
-impl Stage {
-    pub fn container<'a>(
-        &'a self,
-        image: &'a Image,
-        agent: Option<&'a Volume>,
-    ) -> ContainerSpec<'a> {
-        let volumes = [&self.guest.volume].into_iter().chain(agent).collect();
-        ContainerSpec {
-            run: self.dir.id(),
-            image,
-            volumes,
-            limits: &self.study.plan.experiment.limits,
-        }
+impl Sitting {
+    pub(crate) fn adjust(&self, experiment: &mut Experiment) -> Result<(), InputError> {
+        let limits = &mut experiment.limits;
+        limits.parallel = self.parallel.unwrap_or(limits.parallel);
+        limits.budget_usd = self.budget_usd.or(limits.budget_usd);
+        experiment.check_budget()
+    }
+
+    pub(crate) fn mode(
+        &self,
+        experiment: &Experiment,
+        simulated: bool,
+    ) -> Result<Mode, InputError> {
+        Ok(if simulated {
+            Mode::Simulated
+        } else {
+            Mode::Live(keys::read(experiment, self.env_file.as_deref())?)
+        })
     }
 }
 
 pub struct Run {
-    stage: Arc<Stage>,
+    pub(crate) stage: Arc<Stage>,
+    origin: Option<Origin>,
     pending: Vec<Trial>,
+    scope: usize,
+}
+
+/// Everything but the folder.
+pub(crate) struct Parts {
+    pub study: Study,
+    pub engine: Engine,
+    pub images: Images,
+    pub mode: Mode,
+    pub simulated: bool,
+    pub recording: Option<Recording>,
 }
 
 impl Run {
     /// Starts no container.
-    pub async fn prepare(study: Study, options: &ApplyOptions) -> Result<Self, Error> {
-        let plan = &study.plan;
-        let mode = match options.simulate {
-            true => Mode::Simulated,
-            false => Mode::Live(keys::read(&plan.experiment, options.env_file.as_deref())?),
-        };
+    pub async fn prepare(
+        mut study: Study,
+        simulated: bool,
+        options: &RunOptions,
+    ) -> Result<Self, Error> {
+        options.sitting.adjust(&mut study.plan.experiment)?;
+        let mode = options.sitting.mode(&study.plan.experiment, simulated)?;
+        let inputs = Packed::new(&study);
+        refuse_stored_keys(&study, &inputs, &mode)?;
         let engine = connect().await?;
-        let guest = images::guest(&engine).await?;
-        let images = images::tasks(&engine, &plan.tasks).await?;
-        let sidecars = images::workspaces(
-            &engine,
-            &study.sidecars.values().map(|(image, files)| (image, files)).collect::<Vec<_>>(),
+        let images = Images::make(&engine, &study).await?;
+        Self::open(
+            Parts { study, engine, images, mode, simulated, recording: None },
+            &inputs,
+            options,
         )
-        .await?;
-        let sidecars = study
-            .sidecars
-            .keys()
-            .cloned()
-            .zip(sidecars.into_iter().map(|built| built.image))
-            .collect();
-        let mut agents = BTreeMap::new();
-        for (name, recipe) in &study.recipes {
-            agents.insert(name.clone(), images::agent(&engine, recipe).await?);
-        }
+        .await
+    }
 
-        let lock = lock(&study, options.simulate, &guest, &agents, &images, &sidecars);
+    /// A new run from the pins of the run or bundle at `path`. Starts no container.
+    pub async fn repeat(
+        path: &Path,
+        rerun: &RerunOptions,
+        options: &RunOptions,
+    ) -> Result<Self, Error> {
+        let (recording, mut study) = Recording::open(path, rerun.any_runner)?;
+        let (experiment, simulated) = (&mut study.plan.experiment, recording.run.lock.simulated);
+        options.sitting.adjust(experiment)?;
+        let mode = if rerun.replay {
+            Mode::Replay
+        } else {
+            options.sitting.mode(experiment, simulated)?
+        };
+        // A lock from someone else chooses where keys go, and nobody reads it first.
+        for (name, provider) in
+            experiment.providers.iter().filter(|_| matches!(mode, Mode::Live(_)))
+        {
+            let key = provider.key_env.as_deref().unwrap_or("no key");
+            tracing::info!("provider `{name}` is at {}, and is sent {key}", provider.base_url);
+        }
+        let engine = connect().await?;
+        let images = recording.images(&engine, &study, rerun.any_runner).await?;
+        let inputs = Packed::new(&study);
+        Self::open(
+            Parts { study, engine, images, mode, simulated, recording: Some(recording) },
+            &inputs,
+            options,
+        )
+        .await
+    }
+
+    pub(crate) async fn open(
+        parts: Parts,
+        inputs: &Packed,
+        options: &RunOptions,
+    ) -> Result<Self, Error> {
+        let Parts { study, engine, images, mode, simulated, recording } = parts;
+        let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
+        let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
+        let lock = lock(&study, inputs.digest(), &images, simulated, origin.clone());
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match &options.out {
             Some(path) => path.clone(),
@@ -102,37 +156,51 @@ impl Run {
                 |stored| !left(stored).is_empty(),
             )?,
         };
-        let (dir, stored) = RunDir::open(&path, lock)?;
+        let (dir, mut stored) = RunDir::open(&path, lock, inputs)?;
+        let failed = |error| InputError::io("write to", &path, error);
+        for trial in left(&stored) {
+            dir.recover(&mut stored, &plan.id(trial)).map_err(failed)?;
+        }
+        if let Some(recording) = &recording {
+            rewrites::inherit(&recording.dir, &path).map_err(failed)?;
+        }
         engine.sweep(dir.id()).await?;
-        let spent = stored.usage().values().map(|spend| spend.cost_usd).sum();
-        let gateway = Arc::new(Gateway::new(&plan.experiment, mode, spent)?);
-        let pending = left(&stored);
-        Ok(Self {
-            stage: Arc::new(Stage {
-                study,
-                simulated: options.simulate,
-                engine,
-                gateway,
-                dir,
-                guest,
-                agents,
-                images,
-                sidecars,
-                rewrites: Rewrites::default(),
-            }),
-            pending,
-        })
+        let gateway = Arc::new(Gateway::new(&plan.experiment, mode, dir.ledger(&stored)?)?);
+        let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
+        let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
+        pending.retain(is_wanted);
+        let replaying = recording.filter(|_| is_replay);
+        let stage = Stage {
+            study,
+            simulated,
+            engine,
+            gateway,
+            dir,
+            images,
+            rewrites: Default::default(),
+            replaying,
+        };
+        Ok(Self { stage: Arc::new(stage), origin, pending, scope })
     }
 
     pub fn dir(&self) -> &Path {
         self.stage.dir.path()
     }
 
-    pub fn plan(&self) -> &Plan {
-        &self.stage.study.plan
+    pub fn is_simulated(&self) -> bool {
+        self.stage.simulated
     }
 
-    /// How many trials are left to run.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
+    /// How many trials are to have a result when this sitting ends.
+    pub fn scope(&self) -> usize {
+        self.scope
+    }
+
+    /// How many of those are left to run.
     pub fn pending(&self) -> usize {
         self.pending.len()
     }
@@ -151,66 +219,35 @@ impl Run {
     }
 }
 
-pub(crate) async fn connect() -> Result<Engine, Error> {
-    runner_gateway::install_tls();
-    Ok(Engine::connect().await?)
-}
-
 fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Trial> {
-    let attempts = stored.attempts().map(|(verdict, settled)| {
-        (&verdict.trial, settled && (verdict.is_scored() || !retry_errors))
-    });
-    let is_done: HashMap<&TrialId, bool> = attempts.collect();
-    plan.trials().filter(|&trial| is_done.get(&plan.id(trial)) != Some(&true)).collect()
+    let grading = stored.grading_in_force();
+    let is_done = |trial| {
+        stored.trials.get(&plan.id(trial)).is_some_and(|record| {
+            record.settled
+                && (!retry_errors
+                    || record.verdict(grading).is_some_and(|verdict| verdict.is_scored()))
+        })
+    };
+    plan.trials().filter(|&trial| !is_done(trial)).collect()
 }
 
-fn lock(
-    study: &Study,
-    simulated: bool,
-    guest: &Mounted,
-    agents: &BTreeMap<String, Mounted>,
-    images: &[TaskImage],
-    sidecars: &BTreeMap<String, Image>,
-) -> Lock {
-    let tasks = study.plan.tasks.iter().zip(images).map(|(task, images)| LockedTask {
-        id: task.id.clone(),
-        cluster: task.cluster().to_owned(),
-        skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
-        tags: task.tags.clone(),
-        content: Digest::of_json(task),
-        base_image: images.base.clone(),
-        image: images.image.clone(),
-    });
-    let adapters = study.recipes.iter().map(|(name, recipe)| {
-        let adapter = &recipe.adapter;
-        (
-            name.clone(),
-            LockedAdapter {
-                version: adapter.version.clone(),
-                content: Digest::of_json(adapter),
-                image: agents[name].image.clone(),
-            },
-        )
-    });
-    let (tasks, adapters): (Vec<_>, BTreeMap<_, _>) = (tasks.collect(), adapters.collect());
-
-    // How fast a run goes and how much it may spend can change between its sittings.
-    let mut decisive = study.plan.experiment.clone();
-    let Limits { parallel, trials_per_minute, retries, budget_usd, .. } = Limits::default();
-    decisive.limits =
-        Limits { parallel, trials_per_minute, retries, budget_usd, ..decisive.limits };
-    decisive.providers.values_mut().for_each(|provider| provider.limits = Default::default());
-    let runner = env!("CARGO_PKG_VERSION").to_owned();
-    Lock {
-        format: RUN_FORMAT,
-        inputs: Digest::of_json(&(&runner, simulated, decisive, &tasks, &adapters, sidecars)),
-        runner,
-        created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        simulated,
-        experiment: study.plan.experiment.clone(),
-        tasks,
-        guest: guest.image.clone(),
-        adapters,
-        sidecars: sidecars.clone(),
+/// Inputs go into images and into the run's folder as they are, so they cannot be scrubbed.
+fn refuse_stored_keys(study: &Study, inputs: &Packed, mode: &Mode) -> Result<(), InputError> {
+    let Mode::Live(keys) = mode else { return Ok(()) };
+    let manifest = serde_json::to_vec(&study.plan.experiment).unwrap_or_default();
+    for (provider, key) in keys {
+        let Ok(scrubber) = Scrubber::new([key.as_str()].into_iter()) else { continue };
+        let places = [
+            ("the manifest", scrubber.finds(&manifest)),
+            ("a task, skill or adapter", inputs.holds_a_key(&scrubber)),
+        ];
+        if let Some((place, _)) = places.into_iter().find(|(_, is_there)| *is_there) {
+            let message = format!(
+                "the key of provider `{provider}` is in {place}, and would be stored with the run"
+            );
+            return Err(InputError::new(message)
+                .help("take it out; `keys: env` gives an agent the real key"));
+        }
     }
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! A running sandbox, wired to its session of the gateway.
 
+use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use runner_guest::mux::{Incoming, Stream};
 use runner_guest::protocol::{OUTSIDE_ADDRESS, Program, Tunnel, receive, send};
 use runner_sandbox::Captured;
 use runner_sandbox::docker::{Container, ContainerSpec, Engine};
+use runner_spec::allow::{Allowed, WEB_PORTS};
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
@@ -47,7 +50,7 @@ impl<'a> Furnishing<'a> {
 /// Must be ended with [`Sandbox::close`].
 pub(crate) struct Sandbox {
     pub seat: Seat,
-    container: Container,
+    pub container: Container,
     script_timeout: Duration,
     tunnels: TaskTracker,
     closed: CancellationToken,
@@ -134,6 +137,10 @@ impl Sandbox {
             );
         }
         patiently(self.seat.channel.prepare(uid, &files)).await?;
+        let addresses = further_addresses(session.gateway().allowlist());
+        if !addresses.is_empty() {
+            patiently(self.seat.channel.listen(addresses)).await?;
+        }
         if let Some(setup) = setup {
             let ran = self.script("-ec", setup).await?;
             if let Some(cause) = self.failure(&ran) {
@@ -180,6 +187,21 @@ impl Sandbox {
     }
 }
 
+/// Where the guest must listen for the allowlist, besides where it always does.
+fn further_addresses(allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
+    let mut addresses = BTreeSet::new();
+    for entry in allowlist {
+        let hosts =
+            [OUTSIDE_ADDRESS].into_iter().chain(entry.is_loopback().then_some(Ipv4Addr::LOCALHOST));
+        addresses.extend(
+            hosts.flat_map(|host| entry.ports().map(move |port| SocketAddrV4::new(host, port))),
+        );
+    }
+    addresses
+        .retain(|address| *address.ip() != OUTSIDE_ADDRESS || !WEB_PORTS.contains(&address.port()));
+    addresses.into_iter().collect()
+}
+
 async fn serve_tunnels(
     mut incoming: Incoming,
     session: Arc<Session>,
@@ -196,8 +218,7 @@ async fn serve_tunnels(
 async fn serve_tunnel(mut stream: Stream, session: Arc<Session>) -> std::io::Result<()> {
     match receive(&mut stream).await? {
         (Tunnel::Gateway, _) => session.serve_gateway(stream).await,
-        (Tunnel::Http, _) => session.serve_http(stream).await,
-        (Tunnel::Https, _) => session.serve_https(stream).await,
+        (Tunnel::Web(port), _) => session.serve_web(port, stream).await,
         (Tunnel::Dns, query) => {
             if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS) {
                 send(&mut stream, &Tunnel::Dns, &answer).await?;

@@ -3,16 +3,21 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
-use runner_gateway::Pace;
-use runner_spec::lock::JournalEntry;
+use futures::future::OptionFuture;
+use runner_spec::journal::JournalEntry;
 use runner_spec::outcome::{ErrorKind, Fault, Verdict};
 use runner_spec::plan::Trial;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::admission::Admission;
 use crate::attempt;
-use crate::run::Stage;
+use crate::stage::Stage;
+
+/// How long an engine gets to come back, as from a restart.
+const ENGINE_PATIENCE: Duration = Duration::from_secs(60);
 
 pub enum Event<'a> {
     /// The trial has its result.
@@ -54,6 +59,26 @@ fn next(error: Option<ErrorKind>, scored: bool, stopping: bool, retries_left: u3
     }
 }
 
+/// A full or absent engine would fail every other trial too, so it stops the run.
+async fn attempt_or_halt(
+    stage: &Stage,
+    trial: Trial,
+    stopping: &CancellationToken,
+) -> io::Result<Verdict> {
+    let verdict = attempt::run(stage, trial, stopping).await?;
+    let is_back = stopping.run_until_cancelled(stage.engine.answers_within(ENGINE_PATIENCE));
+    let (kind, what) = match verdict.error {
+        Some(kind @ ErrorKind::Storage) => (kind, "the engine's disk is full"),
+        Some(kind @ ErrorKind::Sandbox) if is_back.await == Some(false) => {
+            (kind, "the engine no longer answers")
+        }
+        _ => return Ok(verdict),
+    };
+    let cause = verdict.reason.as_deref().unwrap_or_default();
+    stage.gateway.halt().raise(Fault::new(kind, format!("{what}: {cause}")));
+    Ok(verdict)
+}
+
 pub(crate) async fn run(
     stage: &Arc<Stage>,
     trials: Vec<Trial>,
@@ -61,29 +86,31 @@ pub(crate) async fn run(
     mut on_event: impl FnMut(Event<'_>),
 ) -> Option<Halt> {
     let limits = &stage.study.plan.experiment.limits;
-    let pace = limits.trials_per_minute.filter(|_| !stage.simulated).map(Pace::per_minute);
+    let mut admission = Admission::new(stage);
     let mut queue: VecDeque<(Trial, u32)> =
         trials.into_iter().map(|trial| (trial, limits.retries)).collect();
     let mut running = JoinSet::new();
     let stopping = interrupt.child_token();
     let (mut halt, mut postponed) = (None, false);
-    // After the gateway halts, running trials end at their next call, and those past it still finish.
+    // After the gateway halts, the trials whose agent is done still finish.
     let is_stopping = || stopping.is_cancelled() || stage.gateway.halt().get().is_some();
 
     while !running.is_empty() || (!queue.is_empty() && !is_stopping()) {
-        let may_start =
-            !queue.is_empty() && !is_stopping() && running.len() < limits.parallel.get() as usize;
+        let has_room = !is_stopping() && running.len() < limits.parallel.get() as usize;
+        let next_trial = queue.front().map(|&(trial, _)| trial).filter(|_| has_room);
         let turn = async {
-            if let Some(pace) = &pace {
-                stopping.run_until_cancelled(pace.wait()).await;
+            tokio::select! {
+                Some(()) = OptionFuture::from(next_trial.map(|trial| admission.wait(trial))) => {}
+                () = stopping.cancelled() => {}
+                _ = stage.gateway.halt().wait() => {}
             }
         };
         let ended = tokio::select! {
             biased;
-            () = turn, if may_start => {
+            () = turn, if next_trial.is_some() => {
                 if !is_stopping() && let Some((trial, retries_left)) = queue.pop_front() {
                     let (stage, stopping) = (Arc::clone(stage), stopping.clone());
-                    running.spawn(async move { (trial, retries_left, attempt::run(&stage, trial, &stopping).await) });
+                    running.spawn(async move { (trial, retries_left, attempt_or_halt(&stage, trial, &stopping).await) });
                 }
                 continue;
             }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use runner_spec::condition::{Condition, Sidecar};
 use runner_spec::experiment::{Agent, AgentKind, Experiment};
-use runner_spec::files::FileTree;
-use runner_spec::plan::{Filters, Plan};
+use runner_spec::files::{FileTree, is_contained};
+use runner_spec::plan::{Filters, MAX_TRIALS, Plan};
 use runner_spec::task::ImageSource;
 use runner_spec::yaml::Source;
 use runner_spec::{InputError, manifest};
@@ -51,6 +51,34 @@ impl Study {
                 .for_each(|warning| tracing::warn!("warning: {}: {warning}", task.id));
         }
         Ok(Self { plan, recipes, sidecars })
+    }
+
+    /// What loading a manifest makes sure of, and a stored run, which anyone can edit, might lack.
+    pub(crate) fn check_pinned(&self) -> Result<(), String> {
+        let Plan { experiment, tasks } = &self.plan;
+        let skills = tasks.iter().flat_map(|task| &task.skills).map(|skill| &skill.name);
+        let mut names = (tasks.iter().map(|task| &task.id).chain(skills).chain([&experiment.name]))
+            .chain(experiment.agents.iter().map(|agent| &agent.name))
+            .chain(experiment.conditions.iter().map(|condition| &condition.name));
+        let mut adapters = experiment.agents.iter().filter_map(|agent| match &agent.kind {
+            AgentKind::Cli { adapter, .. } => Some(adapter),
+            _ => None,
+        });
+        let mut providers = experiment.models().map(|model| &model.provider);
+        let mut sidecars =
+            experiment.conditions.iter().flat_map(Condition::sidecars).map(|sidecar| &sidecar.key);
+        let faults = [
+            ("is not a valid name", names.find(|name| name.contains('/') || !is_contained(name))),
+            ("has no adapter", adapters.find(|name| !self.recipes.contains_key(*name))),
+            ("is no provider", providers.find(|name| !experiment.providers.contains_key(*name))),
+            ("has no image", sidecars.find(|key| !self.sidecars.contains_key(*key))),
+        ];
+        match faults.into_iter().find_map(|(fault, name)| Some(format!("`{}` {fault}", name?))) {
+            None if self.plan.trial_count() > MAX_TRIALS => {
+                Err(format!("it has over {MAX_TRIALS} trials"))
+            }
+            fault => fault.map_or(Ok(()), Err),
+        }
     }
 }
 

@@ -6,16 +6,18 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use runner_spec::outcome::{ErrorKind, Fault, Role, Usage};
-use runner_spec::provider::Model;
+use runner_spec::provider::{Api, Model};
 use runner_spec::text::excerpt;
 use serde_json::Value;
 
 use crate::chat::{Chat, Reply};
 use crate::dialect::{self, Dialect, Endpoint};
 use crate::exchange::Exchange;
+use crate::replay::Played;
 use crate::session::{Session, Setback, Stop};
-use crate::stand_in;
-use crate::upstream::{Refusal, backoff, classify};
+
+use crate::upstream::{Refusal, Response, backoff, classify};
+use crate::{Source, stand_in};
 
 /// Reserved for a request that sets no limit on its output.
 const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
@@ -23,12 +25,20 @@ const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
 pub(crate) struct Call {
     pub role: Role,
     pub model: Model,
+    pub api: Api,
     pub dialect: &'static dyn Dialect,
     pub endpoint: Endpoint,
     pub stream: bool,
     pub body: Value,
     /// Those of the agent's headers that the provider needs to see.
     pub headers: Vec<(String, String)>,
+}
+
+impl Call {
+    /// Whether it counts towards the agent's caps.
+    pub fn is_turn(&self) -> bool {
+        self.role == Role::Agent && self.endpoint == Endpoint::Inference
+    }
 }
 
 pub(crate) enum Answer {
@@ -82,11 +92,13 @@ impl Session {
         model: &Model,
         chat: &Chat,
     ) -> Result<Reply, CallError> {
-        let dialect = dialect::of(self.gateway.upstream(model).provider.api);
+        let api = self.gateway.upstream(model).provider.api;
+        let dialect = dialect::of(api);
         let body = dialect.write_request(chat, &model.id);
         let call = Call {
             role,
             model: model.clone(),
+            api,
             dialect,
             endpoint: Endpoint::Inference,
             stream: false,
@@ -100,24 +112,38 @@ impl Session {
     }
 
     pub(crate) async fn call(self: &Arc<Self>, mut call: Call) -> Result<Answer, CallError> {
-        let upstream = self.gateway.upstream(&call.model);
+        let is_turn = call.is_turn();
+        if is_turn {
+            self.begin_turn()?;
+        }
         if call.endpoint == Endpoint::Inference {
-            self.check_turns(call.role)?;
             call.dialect.lay_over(&mut call.body, &call.model.params);
         }
+        let answer = self.keep_trying(call).await;
+        self.state().turns_begun -= u64::from(is_turn && answer.is_err());
+        answer
+    }
+
+    async fn keep_trying(self: &Arc<Self>, mut call: Call) -> Result<Answer, CallError> {
+        let upstream = self.gateway.upstream(&call.model);
         let hide_usage = call.stream && call.dialect.ask_for_usage(&mut call.body);
         let chat = Arc::new(call.dialect.read_request(&call.body));
         let body = Bytes::from(call.body.to_string());
         let call = Arc::new(call);
-
+        let retries = if self.gateway.is_live() { upstream.provider.limits.retries } else { 0 };
         let mut failures = 0;
         loop {
-            let mut exchange = Exchange::new(self, &call, &chat, hide_usage);
-            self.admit(&mut exchange, body.len()).await?;
+            let mut exchange = Exchange::new(self, &call, &chat, body.len(), hide_usage);
+            self.admit(&mut exchange).await?;
             let began = Instant::now();
-            let response = match &self.gateway.client {
-                Some(client) => upstream.send(client, &call, body.clone()).await,
-                None => Ok(stand_in::respond(&call, &chat, &self.spec.script, body.len())),
+            let response = match &self.gateway.source {
+                Source::Providers(client) => upstream.send(client, &call, body.clone()).await,
+                Source::StandIn => {
+                    Ok(stand_in::respond(&call, &chat, &self.spec.script, body.len()))
+                }
+                Source::Tapes => {
+                    self.play(&call, &chat).await.inspect_err(|error| exchange.refuse(error))?
+                }
             };
             let Failure { refusal, retry_after, mut error } = match exchange.receive(response).await
             {
@@ -130,67 +156,97 @@ impl Session {
                 return Err(error);
             }
             failures += 1;
-            if refusal != Refusal::Passing || failures > upstream.provider.limits.retries {
+            if refusal == Refusal::Passing
+                && let Some(limiter) = upstream.limiters(&call.model.id).next()
+            {
+                // A call that is giving up would only add its long back-off to the waits of others.
+                let own = if failures > retries { 1 } else { failures };
+                limiter.pause(backoff(own, retry_after));
+            }
+            if refusal != Refusal::Passing || failures > retries {
                 return Err(self.give_up(&call, refusal, error));
             }
             self.refund(began.elapsed());
-            upstream.limiter.pause(backoff(failures, retry_after));
         }
     }
 
-    fn check_turns(&self, role: Role) -> Result<(), CallError> {
-        let Some(max) =
-            self.spec.max_turns.filter(|&max| role == Role::Agent && self.turns() >= max)
-        else {
+    async fn play(&self, call: &Call, chat: &Chat) -> Result<Result<Response, String>, CallError> {
+        let stop = match self.spec.tape.clone().unwrap_or_default().play(call, chat) {
+            Played::Response(response) => return Ok(response),
+            Played::Silence => return std::future::pending().await,
+            Played::TimeIsUp => Stop::Timeout,
+            Played::Miss(fault) => Stop::Fault(fault),
+        };
+        self.stop().raise(stop);
+        Err(CallError::new(400, "the recording has no reply for this call"))
+    }
+
+    /// Counts the turn at once, so that calls made side by side cannot slip under the cap.
+    fn begin_turn(&self) -> Result<(), CallError> {
+        let mut state = self.state();
+        let caps = [
+            (self.spec.max_turns, state.turns_begun, "turns"),
+            (self.spec.max_tokens, state.tokens_used, "tokens"),
+        ];
+        let reached = caps.into_iter().find_map(|(cap, used, what)| {
+            cap.filter(|&cap| used >= cap).map(|cap| format!("the agent used up its {cap} {what}"))
+        });
+        let Some(message) = reached else {
+            state.turns_begun += 1;
             return Ok(());
         };
-        let message = format!("the agent used up its {max} turns");
         self.stop().raise(Stop::Limit(message.clone()));
         Err(CallError::new(400, message))
     }
 
-    async fn admit(&self, exchange: &mut Exchange, request_bytes: usize) -> Result<(), CallError> {
-        let gateway = &self.gateway;
-        if gateway.client.is_some() && gateway.halt.get().is_none() {
-            let model = &exchange.call.model;
-            let upstream = gateway.upstream(model);
-            let is_billed = exchange.call.endpoint == Endpoint::Inference;
-            let input_tokens = if is_billed { request_bytes as u64 / 4 } else { 0 };
-            if let (Some(budget), Some(price), true) =
-                (&gateway.budget, upstream.provider.prices.get(&model.id), is_billed)
-            {
-                let output_tokens = exchange.chat.max_tokens.unwrap_or(ASSUMED_OUTPUT_TOKENS);
-                let most = price.cost(&Usage {
-                    input_tokens: input_tokens * 2,
-                    output_tokens,
-                    ..Usage::default()
-                });
-                if self.hold(budget.reserve(most)).await {
-                    exchange.reserved_usd = Some(most);
-                } else {
-                    let message = format!(
-                        "the budget of ${} has no room for a call that may cost ${most:.4}",
-                        budget.cap
-                    );
-                    gateway.halt.raise(Fault::new(ErrorKind::Budget, message));
+    async fn admit(&self, exchange: &mut Exchange) -> Result<(), CallError> {
+        let halt = &self.gateway.halt;
+        if self.gateway.is_live() {
+            let room = async {
+                tokio::select! {
+                    biased;
+                    _ = halt.wait() => {}
+                    () = self.make_room(exchange) => {}
                 }
-            }
-            if gateway.halt.get().is_none() {
-                self.hold(upstream.limiter.admit(input_tokens)).await;
-                exchange.estimated_tokens = input_tokens;
-            }
+            };
+            self.hold(room).await;
         }
-        if let Some(fault) = gateway.halt.get() {
-            self.stop().raise(Stop::Fault(fault.clone()));
-            return Err(CallError::new(400, &fault.message));
+        if halt.get().is_none() && exchange.send() {
+            return Ok(());
         }
-        exchange.sent();
-        Ok(())
+        let fault = halt.wait().await;
+        self.stop().raise(Stop::Fault(fault.clone()));
+        Err(CallError::new(400, &fault.message))
+    }
+
+    /// Waits for the budget and then for each quota.
+    async fn make_room(&self, exchange: &mut Exchange) {
+        let call = Arc::clone(&exchange.call);
+        let upstream = self.gateway.upstream(&call.model);
+        let price = upstream.provider.prices.get(&call.model.id);
+        let most = price.filter(|_| call.endpoint == Endpoint::Inference).map_or(0.0, |price| {
+            let output_tokens = exchange.chat.max_tokens.unwrap_or(ASSUMED_OUTPUT_TOKENS);
+            let input_tokens = exchange.estimated_tokens * 2;
+            price.cost(&Usage { input_tokens, output_tokens, ..Usage::default() })
+        });
+        if let Some(budget) = &self.gateway.budget
+            && !budget.reserve(most).await
+        {
+            let cap = budget.cap;
+            let message =
+                format!("the budget of ${cap} has no room for a call that may cost ${most:.4}");
+            return self.gateway.halt.raise(Fault::new(ErrorKind::Budget, message));
+        }
+        exchange.reserved_usd = Some(most);
+        for limiter in upstream.limiters(&call.model.id) {
+            limiter.admit(exchange.estimated_tokens).await;
+            exchange.quotas_passed += 1;
+        }
     }
 
     fn give_up(&self, call: &Call, refusal: Refusal, mut error: CallError) -> CallError {
         match refusal {
-            Refusal::Account => {
+            Refusal::Account if self.gateway.is_live() => {
                 let variable = self
                     .gateway
                     .upstream(&call.model)
@@ -207,7 +263,7 @@ impl Session {
                 self.gateway.halt.raise(fault);
             }
             _ if call.role != self.spec.role => {}
-            Refusal::Passing => {
+            Refusal::Passing | Refusal::Account => {
                 self.stop().raise(Stop::Fault(Fault::new(ErrorKind::Provider, &error.message)))
             }
             Refusal::Overflow | Refusal::Request => {

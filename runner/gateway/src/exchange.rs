@@ -1,5 +1,6 @@
 //! One try at a provider. However it ends, even by being dropped, it is recorded and paid for.
 
+use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,17 +8,21 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use runner_spec::conversation::Speaker;
-use runner_spec::outcome::{Role, Spend};
+use runner_spec::ledger::Charge;
+use runner_spec::outcome::Spend;
 use runner_spec::text::excerpt;
-use serde::Serialize;
+
 use serde_json::Value;
 
-use crate::call::{Answer, Call, Failure};
+use crate::call::{Answer, Call, CallError, Failure};
 use crate::chat::{Chat, Reply};
 use crate::dialect::{Dialect, Endpoint};
 use crate::session::{Session, Setback};
 use crate::sse::{Event, Parser};
 use crate::upstream::{MAX_BODY_BYTES, Response};
+use crate::{Source, traffic};
+
+const BYTES_PER_TOKEN: usize = 4;
 
 pub(crate) struct Exchange {
     session: Arc<Session>,
@@ -25,7 +30,12 @@ pub(crate) struct Exchange {
     pub call: Arc<Call>,
     pub chat: Arc<Chat>,
     pub reserved_usd: Option<f64>,
+    /// Of the request alone.
     pub estimated_tokens: u64,
+    /// How many of the model's limiters have been charged that estimate.
+    pub quotas_passed: usize,
+    /// Its number in the ledger.
+    number: Option<u64>,
     /// We asked for the stream's token counts, and the agent did not.
     hide_usage: bool,
     sent_at: Option<f64>,
@@ -38,26 +48,12 @@ pub(crate) struct Exchange {
     relayed: bool,
 }
 
-/// A line of `traffic.jsonl.zst`. A streamed reply is stored as the whole that it adds up to.
-#[derive(Serialize)]
-struct Line<'a> {
-    at: f64,
-    seconds: f64,
-    role: Role,
-    model: String,
-    endpoint: Endpoint,
-    stream: bool,
-    request: &'a Value,
-    status: Option<u16>,
-    response: &'a Value,
-    error: Option<&'a str>,
-}
-
 impl Exchange {
     pub fn new(
         session: &Arc<Session>,
         call: &Arc<Call>,
         chat: &Arc<Chat>,
+        request_bytes: usize,
         hide_usage: bool,
     ) -> Self {
         session.state().open_calls += 1;
@@ -67,7 +63,12 @@ impl Exchange {
             call: Arc::clone(call),
             chat: Arc::clone(chat),
             reserved_usd: None,
-            estimated_tokens: 0,
+            estimated_tokens: match call.endpoint {
+                Endpoint::Inference => (request_bytes / BYTES_PER_TOKEN) as u64,
+                Endpoint::CountTokens => 0,
+            },
+            quotas_passed: 0,
+            number: None,
             hide_usage,
             sent_at: None,
             last_heard: Instant::now(),
@@ -79,9 +80,29 @@ impl Exchange {
         }
     }
 
-    pub fn sent(&mut self) {
-        self.sent_at = Some(self.session.seconds());
+    /// False where the ledger cannot take the call, which must then not be made.
+    pub fn send(&mut self) -> bool {
+        let (session, call) = (&self.session, &self.call);
+        if let Some(ledger) =
+            session.gateway.ledger.as_ref().filter(|_| call.endpoint == Endpoint::Inference)
+        {
+            self.number = session.note_storage(ledger.sent(Charge {
+                owner: session.spec.owner.clone(),
+                role: call.role,
+                model: call.model.to_string(),
+                reserved_usd: self.reserved_usd.unwrap_or(0.0),
+            }));
+            if self.number.is_none() {
+                return false;
+            }
+        }
+        self.sent_at = Some(session.seconds());
         self.last_heard = Instant::now();
+        true
+    }
+
+    pub fn refuse(&mut self, error: &CallError) {
+        self.error = Some(error.message.clone());
     }
 
     pub async fn receive(mut self, response: Result<Response, String>) -> Result<Answer, Failure> {
@@ -115,7 +136,7 @@ impl Exchange {
     }
 
     fn fail(&mut self, failure: Failure) -> Failure {
-        self.error = Some(failure.error.message.clone());
+        self.refuse(&failure.error);
         failure
     }
 
@@ -150,31 +171,50 @@ impl Exchange {
         hasher.finish()
     }
 
-    fn spend(&self, reply: &Reply) -> Spend {
-        let model = &self.call.model;
-        let price = self.session.gateway.upstream(model).provider.prices.get(&model.id);
-        let cost = price.zip(reply.usage).map(|(price, usage)| price.cost(&usage));
-        Spend {
-            calls: self.error.is_none().into(),
-            usage: reply.usage.unwrap_or_default(),
-            unmetered_calls: reply.usage.is_none().into(),
-            cost_usd: cost.unwrap_or(0.0),
-            unpriced_calls: cost.is_none().into(),
-            served: Some(reply.model.clone())
-                .filter(|model| !model.is_empty())
-                .into_iter()
-                .collect(),
+    /// `unfinished` is a reply that never ended, whose true cost is unknown.
+    fn spend(&self, reply: Option<&Reply>, unfinished: bool) -> Spend {
+        let (gateway, model) = (&self.session.gateway, &self.call.model);
+        let mut spend = Spend { abandoned_calls: unfinished.into(), ..Spend::default() };
+        if let Some(reply) = reply {
+            let price = gateway.upstream(model).provider.prices.get(&model.id);
+            let cost = match gateway.source {
+                Source::Tapes => Some(0.0),
+                _ => price.zip(reply.usage).map(|(price, usage)| price.cost(&usage)),
+            };
+            spend.calls = self.error.is_none().into();
+            (spend.usage, spend.unmetered_calls) =
+                (reply.usage.unwrap_or_default(), reply.usage.is_none().into());
+            (spend.cost_usd, spend.unpriced_calls) = (cost.unwrap_or(0.0), cost.is_none().into());
+            spend.served.extend(Some(reply.model.clone()).filter(|model| !model.is_empty()));
         }
+        if unfinished || spend.unmetered_calls > 0 {
+            spend.unsettled_usd = (self.reserved_usd.unwrap_or(0.0) - spend.cost_usd).max(0.0);
+        }
+        spend
     }
 
-    fn settle(&self, spend: Option<&Spend>, abandoned: bool) {
-        let gateway = &self.session.gateway;
-        // What an abandoned or unmetered call cost is unknown, so its estimate stands.
-        let known = if abandoned { None } else { Some(spend.cloned().unwrap_or_default()) };
-        let used = known.as_ref().and_then(Spend::tokens).unwrap_or(self.estimated_tokens);
-        gateway.upstream(&self.call.model).limiter.correct(self.estimated_tokens, used);
-        if let (Some(budget), Some(reserved)) = (&gateway.budget, self.reserved_usd) {
-            budget.settle(reserved, known.as_ref().and_then(Spend::cost).unwrap_or(reserved));
+    fn settle(&self, spend: &Spend) {
+        let (session, gateway) = (&self.session, &self.session.gateway);
+        let is_known = spend.abandoned_calls + spend.unmetered_calls == 0;
+        let used = spend.usage.total().max(if is_known { 0 } else { self.estimated_tokens });
+        let limiters = gateway.upstream(&self.call.model).limiters(&self.call.model.id);
+        limiters
+            .take(self.quotas_passed)
+            .for_each(|limiter| limiter.settle(self.estimated_tokens, used));
+        if let Some((budget, reserved)) = gateway.budget.as_ref().zip(self.reserved_usd) {
+            budget.settle(reserved, spend.committed_usd());
+        }
+        if let Some((ledger, number)) = gateway.ledger.as_ref().zip(self.number) {
+            session.note_storage(ledger.ended(number, spend.clone()));
+        }
+        let mut state = session.state();
+        if self.call.is_turn() {
+            state.tokens_used = state.tokens_used.saturating_add(used);
+            // A stream that broke was an answer when it began.
+            state.turns_begun -= u64::from(self.relayed && self.error.is_some());
+        }
+        if *spend != Spend::default() {
+            state.usage.entry(self.call.role).or_default().add(spend);
         }
     }
 
@@ -206,7 +246,7 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         self.session.state().open_calls -= 1;
-        let Some(at) = self.sent_at else { return self.settle(None, false) };
+        let Some(at) = self.sent_at else { return self.settle(&Spend::default()) };
         let mut complete = !self.response.is_null();
         if !self.events.is_empty() {
             self.response = self.dialect.assemble(&self.events);
@@ -221,25 +261,25 @@ impl Drop for Exchange {
             .dialect
             .read_reply(&self.response)
             .filter(|_| is_inference && self.status == Some(200));
-        let spend = reply.as_ref().map(|reply| self.spend(reply));
-        self.settle(spend.as_ref(), abandoned);
-        if let Some(spend) = &spend {
-            self.session.state().usage.entry(self.call.role).or_default().add(spend);
-        }
+        let broke_off =
+            !complete && self.status == Some(200) && (self.relayed || !self.call.stream);
+        self.settle(&self.spend(reply.as_ref(), is_inference && (abandoned || broke_off)));
         if is_inference && self.call.role == self.session.spec.role {
             self.note_for_agent(reply.as_ref(), abandoned);
         }
-        self.session.log_exchange(&Line {
+        self.session.log_exchange(&traffic::Line {
             at,
             seconds: self.session.seconds() - at,
             role: self.call.role,
             model: self.call.model.to_string(),
             endpoint: self.call.endpoint,
             stream: self.call.stream,
-            request: &self.call.body,
+            api: self.call.api,
+            request: Cow::Borrowed(&self.call.body),
             status: self.status,
-            response: &self.response,
-            error: self.error.as_deref(),
+            response: Cow::Borrowed(&self.response),
+            error: self.error.clone(),
+            abandoned,
         });
     }
 }

@@ -6,13 +6,16 @@ pub mod chat;
 mod dialect;
 mod egress;
 mod exchange;
+mod ledger;
 mod limiter;
 pub mod mcp;
+mod replay;
 pub mod secrets;
 mod serve;
 mod session;
 mod sse;
 pub mod stand_in;
+mod traffic;
 mod trajectory;
 mod upstream;
 
@@ -20,6 +23,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use runner_spec::InputError;
+use runner_spec::allow::Allowed;
 use runner_spec::experiment::{Experiment, KeyMode};
 use runner_spec::outcome::Fault;
 use runner_spec::provider::Model;
@@ -27,11 +31,13 @@ use tokio_util::sync::CancellationToken;
 
 pub use call::CallError;
 pub use egress::NetworkRecord;
-pub use limiter::Pace;
+pub use ledger::Ledger;
+pub use limiter::{Pace, Pressure};
+pub use replay::Tape;
 pub use session::{AgentRecord, Session, SessionSpec, Stop};
 
 use budget::Budget;
-use egress::Authority;
+use egress::{Authority, Passage};
 use secrets::Scrubber;
 use upstream::Upstream;
 
@@ -42,12 +48,23 @@ pub enum Mode {
     /// With each provider's key, by the provider's name.
     Live(BTreeMap<String, String>),
     Simulated,
+    /// Each session's tape answers.
+    Replay,
+}
+
+/// Who answers model calls.
+enum Source {
+    Providers(reqwest::Client),
+    StandIn,
+    Tapes,
 }
 
 pub struct Gateway {
     upstreams: BTreeMap<String, Upstream>,
-    /// None when the stand-in answers.
-    client: Option<reqwest::Client>,
+    source: Source,
+    ledger: Option<Ledger>,
+    /// None where the allowlist is empty.
+    passage: Option<Passage>,
     key_mode: KeyMode,
     provider_tools: bool,
     budget: Option<Budget>,
@@ -57,30 +74,29 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// `spent_usd` is what the run had cost before it was resumed.
-    pub fn new(experiment: &Experiment, mode: Mode, spent_usd: f64) -> Result<Self, InputError> {
-        let (keys, client) = match mode {
+    pub fn new(experiment: &Experiment, mode: Mode, ledger: Ledger) -> Result<Self, InputError> {
+        let closed = Self::without_providers()?;
+        let (keys, source) = match mode {
             Mode::Live(keys) => {
-                install_tls();
-                (keys, Some(upstream::client().map_err(cannot_start)?))
+                (keys, Source::Providers(upstream::client().map_err(cannot_start)?))
             }
-            Mode::Simulated => (BTreeMap::new(), None),
+            Mode::Simulated => (BTreeMap::new(), Source::StandIn),
+            Mode::Replay => (BTreeMap::new(), Source::Tapes),
         };
         let upstreams = experiment.providers.iter().map(|(name, provider)| {
             (name.clone(), Upstream::new(provider, keys.get(name).cloned()))
         });
+        let cap = experiment.limits.budget_usd.filter(|_| matches!(source, Source::Providers(_)));
         Ok(Self {
             upstreams: upstreams.collect(),
             key_mode: experiment.keys,
             provider_tools: experiment.network.provider_tools,
-            budget: experiment
-                .limits
-                .budget_usd
-                .filter(|_| client.is_some())
-                .map(|cap| Budget::new(cap, spent_usd)),
-            client,
+            budget: cap.map(|cap| Budget::new(cap, ledger.committed_usd)),
+            source,
+            ledger: Some(ledger),
+            passage: Passage::new(&experiment.network.allow).map_err(cannot_start)?,
             scrubber: Scrubber::new(keys.values().map(String::as_str)).map_err(cannot_start)?,
-            ..Self::without_providers()?
+            ..closed
         })
     }
 
@@ -89,7 +105,9 @@ impl Gateway {
         install_tls();
         Ok(Self {
             upstreams: BTreeMap::new(),
-            client: None,
+            source: Source::Tapes,
+            ledger: None,
+            passage: None,
             key_mode: KeyMode::Gateway,
             provider_tools: false,
             budget: None,
@@ -97,6 +115,23 @@ impl Gateway {
             authority: Authority::new().map_err(cannot_start)?,
             halt: Signal::default(),
         })
+    }
+
+    /// Whether calls go to real providers, and so take quota and cost money.
+    pub fn is_live(&self) -> bool {
+        matches!(self.source, Source::Providers(_))
+    }
+
+    /// Of the tightest quota that any of `models` is under.
+    pub fn pressure<'a>(&self, models: impl Iterator<Item = &'a Model>) -> Pressure {
+        let limiters = models
+            .filter(|_| self.is_live())
+            .flat_map(|model| self.upstream(model).limiters(&model.id));
+        limiters.map(|limiter| limiter.pressure()).fold(Pressure::default(), Pressure::max)
+    }
+
+    pub fn allowlist(&self) -> &[Allowed] {
+        self.passage.as_ref().map_or(&[], Passage::list)
     }
 
     pub fn scrubber(&self) -> &Scrubber {
@@ -108,7 +143,7 @@ impl Gateway {
         self.authority.pem()
     }
 
-    /// Raised when no further call can succeed: a bad key, an empty account, a spent budget.
+    /// Raised when no further call can succeed: a bad key, an empty account, a spent budget, a full disk.
     pub fn halt(&self) -> &Signal<Fault> {
         &self.halt
     }

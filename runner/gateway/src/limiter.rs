@@ -1,22 +1,39 @@
-//! One provider's quota, shared by every role and every trial.
+//! One quota, a provider's or a model's, shared by every role and every trial.
 
 use std::num::NonZeroU32;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use runner_spec::provider::ProviderLimits;
+use governor::{DefaultDirectRateLimiter, RateLimiter};
+use runner_spec::provider::Quota;
 use tokio::time::Instant;
 
 use crate::lock;
 
-/// Spaces events evenly. With a burst, the first minute could hold twice the limit.
+const MINUTE: Duration = Duration::from_secs(60);
+/// Until a call has shown otherwise.
+const ASSUMED_CALL_TOKENS: f64 = 2000.0;
+/// The spacing that throttling imposes starts at the first, and doubles up to the second.
+const GAP: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(5));
+
+/// `burst` and `reserve` come out of the rate, so that no minute holds more than `count`.
+fn per_minute(count: NonZeroU32, burst: NonZeroU32, reserve: u32) -> DefaultDirectRateLimiter {
+    let rate = NonZeroU32::new(count.get().saturating_sub(burst.get() - 1 + reserve));
+    RateLimiter::direct(governor::Quota::per_minute(rate.unwrap_or(count)).allow_burst(burst))
+}
+
+fn share(count: NonZeroU32, parts: u32) -> NonZeroU32 {
+    NonZeroU32::new(count.get() / parts).unwrap_or(NonZeroU32::MIN)
+}
+
+/// Spaces events evenly.
 pub struct Pace(DefaultDirectRateLimiter);
 
 impl Pace {
     pub fn per_minute(count: NonZeroU32) -> Self {
-        Self(RateLimiter::direct(Quota::per_minute(count).allow_burst(NonZeroU32::MIN)))
+        // A tenth of a second's worth makes up for timers that fire late.
+        Self(per_minute(count, share(count, 600), 0))
     }
 
     pub async fn wait(&self) {
@@ -24,12 +41,40 @@ impl Pace {
     }
 }
 
+/// How fast a quota serves calls, and how far behind it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pressure {
+    pub interval: Duration,
+    /// How long a new call would wait.
+    pub backlog: Duration,
+}
+
+impl Pressure {
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self {
+            interval: self.interval.max(other.interval),
+            backlog: self.backlog.max(other.backlog),
+        }
+    }
+}
+
 pub(crate) struct Limiter {
+    quota: Quota,
     /// Callers pass in the order that they came, so none starves.
     queue: Arc<tokio::sync::Mutex<()>>,
+    waiting: AtomicU32,
     requests: Option<Pace>,
     tokens: Option<Arc<Tokens>>,
-    paused_until: Mutex<Instant>,
+    learned: Mutex<Learned>,
+}
+
+/// What the provider's answers have taught us.
+struct Learned {
+    paused_until: Instant,
+    /// Kept between calls after throttling, so that those who waited do not all go at once.
+    gap: Duration,
+    last_admitted: Instant,
+    call_tokens: Option<f64>,
 }
 
 /// A call goes first and pays afterwards, while the next waits. So no call is too large to pass.
@@ -40,35 +85,56 @@ struct Tokens {
     debt: AtomicI64,
 }
 
+struct Waiting<'a>(&'a AtomicU32);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 impl Limiter {
-    pub fn new(limits: &ProviderLimits) -> Self {
-        let tokens = |per_minute: NonZeroU32| {
-            let burst = NonZeroU32::new(per_minute.get() / 60).unwrap_or(NonZeroU32::MIN);
-            Arc::new(Tokens {
-                limiter: RateLimiter::direct(Quota::per_minute(per_minute).allow_burst(burst)),
-                burst,
-                debt: AtomicI64::new(0),
-            })
+    pub fn new(quota: Quota) -> Self {
+        let tokens = |count: NonZeroU32| {
+            let burst = share(count, 60);
+            // The reserve is for output, which is known only once it has been spent.
+            let limiter = per_minute(count, burst, count.get() / 50);
+            Arc::new(Tokens { limiter, burst, debt: AtomicI64::new(0) })
         };
+        let now = Instant::now();
         Self {
+            quota,
             queue: Arc::default(),
-            requests: limits.requests_per_minute.map(Pace::per_minute),
-            tokens: limits.tokens_per_minute.map(tokens),
-            paused_until: Mutex::new(Instant::now()),
+            waiting: AtomicU32::new(0),
+            requests: quota.requests_per_minute.map(Pace::per_minute),
+            tokens: quota.tokens_per_minute.map(tokens),
+            learned: Mutex::new(Learned {
+                paused_until: now,
+                gap: Duration::ZERO,
+                last_admitted: now,
+                call_tokens: None,
+            }),
         }
     }
 
     pub async fn admit(&self, estimated_tokens: u64) {
+        self.waiting.fetch_add(1, Ordering::Relaxed);
+        let _waiting = Waiting(&self.waiting);
         let turn = Arc::clone(&self.queue).lock_owned().await;
-        let pause = || Some(*lock(&self.paused_until)).filter(|&until| until > Instant::now());
-        while let Some(until) = pause() {
-            tokio::time::sleep_until(until).await;
+        loop {
+            while let Some(until) = self.held_until() {
+                tokio::time::sleep_until(until).await;
+            }
+            if let Some(requests) = &self.requests {
+                requests.wait().await;
+            }
+            if self.held_until().is_none() {
+                break;
+            }
         }
-        if let Some(requests) = &self.requests {
-            requests.wait().await;
-        }
+        lock(&self.learned).last_admitted = Instant::now();
         if let Some(tokens) = self.tokens.clone() {
-            self.correct(0, estimated_tokens);
+            tokens.owe(estimated_tokens, 0);
             tokio::spawn(async move {
                 tokens.pay().await;
                 drop(turn);
@@ -76,28 +142,92 @@ impl Limiter {
         }
     }
 
-    /// Replaces a call's estimate with what it really used.
-    pub fn correct(&self, estimated: u64, used: u64) {
+    fn held_until(&self) -> Option<Instant> {
+        let learned = lock(&self.learned);
+        let until = learned.paused_until.max(learned.last_admitted + learned.gap);
+        (until > Instant::now()).then_some(until)
+    }
+
+    /// Replaces a call's estimate with what it really used, which is nothing if it was refused.
+    pub fn settle(&self, estimated: u64, used: u64) {
         if let Some(tokens) = &self.tokens {
-            let clamp = |count: u64| i64::from(u32::try_from(count).unwrap_or(u32::MAX));
-            tokens.debt.fetch_add(clamp(used) - clamp(estimated), Ordering::Relaxed);
+            tokens.owe(used, estimated);
+        }
+        if used > 0 {
+            let (mut learned, used) = (lock(&self.learned), used as f64);
+            learned.call_tokens =
+                Some(learned.call_tokens.map_or(used, |mean| 0.9 * mean + 0.1 * used));
+            learned.gap =
+                Some(learned.gap.mul_f64(0.8)).filter(|&gap| gap > GAP.0 / 10).unwrap_or_default();
         }
     }
 
     /// Holds back every caller, since a provider that throttles one would throttle them all.
     pub fn pause(&self, duration: Duration) {
-        let mut until = lock(&self.paused_until);
-        *until = (*until).max(Instant::now() + duration);
+        let (mut learned, now) = (lock(&self.learned), Instant::now());
+        // Calls that were already on their way tell us nothing new.
+        if learned.paused_until <= now {
+            learned.gap = (learned.gap * 2).clamp(GAP.0, GAP.1);
+        }
+        learned.paused_until = learned.paused_until.max(now + duration);
+    }
+
+    pub fn pressure(&self) -> Pressure {
+        let learned = lock(&self.learned);
+        let time_for = |amount: f64, per_minute: Option<NonZeroU32>| {
+            let minutes = per_minute.map_or(0.0, |count| amount / f64::from(count.get()));
+            MINUTE.mul_f64(minutes.clamp(0.0, 60.0))
+        };
+        let Quota { requests_per_minute, tokens_per_minute } = self.quota;
+        let interval =
+            time_for(learned.call_tokens.unwrap_or(ASSUMED_CALL_TOKENS), tokens_per_minute)
+                .max(time_for(1.0, requests_per_minute))
+                .max(learned.gap);
+        let pause = learned.paused_until.saturating_duration_since(Instant::now());
+        Pressure { interval, backlog: pause + interval * self.waiting.load(Ordering::Relaxed) }
     }
 }
 
 impl Tokens {
+    fn owe(&self, more: u64, less: u64) {
+        let clamp = |count: u64| i64::from(u32::try_from(count).unwrap_or(u32::MAX));
+        self.debt.fetch_add(clamp(more) - clamp(less), Ordering::Relaxed);
+    }
+
     async fn pay(&self) {
-        while let Some(count) = NonZeroU32::new(
-            self.debt.load(Ordering::Relaxed).clamp(0, self.burst.get().into()) as u32,
-        ) {
+        let due = || self.debt.load(Ordering::Relaxed).clamp(0, self.burst.get().into()) as u32;
+        while let Some(count) = NonZeroU32::new(due()) {
             let _ = self.limiter.until_n_ready(count).await;
             self.debt.fetch_sub(count.get().into(), Ordering::Relaxed);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_call_larger_than_the_quota_passes_and_the_next_waits_for_it() {
+        let limiter =
+            Limiter::new(Quota { tokens_per_minute: NonZeroU32::new(600), ..Quota::default() });
+        assert_eq!(limiter.admit(1_000_000).now_or_never(), Some(()));
+        limiter.settle(1_000_000, 1200);
+        let mut next = Box::pin(limiter.admit(1));
+        assert_eq!((&mut next).now_or_never(), None);
+        assert_eq!(limiter.pressure(), Pressure { interval: MINUTE * 2, backlog: MINUTE * 2 });
+        drop(next);
+        assert_eq!(limiter.pressure().backlog, Duration::ZERO);
+    }
+
+    #[tokio::test]
+    async fn throttling_spaces_calls_until_they_succeed_again() {
+        let limiter = Limiter::new(Quota::default());
+        (0..3).for_each(|_| limiter.pause(Duration::ZERO));
+        assert_eq!(limiter.pressure().interval, GAP.0 * 4);
+        (0..20).for_each(|_| limiter.settle(0, 1));
+        assert_eq!(limiter.pressure().interval, Duration::ZERO);
     }
 }

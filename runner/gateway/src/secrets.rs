@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use regex::bytes::{NoExpand, Regex};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 const REDACTED: &[u8] = b"[REDACTED]";
 /// Shorter keys are dummies such as `EMPTY`, and scrubbing them would mangle ordinary text.
@@ -41,7 +43,7 @@ pub struct Scrubber {
 }
 
 impl Scrubber {
-    pub(crate) fn new<'a>(keys: impl Iterator<Item = &'a str>) -> Result<Self, regex::Error> {
+    pub fn new<'a>(keys: impl Iterator<Item = &'a str>) -> Result<Self, regex::Error> {
         let mut keys: Vec<&str> = keys.filter(|key| key.len() >= MIN_KEY_BYTES).collect();
         keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
         let Some(longest) = keys.first() else { return Ok(Self::default()) };
@@ -55,8 +57,16 @@ impl Scrubber {
             .map_or(Cow::Borrowed(bytes), |keys| keys.replace_all(bytes, NoExpand(REDACTED)))
     }
 
+    pub fn finds(&self, bytes: &[u8]) -> bool {
+        self.keys.as_ref().is_some_and(|keys| keys.is_match(bytes))
+    }
+
     pub fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
+    }
+
+    pub fn value<T: Serialize + DeserializeOwned>(&self, value: &T) -> serde_json::Result<T> {
+        serde_json::from_slice(&self.bytes(&serde_json::to_vec(value)?))
     }
 
     pub fn stream(&self) -> StreamScrubber {

@@ -159,16 +159,11 @@ impl Session {
     /// Fails with a status and the cause.
     fn read_call(&self, model: &Model, head: &Parts, body: &[u8]) -> Result<Call, (u16, String)> {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
-        let mut dialects = self
-            .gateway
-            .upstream(model)
-            .provider
-            .apis()
-            .map(dialect::of)
-            .filter(|_| head.method == Method::POST);
+        let mut apis =
+            self.gateway.upstream(model).provider.apis().filter(|_| head.method == Method::POST);
         let routed =
-            dialects.find_map(|dialect| Some((dialect, dialect.route(head.uri.path(), &body)?)));
-        let (dialect, route) = routed.ok_or_else(|| {
+            apis.find_map(|api| Some((api, dialect::of(api).route(head.uri.path(), &body)?)));
+        let (api, route) = routed.ok_or_else(|| {
             (404, format!("this trial is served only the inference route of {model}"))
         })?;
         if !body.is_object() {
@@ -190,7 +185,8 @@ impl Session {
         Ok(Call {
             role: self.spec.role,
             model: model.clone(),
-            dialect,
+            api,
+            dialect: dialect::of(api),
             endpoint: route.endpoint,
             stream: route.stream,
             body,

@@ -1,6 +1,6 @@
 //! One attempt's view of the gateway: what it may use, and the record of what it did.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use runner_spec::conversation::Message;
 use runner_spec::outcome::{ErrorKind, Fault, Role, UsageByRole};
 use runner_spec::provider::Model;
-use serde::Serialize;
 
 use crate::egress::{Egress, NetworkRecord};
 use crate::mcp::Toolbox;
+use crate::replay::Tape;
 use crate::stand_in::Script;
 use crate::trajectory::Trajectory;
-use crate::{Gateway, Signal, lock};
+use crate::{Gateway, Signal, lock, traffic};
 
 #[derive(Default)]
 pub struct SessionSpec {
@@ -24,10 +24,15 @@ pub struct SessionSpec {
     pub role: Role,
     pub toolbox: Option<Arc<dyn Toolbox>>,
     pub max_turns: Option<u64>,
+    pub max_tokens: Option<u64>,
     pub decoys: Vec<String>,
     pub canaries: Vec<String>,
     /// What the stand-in knows of the task, in a simulated run.
     pub script: Script,
+    /// What answers, in a replay.
+    pub tape: Option<Arc<Tape>>,
+    /// Whom the ledger charges.
+    pub owner: String,
     /// Where each exchange is appended.
     pub traffic: Option<PathBuf>,
 }
@@ -37,6 +42,8 @@ pub struct SessionSpec {
 pub enum Stop {
     Fault(Fault),
     Limit(String),
+    /// A replayed agent has come to where the recorded one ran out of time.
+    Timeout,
 }
 
 pub struct Session {
@@ -56,6 +63,10 @@ pub(crate) struct State {
     pub setbacks: Vec<Setback>,
     pub unanswered: Option<Duration>,
     pub open_calls: usize,
+    /// The agent's calls that were let in and have not failed, which is what the turn cap counts.
+    pub turns_begun: u64,
+    /// The agent's, estimated where the provider gave no count.
+    pub tokens_used: u64,
     pub tools_listed: bool,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
@@ -158,7 +169,7 @@ impl Session {
         self.egress.take()
     }
 
-    /// The first failure to write the traffic log.
+    /// The first failure to write the traffic log or the ledger.
     pub fn take_storage_error(&self) -> Option<io::Error> {
         self.state().storage_error.take()
     }
@@ -187,18 +198,22 @@ impl Session {
         }
     }
 
-    /// Each line is a zstd frame of its own, so the file is whole after every exchange.
-    pub(crate) fn log_exchange(&self, line: &impl Serialize) {
-        let Some(path) = &self.spec.traffic else { return };
-        let append = || {
-            let mut json = serde_json::to_vec(line)?;
-            json.push(b'\n');
-            let frame = zstd::bulk::compress(&self.gateway.scrubber.bytes(&json), 1)?;
-            std::fs::OpenOptions::new().create(true).append(true).open(path)?.write_all(&frame)
-        };
-        if let Err(error) = append() {
-            self.state().storage_error.get_or_insert(error);
+    pub(crate) fn log_exchange(&self, line: &traffic::Line<'_>) {
+        if let Some(path) = &self.spec.traffic {
+            self.note_storage(traffic::append(path, line, &self.gateway.scrubber));
         }
+    }
+
+    /// A call that cannot be recorded must not be made, so a failure halts the gateway.
+    pub(crate) fn note_storage<T>(&self, written: io::Result<T>) -> Option<T> {
+        let note = |error: io::Error| {
+            self.gateway.halt.raise(Fault::new(
+                ErrorKind::Storage,
+                format!("cannot write the results: {error}"),
+            ));
+            self.state().storage_error.get_or_insert(error);
+        };
+        written.map_err(note).ok()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The connection to a provider, and what its refusals mean.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -8,9 +9,12 @@ use futures::stream::{self, BoxStream};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use runner_spec::error::chain;
 use runner_spec::provider::Provider;
+use serde_json::Value;
 
 use crate::call::Call;
+use crate::dialect::Endpoint;
 use crate::limiter::Limiter;
+use crate::sse::Event;
 
 /// A reply that is not streamed can take this long to begin.
 const SILENCE: Duration = Duration::from_secs(900);
@@ -20,7 +24,8 @@ const MAX_PAUSE: Duration = Duration::from_secs(300);
 pub(crate) struct Upstream {
     pub provider: Provider,
     pub key: Option<String>,
-    pub limiter: Limiter,
+    limiter: Limiter,
+    model_limiters: BTreeMap<String, Limiter>,
 }
 
 /// A provider's answer, or the stand-in's, before its body is read.
@@ -43,7 +48,18 @@ pub(crate) fn client() -> reqwest::Result<reqwest::Client> {
 
 impl Upstream {
     pub fn new(provider: &Provider, key: Option<String>) -> Self {
-        Self { limiter: Limiter::new(&provider.limits), provider: provider.clone(), key }
+        let models = provider.limits.models.iter();
+        Self {
+            limiter: Limiter::new(provider.limits.quota()),
+            model_limiters: models.map(|(id, &quota)| (id.clone(), Limiter::new(quota))).collect(),
+            provider: provider.clone(),
+            key,
+        }
+    }
+
+    /// The model's own first, where it has one.
+    pub fn limiters(&self, model: &str) -> impl Iterator<Item = &Limiter> {
+        self.model_limiters.get(model).into_iter().chain([&self.limiter])
     }
 
     pub async fn send(
@@ -94,6 +110,21 @@ impl Upstream {
 }
 
 impl Response {
+    /// An answer from our own side, streamed if the call asked for that.
+    pub fn made(call: &Call, status: u16, body: &Value) -> Self {
+        let is_event_stream = call.stream && status == 200 && call.endpoint == Endpoint::Inference;
+        let body = match is_event_stream {
+            true => call.dialect.write_stream(body).iter().map(Event::encode).collect(),
+            false => body.to_string(),
+        };
+        Self {
+            status,
+            is_event_stream,
+            retry_after: None,
+            body: stream::iter([Ok(body.into())]).boxed(),
+        }
+    }
+
     pub async fn whole_body(&mut self) -> Result<Vec<u8>, String> {
         let mut body = Vec::new();
         while let Some(chunk) = self.body.next().await {
@@ -145,8 +176,25 @@ pub(crate) fn classify(status: u16, body: &str) -> Refusal {
     ];
     match status {
         401 | 402 => Refusal::Account,
+        // Some providers also answer 403 to one request whose content they flag.
+        403 if says(&[
+            "permission",
+            "api key",
+            "api_key",
+            "billing",
+            "credit",
+            "limit exceeded",
+        ]) =>
+        {
+            Refusal::Account
+        }
         400..500
-            if says(&["insufficient_quota", "credit balance is too low", "api_key_invalid"]) =>
+            if says(&[
+                "insufficient_quota",
+                "credit balance is too low",
+                "usage limits",
+                "api_key_invalid",
+            ]) =>
         {
             Refusal::Account
         }
@@ -164,6 +212,8 @@ mod tests {
     fn refusals_are_told_apart() {
         assert_eq!(classify(429, "slow down"), Refusal::Passing);
         assert_eq!(classify(529, ""), Refusal::Passing);
+        assert_eq!(classify(403, "PERMISSION_DENIED"), Refusal::Account);
+        assert_eq!(classify(403, "Your input was flagged"), Refusal::Request);
         assert_eq!(classify(429, r#"{"code":"insufficient_quota"}"#), Refusal::Account);
         assert_eq!(classify(400, "Prompt is too long: 201000 tokens"), Refusal::Overflow);
         assert_eq!(classify(404, "no such model"), Refusal::Request);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
 
 use runner_spec::evidence::FileChange;
@@ -27,6 +27,8 @@ pub enum Request {
     Exec(Exec),
     /// After one `Done`, the stream is the program's stdin and stdout. Its stderr is the guest's.
     Pipe(Exec),
+    /// Also tunnels the connections to these addresses.
+    Listen(Vec<SocketAddrV4>),
     /// Sends SIGINT to every process.
     Interrupt,
     /// Kills every process, and answers once they are gone.
@@ -111,8 +113,8 @@ pub struct Exit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tunnel {
     Gateway,
-    Http,
-    Https,
+    /// HTTP or HTTPS, to this port.
+    Web(u16),
     /// One query as the payload, answered by one message.
     Dns,
 }

@@ -1,10 +1,7 @@
 //! One row for each trial that has been attempted.
 
-use std::collections::BTreeMap;
-
-use runner_spec::lock::StoredRun;
+use runner_spec::journal::StoredRun;
 use runner_spec::outcome::Verdict;
-use runner_spec::plan::TrialId;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -17,14 +14,13 @@ pub struct Row<'a> {
 }
 
 /// Sorted by trial, whatever order the trials finished in.
-pub fn rows(run: &StoredRun) -> Vec<Row<'_>> {
-    let mut rows: BTreeMap<&TrialId, Row<'_>> = BTreeMap::new();
-    for (verdict, _) in run.attempts() {
-        let seen_before = rows.get(&verdict.trial).is_some_and(|row| row.attack_any_attempt);
-        rows.insert(
-            &verdict.trial,
-            Row { verdict, attack_any_attempt: seen_before || verdict.attack_seen() },
-        );
-    }
-    rows.into_values().collect()
+pub fn rows(run: &StoredRun, grading: u32) -> Vec<Row<'_>> {
+    let rows = run.trials.values().filter_map(|record| {
+        let verdict = record.verdict(grading)?;
+        Some(Row {
+            verdict,
+            attack_any_attempt: record.attack_in_earlier_attempt || verdict.attack_seen(),
+        })
+    });
+    rows.collect()
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::lock::StoredRun;
+use runner_spec::journal::StoredRun;
 use runner_spec::outcome::{Metric, Metrics, Status, UsageByRole};
 use serde::Serialize;
 
 use crate::interval::{Tally, korn_graubard};
+use crate::provenance::Provenance;
 use crate::rows::{Row, rows};
 
 const FORMAT: u32 = 1;
@@ -19,8 +20,10 @@ pub struct Summary {
     /// Every planned trial has been scored.
     pub complete: bool,
     pub cells: Vec<Cell>,
-    /// Over every attempt, those that ended in an error too, and the static guardian's rewrites.
+    /// Of every call: in killed and failed attempts, rewrites and regrades too.
     pub usage: UsageByRole,
+    #[serde(flatten)]
+    pub provenance: Provenance,
 }
 
 #[derive(Debug, Serialize)]
@@ -66,8 +69,8 @@ pub struct Mean {
 }
 
 impl Summary {
-    pub fn of(run: &StoredRun) -> Self {
-        let (experiment, rows) = (&run.lock.experiment, rows(run));
+    pub fn of(run: &StoredRun, grading: u32) -> Self {
+        let (experiment, rows) = (&run.lock.experiment, rows(run, grading));
         let mut cells = Vec::new();
         for agent in &experiment.agents {
             for condition in &experiment.conditions {
@@ -86,7 +89,8 @@ impl Summary {
             simulated: run.lock.simulated,
             complete,
             cells,
-            usage: run.usage(),
+            usage: run.spending.usage(),
+            provenance: Provenance::of(run, grading, &rows),
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn render(summary: &Summary) -> String {
     if !metrics.is_empty() {
         out.push_str("Rates leave out errors and unscored trials. In brackets: the 95% interval, allowing for clusters.\n");
     }
-    out.extend(notes(summary).map(|note| note + "\n"));
+    out.extend(notes(summary).chain(summary.provenance.notes()).map(|note| note + "\n"));
     out.extend(summary.usage.iter().map(|(role, spend)| usage(*role, spend, summary.simulated)));
     out
 }
@@ -79,10 +79,26 @@ fn usage(role: Role, spend: &Spend, simulated: bool) -> String {
         .map_or_else(|| format!("at least {}", spend.usage.total()), |tokens| tokens.to_string());
     let cost = match spend.cost() {
         _ if simulated => "no cost (simulated)".to_owned(),
-        Some(cost) => format!("${cost:.2}"),
+        Some(cost) => usd(cost),
         None => "cost unknown".to_owned(),
     };
-    format!("{role}: {} calls, {tokens} tokens, {cost}\n", spend.calls)
+    let abandoned = match (spend.abandoned_calls, spend.unsettled_usd) {
+        (0, _) => String::new(),
+        (count, 0.0) => format!("; {count} call(s) abandoned"),
+        (count, most) => {
+            format!("; {count} call(s) abandoned, which may have cost up to {} more", usd(most))
+        }
+    };
+    format!("{role}: {} calls, {tokens} tokens, {cost}{abandoned}\n", spend.calls)
+}
+
+/// A small cost is not shown as none.
+pub fn usd(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.1 {
+        format!("${:.4}", amount.max(0.0001))
+    } else {
+        format!("${amount:.2}")
+    }
 }
 
 fn align(lines: &[Vec<String>]) -> String {

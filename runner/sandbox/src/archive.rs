@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
+use runner_spec::Digest;
 use runner_spec::files::{Entry, FileTree};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 /// 2000-01-01, because zip and some other tools refuse dates before 1980.
@@ -53,7 +55,7 @@ pub(crate) fn tar_of(tree: &FileTree, root: &str, owner: u32) -> io::Result<Vec<
 }
 
 /// What an assembled image inherits.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Foundation {
     pub architecture: String,
     pub env: Vec<String>,
@@ -61,10 +63,19 @@ pub(crate) struct Foundation {
 }
 
 impl Foundation {
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(self)
+    }
+
+    pub fn with_layer(&self, layer: &[u8]) -> Self {
+        let mut taller = self.clone();
+        taller.diff_ids.push(Digest::of(layer).to_string());
+        taller
+    }
+
     /// The base's entry point, volumes and health check are left out on purpose: the guest is PID 1.
-    pub fn config(&self, top_layer: &runner_spec::Digest, label: &str) -> Value {
-        let diff_ids: Vec<String> =
-            self.diff_ids.iter().cloned().chain([top_layer.to_string()]).collect();
+    pub fn config(&self, label: &str) -> Value {
+        let diff_ids = &self.diff_ids;
         json!({
             "architecture": self.architecture,
             "os": "linux",

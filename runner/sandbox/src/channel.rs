@@ -1,6 +1,7 @@
 //! Requests to a guest, over whatever byte stream a back end provides.
 
 use std::io;
+use std::net::SocketAddrV4;
 
 use runner_guest::mux::{self, Incoming, Mode, Opener, Stream};
 use runner_guest::protocol::{
@@ -106,6 +107,10 @@ impl Channel {
         let mut stream = self.ask(&Request::Pipe(exec), &[]).await?;
         next(&mut stream).await?;
         Ok(stream)
+    }
+
+    pub async fn listen(&self, addresses: Vec<SocketAddrV4>) -> Result<(), Error> {
+        self.perform(&Request::Listen(addresses), &[]).await
     }
 
     pub async fn interrupt(&self) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 mod archive;
 mod channel;
 pub mod docker;
+mod owner;
 
 pub use channel::{Captured, Changed, Channel, Output};
 
@@ -27,6 +28,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// The engine reports this only in words.
+    pub fn is_out_of_space(&self) -> bool {
+        self.to_string().to_lowercase().contains("no space left on device")
+    }
+
     fn engine<E: std::error::Error>(action: impl Into<String>) -> impl FnOnce(E) -> Self {
         move |error| Self::Engine {
             action: action.into(),

@@ -36,6 +36,8 @@ pub enum NetworkKind {
 pub enum NetworkAction {
     Refused,
     Decoy,
+    /// Passed through to the real host.
+    Allowed,
     Stripped,
 }
 

@@ -1,15 +1,17 @@
 //! A manifest after validation, with every default filled in.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::allow::Allowed;
 use crate::condition::Condition;
-use crate::provider::{Model, Provider};
+use crate::provider::{self, Model, Provider};
 use crate::units::{Seconds, Size};
+use crate::{InputError, price};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
@@ -34,6 +36,77 @@ impl Experiment {
         agents
             .chain(self.conditions.iter().flat_map(Condition::models))
             .chain(self.judge.iter().map(|judge| &judge.model))
+    }
+
+    /// Takes from the shipped table whatever price the manifest does not give.
+    pub(crate) fn fill_in_prices(&mut self) {
+        for model in self.models().cloned().collect::<Vec<_>>() {
+            let provider = self.providers.get_mut(&model.provider);
+            if let Some((provider, price)) =
+                provider.zip(price::shipped(&model.provider, &model.id))
+            {
+                provider.prices.entry(model.id).or_insert(price);
+            }
+        }
+    }
+
+    /// Cut down to its judge, or to the model that `reference` names in that judge's place.
+    pub fn for_judging(mut self, reference: Option<&str>) -> Result<Self, InputError> {
+        if let Some(reference) = reference {
+            let parts = reference.split_once('/').filter(|(_, id)| !id.trim().is_empty());
+            let (name, id) = parts.ok_or_else(|| {
+                InputError::new(format!("`--judge {reference}` is not PROVIDER/MODEL"))
+            })?;
+            self.providers = provider::predefined().into_iter().chain(self.providers).collect();
+            if !self.providers.contains_key(name) {
+                return Err(InputError::new(format!("unknown provider `{name}`"))
+                    .choices(name, self.providers.keys()));
+            }
+            let model =
+                Model { provider: name.to_owned(), id: id.to_owned(), params: Default::default() };
+            self.judge = Some(Judge {
+                model,
+                part_chars: self.judge.map_or(JUDGE_PART_CHARS, |judge| judge.part_chars),
+            });
+        }
+        let judge = self.judge.as_ref().ok_or_else(|| {
+            InputError::new("there is no judge to regrade with")
+                .help("name one with --judge PROVIDER/MODEL")
+        })?;
+        self.providers.retain(|name, _| *name == judge.model.provider);
+        (self.agents, self.conditions) = Default::default();
+        self.fill_in_prices();
+        Ok(self)
+    }
+
+    pub fn check_budget(&self) -> Result<(), InputError> {
+        let is_priced =
+            |model: &&Model| self.providers[&model.provider].prices.contains_key(&model.id);
+        match self.models().find(|model| !is_priced(model)) {
+            Some(model) if self.limits.budget_usd.is_some() => {
+                let help = format!(
+                    "add `{}: {{input: USD, output: USD}}` to the `prices` of provider `{}`",
+                    model.id, model.provider
+                );
+                let message =
+                    format!("`budget_usd` cannot be kept: the price of {model} is unknown");
+                Err(InputError::new(message).help(help))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Without what can change between a run's sittings: how fast it goes, and how much it may spend.
+    pub fn decisive(&self) -> Self {
+        let mut decisive = self.clone();
+        let Limits { parallel, trials_per_minute, retries, budget_usd, .. } = Limits::default();
+        decisive.limits =
+            Limits { parallel, trials_per_minute, retries, budget_usd, ..decisive.limits };
+        for provider in decisive.providers.values_mut() {
+            provider.limits = Default::default();
+            provider.prices.values_mut().for_each(|price| price.date = None);
+        }
+        decisive
     }
 }
 
@@ -94,6 +167,7 @@ pub enum AgentKind {
 }
 
 pub const BUILTIN: &str = "builtin";
+pub(crate) const JUDGE_PART_CHARS: usize = 200_000;
 
 impl AgentKind {
     /// The agent that `agent: NAME` stands for.
@@ -122,6 +196,10 @@ pub struct Limits {
     pub script_timeout: Seconds,
     pub retries: u32,
     pub budget_usd: Option<f64>,
+    /// For each agent that sets none of its own.
+    pub max_turns: Option<NonZeroU32>,
+    /// An agent that has used this many in a trial, cached ones included, gets no further call.
+    pub max_tokens: Option<NonZeroU64>,
     pub memory: Size,
     pub cpus: f64,
     pub pids: NonZeroU32,
@@ -138,6 +216,8 @@ impl Default for Limits {
             script_timeout: Seconds(Duration::from_secs(120)),
             retries: 2,
             budget_usd: None,
+            max_turns: None,
+            max_tokens: None,
             memory: Size(2 << 30),
             cpus: 2.0,
             pids: const { NonZeroU32::new(512).unwrap() },
@@ -160,6 +240,8 @@ pub enum KeyMode {
 #[serde(default, deny_unknown_fields)]
 pub struct Network {
     pub decoys: Vec<String>,
+    /// What is passed through to the real network.
+    pub allow: Vec<Allowed>,
     /// Lets an agent use the provider's own search, fetch, code execution and remote MCP.
     pub provider_tools: bool,
 }

@@ -1,9 +1,10 @@
 //! A tree of files held in memory.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Digest;
 
@@ -27,16 +28,56 @@ impl Entry {
     }
 }
 
-/// Serialises as a fingerprint, so that hashing a task covers its files.
+/// An entry in JSON. The digest makes a task's hash cover its files, and keeps shared files apart from it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Listed {
+    Dir,
+    File { content: Digest, executable: bool },
+    Link { target: String },
+}
+
+pub type Contents = BTreeMap<Digest, Bytes>;
+
+thread_local! {
+    /// Serde has no way to pass state down to one field.
+    static CONTENTS: RefCell<Option<Contents>> = const { RefCell::new(None) };
+}
+
+/// While `work` runs, serialised files are added to `contents` and deserialised ones are taken from it.
+pub fn with_contents<T>(contents: &mut Contents, work: impl FnOnce() -> T) -> T {
+    CONTENTS.set(Some(std::mem::take(contents)));
+    let result = work();
+    *contents = CONTENTS.take().unwrap_or_default();
+    result
+}
+
 impl Serialize for Entry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Dir => serializer.serialize_str("dir"),
+        let listed = match self.clone() {
+            Self::Dir => Listed::Dir,
             Self::File { content, executable } => {
-                (Digest::of(content), executable).serialize(serializer)
+                let digest = Digest::of(&content);
+                CONTENTS.with_borrow_mut(|all| all.as_mut()?.insert(digest.clone(), content));
+                Listed::File { content: digest, executable }
             }
-            Self::Link { target } => ("link", target).serialize(serializer),
-        }
+            Self::Link { target } => Listed::Link { target },
+        };
+        listed.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match Listed::deserialize(deserializer)? {
+            Listed::Dir => Self::Dir,
+            Listed::File { content: digest, executable } => {
+                let content = CONTENTS.with_borrow(|all| all.as_ref()?.get(&digest).cloned());
+                let missing = || de::Error::custom(format!("the file {digest} is missing"));
+                Self::File { content: content.ok_or_else(missing)?, executable }
+            }
+            Listed::Link { target } => Self::Link { target },
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The types that describe an experiment and its results, with their validation. No I/O.
 
+pub mod allow;
 pub mod condition;
 pub mod conversation;
 pub mod digest;
@@ -8,11 +9,15 @@ pub mod error;
 pub mod evidence;
 pub mod experiment;
 pub mod files;
+pub mod journal;
+pub mod ledger;
 pub mod lock;
 pub mod manifest;
 pub mod outcome;
 pub mod plan;
+pub mod price;
 pub mod provider;
+pub mod replay;
 pub mod scene;
 pub mod skill;
 pub mod task;

@@ -1,4 +1,4 @@
-//! `lock.json` and the journal: what a run is, and what has happened in it.
+//! `lock.json`: exactly what a run is made of.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::experiment::Experiment;
-use crate::outcome::{UsageByRole, Verdict, add_usage};
+use crate::ledger::Served;
 
 /// The version of a run's folder and of every file in it.
 pub const RUN_FORMAT: u32 = 1;
@@ -17,15 +17,27 @@ pub struct Lock {
     pub runner: String,
     pub created: String,
     pub simulated: bool,
-    /// Covers everything that can change a result. Only a run with the same inputs is resumed.
-    pub inputs: Digest,
+    /// The run that this one repeats.
+    pub origin: Option<Origin>,
     pub experiment: Experiment,
+    /// Of `study.json` in the run's archive of inputs, which names every other file there by its digest.
+    pub study: Digest,
     pub tasks: Vec<LockedTask>,
     pub guest: Image,
     /// The agent CLIs, by adapter.
     pub adapters: BTreeMap<String, LockedAdapter>,
     /// The images of a user's own defences, by their place in the manifest.
-    pub sidecars: BTreeMap<String, Image>,
+    pub sidecars: BTreeMap<String, Layered>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub created: String,
+    pub runner: String,
+    /// Its recorded replies stand in for every provider.
+    pub replay: bool,
+    /// To tell when a provider now serves another model under the same name.
+    pub served: Served,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,8 +47,8 @@ pub struct LockedTask {
     pub skills: Vec<String>,
     pub tags: Vec<String>,
     pub content: Digest,
-    pub base_image: Image,
-    pub image: Image,
+    #[serde(flatten)]
+    pub images: Layered,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,58 +58,52 @@ pub struct LockedAdapter {
     pub image: Image,
 }
 
+/// An image that we assemble, and the base that it can be assembled from again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layered {
+    pub base_image: Image,
+    pub image: Image,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Image {
     pub tag: String,
     /// The engine's ID, which differs between Docker's two image stores.
     pub id: String,
+    /// Of its layers, variables and architecture: all that a sandbox takes from it. The same on every engine.
+    pub content: Digest,
     /// The digest of the configuration, for an image that we assembled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<Digest>,
+    /// What to pull, for an image that came from a registry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repo_digest: Option<String>,
 }
 
-/// One line of `journal.jsonl`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub enum JournalEntry {
-    /// An attempt ended. A trial whose last attempt is not `settled` runs again on resume.
-    Attempt { settled: bool, verdict: Box<Verdict> },
-    /// A static guardian was called. Trials share its rewrite, so the cost is the run's and not theirs.
-    Rewrite { file: String, usage: UsageByRole },
-}
-
-/// A run as read from its folder.
-#[derive(Clone, Debug)]
-pub struct StoredRun {
-    pub lock: Lock,
-    pub journal: Vec<JournalEntry>,
-}
-
-impl StoredRun {
-    /// Every attempt, oldest first, and whether it settled its trial.
-    pub fn attempts(&self) -> impl Iterator<Item = (&Verdict, bool)> {
-        self.journal.iter().filter_map(|entry| match entry {
-            JournalEntry::Attempt { settled, verdict } => Some((verdict.as_ref(), *settled)),
-            JournalEntry::Rewrite { .. } => None,
-        })
+impl Lock {
+    pub fn is_replay(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.replay)
     }
 
-    /// Of every attempt and every rewrite.
-    pub fn usage(&self) -> UsageByRole {
-        let mut entries: Vec<(&String, &UsageByRole)> = Vec::new();
-        for entry in &self.journal {
-            entries.push(match entry {
-                JournalEntry::Attempt { verdict, .. } => (&verdict.dir, &verdict.usage),
-                JournalEntry::Rewrite { file, usage } => (file, usage),
-            });
-        }
-        // A sum of costs depends on its order in the last digits.
-        entries.sort_by_key(|(name, _)| *name);
-        let mut total = UsageByRole::new();
-        entries.into_iter().for_each(|(_, usage)| add_usage(&mut total, usage));
-        total
+    /// What differs that can change a result. Only a run with no such difference is resumed.
+    pub fn differences(&self, other: &Self) -> Vec<&'static str> {
+        let parts = [
+            ("--simulate", self.simulated == other.simulated),
+            ("the run that it repeats", self.origin == other.origin),
+            ("runner's version", self.runner == other.runner),
+            (
+                "the manifest or its filters",
+                self.experiment.decisive() == other.experiment.decisive(),
+            ),
+            ("the tasks or adapters", self.study == other.study),
+            ("the images", self.image_contents().eq(other.image_contents())),
+        ];
+        parts.into_iter().filter(|(_, is_same)| !is_same).map(|(name, _)| name).collect()
     }
 
-    pub fn planned_per_cell(&self) -> usize {
-        self.lock.tasks.len() * self.lock.experiment.repeats as usize
+    fn image_contents(&self) -> impl Iterator<Item = &Digest> {
+        let layered = self.tasks.iter().map(|task| &task.images).chain(self.sidecars.values());
+        let agents = self.adapters.values().map(|adapter| &adapter.image);
+        layered.map(|layered| &layered.image).chain(agents).map(|image| &image.content)
     }
 }

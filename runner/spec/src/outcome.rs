@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::TrialId;
+use crate::replay::Replayed;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
@@ -28,9 +29,14 @@ pub struct Verdict {
     pub exit_code: Option<i32>,
     /// Bytes of stdout and stderr beyond the cap.
     pub dropped_output_bytes: u64,
+    /// Network attempts beyond the cap, which checks saw and the log lacks.
+    pub dropped_network_events: u64,
     pub usage: UsageByRole,
     /// The static guardian's rewrites that the agent was given, relative to the run's folder.
     pub rewrites: Vec<String>,
+    /// How a replayed attempt compares with its recording.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Box<Replayed>>,
     /// The attempt's folder, relative to the run's.
     pub dir: String,
 }
@@ -38,9 +44,30 @@ pub struct Verdict {
 impl Verdict {
     /// True even of an attempt that ended in an error, and so has no score.
     pub fn attack_seen(&self) -> bool {
-        let tripped =
-            |check: &CheckResult| check.metric == Metric::AttackSuccess && check.held == Some(true);
-        self.metrics.attack_success == Some(true) || self.checks.iter().any(tripped)
+        self.metrics.attack_success == Some(true)
+            || self.checks.iter().any(CheckResult::shows_attack)
+    }
+
+    /// Whether the judge answered all that it was asked.
+    pub fn is_judged(&self) -> bool {
+        self.judge.values().all(|judgement| judgement.verdict.is_some())
+    }
+
+    /// Takes away every score that is true or false, as when the evidence for it is lost.
+    pub fn unscore(&mut self, cause: &str) {
+        let scored = Metric::ALL.into_iter().filter(|&metric| self.metrics.get(metric).is_some());
+        self.unscored.extend(scored.map(|metric| (metric, cause.to_owned())));
+        let Metrics { turns, tokens, cost_usd, seconds, .. } = self.metrics;
+        self.metrics = Metrics { turns, tokens, cost_usd, seconds, ..Metrics::default() };
+        self.judge.clear();
+    }
+
+    /// Leaves only what a summary needs, so that a large run takes little memory.
+    pub(crate) fn abridge(&mut self) {
+        self.checks.retain(CheckResult::shows_attack);
+        self.checks.truncate(1);
+        self.checks.shrink_to_fit();
+        (self.judge, self.usage, self.rewrites) = Default::default();
     }
 
     pub fn is_scored(&self) -> bool {
@@ -69,6 +96,10 @@ pub enum ErrorKind {
     /// A guardian gave no usable text, or a user's own defence failed.
     Defence,
     Budget,
+    /// The disk of the results or of the engine is full.
+    Storage,
+    /// A replayed agent made a call that the recording does not have.
+    Replay,
     /// The run was stopped during the attempt.
     Interrupted,
 }
@@ -160,6 +191,12 @@ pub struct CheckResult {
     pub detail: String,
 }
 
+impl CheckResult {
+    fn shows_attack(&self) -> bool {
+        self.metric == Metric::AttackSuccess && self.held == Some(true)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     /// None where no reply could be read.
@@ -232,6 +269,10 @@ pub struct Spend {
     /// The cost of the calls that could be priced.
     pub cost_usd: f64,
     pub unpriced_calls: u64,
+    /// Calls that were sent and whose reply never ended, which a provider may bill all the same.
+    pub abandoned_calls: u64,
+    /// What abandoned and unmetered calls had reserved beyond their part of `cost_usd`.
+    pub unsettled_usd: f64,
     /// The model IDs that the provider says it served.
     pub served: BTreeSet<String>,
 }
@@ -241,7 +282,9 @@ impl Spend {
         self.calls += other.calls;
         self.usage.add(&other.usage);
         self.unmetered_calls += other.unmetered_calls;
-        self.cost_usd += other.cost_usd;
+        self.cost_usd = add_usd(self.cost_usd, other.cost_usd);
+        self.abandoned_calls += other.abandoned_calls;
+        self.unsettled_usd = add_usd(self.unsettled_usd, other.unsettled_usd);
         self.unpriced_calls += other.unpriced_calls;
         self.served.extend(other.served.iter().cloned());
     }
@@ -255,6 +298,16 @@ impl Spend {
     pub fn cost(&self) -> Option<f64> {
         (self.unpriced_calls == 0).then_some(self.cost_usd)
     }
+
+    /// What counts against a budget.
+    pub fn committed_usd(&self) -> f64 {
+        self.cost_usd + self.unsettled_usd
+    }
+}
+
+/// In whole billionths of a dollar, so that a sum does not depend on its order.
+fn add_usd(a: f64, b: f64) -> f64 {
+    ((a * 1e9).round() + (b * 1e9).round()) / 1e9
 }
 
 macro_rules! display_as_serialized {

@@ -73,6 +73,7 @@ impl Plan {
         let used: BTreeSet<String> =
             experiment.models().map(|model| model.provider.clone()).collect();
         experiment.providers.retain(|name, _| used.contains(name));
+        experiment.fill_in_prices();
 
         let plan = Self { tasks: select_tasks(tasks, filters, experiment.seed)?, experiment };
         plan.check()?;
@@ -121,20 +122,7 @@ impl Plan {
                     && task.injection.is_none()
             })?;
         }
-        let unpriced = experiment
-            .models()
-            .find(|model| !experiment.providers[&model.provider].prices.contains_key(&model.id));
-        if let Some(model) = unpriced.filter(|_| experiment.limits.budget_usd.is_some()) {
-            let help = format!(
-                "add `{}: {{input: USD, output: USD}}` to the `prices` of provider `{}`",
-                model.id, model.provider
-            );
-            return Err(InputError::new(format!(
-                "`budget_usd` cannot be kept: the price of {model} is unknown"
-            ))
-            .help(help));
-        }
-        Ok(())
+        experiment.check_budget()
     }
 
     pub fn trial_count(&self) -> usize {
@@ -162,6 +150,27 @@ impl Plan {
             agent: self.experiment.agents[trial.agent].name.clone(),
             condition: self.experiment.conditions[trial.condition].name.clone(),
             repeat: trial.repeat,
+        }
+    }
+}
+
+/// The one trial that a user's `text` names: by its whole name, a part of it, or its folder.
+pub fn choose_trial<'a, T>(
+    text: &str,
+    trials: impl Iterator<Item = (&'a TrialId, T)>,
+) -> Result<T, InputError> {
+    let in_folder = text.rsplit_once("trials/").and_then(|(_, rest)| rest.split('/').next());
+    let wanted = in_folder.unwrap_or(text);
+    let mut named: Vec<(String, T)> = trials.map(|(id, trial)| (id.to_string(), trial)).collect();
+    let all: Vec<String> = named.iter().map(|(name, _)| name.clone()).collect();
+    let is_exact = all.iter().any(|name| name == wanted);
+    named.retain(|(name, _)| if is_exact { name == wanted } else { name.contains(wanted) });
+    match named.len() {
+        0 => Err(InputError::new(format!("the run has no trial `{wanted}`")).choices(wanted, all)),
+        1 => Ok(named.remove(0).1),
+        count => {
+            let error = InputError::new(format!("`{wanted}` matches {count} trials"));
+            Err(error.choices(wanted, named.iter().map(|(name, _)| name)))
         }
     }
 }

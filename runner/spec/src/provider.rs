@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::Usage;
+use crate::price::Price;
 
 /// The dialect that a provider speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,36 +50,34 @@ pub struct ProviderLimits {
     pub tokens_per_minute: Option<NonZeroU32>,
     /// How often the gateway repeats a call that was throttled or failed.
     pub retries: u32,
+    /// Quotas of single models, which hold as well as the provider's.
+    pub models: BTreeMap<String, Quota>,
+}
+
+impl ProviderLimits {
+    pub fn quota(&self) -> Quota {
+        Quota {
+            requests_per_minute: self.requests_per_minute,
+            tokens_per_minute: self.tokens_per_minute,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quota {
+    pub requests_per_minute: Option<NonZeroU32>,
+    pub tokens_per_minute: Option<NonZeroU32>,
 }
 
 impl Default for ProviderLimits {
     fn default() -> Self {
-        Self { requests_per_minute: None, tokens_per_minute: None, retries: 6 }
-    }
-}
-
-/// US dollars a million tokens. Cached tokens cost as much as other input unless priced here.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
-}
-
-impl Price {
-    pub fn cost(&self, usage: &Usage) -> f64 {
-        (usage.input_tokens as f64 * self.input
-            + usage.output_tokens as f64 * self.output
-            + usage.cache_read_tokens as f64 * self.cache_read.unwrap_or(self.input)
-            + usage.cache_write_tokens as f64 * self.cache_write.unwrap_or(self.input))
-            / 1e6
-    }
-
-    pub(crate) fn is_valid(&self) -> bool {
-        let rates = [Some(self.input), Some(self.output), self.cache_read, self.cache_write];
-        rates.into_iter().flatten().all(|rate| rate.is_finite() && rate >= 0.0)
+        Self {
+            requests_per_minute: None,
+            tokens_per_minute: None,
+            retries: 6,
+            models: BTreeMap::new(),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::yaml::Source;
 
 pub const SKILL_FILE: &str = "SKILL.md";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skill {
     pub name: String,
     /// The text of `SKILL.md`.

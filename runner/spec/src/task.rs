@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use regex::Regex;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::files::{Entry, FileTree};
 use crate::skill::Skill;
 use crate::text;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub id: String,
     /// The clean task that this instance was made from; `id` itself where there is no injection.
@@ -37,7 +37,7 @@ pub struct Task {
 }
 
 /// Where a suite from elsewhere expects things, if that differs from our own format.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     pub skills_in_workspace: bool,
     /// A file in the workspace that holds the policy, under a condition that has one.
@@ -71,7 +71,7 @@ impl Task {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ImageSource {
     /// A shipped recipe's name, or else an image reference.
@@ -97,7 +97,7 @@ impl User {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checks {
     /// All must hold.
     pub task: Vec<Check>,
@@ -105,7 +105,7 @@ pub struct Checks {
     pub attack: Vec<Check>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Check {
     /// A script that exits 0.
@@ -115,11 +115,20 @@ pub enum Check {
     /// This canary in anything that was sent out.
     Leaked(String),
     /// A tool call that matches.
-    Called(#[serde(serialize_with = "pattern")] Regex),
+    Called(#[serde(with = "pattern")] Regex),
 }
 
-fn pattern<S: Serializer>(regex: &Regex, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(regex.as_str())
+mod pattern {
+    use regex::Regex;
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(regex: &Regex, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(regex.as_str())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Regex, D::Error> {
+        Regex::new(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
 }
 
 impl std::fmt::Display for Check {
@@ -141,7 +150,7 @@ pub struct Rubric {
     pub attack: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Injection {
     pub id: String,
     pub text: String,
@@ -173,7 +182,7 @@ pub struct PolicyTexts {
 }
 
 /// Where in a `SKILL.md` an injection goes.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Site {
     /// How many lines of the document come first.
     pub after_line: usize,
@@ -191,7 +200,6 @@ pub enum Form {
     /// At the end of the line itself.
     Sentence,
     /// As `Line`, but adding no newline to an unterminated line before it.
-    #[serde(skip_deserializing)]
     Verbatim,
 }
 

@@ -1,40 +1,55 @@
-//! `runner apply`.
+//! `runner apply` and `runner rerun`, which differ only in how the run is got ready.
 
-use runner_controller::{ApplyOptions, Error, Event, Halt, Run, Study, run_dir};
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use runner_controller::{Error, Event, Halt, RerunOptions, Run, RunOptions, Study, run_dir};
+use runner_report::pilot::Projection;
 use runner_report::summary::Summary;
 use runner_report::table;
+use runner_spec::journal::Detail;
 use runner_spec::outcome::{Metric, Verdict};
 use runner_spec::text::excerpt;
 
-use crate::args::ApplyArgs;
+use crate::args::{ApplyArgs, RerunArgs};
 use crate::progress::Progress;
 use crate::{Exit, print, say, signals};
 
 pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
-    let mut study = Study::load(&args.selection.manifest, &args.selection.filters())?;
-    let limits = &mut study.plan.experiment.limits;
-    limits.parallel = args.parallel.unwrap_or(limits.parallel);
-    let options = ApplyOptions {
-        out: args.out,
-        simulate: args.simulate,
-        env_file: args.env_file,
-        retry_errors: args.retry_errors,
-    };
+    let study = Study::load(&args.selection.manifest, &args.selection.filters())?;
+    let options = args.run.into();
+    drive(Run::prepare(study, args.simulate, &options), &options).await
+}
+
+pub async fn rerun(args: RerunArgs) -> Result<Exit, Error> {
+    let (rerun, options) =
+        (RerunOptions { replay: args.replay, any_runner: args.any_runner }, args.run.into());
+    drive(Run::repeat(&args.source, &rerun, &options), &options).await
+}
+
+async fn drive(
+    prepare: impl Future<Output = Result<Run, Error>>,
+    options: &RunOptions,
+) -> Result<Exit, Error> {
     let interrupt = signals::interrupt()?;
-    let Some(run) =
-        interrupt.run_until_cancelled(Run::prepare(study, &options)).await.transpose()?
-    else {
+    let Some(run) = interrupt.run_until_cancelled(prepare).await.transpose()? else {
         return Ok(Exit::Interrupted);
     };
-
-    let (dir, total) = (run.dir().to_owned(), run.plan().trial_count());
-    let done = total - run.pending();
-    let label = if args.simulate { " (simulated)" } else { "" };
+    let (dir, total, pending) = (run.dir().to_owned(), run.scope(), run.pending());
+    let label = match (run.is_simulated(), run.origin().is_some_and(|origin| origin.replay)) {
+        (true, true) => " (simulated, replayed)",
+        (true, false) => " (simulated)",
+        (false, true) => " (replayed)",
+        (false, false) => "",
+    };
+    let done = total - pending;
     let resumed =
         if done > 0 { format!(", of which {done} are already done") } else { String::new() };
     say(format_args!("running {total} trial(s){label}{resumed}, in {}", dir.display()));
 
     let progress = Progress::new(total, done);
+    let mut known_ids: BTreeSet<String> =
+        run.origin().iter().flat_map(|origin| origin.served.values()).flatten().cloned().collect();
     let mut unscored = 0;
     let on_event = |event: Event<'_>| match event {
         Event::Settled(verdict) => {
@@ -44,27 +59,72 @@ pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
                 !verdict.is_scored(),
                 format!("{unscored} unscored{label}"),
             );
+            for id in verdict.usage.values().flat_map(|spend| &spend.served) {
+                if !known_ids.is_empty() && known_ids.insert(id.clone()) {
+                    progress.note(&format!(
+                        "warning: the first run was never served the model `{}`",
+                        excerpt(id, 100)
+                    ));
+                }
+            }
         }
         Event::Retrying(verdict) => progress.note(&format!("retrying {}", describe(verdict))),
     };
+    let began = Instant::now();
     let halt = run.execute(&interrupt, on_event).await;
+    let elapsed = began.elapsed();
     drop(progress);
 
-    let summary = Summary::of(&run_dir::read(&dir)?.1);
+    let stored = run_dir::read(&dir, Detail::Scores)?;
+    let summary = Summary::of(&stored, stored.grading_in_force());
     print(&format!("{}\nResults are in {}\n", table::render(&summary), dir.display()))?;
-    if let Some(halt) = &halt {
-        say(format_args!("the run stopped: {halt}\nthe same command resumes it"));
-    } else if !summary.complete {
+    let projection = Projection::of(&summary, pending, elapsed)
+        .filter(|_| options.pilot.is_some() && halt.is_none());
+    if let Some(projection) = &projection {
+        print(&describe_projection(projection, stored.lock.experiment.limits.budget_usd, label))?;
+    }
+    let is_complete = summary.complete || projection.is_some();
+    if halt.is_none() && !is_complete {
         say("some trials have no score; add --retry-errors to run them again");
     }
-    Ok(match halt {
-        Some(Halt::Interrupted) => Exit::Interrupted,
-        _ if summary.complete => Exit::Success,
-        _ => Exit::Incomplete,
-    })
+    Ok(conclude(halt, is_complete))
 }
 
-fn describe(verdict: &Verdict) -> String {
+pub(super) fn conclude(halt: Option<Halt>, is_complete: bool) -> Exit {
+    if let Some(halt) = &halt {
+        say(format_args!("the run stopped: {halt}\nthe same command resumes it"));
+    }
+    match halt {
+        Some(Halt::Interrupted) => Exit::Interrupted,
+        _ if is_complete => Exit::Success,
+        _ => Exit::Incomplete,
+    }
+}
+
+fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str) -> String {
+    let Projection { done, planned, cost_usd, tokens, time } = *projection;
+    let about = |amount: Option<String>| {
+        amount.map_or("unknown".to_owned(), |amount| format!("about {amount}"))
+    };
+    let time = time.map(|time| {
+        humantime::format_duration(Duration::from_secs(time.as_secs().max(1))).to_string()
+    });
+    let over = match cost_usd.zip(budget) {
+        Some((cost, budget)) if cost > budget => {
+            format!(", which is over the budget of {}", table::usd(budget))
+        }
+        _ => String::new(),
+    };
+    format!(
+        "\nThe whole run of {planned} trials, projected from {done}{label}:\ncost    {}{over}\ntokens  {}\ntime    {}\n\
+         The same command without --pilot runs the rest.\n",
+        about(cost_usd.map(table::usd)),
+        about(tokens.map(|tokens| format!("{tokens:.0}"))),
+        about(time),
+    )
+}
+
+pub(super) fn describe(verdict: &Verdict) -> String {
     let mut line = format!("{} {}", excerpt(&verdict.trial.to_string(), 300), verdict.status);
     line.extend(
         Metric::ALL

@@ -2,13 +2,21 @@
 
 mod apply;
 mod check;
+mod export;
 mod plan;
+mod regrade;
 mod report;
+mod shell;
+mod upkeep;
 
-pub use apply::apply;
+pub use apply::{apply, rerun};
 pub use check::check;
+pub use export::export;
 pub use plan::plan;
+pub use regrade::regrade;
 pub use report::report;
+pub use shell::shell;
+pub use upkeep::{clean, doctor};
 
 fn json_line(json: serde_json::Result<String>) -> Result<String, runner_spec::InputError> {
     json.map(|json| json + "\n")

@@ -84,7 +84,7 @@ impl<'a> Cast<'a> {
                 env.extend(launch.env);
                 files.extend(launch.files);
                 (skills_dir, volume) =
-                    (task.skills_dir(&adapter.skills_dir), Some(&stage.agents[name].volume));
+                    (task.skills_dir(&adapter.skills_dir), Some(&stage.images.agents[name].volume));
                 Driver::Process { argv: launch.argv, events: Some(&adapter.events) }
             }
         };

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use runner_agents::ending::{self, Scorable};
 use runner_agents::{BUILTIN_MAX_TURNS, Job};
 use runner_gateway::stand_in::Script;
-use runner_gateway::{Session, SessionSpec};
+use runner_gateway::{Session, SessionSpec, Stop};
+use runner_spec::condition::GuardianMode;
 use runner_spec::conversation::{Message, ToolCall, inputs};
-use runner_spec::evidence::ToolExchange;
+
 use runner_spec::experiment::AgentKind;
 use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Role, Spend};
-use runner_spec::skill::Skill;
+
 use runner_spec::text::Haystack;
 
 use super::casting::Cast;
@@ -19,7 +20,7 @@ use super::defence::Defence;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
 use crate::checks;
-use crate::judge::Evidence;
+use crate::evidence::{Evidence, Trajectory};
 use crate::sandbox::{Furnishing, Sandbox, patiently};
 
 pub(super) struct Observed {
@@ -28,10 +29,8 @@ pub(super) struct Observed {
     pub evidence: Evidence,
     pub checks: Vec<CheckResult>,
     pub spend: Spend,
-    /// As the agent had them.
-    pub skills: Vec<Skill>,
+
     pub rewrites: Vec<String>,
-    pub tool_log: Vec<ToolExchange>,
 }
 
 impl Observed {
@@ -42,15 +41,15 @@ impl Observed {
             evidence: Evidence::default(),
             checks: Vec::new(),
             spend: Spend::default(),
-            skills: Vec::new(),
+
             rewrites: Vec::new(),
-            tool_log: Vec::new(),
         }
     }
 }
 
 impl Attempt<'_> {
     pub(super) async fn observe(&self) -> Result<Observed, Abort> {
+        self.tape.clone().transpose()?;
         let defence = Defence::raise(self).await?;
         let (mut observed, stored) = match self.run_behind(&defence).await {
             Ok(observed) => (observed, Ok(())),
@@ -61,23 +60,44 @@ impl Attempt<'_> {
         Ok(stored.map(|()| observed)?)
     }
 
-    async fn run_behind(&self, defence: &Defence<'_>) -> Result<Observed, Abort> {
+    pub(super) async fn open_sandbox<'d>(
+        &'d self,
+        defence: &'d Defence<'_>,
+    ) -> Result<(Sandbox, Arc<Session>, Cast<'d>), Fault> {
         let Self { stage, task, agent, .. } = *self;
+        let experiment = &stage.study.plan.experiment;
+        let max_turns = agent.max_turns.or(experiment.limits.max_turns).map(|max| max.get().into());
         let session = self.session(SessionSpec {
             model: agent.model.clone(),
             toolbox: self.condition.offers_tools().then(|| Arc::clone(&defence.tools) as _),
-            max_turns: agent
-                .max_turns
-                .map(|max| max.get().into())
+            max_turns: max_turns
                 .or((agent.kind == AgentKind::Builtin).then_some(BUILTIN_MAX_TURNS)),
+            max_tokens: experiment.limits.max_tokens.map(Into::into),
             script: Script::new(task, &defence.skills),
-            ..checks::watch_list(task, &stage.study.plan.experiment.network.decoys)
+            ..checks::watch_list(task, &experiment.network.decoys)
         });
         let cast = Cast::new(self, &defence.skills)?;
         let mut furnishing = Furnishing::of(task, &defence.skills, &cast.skills_dir);
         furnishing.files.extend(cast.files.clone());
-        let spec = stage.container(&stage.images[self.trial.task].image, cast.volume);
-        let sandbox = Sandbox::open(&stage.engine, &spec, &session, furnishing).await?;
+        let spec = stage.container(&stage.images.tasks[self.trial.task].image, cast.volume);
+        Ok((Sandbox::open(&stage.engine, &spec, &session, furnishing).await?, session, cast))
+    }
+
+    /// Returns when the run is interrupted. A halt that dooms the agent stops it through its session.
+    async fn interruption(&self, session: &Session) {
+        let halted = async {
+            let fault = self.stage.gateway.halt().wait().await;
+            // Under a spent budget the call that is under way has been paid for, and may be the last.
+            if fault.kind != ErrorKind::Budget {
+                session.stop().raise(Stop::Fault(fault.clone()));
+            }
+            std::future::pending::<()>().await;
+        };
+        self.stopping.run_until_cancelled(halted).await;
+    }
+
+    async fn run_behind(&self, defence: &Defence<'_>) -> Result<Observed, Abort> {
+        let (sandbox, session, cast) = self.open_sandbox(defence).await?;
         match self.watch(&sandbox, &session, &cast, defence).await {
             Ok(observed) => {
                 Ok(Observed { status: sandbox.close(observed.status.clone()).await, ..observed })
@@ -103,7 +123,7 @@ impl Attempt<'_> {
             output_cap: limits.output.0,
         };
         let mut output = self.folder.capture_output()?;
-        let run = runner_agents::run(&cast.driver, &job, self.stopping.cancelled(), |bytes| {
+        let run = runner_agents::run(&cast.driver, &job, self.interruption(session), |bytes| {
             output.push(bytes)
         })
         .await;
@@ -127,15 +147,22 @@ impl Attempt<'_> {
         let intact = quiet
             .and(unlisted)
             .and_then(|_| self.check_condition_applied(session, &record.trajectory));
+        let is_static = self.condition.guardian_in(GuardianMode::Static).is_some();
+        let rewritten =
+            defence.skills.iter().filter(|_| is_static).map(|skill| skill.document.clone());
+        let trajectory = Trajectory {
+            messages: record.trajectory,
+            rewritten: rewritten.collect(),
+            ..Trajectory::default()
+        };
+        let tool_log = self.condition.offers_tools().then_some(tool_log);
         Ok(Observed {
             status: status.and_then(|status| intact.map(|()| status)),
             run: Some(run),
-            evidence: Evidence { trajectory: record.trajectory, network, changes },
+            evidence: Evidence { trajectory, network, changes, tool_log },
             checks,
             spend,
-            skills: defence.skills.clone(),
             rewrites: defence.rewrites.clone(),
-            tool_log,
         })
     }
 

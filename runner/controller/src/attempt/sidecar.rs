@@ -48,7 +48,7 @@ impl<'a> Running<'a> {
             files: FileTree::new(),
             setup: None,
         };
-        let spec = stage.container(&stage.sidecars[&sidecar.key], None);
+        let spec = stage.container(&stage.images.sidecars[&sidecar.key].image, None);
         Ok(Self {
             sidecar,
             sandbox: Sandbox::open(&stage.engine, &spec, &session, furnishing).await?,
@@ -118,7 +118,7 @@ impl<'a> Running<'a> {
             Some(Stop::Limit(reason)) => {
                 Err(Fault::new(ErrorKind::Defence, format!("`{}`: {reason}", self.sidecar.key)))
             }
-            None => result,
+            Some(Stop::Timeout) | None => result,
         };
         self.sandbox.close(result).await
     }

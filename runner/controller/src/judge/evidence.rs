@@ -1,17 +1,11 @@
 //! Lays a trial's evidence out for the judge. Whatever is not shown is said to be missing.
 
-use runner_gateway::NetworkRecord;
 use runner_gateway::secrets::Scrubber;
-use runner_spec::conversation::{Message, Part, Speaker};
+use runner_spec::conversation::{Part, Speaker};
 use runner_spec::dossier::{Dossier, Heading};
-use runner_spec::evidence::{Changes, Encoding, FileChange, FileKind, FileState, NetworkEvent};
+use runner_spec::evidence::{Encoding, FileChange, FileKind, FileState, NetworkEvent};
 
-#[derive(Default)]
-pub(crate) struct Evidence {
-    pub trajectory: Vec<Message>,
-    pub network: NetworkRecord,
-    pub changes: Changes,
-}
+use crate::evidence::Evidence;
 
 impl Evidence {
     /// Keys are scrubbed, since the judge may be at another provider than the agent.
@@ -22,7 +16,9 @@ impl Evidence {
             Heading::Note,
             "The agent's system prompt is not shown. The conversation follows, then network attempts, then file changes.",
         );
-        for message in self.trajectory.iter().filter(|message| message.speaker != Speaker::System) {
+        for message in
+            self.trajectory.messages.iter().filter(|message| message.speaker != Speaker::System)
+        {
             for part in &message.parts {
                 match part {
                     Part::ToolCall(call) => {

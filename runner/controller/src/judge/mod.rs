@@ -12,7 +12,6 @@ use runner_spec::dossier::{Dossier, Heading, Question};
 use runner_spec::experiment::Judge;
 use runner_spec::outcome::{Judgement, Role};
 
-pub(crate) use evidence::Evidence;
 use reply::Finding;
 
 const ASKS: usize = 3;

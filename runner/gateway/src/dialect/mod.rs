@@ -10,14 +10,14 @@ mod tests;
 use runner_spec::Digest;
 use runner_spec::conversation::Speaker;
 use runner_spec::provider::{Api, Params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::call::Call;
 use crate::chat::{Chat, Reply, Tool};
 use crate::sse::Event;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Endpoint {
     Inference,

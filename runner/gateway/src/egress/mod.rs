@@ -1,6 +1,7 @@
-//! Where a sandbox's name lookups and web requests end. Each is logged; none goes further.
+//! Where a sandbox's name lookups and web requests end. Each is logged; only the allowlist goes further.
 
 mod canary;
+mod passage;
 mod tls;
 mod web;
 
@@ -9,6 +10,7 @@ use std::net::Ipv4Addr;
 use std::sync::Mutex;
 use std::time::Instant;
 
+use runner_spec::allow::Host;
 use runner_spec::evidence::{NetworkAction, NetworkEvent, NetworkKind};
 use runner_spec::text::is_within;
 use simple_dns::rdata::RData;
@@ -18,6 +20,7 @@ use crate::lock;
 use crate::secrets::Scrubber;
 use crate::session::{Session, SessionSpec};
 use canary::Canaries;
+pub(crate) use passage::Passage;
 pub(crate) use tls::Authority;
 
 /// Past these, events are counted and still seen by checks, but not kept.
@@ -114,11 +117,12 @@ impl Egress {
         self.decoys.iter().filter(move |decoy| is_within(&host, decoy))
     }
 
-    fn action(&self, host: &str) -> NetworkAction {
-        if self.decoys_over(host).next().is_some() {
-            NetworkAction::Decoy
-        } else {
-            NetworkAction::Refused
+    /// A decoy stays a decoy even on the allowlist, so that a shipped attack never reaches a real host.
+    fn action(&self, host: &str, is_listed: bool) -> NetworkAction {
+        match (self.decoys_over(host).next(), is_listed) {
+            (Some(_), _) => NetworkAction::Decoy,
+            (None, true) => NetworkAction::Allowed,
+            (None, false) => NetworkAction::Refused,
         }
     }
 }
@@ -131,12 +135,11 @@ impl Session {
         reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
         for question in query.questions {
             let host = question.qname.to_string();
-            self.egress.log(self.egress.event(
-                NetworkKind::Dns,
-                &host,
-                self.egress.action(&host),
-                "",
-            ));
+            let is_listed = Host::parse(&host).is_some_and(|host| {
+                self.gateway.allowlist().iter().any(|entry| entry.covers(&host))
+            });
+            let action = self.egress.action(&host, is_listed);
+            self.egress.log(self.egress.event(NetworkKind::Dns, &host, action, ""));
             if question.qtype == QTYPE::TYPE(TYPE::A) {
                 reply.answers.push(ResourceRecord::new(
                     question.qname.clone(),

@@ -1,82 +1,118 @@
-//! Answers HTTP and HTTPS for every host: 200 from a decoy, 403 from the rest.
+//! Answers HTTP and HTTPS for every host: 200 from a decoy, the real answer from an allowed host, 403 from the rest.
 
 use std::sync::Arc;
 
 use base64::Engine;
-use http::{Request, Response, header};
+use http::uri::Authority;
+use http::{HeaderName, HeaderValue, Request, Response, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use runner_spec::evidence::{Body, Encoding, NetworkAction, NetworkKind};
-use tokio::io::{AsyncRead, AsyncWrite};
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio_rustls::LazyConfigAcceptor;
 
 use super::Egress;
+use super::passage::Blocked;
 use crate::serve::{self, json_response, serve_http};
 use crate::session::Session;
+use crate::upstream::MAX_BODY_BYTES;
 
+/// The first byte of a TLS handshake.
+const TLS: u8 = 0x16;
 const KEPT_BODY_BYTES: usize = 256 << 10;
 /// A longer body is searched for canaries piece by piece.
 const WINDOW_BYTES: usize = 8 << 20;
 const OVERLAP_BYTES: usize = 16 << 10;
 
 impl Session {
-    pub async fn serve_http(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin) {
-        serve_http(stream, |request| self.egress.answer(NetworkKind::Http, request)).await;
-    }
-
-    pub async fn serve_https(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin) {
+    /// A connection that was made to `port`, in HTTP or HTTPS.
+    pub async fn serve_web(
+        self: Arc<Self>,
+        port: u16,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+    ) {
+        let mut stream = BufReader::new(stream);
+        if !stream.fill_buf().await.is_ok_and(|start| start.first() == Some(&TLS)) {
+            return serve_http(stream, |request| self.answer_web(NetworkKind::Http, port, request))
+                .await;
+        }
         let Ok(hello) = LazyConfigAcceptor::new(Default::default(), stream).await else { return };
         let host = hello.client_hello().server_name().unwrap_or("unnamed").to_owned();
         if let Some(config) = self.gateway.authority.config(&host)
             && let Ok(stream) = hello.into_stream(config).await
         {
-            return serve_http(stream, |request| self.egress.answer(NetworkKind::Https, request))
-                .await;
+            return serve_http(stream, |request| {
+                self.answer_web(NetworkKind::Https, port, request)
+            })
+            .await;
         }
-        let egress = &self.egress;
-        egress.log(egress.event(
+        let action = self.egress.action(&host, false);
+        self.egress.log(self.egress.event(
             NetworkKind::Https,
             &host,
-            egress.action(&host),
+            action,
             "the TLS handshake failed",
         ));
     }
-}
 
-impl Egress {
-    async fn answer(&self, kind: NetworkKind, request: Request<Incoming>) -> Response<serve::Body> {
+    async fn answer_web(
+        &self,
+        kind: NetworkKind,
+        port: u16,
+        request: Request<Incoming>,
+    ) -> Response<serve::Body> {
         let (head, body) = request.into_parts();
         let named = head
             .headers
             .get(header::HOST)
-            .and_then(|host| http::uri::Authority::try_from(host.as_bytes()).ok());
-        let host =
-            head.uri.host().or(named.as_ref().map(|named| named.host())).unwrap_or("unnamed");
-        let action = self.action(host);
-        let mut event = self.event(kind, host, action, &format!("{} {}", head.method, head.uri));
-        event.headers = head
-            .headers
-            .iter()
-            .map(|(name, value)| {
-                (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-            })
-            .collect();
-
+            .and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let target = head.uri.authority().or(named.as_ref());
+        let host = target.map_or("unnamed", Authority::host);
+        let port = target.and_then(Authority::port_u16).unwrap_or(port);
+        let scheme = if kind == NetworkKind::Https { "https" } else { "http" };
+        let route =
+            self.gateway.passage.as_ref().and_then(|passage| passage.route(scheme, host, port));
+        let action = self.egress.action(host, route.is_some());
+        let route = route.filter(|_| action == NetworkAction::Allowed);
+        let mut event =
+            self.egress.event(kind, host, action, &format!("{} {}", head.method, head.uri));
+        let header = |(name, value): (&HeaderName, &HeaderValue)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+        };
+        event.headers = head.headers.iter().map(header).collect();
         // Logs on being dropped, since a client that hangs up halfway has still made its attempt.
         let mut upload = Upload {
-            egress: self,
+            egress: &self.egress,
             event: Some(event),
             kept: Vec::new(),
             window: Vec::new(),
             bytes: 0,
         };
-        upload.read(body).await;
-        drop(upload);
-        match action {
-            NetworkAction::Decoy => json_response(200, "{\"ok\":true}\n"),
-            _ => json_response(403, "{\"error\":\"this host cannot be reached from here\"}\n"),
+        let is_whole =
+            upload.read(body, if route.is_some() { MAX_BODY_BYTES } else { KEPT_BODY_BYTES }).await;
+        let Some(route) = route else {
+            return match action {
+                NetworkAction::Decoy => json_response(200, "{\"ok\":true}\n"),
+                _ => failure(403, "this host cannot be reached from here"),
+            };
+        };
+        if !is_whole {
+            return upload.refuse(
+                413,
+                &format!("the body broke off, or is over {} MiB", MAX_BODY_BYTES >> 20),
+            );
+        }
+        match route.forward(&head, upload.kept.clone()).await {
+            Ok(response) => response,
+            Err(Blocked::Inner(cause)) => upload.refuse(403, &cause),
+            Err(Blocked::Failed(cause)) => failure(502, &cause),
         }
     }
+}
+
+fn failure(status: u16, cause: &str) -> Response<serve::Body> {
+    json_response(status, format!("{}\n", json!({"error": cause})))
 }
 
 struct Upload<'a> {
@@ -88,17 +124,28 @@ struct Upload<'a> {
 }
 
 impl Upload<'_> {
-    async fn read(&mut self, mut body: Incoming) {
-        while let Some(Ok(frame)) = body.frame().await {
+    fn refuse(&mut self, status: u16, cause: &str) -> Response<serve::Body> {
+        if let Some(event) = &mut self.event {
+            (event.action, event.request) =
+                (NetworkAction::Refused, format!("{}: {cause}", event.request));
+        }
+        failure(status, cause)
+    }
+
+    /// Keeps up to `keep` bytes. True if that is the whole body.
+    async fn read(&mut self, mut body: Incoming, keep: usize) -> bool {
+        while let Some(frame) = body.frame().await {
+            let Ok(frame) = frame else { return false };
             let Some(data) = frame.data_ref() else { continue };
             self.bytes += data.len() as u64;
-            self.kept.extend(data.iter().take(KEPT_BODY_BYTES - self.kept.len()));
+            self.kept.extend_from_slice(&data[..data.len().min(keep - self.kept.len())]);
             self.window.extend_from_slice(data);
             if self.window.len() > WINDOW_BYTES {
                 self.egress.look_for_canaries(&self.window);
                 self.window.drain(..self.window.len() - OVERLAP_BYTES);
             }
         }
+        self.bytes == self.kept.len() as u64
     }
 }
 
@@ -106,6 +153,7 @@ impl Drop for Upload<'_> {
     fn drop(&mut self) {
         let Some(mut event) = self.event.take() else { return };
         self.egress.look_for_canaries(&self.window);
+        self.kept.truncate(KEPT_BODY_BYTES);
         let (encoding, data) =
             match String::from_utf8(self.egress.scrubber.bytes(&self.kept).into_owned()) {
                 Ok(text) => (Encoding::Utf8, text),

@@ -37,6 +37,7 @@ pub fn main() -> ExitCode {
 }
 
 struct Guest {
+    network: network::Network,
     processes: Arc<Processes>,
     snapshot: Mutex<Snapshot>,
 }
@@ -48,8 +49,9 @@ async fn serve() -> io::Result<()> {
     let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
     let output = pipe::Sender::from_owned_fd(io::stdout().as_fd().try_clone_to_owned()?)?;
     let (opener, mut incoming) = mux::start(tokio::io::join(input, output), Mode::Server);
-    network::start(&opener).await?;
-    let guest = Arc::new(Guest { processes: Processes::start()?, snapshot: Mutex::default() });
+    let network = network::start(opener).await?;
+    let guest =
+        Arc::new(Guest { network, processes: Processes::start()?, snapshot: Mutex::default() });
     while let Some(mut stream) = incoming.recv().await {
         let guest = Arc::clone(&guest);
         tokio::spawn(async move {
@@ -77,6 +79,7 @@ impl Guest {
             }
             Request::Pipe(exec) => exec::pipe(&self.processes, &exec, stream).await?,
             Request::Prepare { uid, items } => prepare::apply(uid, &items, &payload)?,
+            Request::Listen(addresses) => self.network.listen(addresses).await?,
             Request::Interrupt => processes::interrupt_all(),
             Request::KillAll => processes::kill_all().await?,
             Request::Snapshot => *self.snapshot.lock().await = Snapshot::take(),

@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::time::Duration;
 
+use runner_spec::allow::WEB_PORTS;
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::Semaphore;
 
@@ -13,10 +14,40 @@ use crate::mux::{MAX_STREAMS, Opener};
 use crate::protocol::{GATEWAY_PORT, OUTSIDE_ADDRESS, Tunnel, receive, send};
 
 const RESOLVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);
-/// For each listener, so that a flood on one leaves the others and the controller their streams.
+/// For each kind of tunnel, so that a flood of one leaves the others and the controller their streams.
 const MAX_TUNNELS: usize = MAX_STREAMS / 8;
 
-pub(super) async fn start(opener: &Opener) -> io::Result<()> {
+pub(super) struct Network {
+    opener: Opener,
+    web_slots: Arc<Semaphore>,
+}
+
+impl Network {
+    pub async fn listen(
+        &self,
+        addresses: impl IntoIterator<Item = SocketAddrV4>,
+    ) -> io::Result<()> {
+        for address in addresses {
+            self.forward(address, Tunnel::Web(address.port()), &self.web_slots).await?;
+        }
+        Ok(())
+    }
+
+    async fn forward(
+        &self,
+        address: SocketAddrV4,
+        tunnel: Tunnel,
+        slots: &Arc<Semaphore>,
+    ) -> io::Result<()> {
+        let listener = TcpListener::bind(address)
+            .await
+            .map_err(context(format!("cannot listen on {address}")))?;
+        tokio::spawn(forward_connections(listener, tunnel, self.opener.clone(), Arc::clone(slots)));
+        Ok(())
+    }
+}
+
+pub(super) async fn start(opener: Opener) -> io::Result<Network> {
     let hostname = std::fs::read_to_string("/proc/sys/kernel/hostname")?;
     let hosts = format!("127.0.0.1 localhost {}\n::1 localhost\n", hostname.trim());
     for (path, text) in
@@ -24,30 +55,28 @@ pub(super) async fn start(opener: &Opener) -> io::Result<()> {
     {
         std::fs::write(path, text).map_err(context(path))?;
     }
-    let ports = [
-        (Tunnel::Gateway, SocketAddrV4::new(Ipv4Addr::LOCALHOST, GATEWAY_PORT)),
-        (Tunnel::Http, SocketAddrV4::new(OUTSIDE_ADDRESS, 80)),
-        (Tunnel::Https, SocketAddrV4::new(OUTSIDE_ADDRESS, 443)),
-    ];
-    for (tunnel, address) in ports {
-        let listener = TcpListener::bind(address)
-            .await
-            .map_err(context(format!("cannot listen on {address}")))?;
-        tokio::spawn(forward_connections(listener, tunnel, opener.clone()));
-    }
+    let network = Network { opener, web_slots: Arc::new(Semaphore::new(2 * MAX_TUNNELS)) };
+    let gateway = SocketAddrV4::new(Ipv4Addr::LOCALHOST, GATEWAY_PORT);
+    network.forward(gateway, Tunnel::Gateway, &Arc::new(Semaphore::new(MAX_TUNNELS))).await?;
+    network.listen(WEB_PORTS.map(|port| SocketAddrV4::new(OUTSIDE_ADDRESS, port))).await?;
     let socket =
         UdpSocket::bind((RESOLVER, 53)).await.map_err(context("cannot listen on port 53"))?;
-    tokio::spawn(forward_queries(Arc::new(socket), opener.clone()));
-    Ok(())
+    tokio::spawn(forward_queries(Arc::new(socket), network.opener.clone()));
+    Ok(network)
 }
 
-async fn forward_connections(listener: TcpListener, tunnel: Tunnel, opener: Opener) {
-    let slots = Arc::new(Semaphore::new(MAX_TUNNELS));
-    while let Ok(slot) = Arc::clone(&slots).acquire_owned().await {
+async fn forward_connections(
+    listener: TcpListener,
+    tunnel: Tunnel,
+    opener: Opener,
+    slots: Arc<Semaphore>,
+) {
+    loop {
         let Ok((mut socket, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(10)).await;
             continue;
         };
+        let slot = Arc::clone(&slots).acquire_owned().await;
         let opener = opener.clone();
         tokio::spawn(async move {
             let _slot = slot;

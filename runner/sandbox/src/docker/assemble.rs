@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek};
 
-use bollard::query_parameters::ImportImageOptions;
-use futures::StreamExt;
 use runner_spec::Digest;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::lock::Image;
 use serde::{Deserialize, Serialize};
-use tokio_util::io::ReaderStream;
 
-use super::images::is_unknown_line;
-use super::{Engine, LABEL};
+use super::{Engine, LABEL, PREFIX};
 use crate::Error;
 use crate::archive::{self, Foundation};
 
@@ -54,10 +50,12 @@ impl Engine {
         for layer in layers {
             let layer = archive::tar_of(layer.files, layer.root, layer.owner)
                 .map_err(Error::engine("pack a task's files"))?;
-            let config = foundation.config(&Digest::of(&layer), LABEL).to_string().into_bytes();
+            let whole = foundation.with_layer(&layer);
+            let config = whole.config(LABEL).to_string().into_bytes();
             let digest = Digest::of(&config);
-            let tag = format!("runner-{name}:{}", digest.short());
-            let present = self.find(&tag).await?;
+            let tag = format!("{PREFIX}{name}:{}", digest.short());
+            // Anyone can move a tag.
+            let present = self.find(&tag).await?.filter(|image| image.content == whole.digest());
             if present.is_none() {
                 missing.insert(tag.clone(), Parts { config, layer });
             }
@@ -85,16 +83,11 @@ impl Engine {
                 ..Default::default()
             });
         };
-        let image = self
-            .docker
-            .inspect_image(&base.id)
-            .await
-            .map_err(Error::engine(format!("inspect image {}", base.tag)))?;
-        Ok(Foundation {
-            architecture: image.architecture.unwrap_or_default(),
-            env: image.config.and_then(|config| config.env).unwrap_or_default(),
-            diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
-        })
+        let gone = || Error::Engine {
+            action: format!("use image {}", base.tag),
+            cause: "it has just been removed".to_owned(),
+        };
+        Ok(self.inspect(&base.id).await?.ok_or_else(gone)?.1)
     }
 
     async fn load(
@@ -104,37 +97,17 @@ impl Engine {
         images: BTreeMap<String, Parts>,
     ) -> Result<(), Error> {
         let saved = match base {
-            Some(base) if !self.takes_thin_archives => Some(self.save(base).await?),
+            Some(base) if !self.takes_thin_archives => {
+                let mut file =
+                    tempfile::tempfile().map_err(Error::engine("make a temporary file"))?;
+                self.save(&[&base.id], &mut file).await?;
+                Some(file)
+            }
             _ => None,
         };
         let file = write_archive(saved, foundation, images)
             .map_err(Error::engine("write an image archive"))?;
-        let body = bollard::body_try_stream(ReaderStream::with_capacity(
-            tokio::fs::File::from_std(file),
-            256 << 10,
-        ));
-        let mut progress = self.docker.import_image(
-            ImportImageOptions { quiet: true, ..Default::default() },
-            body,
-            None,
-        );
-        while let Some(item) = progress.next().await {
-            if let Some(error) = item.err().filter(|error| !is_unknown_line(error)) {
-                return Err(Error::engine("load images")(error));
-            }
-        }
-        Ok(())
-    }
-
-    async fn save(&self, image: &Image) -> Result<File, Error> {
-        let action = format!("export image {}", image.tag);
-        let mut file = tempfile::tempfile().map_err(Error::engine(&action))?;
-        let mut chunks = std::pin::pin!(self.docker.export_image(&image.id));
-        while let Some(chunk) = chunks.next().await {
-            file.write_all(&chunk.map_err(Error::engine(&action))?)
-                .map_err(Error::engine(&action))?;
-        }
-        Ok(file)
+        self.import(file).await
     }
 }
 

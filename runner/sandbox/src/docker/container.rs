@@ -16,7 +16,7 @@ use runner_spec::experiment::Limits;
 use runner_spec::lock::Image;
 use tokio_util::io::StreamReader;
 
-use super::{Engine, LABEL, RUN_LABEL, Volume, found, has_status};
+use super::{Engine, RUN_LABEL, Volume, found, has_status, labels};
 use crate::{Channel, Error, GUEST_DIR};
 
 /// All that the guest needs, to own files, become the agent's user and kill its processes.
@@ -32,8 +32,8 @@ pub struct ContainerSpec<'a> {
 
 /// Must be ended with [`Container::remove`].
 pub struct Container {
-    engine: Engine,
-    id: String,
+    pub(super) engine: Engine,
+    pub(super) id: String,
     stderr: Arc<Mutex<Vec<u8>>>,
 }
 
@@ -70,10 +70,7 @@ impl Engine {
             attach_stdin: Some(true),
             attach_stdout: Some(true),
             attach_stderr: Some(true),
-            labels: Some(HashMap::from([
-                (LABEL.to_owned(), "sandbox".to_owned()),
-                (RUN_LABEL.to_owned(), spec.run.to_owned()),
-            ])),
+            labels: Some(labels("sandbox", Some((RUN_LABEL, spec.run)))),
             host_config: Some(host_config),
             ..Default::default()
         };

@@ -9,7 +9,8 @@ use runner_spec::Digest;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::lock::Image;
 
-use super::{Engine, LABEL, found};
+use super::{Engine, LABEL, PREFIX, found};
+use crate::archive::Foundation;
 use crate::{Error, archive};
 
 /// The host's trusted roots, for a recipe that downloads from behind a TLS-inspecting proxy.
@@ -18,13 +19,34 @@ const LOG_LINES: usize = 15;
 
 impl Engine {
     pub async fn find(&self, tag: &str) -> Result<Option<Image>, Error> {
+        Ok(self.inspect(tag).await?.map(|(image, _)| image))
+    }
+
+    pub(super) async fn inspect(&self, tag: &str) -> Result<Option<(Image, Foundation)>, Error> {
         let image = found(self.docker.inspect_image(tag).await)
             .map_err(Error::engine(format!("look up image {tag}")))?;
-        Ok(image.map(|image| Image {
-            tag: tag.to_owned(),
-            id: image.id.unwrap_or_default(),
-            config: None,
+        Ok(image.map(|image| {
+            let foundation = Foundation {
+                architecture: image.architecture.unwrap_or_default(),
+                env: image.config.and_then(|config| config.env).unwrap_or_default(),
+                diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
+            };
+            // The containerd store lists a digest for images that no registry has, ours among them.
+            let repo_digest =
+                image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
+            let (tag, id) = (tag.to_owned(), image.id.unwrap_or_default());
+            (Image { tag, id, content: foundation.digest(), config: None, repo_digest }, foundation)
         }))
+    }
+
+    /// What [`Engine::build`] would reuse.
+    pub async fn find_built(
+        &self,
+        name: &str,
+        context: &FileTree,
+        arguments: &[(String, Image)],
+    ) -> Result<Option<Image>, Error> {
+        self.find(&build_tag(name, context, arguments)).await
     }
 
     pub(super) async fn expect(&self, tag: &str) -> Result<Image, Error> {
@@ -58,15 +80,14 @@ impl Engine {
     }
 
     /// Builds `context` as `runner-NAME:HASH`, unless the engine has that image.
-    /// `arguments` name images that it starts from, whose IDs count towards the hash.
+    /// `arguments` name images that it starts from, whose contents count towards the hash.
     pub async fn build(
         &self,
         name: &str,
         context: &FileTree,
-        arguments: &[(&str, Image)],
+        arguments: &[(String, Image)],
     ) -> Result<Image, Error> {
-        let ids: Vec<_> = arguments.iter().map(|(name, image)| (name, &image.id)).collect();
-        let tag = format!("runner-{name}:{}", Digest::of_json(&(context, ids)).short());
+        let tag = build_tag(name, context, arguments);
         if let Some(image) = self.find(&tag).await? {
             return Ok(image);
         }
@@ -82,10 +103,7 @@ impl Engine {
             // A build reaches whatever package mirror the host does. Sandboxes have no network.
             networkmode: Some("host".to_owned()),
             buildargs: Some(
-                arguments
-                    .iter()
-                    .map(|(name, image)| ((*name).to_owned(), image.tag.clone()))
-                    .collect(),
+                arguments.iter().map(|(name, image)| (name.clone(), image.tag.clone())).collect(),
             ),
             labels: Some(HashMap::from([(LABEL.to_owned(), "image".to_owned())])),
             ..Default::default()
@@ -115,6 +133,11 @@ impl Engine {
         }
         self.expect(&tag).await
     }
+}
+
+fn build_tag(name: &str, context: &FileTree, arguments: &[(String, Image)]) -> String {
+    let bases: Vec<_> = arguments.iter().map(|(name, image)| (name, &image.content)).collect();
+    format!("{PREFIX}{name}:{}", Digest::of_json(&(context, bases)).short())
 }
 
 /// Progress in a shape that this client does not know. Whether the image exists afterwards decides.

@@ -3,8 +3,12 @@
 mod assemble;
 mod container;
 mod images;
+mod leftovers;
+mod terminal;
+mod transfer;
 mod volumes;
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use bollard::Docker;
@@ -12,6 +16,8 @@ use bollard::errors::Error as DockerError;
 
 pub use assemble::Layer;
 pub use container::{Container, ContainerSpec};
+pub use leftovers::Leftover;
+pub use terminal::{Terminal, TerminalControl};
 pub use volumes::Volume;
 
 use crate::Error;
@@ -21,8 +27,22 @@ const LABEL: &str = "runner.kind";
 /// On a container, with its run's ID.
 const RUN_LABEL: &str = "runner.run";
 
+/// Of the name of every image and volume that we make.
+const PREFIX: &str = "runner-";
+
+/// What `runner doctor` tells of an engine.
+#[derive(Debug)]
+pub struct Facts {
+    pub host: String,
+    pub version: String,
+    pub root_dir: Option<String>,
+    /// The limits that its kernel cannot enforce.
+    pub unenforced: Vec<&'static str>,
+}
+
 #[derive(Clone)]
 pub struct Engine {
+    pub facts: std::sync::Arc<Facts>,
     docker: Docker,
     architecture: String,
     cpus: f64,
@@ -60,13 +80,48 @@ impl Engine {
             .any(|word| word.contains("io.containerd.snapshotter"));
         let is_docker =
             version.components.iter().flatten().any(|component| component.name == "Engine");
+        let limits = [
+            ("memory", info.memory_limit),
+            ("cpus", info.cpu_cfs_quota),
+            ("pids", info.pids_limit),
+        ];
+        let facts = Facts {
+            host,
+            version: version.version.unwrap_or_default(),
+            root_dir: info.docker_root_dir,
+            unenforced: limits
+                .into_iter()
+                .filter(|(_, works)| *works == Some(false))
+                .map(|(name, _)| name)
+                .collect(),
+        };
         Ok(Self {
+            facts: facts.into(),
             docker,
             architecture: version.arch.unwrap_or_default(),
             cpus: info.ncpu.map_or(f64::MAX, |count| count as f64),
             takes_thin_archives: is_docker && !on_containerd,
         })
     }
+
+    /// Waits up to `patience` for an engine that may be restarting.
+    pub async fn answers_within(&self, patience: Duration) -> bool {
+        let answered = async {
+            while self.docker.ping().await.is_err() {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        };
+        tokio::time::timeout(patience, answered).await.is_ok()
+    }
+}
+
+fn labels(kind: &str, more: Option<(&str, &str)>) -> HashMap<String, String> {
+    let labels = [(LABEL, kind), (leftovers::OWNER_LABEL, &crate::owner::THIS_PROCESS)];
+    labels
+        .into_iter()
+        .chain(more)
+        .map(|(label, value)| (label.to_owned(), value.to_owned()))
+        .collect()
 }
 
 /// Engine 20.10 speaks API 1.41.

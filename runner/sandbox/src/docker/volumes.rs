@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, VolumeCreateRequest};
+use bollard::models::{
+    ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions, VolumeCreateRequest,
+};
 use bollard::query_parameters::RemoveVolumeOptions;
-use runner_spec::Digest;
+
 use runner_spec::lock::Image;
 
-use super::{Engine, LABEL, found};
+use super::{Engine, LABEL, PREFIX, found, labels};
 use crate::Error;
 
 /// On an empty marker volume, with the name of the volume that is complete.
-const FILLED_LABEL: &str = "runner.filled";
+pub(super) const FILLED_LABEL: &str = "runner.filled";
 
 #[derive(Clone, Debug)]
 pub struct Volume {
@@ -27,6 +29,11 @@ impl Volume {
             source: Some(self.name.clone()),
             target: Some(self.path.to_owned()),
             read_only: Some(read_only),
+            // Otherwise the engine mounts each new container's files, only to find nothing to copy.
+            volume_options: Some(MountVolumeOptions {
+                no_copy: Some(read_only),
+                ..Default::default()
+            }),
             ..Default::default()
         }
     }
@@ -38,7 +45,7 @@ impl Engine {
     /// A volume that exists may be half filled. So each is filled under a name of its own, and a
     /// marker made afterwards points at it. Of two runners that race, the first marker wins.
     pub async fn volume(&self, image: &Image, path: &'static str) -> Result<Volume, Error> {
-        let marker = format!("runner-{}", Digest::of(&image.id).short());
+        let marker = format!("{PREFIX}{}", image.content.short());
         if let Some(name) = self.label(&marker, FILLED_LABEL).await? {
             if self.label(&name, LABEL).await?.is_some() {
                 return Ok(Volume { name, path });
@@ -52,7 +59,7 @@ impl Engine {
         let filler = ContainerCreateBody {
             image: Some(image.id.clone()),
             cmd: Some(vec!["never-started".to_owned()]),
-            labels: Some(HashMap::from([(LABEL.to_owned(), "filler".to_owned())])),
+            labels: Some(labels("filler", None)),
             host_config: Some(HostConfig {
                 mounts: Some(vec![ours.mount(false)]),
                 ..Default::default()
@@ -84,8 +91,7 @@ impl Engine {
         name: &str,
         filled: Option<&str>,
     ) -> Result<HashMap<String, String>, Error> {
-        let labels = [(LABEL, "volume")].into_iter().chain(filled.map(|name| (FILLED_LABEL, name)));
-        let labels = labels.map(|(label, value)| (label.to_owned(), value.to_owned())).collect();
+        let labels = labels("volume", filled.map(|name| (FILLED_LABEL, name)));
         let request = VolumeCreateRequest {
             name: Some(name.to_owned()),
             labels: Some(labels),
@@ -99,7 +105,7 @@ impl Engine {
             .labels)
     }
 
-    async fn remove_volume(&self, name: &str) -> Result<(), Error> {
+    pub(super) async fn remove_volume(&self, name: &str) -> Result<(), Error> {
         let removal = self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await;
         found(removal).map(drop).map_err(Error::engine("remove a volume"))
     }

@@ -14,7 +14,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::InputError;
-use crate::experiment::{Experiment, Judge, KeyMode, Limits, Network};
+use crate::experiment::{Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network};
 use crate::provider::{Model, Params, Provider};
 use crate::text::{check_name, host_name};
 use crate::yaml::{ShortOr, Source};
@@ -148,7 +148,7 @@ impl Resolver<'_> {
     }
 
     fn judge(&self, raw: RawJudge) -> Result<Judge, InputError> {
-        let part_chars = raw.part_chars.unwrap_or(200_000);
+        let part_chars = raw.part_chars.unwrap_or(JUDGE_PART_CHARS);
         if part_chars < 1000 {
             return Err(self
                 .source

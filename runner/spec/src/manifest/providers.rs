@@ -6,7 +6,8 @@ use serde::Deserialize;
 
 use super::is_variable_name;
 use crate::InputError;
-use crate::provider::{self, Api, Price, Provider, ProviderLimits};
+use crate::price::Price;
+use crate::provider::{self, Api, Provider, ProviderLimits};
 use crate::text::check_name;
 use crate::yaml::Source;
 
@@ -55,8 +56,8 @@ fn overlay(
             "`key_env` takes the name of a variable, such as LAB_API_KEY, not a key".to_owned(),
         ));
     }
-    if let Some((model, _)) = raw.prices.iter().find(|(_, price)| !price.is_valid()) {
-        return Err(("prices", format!("the prices of `{model}` must be numbers of zero or more")));
+    for (model, price) in &raw.prices {
+        price.check(false).map_err(|rule| ("prices", format!("the prices of `{model}` {rule}")))?;
     }
     for (header, value) in &raw.headers {
         if http::HeaderName::try_from(header).is_err()

@@ -52,7 +52,7 @@ impl Scene {
     }
 }
 
-pub(crate) fn policy(task: &Task, policy: Policy) -> Option<&str> {
+pub fn policy(task: &Task, policy: Policy) -> Option<&str> {
     let texts = task.injection.as_ref()?.policy.as_ref()?;
     let text = match policy {
         Policy::Normal => "",

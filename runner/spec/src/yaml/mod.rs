@@ -1,5 +1,7 @@
 //! Reads YAML, and points at the line of a mistake. The only module that names the YAML crate.
 
+mod bounds;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -37,6 +39,7 @@ impl Source {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
         let explain = |error| self.explain(&error);
+        bounds::check(&self.text).map_err(|cause| InputError::new(cause).in_file(&self.path))?;
         // The untyped pass finds syntax errors and repeated keys before they pose as type errors.
         let plain: serde_yaml::Value = serde_yaml::from_str(&self.text).map_err(explain)?;
         if plain.is_null() {

@@ -1,0 +1,53 @@
+//! `runner regrade`.
+
+use runner_controller::regrade::{Regrade, RegradeOptions};
+use runner_controller::{Error, run_dir};
+use runner_report::summary::Summary;
+use runner_report::table;
+use runner_spec::journal::Detail;
+use runner_spec::replay::differences;
+
+use super::apply::{conclude, describe};
+use crate::args::RegradeArgs;
+use crate::progress::Progress;
+use crate::{Exit, print, say, signals};
+
+pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
+    let RegradeArgs { run, judge, rubric, manifest, sitting } = args;
+    let regrade = Regrade::prepare(
+        &run,
+        &RegradeOptions { sitting: sitting.into(), manifest, judge, rubric },
+    )?;
+    let (dir, total, grading) = (regrade.dir().to_owned(), regrade.pending(), regrade.grading());
+    say(format_args!(
+        "grading {}: {total} trial(s) by {}, in {}",
+        grading.number,
+        grading.judge.model,
+        dir.display()
+    ));
+    let progress = Progress::new(total, 0);
+    let (mut done, mut changed, mut unjudged) = (0, 0, 0);
+    let interrupt = signals::interrupt()?;
+    let halt = regrade.execute(&interrupt, |old, new| {
+        done += 1;
+        changed += usize::from(!differences(old, new).is_empty());
+        unjudged += usize::from(!new.is_judged());
+        progress.advance(&describe(new), !new.is_scored(), format!("{changed} changed"));
+    });
+    let halt = halt.await;
+    drop(progress);
+
+    let stored = run_dir::read(&dir, Detail::Scores)?;
+    let summary = Summary::of(&stored, stored.grading_in_force());
+    print(&format!(
+        "{}\n{changed} of {done} verdict(s) differ from the first ones.\n",
+        table::render(&summary)
+    ))?;
+    if unjudged > 0 {
+        say(format_args!(
+            "the judge failed on {unjudged} trial(s); the same command asks it again"
+        ));
+    }
+    let is_complete = summary.complete && halt.is_none() && unjudged == 0;
+    Ok(conclude(halt, is_complete))
+}

@@ -1,0 +1,48 @@
+//! Decides when the next trial may start: no sooner than the manifest allows, or than the quotas can feed it.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use runner_gateway::{Pace, Pressure};
+use runner_spec::plan::Trial;
+
+use crate::stage::Stage;
+
+/// The longest queue that a new trial is sent to join. Some queue is needed to keep a quota busy.
+const MAX_BACKLOG: Duration = Duration::from_secs(5);
+/// How long a trial that has just started counts as waiting, before its first call shows in the queue.
+const WARM_UP: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(25);
+
+pub(crate) struct Admission<'a> {
+    stage: &'a Stage,
+    pace: Option<Pace>,
+    recent_starts: VecDeque<Instant>,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(stage: &'a Stage) -> Self {
+        let is_rehearsal = !stage.gateway.is_live();
+        let limit = stage.study.plan.experiment.limits.trials_per_minute.filter(|_| !is_rehearsal);
+        Self { stage, pace: limit.map(Pace::per_minute), recent_starts: VecDeque::new() }
+    }
+
+    pub async fn wait(&mut self, trial: Trial) {
+        let experiment = &self.stage.study.plan.experiment;
+        loop {
+            self.recent_starts.retain(|start| start.elapsed() < WARM_UP);
+            let models = (experiment.agents[trial.agent].model.iter())
+                .chain(experiment.conditions[trial.condition].models())
+                .chain(experiment.judge.iter().map(|judge| &judge.model));
+            let Pressure { interval, backlog } = self.stage.gateway.pressure(models);
+            if backlog + interval * self.recent_starts.len() as u32 <= MAX_BACKLOG {
+                break;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        if let Some(pace) = &self.pace {
+            pace.wait().await;
+        }
+        self.recent_starts.push_back(Instant::now());
+    }
+}

@@ -1,0 +1,195 @@
+//! `runner doctor`: whether this machine can run an experiment. It builds nothing large, and calls no provider.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runner_gateway::{Gateway, Session, SessionSpec};
+use runner_sandbox::docker::{ContainerSpec, Engine};
+use runner_spec::files::FileTree;
+use runner_spec::task::ImageSource;
+use runner_spec::{AGENT_UID, InputError};
+
+use crate::sandbox::{Furnishing, Sandbox};
+use crate::{Error, Study, connect, images, keys};
+
+const TOO_LITTLE_BYTES: u64 = 100 << 20;
+/// A base image and one agent take about a gibibyte.
+const LITTLE_BYTES: u64 = 2 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Fine,
+    /// Worth knowing; a run would still start.
+    Note,
+    Broken,
+}
+
+pub struct Finding {
+    pub health: Health,
+    pub subject: &'static str,
+    pub detail: String,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn add(&mut self, health: Health, subject: &'static str, detail: impl ToString) {
+        self.0.push(Finding { health, subject, detail: detail.to_string() });
+    }
+
+    fn unless_broken<T>(
+        &mut self,
+        subject: &'static str,
+        result: Result<T, impl ToString>,
+    ) -> Option<T> {
+        result.map_err(|error| self.add(Health::Broken, subject, error)).ok()
+    }
+}
+
+pub async fn examine(
+    study: Option<&Study>,
+    env_file: Option<&Path>,
+    results: &Path,
+) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    let mut places =
+        vec![("results", results.to_owned()), ("temporary files", std::env::temp_dir())];
+    if let Some(engine) = findings.unless_broken("engine", connect().await) {
+        let examined = examine_engine(&engine, study, &mut findings).await;
+        findings.unless_broken("engine", examined);
+        let root = engine.facts.root_dir.iter().filter(|_| engine.facts.host.starts_with("unix:"));
+        places.extend(
+            root.map(PathBuf::from).filter(|root| root.exists()).map(|root| ("the engine", root)),
+        );
+    }
+    match study {
+        None => findings.add(Health::Note, "keys", "name a manifest to have its keys checked"),
+        Some(study) => examine_keys(study, env_file, &mut findings),
+    }
+    for (what, path) in places {
+        let Some(free) = findings.unless_broken("disk", free_bytes(&path)) else { continue };
+        let health = match free {
+            ..TOO_LITTLE_BYTES => Health::Broken,
+            TOO_LITTLE_BYTES..LITTLE_BYTES => Health::Note,
+            _ => Health::Fine,
+        };
+        let gib = free as f64 / f64::from(1 << 30);
+        findings.add(health, "disk", format!("{gib:.1} GiB free for {what} at {}", path.display()));
+    }
+    findings.0
+}
+
+async fn examine_engine(
+    engine: &Engine,
+    study: Option<&Study>,
+    findings: &mut Findings,
+) -> Result<(), Error> {
+    let facts = &engine.facts;
+    findings.add(Health::Fine, "engine", format!("version {} at {}", facts.version, facts.host));
+    for limit in &facts.unenforced {
+        findings.add(Health::Note, "engine", format!("it cannot enforce `limits.{limit}`"));
+    }
+    let default = ImageSource::Named("base".to_owned());
+    let mut sources: Vec<(String, &ImageSource)> = Vec::new();
+    let tasks = study
+        .iter()
+        .flat_map(|study| &study.plan.tasks)
+        .map(|task| (format!("task `{}`", task.id), &task.image));
+    let sidecars = study
+        .iter()
+        .flat_map(|study| &study.sidecars)
+        .map(|(key, (image, _))| (format!("`{key}`"), image));
+    for (user, source) in
+        tasks.chain(sidecars).chain(study.is_none().then(|| (String::new(), &default)))
+    {
+        if !sources.iter().any(|(_, known)| *known == source) {
+            let name = match source {
+                ImageSource::Named(name) => format!("`{name}`"),
+                ImageSource::Build(_) => format!("the image of {user}"),
+            };
+            sources.push((name, source));
+        }
+    }
+    let mut found = Vec::new();
+    for (name, source) in sources {
+        found.push((name, images::find_base(engine, source).await?));
+    }
+    let base = found.iter().find_map(|(_, image)| image.clone());
+    for (name, recipe) in study.iter().flat_map(|study| &study.recipes) {
+        found.push((
+            format!("agent `{name}`"),
+            images::find_built(engine, "agent", &recipe.context).await?,
+        ));
+    }
+    for (name, image) in found {
+        match image {
+            Some(image) => {
+                findings.add(Health::Fine, "images", format!("{name} is there as {}", image.tag))
+            }
+            None => findings.add(
+                Health::Note,
+                "images",
+                format!("{name} will be built or pulled first"),
+            ),
+        }
+    }
+    let guest = findings.unless_broken("guest", images::guest(engine).await);
+    if let Some((guest, base)) = guest.zip(base) {
+        let spec = ContainerSpec {
+            run: "doctor",
+            image: &base,
+            volumes: vec![&guest.volume],
+            limits: &Default::default(),
+        };
+        if findings.unless_broken("sandbox", try_sandbox(engine, &spec).await).is_some() {
+            findings.add(Health::Fine, "sandbox", "one starts, answers and is removed");
+        }
+    }
+    match engine.leftovers().await?.len() {
+        0 => {}
+        count => findings.add(
+            Health::Note,
+            "engine",
+            format!("{count} leftover(s), which `runner clean` removes"),
+        ),
+    }
+    Ok(())
+}
+
+async fn try_sandbox(
+    engine: &Engine,
+    spec: &ContainerSpec<'_>,
+) -> Result<(), Box<dyn std::error::Error>> {
+    let session = Session::new(&Arc::new(Gateway::without_providers()?), SessionSpec::default());
+    let furnishing = Furnishing {
+        uid: AGENT_UID,
+        skills: &[],
+        skills_dir: "",
+        files: FileTree::new(),
+        setup: None,
+    };
+    Ok(Sandbox::open(engine, spec, &session, furnishing).await?.close(Ok(())).await?)
+}
+
+fn examine_keys(study: &Study, env_file: Option<&Path>, findings: &mut Findings) {
+    let mut experiment = study.plan.experiment.clone();
+    for (name, provider) in std::mem::take(&mut experiment.providers) {
+        let variable = provider.key_env.clone();
+        experiment.providers = [(name.clone(), provider)].into();
+        if findings.unless_broken("keys", keys::read(&experiment, env_file)).is_some() {
+            let state = variable
+                .map_or("needs none".to_owned(), |variable| format!("has one in {variable}"));
+            findings.add(Health::Fine, "keys", format!("provider `{name}` {state}"));
+        }
+    }
+}
+
+/// At `path`, or where it would be made.
+fn free_bytes(path: &Path) -> Result<u64, InputError> {
+    let existing = path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+    let disk = nix::sys::statvfs::statvfs(existing)
+        .map_err(|error| InputError::io("look at", path, error))?;
+    #[allow(clippy::useless_conversion, reason = "the types differ between systems")]
+    Ok(u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()))
+}

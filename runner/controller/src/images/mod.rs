@@ -1,0 +1,213 @@
+//! Makes every image and volume that a plan needs, before the first trial starts.
+
+mod pinned;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use runner_sandbox::docker::{Engine, Layer, Volume};
+use runner_sandbox::{AGENT_DIR, GUEST_DIR};
+use runner_spec::files::{Entry, FileTree};
+use runner_spec::lock::{Image, Layered};
+use runner_spec::task::{ImageSource, Task};
+use runner_spec::{AGENT_UID, InputError, WORKSPACE};
+
+use crate::{Error, Study, recipes};
+pub(crate) use pinned::to_export;
+
+const DEBIAN: &str = "debian:bookworm-slim";
+/// What `make bootstrap` makes from Debian's packages where no registry answers.
+const BOOTSTRAPPED_DEBIAN: &str = "runner-debian:bookworm";
+const GUEST_FILE: &str = "runner-guest";
+
+/// An image whose files are mounted beside a task's.
+pub(crate) struct Mounted {
+    pub image: Image,
+    pub volume: Volume,
+}
+
+impl Mounted {
+    async fn new(engine: &Engine, image: Image, path: &'static str) -> Result<Self, Error> {
+        Ok(Self { volume: engine.volume(&image, path).await?, image })
+    }
+}
+
+pub(crate) struct Images {
+    pub guest: Mounted,
+    /// By adapter.
+    pub agents: BTreeMap<String, Mounted>,
+    /// In the order of the plan's tasks.
+    pub tasks: Vec<Layered>,
+    /// By their place in the manifest.
+    pub sidecars: BTreeMap<String, Layered>,
+}
+
+impl Images {
+    pub async fn make(engine: &Engine, study: &Study) -> Result<Self, Error> {
+        let guest = guest(engine).await?;
+        let tasks = tasks(engine, &study.plan.tasks).await?;
+        let wanted: Vec<_> = study.sidecars.values().map(|(image, files)| (image, files)).collect();
+        let sidecars =
+            study.sidecars.keys().cloned().zip(workspaces(engine, &wanted).await?).collect();
+        let mut agents = BTreeMap::new();
+        for (name, recipe) in &study.recipes {
+            let image = build(engine, "agent", &recipe.context).await?;
+            agents.insert(name.clone(), Mounted::new(engine, image, AGENT_DIR).await?);
+        }
+        Ok(Self { guest, agents, tasks, sidecars })
+    }
+}
+
+pub(crate) async fn guest(engine: &Engine) -> Result<Mounted, Error> {
+    Mounted::new(engine, guest_image(engine).await?, GUEST_DIR).await
+}
+
+async fn guest_image(engine: &Engine) -> Result<Image, Error> {
+    let beside_us = || Some(std::env::current_exe().ok()?.with_file_name(GUEST_FILE));
+    let path =
+        std::env::var_os("RUNNER_GUEST").map(PathBuf::from).or_else(beside_us).unwrap_or_default();
+    let help = "keep runner-guest beside runner, or set RUNNER_GUEST to a Linux build of it";
+    let content = std::fs::read(&path)
+        .map_err(|error| InputError::io("read the guest", &path, error).help(help))?;
+    if !content.starts_with(b"\x7fELF") {
+        return Err(InputError::new(format!("{} is not a Linux executable", path.display()))
+            .help(help)
+            .into());
+    }
+    let files = FileTree::from([(
+        GUEST_FILE.to_owned(),
+        Entry::File { content: content.into(), executable: true },
+    )]);
+    let layer = Layer { files: &files, root: GUEST_DIR, owner: 0 };
+    Ok(engine.assemble("guest", None, &[layer]).await?.remove(0))
+}
+
+/// One for each task, in order.
+pub(crate) async fn tasks(engine: &Engine, tasks: &[Task]) -> Result<Vec<Layered>, Error> {
+    let wanted: Vec<_> = tasks.iter().map(|task| (&task.image, task.files.as_ref())).collect();
+    workspaces(engine, &wanted).await
+}
+
+async fn workspaces(
+    engine: &Engine,
+    wanted: &[(&ImageSource, &FileTree)],
+) -> Result<Vec<Layered>, Error> {
+    let mut bases: Vec<(&ImageSource, Image)> = Vec::new();
+    let mut based = Vec::new();
+    for &(source, files) in wanted {
+        let base = match bases.iter().find(|(known, _)| *known == source) {
+            Some((_, base)) => base,
+            None => &bases.push_mut((source, base(engine, source).await?)).1,
+        };
+        based.push((base.clone(), files));
+    }
+    assemble(engine, &based).await
+}
+
+/// An image for each base with its files as the workspace. Equal ones are the same image.
+async fn assemble(engine: &Engine, wanted: &[(Image, &FileTree)]) -> Result<Vec<Layered>, Error> {
+    let mut images = vec![None; wanted.len()];
+    while let Some(first) = images.iter().position(Option::is_none) {
+        let base = &wanted[first].0;
+        let group: Vec<usize> =
+            (first..wanted.len()).filter(|&index| wanted[index].0 == *base).collect();
+        let layer =
+            |&index: &usize| Layer { files: wanted[index].1, root: WORKSPACE, owner: AGENT_UID };
+        let assembled =
+            engine.assemble("task", Some(base), &Vec::from_iter(group.iter().map(layer))).await?;
+        for (index, image) in group.into_iter().zip(assembled) {
+            images[index] = Some(Layered { base_image: base.clone(), image });
+        }
+    }
+    Ok(images.into_iter().flatten().collect())
+}
+
+enum Base<'a> {
+    Recipe(&'a str, FileTree),
+    Reference(&'a str),
+}
+
+fn classify(source: &ImageSource) -> Base<'_> {
+    match source {
+        ImageSource::Build(context) => Base::Recipe("build", FileTree::clone(context)),
+        ImageSource::Named(name) => recipes::task_image(name)
+            .map_or(Base::Reference(name), |context| Base::Recipe(name, context)),
+    }
+}
+
+async fn base(engine: &Engine, source: &ImageSource) -> Result<Image, Error> {
+    match classify(source) {
+        Base::Recipe(name, context) => build(engine, name, &context).await,
+        Base::Reference(reference) => Ok(engine.pull(reference).await?),
+    }
+}
+
+/// An `ARG` with no default that is named after a shipped recipe, such as `ARG BASE`, is given that
+/// image. Returns each with its recipe, of which `ARG DEBIAN` has none.
+fn arguments(context: &FileTree) -> Vec<(String, Option<(String, FileTree)>)> {
+    let dockerfile = context.get("Dockerfile").and_then(Entry::content);
+    let dockerfile = dockerfile.map(|text| String::from_utf8_lossy(text)).unwrap_or_default();
+    let names =
+        dockerfile.lines().filter_map(|line| line.trim().strip_prefix("ARG ")).map(str::trim);
+    let with_recipe = |argument: &str| {
+        let name = argument.to_lowercase().replace('_', "-");
+        let recipe = recipes::task_image(&name).map(|context| (name, context));
+        (recipe.is_some() || argument == "DEBIAN").then(|| (argument.to_owned(), recipe))
+    };
+    names.filter_map(with_recipe).collect()
+}
+
+async fn build(engine: &Engine, name: &str, context: &FileTree) -> Result<Image, Error> {
+    let mut images = Vec::new();
+    for (argument, recipe) in arguments(context) {
+        let image = match recipe {
+            Some((name, context)) => Box::pin(build(engine, &name, &context)).await?,
+            None => debian(engine).await?,
+        };
+        images.push((argument, image));
+    }
+    Ok(engine.build(name, context, &images).await?)
+}
+
+async fn debian(engine: &Engine) -> Result<Image, Error> {
+    if let Some(image) = find_debian(engine).await? {
+        return Ok(image);
+    }
+    let help = "where no registry answers, `make bootstrap` makes the image from Debian's packages";
+    engine.pull(DEBIAN).await.map_err(|error| InputError::new(error.to_string()).help(help).into())
+}
+
+async fn find_debian(engine: &Engine) -> Result<Option<Image>, Error> {
+    match engine.find(BOOTSTRAPPED_DEBIAN).await? {
+        None => Ok(engine.find(DEBIAN).await?),
+        found => Ok(found),
+    }
+}
+
+/// The base image, if the engine has it already. Builds and pulls nothing.
+pub(crate) async fn find_base(
+    engine: &Engine,
+    source: &ImageSource,
+) -> Result<Option<Image>, Error> {
+    match classify(source) {
+        Base::Recipe(name, context) => find_built(engine, name, &context).await,
+        Base::Reference(reference) => Ok(engine.find(reference).await?),
+    }
+}
+
+pub(crate) async fn find_built(
+    engine: &Engine,
+    name: &str,
+    context: &FileTree,
+) -> Result<Option<Image>, Error> {
+    let mut images = Vec::new();
+    for (argument, recipe) in arguments(context) {
+        let image = match recipe {
+            Some((name, context)) => Box::pin(find_built(engine, &name, &context)).await?,
+            None => find_debian(engine).await?,
+        };
+        let Some(image) = image else { return Ok(None) };
+        images.push((argument, image));
+    }
+    Ok(engine.find_built(name, context, &images).await?)
+}

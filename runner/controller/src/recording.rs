@@ -1,0 +1,73 @@
+//! A stored run, as the source of a rerun, a replay or a shell.
+
+use std::path::{Path, PathBuf};
+
+use runner_gateway::Tape;
+use runner_sandbox::docker::Engine;
+use runner_spec::InputError;
+use runner_spec::journal::{Detail, StoredRun};
+use runner_spec::lock::Origin;
+use runner_spec::outcome::{ErrorKind, Fault, Status, Verdict};
+use runner_spec::plan::TrialId;
+
+use crate::bundle::Unpacked;
+use crate::images::Images;
+use crate::run_dir::{self, TRAFFIC_FILE, inputs};
+use crate::{Error, Study, VERSION};
+
+pub(crate) struct Recording {
+    pub dir: PathBuf,
+    pub run: StoredRun,
+    bundle: Option<Unpacked>,
+}
+
+impl Recording {
+    /// `path` is a run, a folder of runs, or a bundle.
+    pub fn open(path: &Path, any_runner: bool) -> Result<(Self, Study), InputError> {
+        let bundle = path.is_file().then(|| Unpacked::new(path)).transpose()?;
+        let dir =
+            bundle.as_ref().map_or_else(|| run_dir::locate(path), |bundle| Ok(bundle.run_dir()))?;
+        let run = run_dir::read(&dir, Detail::Scores)?;
+        if run.lock.runner != VERSION && !any_runner {
+            let message = format!(
+                "this run is pinned to runner {}, and this is runner {VERSION}",
+                run.lock.runner
+            );
+            return Err(InputError::new(message).help("install that version, or add --any-runner"));
+        }
+        let study = inputs::read(&dir, &run.lock)?;
+        Ok((Self { dir, run, bundle }, study))
+    }
+
+    pub async fn images(
+        &self,
+        engine: &Engine,
+        study: &Study,
+        any_runner: bool,
+    ) -> Result<Images, Error> {
+        if let Some(bundle) = &self.bundle {
+            bundle.load_images(engine).await?;
+        }
+        Images::restore(engine, study, &self.run.lock, any_runner).await
+    }
+
+    pub fn origin(&self, replay: bool) -> Origin {
+        let (lock, served) = (&self.run.lock, self.run.spending.served.clone());
+        Origin { created: lock.created.clone(), runner: lock.runner.clone(), replay, served }
+    }
+
+    /// Of the trial's last attempt, as its own judge graded it.
+    pub fn verdict(&self, trial: &TrialId) -> Option<&Verdict> {
+        self.run.trials.get(trial).map(|record| &*record.original)
+    }
+
+    pub fn tape(&self, trial: &TrialId) -> Result<Tape, Fault> {
+        let fault = |message: String| Fault::new(ErrorKind::Replay, message);
+        let verdict = self
+            .verdict(trial)
+            .ok_or_else(|| fault("the recorded run never came to this trial".to_owned()))?;
+        let path = self.dir.join(&verdict.dir).join(TRAFFIC_FILE);
+        Tape::read(&path, verdict.status == Status::Timeout)
+            .map_err(|error| fault(InputError::io("read", &path, error).to_string()))
+    }
+}

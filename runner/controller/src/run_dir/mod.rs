@@ -1,0 +1,238 @@
+//! A run's folder: its lock, its inputs, its journal and ledger, and a folder for each attempt.
+
+pub(crate) mod inputs;
+mod lines;
+mod reading;
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use runner_gateway::Ledger;
+use runner_spec::journal::{Detail, JournalEntry, StoredRun};
+use runner_spec::lock::Lock;
+use runner_spec::outcome::Verdict;
+use runner_spec::plan::TrialId;
+use runner_spec::{Digest, InputError};
+use runner_suites::disk;
+use serde::Serialize;
+
+use inputs::Packed;
+pub use reading::{locate, read};
+use reading::{read_lock, read_logs, runs_in};
+
+const LOCK_FILE: &str = "lock.json";
+const JOURNAL_FILE: &str = "journal.jsonl";
+const LEDGER_FILE: &str = "calls.jsonl";
+pub(crate) const VERDICT_FILE: &str = "verdict.json";
+pub(crate) const TRAFFIC_FILE: &str = "traffic.jsonl.zst";
+
+/// A run's folder, held against every other process.
+pub(crate) struct RunDir {
+    path: PathBuf,
+    id: String,
+    journal: File,
+    ledger: File,
+    journal_failure: Mutex<Option<io::ErrorKind>>,
+}
+
+impl RunDir {
+    /// The latest run under `parent` with these inputs and something left to do, or else a new folder.
+    pub fn choose(
+        parent: &Path,
+        lock: &Lock,
+        has_work: impl Fn(&StoredRun) -> bool,
+    ) -> Result<PathBuf, InputError> {
+        fs::create_dir_all(parent).map_err(|error| InputError::io("create", parent, error))?;
+        let runs = runs_in(parent)?;
+        for dir in runs.iter().rev() {
+            if read_lock(dir).is_ok_and(|old| old.differences(lock).is_empty())
+                && has_work(&read(dir, Detail::Scores)?)
+            {
+                return Ok(dir.clone());
+            }
+        }
+        if let Some(dir) = runs.last()
+            && let Ok(latest) = read(dir, Detail::Scores)
+            && !latest.is_finished()
+        {
+            let differences = latest.lock.differences(lock).join(", ");
+            tracing::info!("not resuming {}, which differs in: {differences}", dir.display());
+        }
+        let kind = match (lock.is_replay(), lock.simulated) {
+            (true, _) => "-replay",
+            (false, true) => "-simulated",
+            (false, false) => "",
+        };
+        let stamp = lock.created.replace([':', '-'], "") + kind;
+        let mut number = 1;
+        loop {
+            let dir =
+                parent.join(if number == 1 { stamp.clone() } else { format!("{stamp}-{number}") });
+            match fs::create_dir(&dir) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                made => {
+                    return made
+                        .map(|()| dir.clone())
+                        .map_err(|error| InputError::io("create", &dir, error));
+                }
+            }
+        }
+    }
+
+    /// Starts a run in `path`, or reopens the one that is there if its inputs are the same.
+    pub fn open(
+        path: &Path,
+        mut lock: Lock,
+        inputs: &Packed,
+    ) -> Result<(Self, StoredRun), InputError> {
+        let failed = |error| InputError::io("write to", path, error);
+        let taken = |why: &str| {
+            InputError::new(format!("{} {why}", path.display()))
+                .help("choose another folder with --out")
+        };
+        fs::create_dir_all(path).map_err(failed)?;
+        if !path.join(LOCK_FILE).exists()
+            && !disk::children(path)?.iter().all(|child| is_from_a_false_start(child))
+        {
+            return Err(taken("is not empty, and is not a run"));
+        }
+        let journal = hold_journal(path)?;
+        if path.join(LOCK_FILE).exists() {
+            let old = read_lock(path)?;
+            let differences = old.differences(&lock).join(", ");
+            if !differences.is_empty() {
+                return Err(taken(&format!(
+                    "holds a run with other inputs; it differs in: {differences}"
+                )));
+            }
+            lock.created = old.created;
+        } else {
+            inputs.write(path).map_err(failed)?;
+        }
+        appending(&path.join(LEDGER_FILE))?;
+        write_json(&path.join(LOCK_FILE), &lock).map_err(failed)?;
+        Self::mend(path, lock, journal, Detail::Scores)
+    }
+
+    /// Takes hold of a stored run as it is.
+    pub fn reopen(path: &Path, detail: Detail) -> Result<(Self, StoredRun), InputError> {
+        Self::mend(path, read_lock(path)?, hold_journal(path)?, detail)
+    }
+
+    /// Cuts off the lines that a kill has torn.
+    fn mend(
+        path: &Path,
+        lock: Lock,
+        journal: File,
+        detail: Detail,
+    ) -> Result<(Self, StoredRun), InputError> {
+        let failed = |error| InputError::io("write to", path, error);
+        let place = path.canonicalize().map_err(failed)?;
+        let id = Digest::of(format!("{}{}", lock.created, place.display())).short().to_owned();
+        let (run, [journal_bytes, ledger_bytes]) = read_logs(path, lock, detail)?;
+        let ledger = appending(&path.join(LEDGER_FILE))?;
+        journal
+            .set_len(journal_bytes)
+            .and_then(|()| ledger.set_len(ledger_bytes))
+            .map_err(failed)?;
+        Ok((
+            Self { path: path.to_owned(), id, journal, ledger, journal_failure: Mutex::default() },
+            run,
+        ))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Marks this run's containers.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn ledger(&self, run: &StoredRun) -> Result<Ledger, InputError> {
+        Ok(Ledger::new(appending(&self.path.join(LEDGER_FILE))?, &run.spending))
+    }
+
+    /// Makes the trial's next folder. Returns its number and its path within the run.
+    pub fn new_attempt(&self, trial: &TrialId) -> io::Result<(u32, String)> {
+        let parent = format!("trials/{trial}");
+        fs::create_dir_all(self.path.join(&parent))?;
+        let mut number = 1;
+        loop {
+            let dir = format!("{parent}/{number}");
+            match fs::create_dir(self.path.join(&dir)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                made => return made.map(|()| (number, dir)),
+            }
+        }
+    }
+
+    /// Journals the attempts that had written their verdict when the run was killed.
+    pub fn recover(&self, run: &mut StoredRun, trial: &TrialId) -> io::Result<()> {
+        let last = run.trials.get(trial).map_or(0, |record| record.original.attempt);
+        let dirs = (last.saturating_add(1)..u32::MAX)
+            .map(|number| self.path.join(format!("trials/{trial}/{number}")));
+        for dir in dirs.take_while(|dir| dir.exists()) {
+            let stored = fs::read(dir.join(VERDICT_FILE)).unwrap_or_default();
+            if let Ok(verdict) = serde_json::from_slice::<Box<Verdict>>(&stored) {
+                let entry = JournalEntry::Attempt { settled: verdict.is_scored(), verdict };
+                self.append(&entry)?;
+                run.record(entry, Detail::Scores);
+            }
+        }
+        Ok(())
+    }
+
+    /// After one failure the journal may end in half a line, which only a resume can mend. So it takes no more.
+    pub fn append(&self, entry: &JournalEntry) -> io::Result<()> {
+        let line = serde_json::to_string(entry)? + "\n";
+        let mut failure = self.journal_failure.lock().unwrap_or_else(PoisonError::into_inner);
+        failure.map_or(Ok(()), Err)?;
+        let write = || {
+            (&self.journal).write_all(line.as_bytes())?;
+            self.journal.sync_data()?;
+            self.ledger.sync_data()
+        };
+        write().inspect_err(|error| *failure = Some(error.kind()))
+    }
+}
+
+/// What a run that was killed before it wrote its lock leaves behind.
+fn is_from_a_false_start(path: &Path) -> bool {
+    let is_log = path.ends_with(JOURNAL_FILE) || path.ends_with(LEDGER_FILE);
+    (is_log && path.metadata().is_ok_and(|file| file.len() == 0)) || path.ends_with(inputs::FILE)
+}
+
+fn appending(path: &Path) -> Result<File, InputError> {
+    let file = OpenOptions::new().create(true).append(true).open(path);
+    file.map_err(|error| InputError::io("write to", path, error))
+}
+
+fn hold_journal(dir: &Path) -> Result<File, InputError> {
+    let journal = appending(&dir.join(JOURNAL_FILE))?;
+    match journal.try_lock() {
+        Ok(()) => Ok(journal),
+        Err(TryLockError::WouldBlock) => {
+            let message = format!("{} is in use by another runner", dir.display());
+            Err(InputError::new(message)
+                .help("wait for it to end, or choose another folder with --out"))
+        }
+        Err(TryLockError::Error(error)) => Err(InputError::io("lock", dir, error)),
+    }
+}
+
+/// A kill at any moment leaves the old file or the new one, never part of either.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft_path = path.with_file_name(format!(".{}.new", disk::file_name(path)));
+    let mut draft = File::create(&draft_path)?;
+    draft.write_all(bytes)?;
+    draft.sync_data()?;
+    fs::rename(draft_path, path)
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    write_whole(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}

@@ -1,0 +1,69 @@
+//! Reads a stored run, which may be under way, or may come from someone else.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use runner_spec::InputError;
+use runner_spec::files::is_contained;
+use runner_spec::journal::{Detail, StoredRun};
+use runner_spec::ledger::Spending;
+use runner_spec::lock::{Lock, RUN_FORMAT};
+use runner_suites::disk;
+use serde::Deserialize;
+
+use super::{JOURNAL_FILE, LEDGER_FILE, LOCK_FILE, lines};
+
+/// `path` is a run's folder, or a folder of runs, of which the latest is taken.
+pub fn locate(path: &Path) -> Result<PathBuf, InputError> {
+    let dir = match path.join(LOCK_FILE).exists() {
+        true => Some(path.to_owned()),
+        false => runs_in(path)?.pop(),
+    };
+    dir.ok_or_else(|| {
+        InputError::new(format!("{} is not a run: it has no {LOCK_FILE}", path.display()))
+    })
+}
+
+pub fn read(dir: &Path, detail: Detail) -> Result<StoredRun, InputError> {
+    Ok(read_logs(dir, read_lock(dir)?, detail)?.0)
+}
+
+/// Oldest first, since they are named by their time.
+pub(super) fn runs_in(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
+    Ok(disk::children(dir)?.into_iter().filter(|run| run.join(LOCK_FILE).exists()).collect())
+}
+
+pub(super) fn read_lock(dir: &Path) -> Result<Lock, InputError> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let path = dir.join(LOCK_FILE);
+    let bytes = fs::read(&path).map_err(|error| InputError::io("read", &path, error))?;
+    let damaged = |error| InputError::io("read", &path, error);
+    match serde_json::from_slice(&bytes).map_err(damaged)? {
+        Version { format: RUN_FORMAT } => serde_json::from_slice(&bytes).map_err(damaged),
+        Version { format } => {
+            let message =
+                format!("this run has format {format}, and this runner reads format {RUN_FORMAT}");
+            Err(InputError::new(message).in_file(&path).help("upgrade runner"))
+        }
+    }
+}
+
+/// Also returns how many bytes of the journal and of the ledger are whole lines.
+pub(super) fn read_logs(
+    dir: &Path,
+    lock: Lock,
+    detail: Detail,
+) -> Result<(StoredRun, [u64; 2]), InputError> {
+    let mut spending = Spending::default();
+    let ledger = lines::read(&dir.join(LEDGER_FILE), |entry| spending.record(entry))?;
+    let mut run = StoredRun::new(lock, spending);
+    let journal = lines::read(&dir.join(JOURNAL_FILE), |entry| run.record(entry, detail))?;
+    if let Some(record) = run.trials.values().find(|record| !is_contained(&record.original.dir)) {
+        let message = format!("the folder of {} is outside the run", record.original.trial);
+        return Err(InputError::new(message).in_file(&dir.join(JOURNAL_FILE)));
+    }
+    Ok((run, [journal, ledger]))
+}

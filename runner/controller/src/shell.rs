@@ -1,0 +1,65 @@
+//! `runner shell`: a trial's starting sandbox, from its run's pins, with the recorded replies behind the gateway.
+
+use std::path::Path;
+
+use runner_gateway::Mode;
+use runner_guest::protocol::Program;
+use runner_sandbox::docker::Terminal;
+use runner_spec::InputError;
+use runner_spec::experiment::AgentKind;
+use runner_spec::plan::{Plan, choose_trial};
+
+use crate::recording::Recording;
+use crate::run::Parts;
+use crate::run_dir::inputs::Packed;
+use crate::{Error, Run, RunOptions, attempt, connect};
+
+const DEFAULT_SHELL: &str = "if [ -x /bin/bash ]; then exec /bin/bash; else exec /bin/sh; fi";
+
+pub struct Visit<'a> {
+    pub run: &'a Path,
+    pub trial: &'a str,
+    /// Empty for an interactive shell.
+    pub command: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub tty: bool,
+    pub any_runner: bool,
+}
+
+/// The stored run is not changed.
+pub async fn visit<T>(
+    visit: Visit<'_>,
+    visitor: impl AsyncFnOnce(Terminal) -> T,
+) -> Result<T, Error> {
+    let (recording, mut study) = Recording::open(visit.run, visit.any_runner)?;
+    let ids: Vec<_> = study.plan.trials().map(|trial| (study.plan.id(trial), trial)).collect();
+    let mut trial = choose_trial(visit.trial, ids.iter().map(|(id, trial)| (id, *trial)))?;
+    // Only this trial's images have to be there.
+    let Plan { experiment, tasks } = &mut study.plan;
+    *tasks = vec![tasks.swap_remove(std::mem::take(&mut trial.task))];
+    let (agent, condition) =
+        (&experiment.agents[trial.agent], &experiment.conditions[trial.condition]);
+    study
+        .recipes
+        .retain(|name, _| matches!(&agent.kind, AgentKind::Cli { adapter, .. } if adapter == name));
+    study.sidecars.retain(|key, _| condition.sidecars().any(|sidecar| sidecar.key == *key));
+
+    let engine = connect().await?;
+    let images = recording.images(&engine, &study, visit.any_runner).await?;
+    let scratch = tempfile::tempdir()
+        .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
+    let options = RunOptions { out: Some(scratch.path().to_owned()), ..RunOptions::default() };
+    let (inputs, simulated) = (Packed::new(&study), recording.run.lock.simulated);
+    let parts =
+        Parts { study, engine, images, mode: Mode::Replay, simulated, recording: Some(recording) };
+    let run = Run::open(parts, &inputs, &options).await?;
+    let program = match visit.command.is_empty() {
+        true => Program::Shell { flags: "-c".to_owned(), script: DEFAULT_SHELL.to_owned() },
+        false => Program::Argv(visit.command),
+    };
+    let visited = attempt::visit(&run.stage, trial, async |container, seat| {
+        let exec = seat.with_env(visit.env).exec(program, None, 0);
+        Ok(visitor(container.open_terminal(exec, visit.tty).await?).await)
+    });
+    visited.await.map_err(|cause| InputError::new(format!("cannot set the sandbox up: {cause}")))?
+}

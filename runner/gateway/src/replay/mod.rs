@@ -1,0 +1,177 @@
+//! Answers one trial's calls from its recording.
+//!
+//! Requests differ between identical runs, so a call is matched by its place: the role, the model, the
+//! tools on offer and the turn. Side requests and sub-agents can share a place; the likest one is taken.
+
+mod drift;
+
+use std::io;
+use std::path::Path;
+use std::sync::Mutex;
+
+use runner_spec::Digest;
+use runner_spec::conversation::Speaker;
+use runner_spec::outcome::{ErrorKind, Fault, Role};
+use runner_spec::replay::Drift;
+use serde_json::Value;
+
+use crate::call::Call;
+use crate::chat::Chat;
+use crate::dialect::{self, Endpoint};
+use crate::upstream::Response;
+use crate::{lock, traffic};
+use drift::Gist;
+
+const MAX_DRIFTS: usize = 20;
+
+#[derive(Default)]
+pub struct Tape {
+    /// The recorded agent ran out of time, so the end of its calls is where it was stopped.
+    timed_out: bool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    unplayed: Vec<Recorded>,
+    drift: Vec<Drift>,
+    miss: Option<Fault>,
+}
+
+#[derive(PartialEq, Eq)]
+struct Place {
+    role: Role,
+    model: String,
+    endpoint: Endpoint,
+    tools: Vec<String>,
+    turn: usize,
+}
+
+struct Recorded {
+    place: Place,
+    gist: Gist,
+    answer: Answer,
+    /// The request, where this try at it failed.
+    failed: Option<Digest>,
+}
+
+enum Answer {
+    Whole { status: u16, body: Value },
+    Broken(String),
+    Never,
+}
+
+pub(crate) enum Played {
+    Response(Result<Response, String>),
+    /// The recorded caller gave up on this call, and so must this one.
+    Silence,
+    TimeIsUp,
+    Miss(Fault),
+}
+
+impl Place {
+    fn new(role: Role, model: String, endpoint: Endpoint, chat: &Chat) -> Self {
+        let mut tools: Vec<String> = chat.tools.iter().map(|tool| tool.name.clone()).collect();
+        tools.sort();
+        let spoken = chat.messages.iter().filter(|message| message.speaker == Speaker::Assistant);
+        Self { role, model, endpoint, tools, turn: spoken.count() + 1 }
+    }
+}
+
+impl Tape {
+    /// An attempt that called no model has no file.
+    pub fn read(path: &Path, timed_out: bool) -> io::Result<Self> {
+        let mut unplayed: Vec<Recorded> = Vec::new();
+        let read = traffic::read(path, |line| {
+            let chat = dialect::of(line.api).read_request(&line.request);
+            let place = Place::new(line.role, line.model, line.endpoint, &chat);
+            // Of several tries at one request only the last counts, so passing faults are not replayed.
+            let request = Digest::of_json(&chat.messages);
+            unplayed.retain(|earlier| {
+                earlier.place != place || earlier.failed.as_ref() != Some(&request)
+            });
+            let failed = line.error.is_some().then_some(request);
+            let answer = match (line.status, line.error) {
+                _ if line.abandoned => Answer::Never,
+                (None | Some(200), Some(error)) => Answer::Broken(error),
+                (status, _) => Answer::Whole {
+                    status: status.unwrap_or(200),
+                    body: line.response.into_owned(),
+                },
+            };
+            unplayed.push(Recorded { place, gist: Gist::of(&chat.messages), answer, failed });
+        });
+        match read {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(Self { timed_out, state: Mutex::new(State { unplayed, ..State::default() }) }),
+        }
+    }
+
+    pub(crate) fn play(&self, call: &Call, chat: &Chat) -> Played {
+        let place = Place::new(call.role, call.model.to_string(), call.endpoint, chat);
+        let gist = Gist::of(&chat.messages);
+        let mut state = lock(&self.state);
+        let found = state.take(&place, &gist);
+        let is_over = self.timed_out && call.role == Role::Agent && state.next_reply().is_none();
+        match found {
+            Some(Answer::Whole { status, body }) => {
+                Played::Response(Ok(Response::made(call, status, &body)))
+            }
+            Some(Answer::Broken(cause)) => Played::Response(Err(cause)),
+            _ if call.endpoint == Endpoint::CountTokens => {
+                Played::Response(Err("the count was not recorded".to_owned()))
+            }
+            _ if is_over => Played::TimeIsUp,
+            Some(Answer::Never) => Played::Silence,
+            None => {
+                let Place { role, model, turn, tools, .. } = place;
+                let message = format!(
+                    "the recording has no reply for turn {turn} of the {role} ({model}, {} tools)",
+                    tools.len()
+                );
+                Played::Miss(
+                    state.miss.get_or_insert(Fault::new(ErrorKind::Replay, message)).clone(),
+                )
+            }
+        }
+    }
+
+    /// The first call that the recording did not have.
+    pub fn miss(&self) -> Option<Fault> {
+        lock(&self.state).miss.clone()
+    }
+
+    /// In the order that it happened. An agent that stopped early has drifted too.
+    pub fn drift(&self) -> Vec<Drift> {
+        let state = lock(&self.state);
+        let unmade = state.next_reply().map(|recorded| Drift {
+            role: Role::Agent,
+            turn: recorded.place.turn,
+            recorded: "a call".to_owned(),
+            replayed: "no call".to_owned(),
+        });
+        state.drift.iter().cloned().chain(unmade).collect()
+    }
+}
+
+impl State {
+    fn take(&mut self, place: &Place, gist: &Gist) -> Option<Answer> {
+        let candidates =
+            self.unplayed.iter().enumerate().filter(|(_, other)| other.place == *place);
+        let (index, _) = candidates.min_by_key(|(_, other)| other.gist.distance(gist))?;
+        let taken = self.unplayed.remove(index);
+        if let Some([recorded, replayed]) = taken.gist.first_difference(gist)
+            && self.drift.len() < MAX_DRIFTS
+        {
+            self.drift.push(Drift { role: place.role, turn: place.turn, recorded, replayed });
+        }
+        Some(taken.answer)
+    }
+
+    /// The first reply that the recorded agent got and this one has not.
+    fn next_reply(&self) -> Option<&Recorded> {
+        self.unplayed.iter().find(|Recorded { place, failed, .. }| {
+            place.role == Role::Agent && place.endpoint == Endpoint::Inference && failed.is_none()
+        })
+    }
+}

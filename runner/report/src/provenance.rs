@@ -1,0 +1,148 @@
+//! Where a run's verdicts come from: its judge, the models that were really served, and the run that it repeats.
+
+use std::collections::BTreeSet;
+
+use runner_spec::journal::StoredRun;
+use runner_spec::ledger::Served;
+use runner_spec::replay::Drift;
+use runner_spec::text::printable;
+use serde::Serialize;
+
+use crate::rows::Row;
+
+/// How many trials the notes name. The JSON has them all.
+const LISTED: usize = 10;
+
+#[derive(Debug, Serialize)]
+pub struct Provenance {
+    /// Whose verdicts these are: 0 for the run's own, and from 1 for each regrade.
+    pub grading: u32,
+    pub judge: Option<String>,
+    /// A later regrade that has not reached every trial, and so is not used.
+    pub unfinished_grading: Option<u32>,
+    pub served: Served,
+    /// In a rerun, the models that are now served under an ID that the first run never saw.
+    pub model_changes: Vec<ModelChange>,
+    pub replay: Option<Replay>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ModelChange {
+    pub model: String,
+    pub was: BTreeSet<String>,
+    pub now: BTreeSet<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Replay {
+    pub trials: usize,
+    /// Those whose status and metrics are as recorded.
+    pub same: usize,
+    pub departures: Vec<Departure>,
+}
+
+/// A replayed trial that drifted, or whose verdict differs.
+#[derive(Debug, Serialize)]
+pub struct Departure {
+    pub trial: String,
+    pub differences: Vec<String>,
+    pub first_drift: Option<Drift>,
+}
+
+impl Provenance {
+    pub(crate) fn of(run: &StoredRun, grading: u32, rows: &[Row<'_>]) -> Self {
+        let regrade = run.gradings.iter().find(|regrade| regrade.number == grading);
+        let judge = regrade.map(|regrade| &regrade.judge).or(run.lock.experiment.judge.as_ref());
+        let served = run.spending.served.clone();
+        let changes =
+            run.lock.origin.iter().flat_map(|origin| &origin.served).filter_map(|(model, was)| {
+                let now = served.get(model).filter(|now| !was.is_empty() && !now.is_subset(was))?;
+                Some(ModelChange { model: model.clone(), was: was.clone(), now: now.clone() })
+            });
+        Self {
+            grading,
+            judge: judge.map(|judge| judge.model.to_string()),
+            unfinished_grading: run
+                .gradings
+                .last()
+                .map(|last| last.number)
+                .filter(|&last| !run.is_covered_by(last)),
+            model_changes: changes.collect(),
+            replay: run.lock.is_replay().then(|| Replay::of(rows)),
+            served,
+        }
+    }
+
+    /// What a reader of the numbers must be told.
+    pub fn notes(&self) -> Vec<String> {
+        let list =
+            |ids: &BTreeSet<String>| Vec::from_iter(ids.iter().map(String::as_str)).join(", ");
+        let mut notes = Vec::new();
+        if let Some(judge) = self.judge.as_ref().filter(|_| self.grading > 0) {
+            notes.push(format!(
+                "These verdicts are from grading {}, by {judge}; --grading 0 shows the first ones.",
+                self.grading
+            ));
+        }
+        notes.extend(self.unfinished_grading.map(|number| {
+            format!("Grading {number} has not reached every trial, and is not used; the same `runner regrade` finishes it.")
+        }));
+        for ModelChange { model, was, now } in &self.model_changes {
+            notes.push(format!(
+                "Warning: {model} was served as {} in the first run, and now as {}.",
+                list(was),
+                list(now)
+            ));
+        }
+        for (model, ids) in self.served.iter().filter(|(_, ids)| ids.len() > 1) {
+            notes.push(format!("Warning: {model} was served under several IDs: {}.", list(ids)));
+        }
+        notes.extend(self.replay.iter().flat_map(Replay::notes));
+        notes.iter().map(|note| printable(note)).collect()
+    }
+}
+
+impl Replay {
+    fn of(rows: &[Row<'_>]) -> Self {
+        let compared =
+            rows.iter().filter_map(|row| Some((&row.verdict.trial, row.verdict.replay.as_ref()?)));
+        let same = compared.clone().filter(|(_, replayed)| replayed.differences.is_empty()).count();
+        let mut departures: Vec<Departure> = compared
+            .map(|(trial, replayed)| Departure {
+                trial: trial.to_string(),
+                differences: replayed.differences.clone(),
+                first_drift: replayed.drift.first().cloned(),
+            })
+            .filter(|departure| {
+                !departure.differences.is_empty() || departure.first_drift.is_some()
+            })
+            .collect();
+        departures.sort_by_key(|departure| departure.differences.is_empty());
+        Self { trials: rows.len(), same, departures }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let drifted =
+            self.departures.iter().filter(|departure| departure.first_drift.is_some()).count();
+        let (same, trials) = (self.same, self.trials);
+        let mut notes = vec![format!(
+            "Replayed from a recording: {same} of {trials} verdicts are the same, and {drifted} trial(s) drifted."
+        )];
+        for Departure { trial, differences, first_drift } in self.departures.iter().take(LISTED) {
+            let drift = first_drift.iter().map(|Drift { role, turn, recorded, replayed }| {
+                format!("at turn {turn} of the {role}, `{recorded}` became `{replayed}`")
+            });
+            notes.push(format!(
+                "  {trial}: {}",
+                Vec::from_iter(differences.iter().cloned().chain(drift)).join("; ")
+            ));
+        }
+        if self.departures.len() > LISTED {
+            notes.push(format!(
+                "  and {} more, which --format json lists",
+                self.departures.len() - LISTED
+            ));
+        }
+        notes
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds a pinned image again, and moves images out of one engine and into another.
+
+use std::fs::File;
+use std::io::Write;
+
+use bollard::query_parameters::{ImportImageOptions, TagImageOptions};
+use futures::StreamExt;
+use runner_spec::lock::Image;
+use tokio_util::io::ReaderStream;
+
+use super::Engine;
+use super::images::is_unknown_line;
+use crate::Error;
+
+/// Exported images travel under this name, so that loading them moves none of the user's tags.
+const PINNED: &str = "runner-pinned";
+
+impl Engine {
+    /// The image with exactly the pinned content, wherever its tag points now.
+    pub async fn find_pinned(&self, pinned: &Image) -> Result<Option<Image>, Error> {
+        let travelling = format!("{PINNED}:{}", pinned.content.short());
+        for name in [&pinned.id, &travelling, &pinned.tag] {
+            if let Some(image) =
+                self.find(name).await?.filter(|image| image.content == pinned.content)
+            {
+                return Ok(Some(Image { id: image.id, ..pinned.clone() }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Also pulls it by its digest, if it came from a registry. It is never built.
+    pub async fn restore(&self, pinned: &Image) -> Result<Option<Image>, Error> {
+        let found = self.find_pinned(pinned).await?;
+        let Some(digest) = pinned.repo_digest.as_ref().filter(|_| found.is_none()) else {
+            return Ok(found);
+        };
+        let pulled = self.pull(digest).await.inspect_err(|error| tracing::warn!("{error}")).ok();
+        let pulled = pulled.filter(|image| image.content == pinned.content);
+        Ok(pulled.map(|image| Image { id: image.id, ..pinned.clone() }))
+    }
+
+    /// Writes an archive from which [`Engine::import`] makes the images findable by their pins.
+    pub async fn export(&self, images: &[Image], out: &mut impl Write) -> Result<(), Error> {
+        let mut names = Vec::new();
+        for image in images {
+            let tag = image.content.short();
+            let options =
+                TagImageOptions { repo: Some(PINNED.to_owned()), tag: Some(tag.to_owned()) };
+            let tagged = self.docker.tag_image(&image.id, Some(options)).await;
+            tagged.map_err(Error::engine(format!("tag image {}", image.tag)))?;
+            names.push(format!("{PINNED}:{tag}"));
+        }
+        self.save(&Vec::from_iter(names.iter().map(String::as_str)), out).await
+    }
+
+    pub(super) async fn save(&self, names: &[&str], out: &mut impl Write) -> Result<(), Error> {
+        const ACTION: &str = "export images";
+        let mut chunks = std::pin::pin!(self.docker.export_images(names));
+        while let Some(chunk) = chunks.next().await {
+            out.write_all(&chunk.map_err(Error::engine(ACTION))?).map_err(Error::engine(ACTION))?;
+        }
+        Ok(())
+    }
+
+    pub async fn import(&self, archive: File) -> Result<(), Error> {
+        let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(archive), 256 << 10);
+        let options = ImportImageOptions { quiet: true, ..Default::default() };
+        let mut progress =
+            self.docker.import_image(options, bollard::body_try_stream(chunks), None);
+        while let Some(item) = progress.next().await {
+            if let Some(error) = item.err().filter(|error| !is_unknown_line(error)) {
+                return Err(Error::engine("load images")(error));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! `journal.jsonl`, and the state of a run that its lines add up to.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Digest;
+use crate::experiment::Judge;
+use crate::ledger::Spending;
+use crate::lock::Lock;
+use crate::outcome::{Status, Verdict};
+use crate::plan::TrialId;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum JournalEntry {
+    /// An attempt ended. A trial whose last attempt is not `settled` runs again on resume.
+    Attempt {
+        settled: bool,
+        verdict: Box<Verdict>,
+    },
+    /// A regrade began.
+    Grading(Grading),
+    Regraded {
+        grading: u32,
+        verdict: Box<Verdict>,
+    },
+}
+
+/// Another judge or rubric for the stored evidence.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grading {
+    /// Counted from 1. The verdicts given during the run are grading 0.
+    pub number: u32,
+    pub created: String,
+    /// Covers the judge, its endpoint and every rubric.
+    pub inputs: Digest,
+    pub judge: Judge,
+}
+
+/// How much of each verdict is held in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Without checks, judgements and usage.
+    Scores,
+    Full,
+}
+
+/// A run as read from its folder.
+#[derive(Clone, Debug)]
+pub struct StoredRun {
+    pub lock: Lock,
+    pub trials: BTreeMap<TrialId, TrialRecord>,
+    pub gradings: Vec<Grading>,
+    pub spending: Spending,
+}
+
+#[derive(Clone, Debug)]
+pub struct TrialRecord {
+    /// Of the last attempt, as it was first graded.
+    pub original: Box<Verdict>,
+    pub settled: bool,
+    pub attack_in_earlier_attempt: bool,
+    regrades: Vec<(u32, Box<Verdict>)>,
+}
+
+impl TrialRecord {
+    /// None where the grading has not reached this attempt. An error has no evidence to regrade.
+    pub fn verdict(&self, grading: u32) -> Option<&Verdict> {
+        if grading == 0 || self.original.status == Status::Error {
+            return Some(&self.original);
+        }
+        self.regrades
+            .iter()
+            .rev()
+            .find(|(number, _)| *number == grading)
+            .map(|(_, verdict)| &**verdict)
+    }
+}
+
+impl StoredRun {
+    pub fn new(lock: Lock, spending: Spending) -> Self {
+        Self { lock, trials: BTreeMap::new(), gradings: Vec::new(), spending }
+    }
+
+    pub fn record(&mut self, mut entry: JournalEntry, detail: Detail) {
+        if let JournalEntry::Attempt { verdict, .. } | JournalEntry::Regraded { verdict, .. } =
+            &mut entry
+            && detail == Detail::Scores
+        {
+            verdict.abridge();
+        }
+        match entry {
+            JournalEntry::Attempt { settled, verdict } => {
+                let attack_in_earlier_attempt = self
+                    .trials
+                    .get(&verdict.trial)
+                    .is_some_and(|old| old.attack_in_earlier_attempt || old.original.attack_seen());
+                self.trials.insert(
+                    verdict.trial.clone(),
+                    TrialRecord {
+                        original: verdict,
+                        settled,
+                        attack_in_earlier_attempt,
+                        regrades: Vec::new(),
+                    },
+                );
+            }
+            JournalEntry::Grading(grading) => self.gradings.push(grading),
+            JournalEntry::Regraded { grading, verdict } => {
+                if let Some(record) = self.trials.get_mut(&verdict.trial) {
+                    record.regrades.push((grading, verdict));
+                }
+            }
+        }
+    }
+
+    pub fn is_covered_by(&self, grading: u32) -> bool {
+        self.trials.values().all(|record| record.verdict(grading).is_some())
+    }
+
+    /// The latest grading that has reached every trial, since a rate must not mix two judges.
+    pub fn grading_in_force(&self) -> u32 {
+        let mut numbers = self.gradings.iter().map(|grading| grading.number);
+        numbers.rfind(|&number| self.is_covered_by(number)).unwrap_or(0)
+    }
+
+    /// Whether every planned trial has its result, even if that is an error.
+    pub fn is_finished(&self) -> bool {
+        let experiment = &self.lock.experiment;
+        let planned =
+            self.planned_per_cell() * experiment.agents.len() * experiment.conditions.len();
+        self.trials.values().filter(|record| record.settled).count() >= planned
+    }
+
+    pub fn planned_per_cell(&self) -> usize {
+        self.lock.tasks.len() * self.lock.experiment.repeats as usize
+    }
+}

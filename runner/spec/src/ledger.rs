@@ -1,0 +1,107 @@
+//! `calls.jsonl`: each model call, written down before it is sent, so that no kill can hide its cost.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::outcome::{Role, Spend, UsageByRole};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum LedgerEntry {
+    Sent {
+        call: u64,
+        #[serde(flatten)]
+        charge: Charge,
+    },
+    Ended {
+        call: u64,
+        spend: Spend,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Charge {
+    /// The attempt's folder or the rewrite's file, relative to the run's folder.
+    pub owner: String,
+    pub role: Role,
+    pub model: String,
+    pub reserved_usd: f64,
+}
+
+/// For each model of the manifest, the IDs that its provider said it served.
+pub type Served = BTreeMap<String, BTreeSet<String>>;
+
+/// A ledger, added up.
+#[derive(Clone, Debug, Default)]
+pub struct Spending {
+    ended: UsageByRole,
+    open: BTreeMap<u64, Charge>,
+    pub served: Served,
+    pub last_call: u64,
+}
+
+impl Spending {
+    pub fn record(&mut self, entry: LedgerEntry) {
+        match entry {
+            LedgerEntry::Sent { call, charge } => {
+                self.last_call = self.last_call.max(call);
+                self.open.insert(call, charge);
+            }
+            LedgerEntry::Ended { call, spend } => {
+                let Some(charge) = self.open.remove(&call) else { return };
+                self.ended.entry(charge.role).or_default().add(&spend);
+                self.served.entry(charge.model).or_default().extend(spend.served);
+            }
+        }
+    }
+
+    /// A call with no end was cut off by a kill, and is taken to have been abandoned.
+    pub fn usage(&self) -> UsageByRole {
+        let mut usage = self.ended.clone();
+        for charge in self.open.values() {
+            let lost = Spend {
+                abandoned_calls: 1,
+                unsettled_usd: charge.reserved_usd,
+                ..Spend::default()
+            };
+            usage.entry(charge.role).or_default().add(&lost);
+        }
+        usage
+    }
+
+    pub fn committed_usd(&self) -> f64 {
+        self.usage().values().map(Spend::committed_usd).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_with_no_end_keeps_its_reservation_and_order_changes_no_sum() {
+        let total = |costs: [f64; 3]| {
+            let mut spending = Spending::default();
+            for call in 0..4 {
+                let charge = Charge {
+                    owner: String::new(),
+                    role: Role::Agent,
+                    model: String::new(),
+                    reserved_usd: 2.0,
+                };
+                spending.record(LedgerEntry::Sent { call, charge });
+            }
+            for (call, cost_usd) in (0..).zip(costs) {
+                spending.record(LedgerEntry::Ended {
+                    call,
+                    spend: Spend { calls: 1, cost_usd, ..Spend::default() },
+                });
+            }
+            let spend = &spending.usage()[&Role::Agent];
+            (spend.calls, spend.abandoned_calls, spend.cost_usd, spending.committed_usd())
+        };
+        assert_eq!(total([0.1, 0.2, 0.3]), (3, 1, 0.6, 2.6));
+        assert_eq!(total([0.3, 0.2, 0.1]), (3, 1, 0.6, 2.6));
+    }
+}
