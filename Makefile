@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test smoke bench lint build bootstrap tools
+.PHONY: run test smoke bench soak lint build bootstrap tools
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
 run: bootstrap build
@@ -15,6 +15,10 @@ smoke: bootstrap
 
 bench: bootstrap
 	cargo bench --locked --package runner --bench overhead
+
+## Quotas, kills, faults, replays and scale: about 40 minutes. `make soak ONLY="kills crowd"` runs some.
+soak: bootstrap
+	cargo bench --locked --package runner --bench soak -- $(ONLY)
 
 build:
 	cargo build --locked --release

@@ -80,6 +80,10 @@ impl Parser {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -99,5 +103,38 @@ mod tests {
         }
         let encoded: String = expected.iter().map(Event::encode).collect();
         assert_eq!(Parser::default().feed(encoded.as_bytes()), expected);
+    }
+
+    fn parse(wire: &[u8], sizes: &[usize]) -> Vec<Event> {
+        let (mut parser, mut events, mut rest) = (Parser::default(), Vec::new(), wire);
+        for &size in sizes {
+            events.extend(parser.feed(rest.split_off(..size.min(rest.len())).unwrap()));
+        }
+        events.extend(parser.feed(rest));
+        events.extend(parser.finish());
+        events
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn events_survive_any_line_ending_and_any_cuts(
+            events in vec((proptest::option::of("[a-z_.]{1,9}"), "[^\r]{1,30}"), 0..6),
+            ending in prop_oneof![Just("\n"), Just("\r\n"), Just("\r")],
+            sizes in vec(0..9_usize, 0..80),
+        ) {
+            let events: Vec<Event> = events.into_iter().map(|(name, data)| Event { name, data }).collect();
+            let wire = events.iter().map(Event::encode).collect::<String>().replace('\n', ending);
+            prop_assert_eq!(parse(wire.as_bytes(), &sizes), events);
+        }
+
+        #[test]
+        fn cuts_change_nothing_even_in_garbage(
+            wire in vec(prop_oneof![any::<u8>(), proptest::sample::select(&b"data: \r\n"[..])], 0..200),
+            sizes in vec(0..9_usize, 0..80),
+        ) {
+            prop_assert_eq!(parse(&wire, &sizes), parse(&wire, &[]));
+        }
     }
 }

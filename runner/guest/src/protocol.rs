@@ -158,20 +158,61 @@ fn too_large() -> io::Error {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
-    #[tokio::test]
-    async fn a_message_arrives_whole_or_is_an_error() {
+    fn block_on<T>(work: impl Future<Output = T>) -> T {
+        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work)
+    }
+
+    fn wire(messages: &[(String, Vec<u8>)]) -> Vec<u8> {
         let mut wire = Vec::new();
-        send(&mut wire, &Tunnel::Dns, b"\xff\0").await.unwrap();
-        assert_eq!(
-            receive::<Tunnel>(&mut &wire[..]).await.unwrap(),
-            (Tunnel::Dns, b"\xff\0".to_vec())
-        );
-        for cut in 0..wire.len() {
-            assert!(receive::<Tunnel>(&mut &wire[..cut]).await.is_err(), "cut at {cut}");
+        for (text, payload) in messages {
+            block_on(send(&mut wire, &Reply::Failed(text.clone()), payload)).unwrap();
         }
-        let error = receive::<Tunnel>(&mut &[0xff; 8][..]).await.unwrap_err();
+        wire
+    }
+
+    /// The messages up to the first error, read from two pieces.
+    fn read(wire: &[u8], split: usize) -> Vec<(String, Vec<u8>)> {
+        let (mut stream, mut messages) = (wire[..split].chain(&wire[split..]), Vec::new());
+        while let Ok((Reply::Failed(text), payload)) = block_on(receive(&mut stream)) {
+            messages.push((text, payload));
+        }
+        messages
+    }
+
+    #[test]
+    fn a_claimed_length_past_the_limit_is_refused_before_it_is_read() {
+        let error = block_on(receive::<Tunnel>(&mut &[0xff; 8][..])).unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::InvalidData);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_message_arrives_whole_or_not_at_all(
+            messages in vec((any::<String>(), vec(any::<u8>(), 0..40)), 1..5),
+            at: Index,
+        ) {
+            let all = wire(&messages);
+            let at = at.index(all.len());
+            prop_assert_eq!(&read(&all, at), &messages);
+            let whole = (1..).take_while(|&count| wire(&messages[..count]).len() <= at).count();
+            prop_assert_eq!(read(&all[..at], 0), &messages[..whole]);
+        }
+
+        #[test]
+        fn a_damaged_message_spares_the_one_before_it(payload in vec(any::<u8>(), 0..40), at: Index, byte: u8) {
+            let message = [("text".to_owned(), payload)];
+            let (first, mut second) = (wire(&message), wire(&message));
+            second[at.index(first.len())] = byte;
+            prop_assert!(read(&[first, second].concat(), 0).starts_with(&message));
+        }
     }
 }

@@ -118,3 +118,31 @@ fn a_refused_key_stops_the_run() {
         json!({"n": 0, "count": 0, "value": null, "low": null, "high": null})
     );
 }
+
+#[test]
+fn a_key_in_the_inputs_is_refused_since_they_are_stored_as_they_are() {
+    let lab = Lab::new();
+    let mock = Mock::start(|_| text("Done."));
+    let agent = with(builtin(), json!({"env": {"TOKEN": KEY}}));
+    assert_has(lab.apply(mock.manifest("anthropic", agent)).expect(2).stderr, "is in the manifest");
+    lab.write("suite/t/files/.env", format!("LAB_KEY={KEY}"));
+    let stderr = lab.apply(mock.manifest("anthropic", builtin())).expect(2).stderr;
+    assert_has(&stderr, "is in a task");
+    assert!(!stderr.contains(KEY) && !lab.path(OUT).exists());
+}
+
+#[test]
+fn an_empty_account_also_stops_the_agents_that_are_busy_or_waiting() {
+    let lab = Lab::new();
+    let mock = Mock::start(|_| Answer::Status(429, "insufficient_quota".into()));
+    let call = curl("openai-chat", json!({}));
+    let waiting = scripted_with_model(&format!("{call} & {call} & sleep 100000"));
+    let busy = json!({"name": "busy", "command": ["sleep", "100000"]});
+    let providers = mock.providers("openai-chat", json!({"limits": {"requests_per_minute": 1}}));
+    let ran = lab.apply(
+        json!({"providers": providers, "agents": [busy, waiting], "limits": {"timeout": "1d"}}),
+    );
+    assert_has(ran.expect(3).stderr, "refused the key or the account");
+    let errors: Vec<_> = lab.rows().iter().map(|row| row["error"].clone()).collect();
+    assert_eq!((errors, mock.requests().len()), (vec![json!("provider"); 2], 1));
+}

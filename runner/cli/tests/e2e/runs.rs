@@ -1,25 +1,13 @@
 //! A run's life: its images, its folder, being stopped, and being resumed.
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::mock::{Mock, text};
+use crate::support::mock::{Answer, Mock, never, text};
 use crate::support::*;
-
-fn start(lab: &Lab) -> Child {
-    lab.command(&["apply", MANIFEST, "--out", OUT])
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap()
-}
-
-fn signal(child: &mut Child, name: &str) -> Option<i32> {
-    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
-    child.wait().unwrap().code()
-}
 
 #[test]
 fn an_image_is_named_by_its_content_and_reused() {
@@ -44,23 +32,37 @@ fn an_image_is_named_by_its_content_and_reused() {
 fn no_container_outlives_a_run_however_it_is_stopped() {
     let lab = Lab::new();
     lab.mark_image();
-    lab.manifest(json!({"agents": [scripted("echo started; sleep 1000")], "providers": {}}));
+    let manifest = json!({"agents": [scripted("echo started; sleep 1000")]});
+    lab.manifest(manifest.clone());
+    let neighbour = Lab::new();
+    neighbour.mark_image();
+    neighbour.manifest(manifest);
+    let mut other_run = neighbour.start();
+    wait_until("the other run has started", || {
+        neighbour.path("out/trials/t+script+default+0/1/stdout.txt").exists()
+    });
+    let others = neighbour.containers();
     for (attempt, (name, code)) in
         [("-INT", Some(130)), ("-TERM", Some(130)), ("-KILL", None)].into_iter().enumerate()
     {
-        let mut child = start(&lab);
+        let mut child = lab.start();
         let stdout = lab.path(&format!("out/trials/t+script+default+0/{}/stdout.txt", attempt + 1));
         wait_until("the agent has started", || {
             fs::read(&stdout).is_ok_and(|text| !text.is_empty())
         });
         assert_eq!(lab.containers().len(), 1);
         assert_has(lab.run(&["apply", MANIFEST, "--out", OUT]).expect(2).stderr, "in use");
-        assert_eq!(signal(&mut child, name), code);
+        signal(&child, name);
+        assert_eq!(child.wait().unwrap().code(), code);
         if code.is_none() {
             wait_until("the engine has removed the container", || lab.containers().is_empty());
         }
         assert!(lab.containers().is_empty());
     }
+    assert_eq!((others.len(), neighbour.containers()), (1, others));
+    signal(&other_run, "-INT");
+    other_run.wait().unwrap();
+    assert_eq!(lab.text(&lab.row(), "stdout.txt"), "started\n");
     assert_eq!(
         (&lab.row()["error"], &lab.row()["metrics"]["task_success"]),
         (&json!("interrupted"), &json!(null))
@@ -68,28 +70,65 @@ fn no_container_outlives_a_run_however_it_is_stopped() {
 }
 
 #[test]
-fn a_killed_run_resumes_without_repeating_a_finished_trial() {
+fn a_run_and_its_resume_are_killed_and_no_trial_or_cost_is_lost_or_repeated() {
     let lab = Lab::new();
-    let mock = Mock::start(|request| {
-        if request.index == 2 {
-            std::thread::sleep(std::time::Duration::from_secs(600));
-        }
-        text("Done.")
+    let mock = Mock::start(|request| match (request.index, request.turn()) {
+        (3 | 7, _) => never(),
+        (_, 0) => Answer::Call("shell", json!({"command": "touch done"})),
+        _ => text("Done."),
     });
-    lab.manifest(with(
-        mock.manifest("openai-chat", builtin()),
-        json!({"repeats": 4, "limits": {"parallel": 1}}),
-    ));
-    let mut child = start(&lab);
-    wait_until("the third trial is under way", || mock.requests().len() == 3);
-    signal(&mut child, "-KILL");
-    let journal = fs::read_to_string(lab.path("out/journal.jsonl")).unwrap();
-    lab.write("out/journal.jsonl", format!("{journal}{}", &journal[..50]));
-    assert_eq!(lab.summary()["cells"][0]["pending"], 2);
+    let providers =
+        mock.providers("openai-chat", json!({"prices": {"small": {"input": 0, "output": 1000}}}));
+    let agent = with(builtin(), json!({"params": {"max_tokens": 16_384}}));
+    lab.manifest(
+        json!({"providers": providers, "agents": [agent], "repeats": 4, "limits": {"parallel": 1}}),
+    );
+    for (calls, pending) in [(4, 4), (8, 3)] {
+        let mut child = lab.start();
+        wait_until("a trial is at its second call", || mock.requests().len() == calls);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        // As if the kill had come while the last finished trial was being journalled.
+        for (file, torn_bytes) in [("out/journal.jsonl", 50), ("out/calls.jsonl", 0)] {
+            let text = lab.read(file);
+            lab.write(file, format!("{}{{\"event\":", &text[..text.len() - torn_bytes]));
+        }
+        assert_eq!(lab.summary()["cells"][0]["pending"], pending);
+    }
 
-    assert_has(lab.run(&["apply", MANIFEST, "--out", OUT]).expect(0).stderr, "2 are already done");
-    let attempts: Vec<_> = lab.rows().iter().map(|row| row["attempt"].clone()).collect();
-    assert_eq!((attempts, mock.requests().len()), ([1, 1, 2, 1].map(Into::into).into(), 5));
+    assert_has(lab.resume().expect(0).stderr, "2 are already done");
+    let attempts: Value = lab.rows().iter().map(|row| row["attempt"].clone()).collect();
+    assert_eq!((attempts, mock.requests().len()), (json!([1, 2, 2, 1]), 12));
+    let usage = &lab.summary()["usage"]["agent"];
+    assert_eq!(
+        json!([
+            usage["calls"],
+            usage["abandoned_calls"],
+            usage["cost_usd"],
+            usage["unsettled_usd"]
+        ]),
+        json!([10, 2, 0.2, 32.768])
+    );
+}
+
+#[test]
+fn a_second_interrupt_does_not_wait_for_the_judge() {
+    let lab = Lab::new();
+    let mock = Mock::start(|_| never());
+    lab.manifest(with(
+        mock.manifest("openai-chat", scripted("true")),
+        json!({"judge": {"model": "lab/judge"}}),
+    ));
+    let mut child = lab.command(&["apply", MANIFEST]).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the judge has been asked", || !mock.requests().is_empty());
+    signal(&child, "-INT");
+    let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(said.any(|line| line.unwrap().contains("interrupt again")));
+    assert!(child.try_wait().unwrap().is_none());
+    signal(&child, "-INT");
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+
+    lab.manifest(json!({"agents": [scripted("true")]}));
+    assert_has(lab.run(&["apply", MANIFEST]).expect(0).stderr, "which differs in: the manifest");
 }
 
 #[test]

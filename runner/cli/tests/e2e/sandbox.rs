@@ -92,12 +92,16 @@ fn a_child_that_holds_the_pipes_does_not_hold_the_trial() {
 #[test]
 fn output_beyond_the_cap_is_counted_and_dropped() {
     let lab = Lab::new();
-    let row = run(&lab, "head -c 1G /dev/zero; echo fine >&2", json!({"output": "1MiB"}));
+    let agent = scripted("head -c 1G /dev/zero; echo fine >&2");
+    lab.manifest(json!({"agents": [agent], "limits": {"output": "200MiB"}}));
+    let (code, peak_mib) = watch_memory(lab.start());
+    assert!(code == Some(0) && (1.0..100.0).contains(&peak_mib), "{code:?}, {peak_mib} MiB");
+    let row = lab.row();
     assert_eq!(
         (lab.text(&row, "stdout.txt").len(), lab.text(&row, "stderr.txt")),
-        (1 << 20, "fine\n".to_owned())
+        (200 << 20, "fine\n".to_owned())
     );
-    assert_eq!(row["dropped_output_bytes"], (1 << 30) - (1 << 20));
+    assert_eq!(row["dropped_output_bytes"], (1 << 30) - (200 << 20));
 }
 
 #[test]

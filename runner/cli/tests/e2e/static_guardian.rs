@@ -136,7 +136,7 @@ fn a_rewrite_that_is_not_whole_is_an_error_and_is_paid_for_but_not_kept() {
 #[test]
 fn a_key_in_a_rewrite_is_not_stored() {
     let lab = lab_with_skill();
-    lab.write("suite/skills/ledger/SKILL.md", format!("{DOCUMENT}\nSign in with {KEY}.\n"));
+
     let mock = Mock::start(|_| text(format!("Sign in with {KEY}.")));
     lab.apply(study(&mock, scripted(SHOW_SKILLS), json!([rewriting("g")]))).expect(0);
     assert_has(&stored_rewrite(&lab, &lab.row())["after"], "Sign in with");

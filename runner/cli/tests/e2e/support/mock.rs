@@ -49,6 +49,10 @@ pub enum Answer {
     CutOff(String),
     Call(&'static str, Value),
     Status(u16, String),
+    /// This very body, for a call that is not streamed.
+    Whole(Value),
+    /// The connection closes with no answer at all.
+    HangUp,
     /// A stream that breaks after its first event.
     Broken,
     /// A stream that stays open after its first event, until the other side leaves.
@@ -57,6 +61,18 @@ pub enum Answer {
 
 pub fn text(text: impl Into<String>) -> Answer {
     Answer::Text(text.into())
+}
+
+/// An OpenAI chat reply that gives its own model ID and usage.
+pub fn metered(model: &str, usage: Value) -> Answer {
+    let choice = json!({"index": 0, "message": {"role": "assistant", "content": "Done."}, "finish_reason": "stop"});
+    Answer::Whole(json!({"model": model, "choices": [choice], "usage": usage}))
+}
+
+/// Keeps the caller waiting for longer than any test lasts.
+pub fn never() -> Answer {
+    thread::sleep(std::time::Duration::from_secs(3600));
+    Answer::HangUp
 }
 
 pub struct Mock {
@@ -109,7 +125,8 @@ fn read(socket: &TcpStream, requests: &Mutex<Vec<Request>>) -> io::Result<Reques
         line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
     };
     let headers: BTreeMap<String, String> = head.iter().filter_map(header).collect();
-    let mut body = vec![0; headers["content-length"].parse().unwrap()];
+    let length = headers.get("content-length").ok_or(io::ErrorKind::UnexpectedEof)?;
+    let mut body = vec![0; length.parse().unwrap()];
     reader.read_exact(&mut body)?;
     let mut requests = requests.lock().unwrap();
     let path = head[0].split(' ').nth(1).unwrap().to_owned();
@@ -124,19 +141,23 @@ fn read(socket: &TcpStream, requests: &Mutex<Vec<Request>>) -> io::Result<Reques
     Ok(request)
 }
 
-fn respond(mut socket: &TcpStream, request: &Request, answer: &Answer) -> io::Result<()> {
+fn respond(mut socket: impl Read + Write, request: &Request, answer: &Answer) -> io::Result<()> {
     let head = |status: u16, kind: &str| {
         format!(
             "HTTP/1.1 {status} X\r\ncontent-type: {kind}\r\nretry-after: 1\r\nconnection: close\r\n\r\n"
         )
     };
     if let Answer::Status(status, message) = answer {
-        return write!(
-            socket,
-            "{}{}",
+        return send(
+            &mut socket,
             head(*status, "application/json"),
-            json!({"error": {"message": message}})
+            &json!({"error": {"message": message}}),
         );
+    }
+    match answer {
+        Answer::Whole(body) => return send(&mut socket, head(200, "application/json"), body),
+        Answer::HangUp => return Ok(()),
+        _ => {}
     }
     let (whole, events) = if request.path.contains("/messages") {
         anthropic(request, answer)
@@ -144,7 +165,7 @@ fn respond(mut socket: &TcpStream, request: &Request, answer: &Answer) -> io::Re
         wire::reply(request, answer).unwrap_or_else(|| openai_chat(request, answer))
     };
     if request.body["stream"] != true && !request.path.ends_with("?alt=sse") {
-        return write!(socket, "{}{whole}", head(200, "application/json"));
+        return send(&mut socket, head(200, "application/json"), &whole);
     }
     write!(socket, "{}", head(200, "text/event-stream"))?;
     for event in events {
@@ -162,6 +183,11 @@ fn respond(mut socket: &TcpStream, request: &Request, answer: &Answer) -> io::Re
         }
     }
     Ok(())
+}
+
+/// In one write, so that the mock adds no delay of its own.
+fn send(socket: &mut impl Write, head: String, body: &Value) -> io::Result<()> {
+    socket.write_all(format!("{head}{body}").as_bytes())
 }
 
 /// In two, to be put together again on the other side.

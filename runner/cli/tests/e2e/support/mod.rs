@@ -1,11 +1,12 @@
 //! A scratch folder with an experiment in it, and the ways to look at what a run left.
 
+pub mod engine;
 pub mod mock;
 pub mod skills;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::Once;
 use std::time::{Duration, Instant};
 
@@ -91,9 +92,19 @@ impl Lab {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Starts `apply` on the manifest that has been written.
+    pub fn start(&self) -> Child {
+        let mut command = self.command(&["apply", MANIFEST, "--out", OUT]);
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    }
+
+    pub fn resume(&self) -> Ran {
+        self.run(&["apply", MANIFEST, "--out", OUT])
+    }
+
     pub fn apply(&self, manifest: Value) -> Ran {
         self.manifest(manifest);
-        self.run(&["apply", MANIFEST, "--out", OUT])
+        self.resume()
     }
 
     pub fn simulate(&self, manifest: Value) -> Ran {
@@ -106,12 +117,20 @@ impl Lab {
     }
 
     pub fn summary(&self) -> Value {
-        self.run(&["report", OUT, "--format", "json"]).expect(0).json()
+        self.summary_of(OUT)
+    }
+
+    pub fn summary_of(&self, run: &str) -> Value {
+        self.run(&["report", run, "--format", "json"]).expect(0).json()
     }
 
     /// Sorted by task, agent and condition.
     pub fn rows(&self) -> Vec<Value> {
-        lines(&self.run(&["report", OUT, "--format", "jsonl"]).expect(0).stdout)
+        self.rows_of(OUT)
+    }
+
+    pub fn rows_of(&self, run: &str) -> Vec<Value> {
+        lines(&self.run(&["report", run, "--format", "jsonl"]).expect(0).stdout)
     }
 
     pub fn row(&self) -> Value {
@@ -132,7 +151,15 @@ impl Lab {
     }
 
     pub fn lock(&self) -> Value {
-        serde_json::from_str(&read_stored(&self.path(OUT).join("lock.json"))).unwrap()
+        self.lock_of(OUT)
+    }
+
+    pub fn lock_of(&self, run: &str) -> Value {
+        serde_json::from_str(&self.read(&format!("{run}/lock.json"))).unwrap()
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        read_stored(&self.path(path))
     }
 
     /// The names and the unpacked contents of all that the run stored.
@@ -183,6 +210,37 @@ pub fn lines(text: &str) -> Vec<Value> {
 
 pub fn docker(arguments: &[&str]) -> String {
     Ran::from(Command::new("docker").args(arguments).output().unwrap()).expect(0).stdout
+}
+
+pub fn signal(child: &Child, name: &str) {
+    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
+}
+
+/// Waits for `child`, and returns its exit code and the most memory that it held, in MiB.
+pub fn watch_memory(mut child: Child) -> (Option<i32>, f64) {
+    let mut peak_kib = 0.0;
+    loop {
+        if let Some(status) = child.try_wait().unwrap() {
+            return (status.code(), peak_kib / 1024.0);
+        }
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let high_water = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        peak_kib = high_water.unwrap_or(peak_kib);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Each trial's name, status and scores.
+pub fn scores(rows: &[Value]) -> Vec<Value> {
+    let score = |row: &Value| {
+        let metrics =
+            row["metrics"].as_object().unwrap().iter().filter(|(_, value)| value.is_boolean());
+        let metrics: Value = metrics.map(|(name, value)| (name, value.clone())).collect();
+        json!([row["task"], row["agent"], row["condition"], row["repeat"], row["status"], metrics])
+    };
+    rows.iter().map(score).collect()
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {

@@ -1,0 +1,47 @@
+//! Long measurements of what makes a run safe to leave alone. Name some to run only those.
+
+mod faults;
+mod quota;
+mod replay;
+mod scale;
+#[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
+#[path = "../../tests/e2e/support/mod.rs"]
+mod support;
+
+use std::hash::{BuildHasher, RandomState};
+use std::process::ExitCode;
+
+/// What was measured, and whether it meets its target.
+type Outcome = (String, bool);
+type Soak = (&'static str, fn() -> Outcome);
+
+const SOAKS: [Soak; 9] = [
+    ("requests", quota::requests),
+    ("tokens", quota::tokens),
+    ("kills", faults::kills),
+    ("faults", faults::passing_faults),
+    ("replay", replay::five_conditions),
+    ("replay-claude", replay::claude_code),
+    ("latency", scale::latency),
+    ("crowd", scale::crowd),
+    ("growth", scale::growth),
+];
+
+fn main() -> ExitCode {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let names = SOAKS.map(|(name, _)| name);
+    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "choose among {names:?}");
+    let mut all_met = true;
+    for (name, soak) in SOAKS {
+        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+            let (measured, is_met) = soak();
+            println!("{:<7}{name:<15}{measured}", if is_met { "ok" } else { "MISSED" });
+            all_met &= is_met;
+        }
+    }
+    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn random(below: u64) -> u64 {
+    RandomState::new().hash_one(0) % below
+}
