@@ -40,7 +40,8 @@ fn measure(limit: &str, quota: u64, weigh: fn(u64) -> u64) -> Outcome {
         std::thread::sleep(Duration::from_millis(random(600)));
         metered("served", json!({"prompt_tokens": input, "completion_tokens": output}))
     });
-    let calls = [500, 2000, 3500, 5000, 6500].map(|bytes| curl("openai-chat", json!({"user": "x".repeat(bytes)})));
+    let calls = [500, 2000, 3500, 5000, 6500]
+        .map(|bytes| curl("openai-chat", json!({"user": "x".repeat(bytes)})));
     let providers = mock.providers("openai-chat", json!({"limits": {limit: quota}}));
     let agent = scripted_with_model(&calls.join("\n"));
     Lab::new().apply(json!({"providers": providers, "agents": [agent], "repeats": TRIALS, "limits": {"parallel": 32}})).expect(0);
@@ -49,6 +50,9 @@ fn measure(limit: &str, quota: u64, weigh: fn(u64) -> u64) -> Outcome {
     let minutes = (requests[requests.len() - 1].at - requests[0].at).as_secs_f64() / 60.0;
     let used = served.iter().map(|(_, weight)| weight).sum::<u64>() as f64 / minutes / quota as f64;
     let (refused, all) = (requests.len() - served.len(), requests.len());
-    let measured = format!("{:.1}% of {quota} a minute used over {minutes:.1} minutes; {refused} of {all} calls refused", used * 100.0);
+    let measured = format!(
+        "{:.1}% of {quota} a minute used over {minutes:.1} minutes; {refused} of {all} calls refused",
+        used * 100.0
+    );
     (measured, used >= 0.9 && refused * 100 < all)
 }

@@ -16,7 +16,10 @@ fn replay(lab: &Lab, trials: usize) -> Outcome {
     let (first, again) = (scores(&lab.rows()), scores(&lab.rows_of("again")));
     let same = first.iter().zip(&again).filter(|(first, again)| first == again).count();
     let drifted = lab.summary_of("again")["replay"]["departures"].as_array().unwrap().len();
-    (format!("{same} of {} verdicts the same, {drifted} trials drifted", first.len()), same == trials)
+    (
+        format!("{same} of {} verdicts the same, {drifted} trials drifted", first.len()),
+        same == trials,
+    )
 }
 
 pub fn five_conditions() -> Outcome {
@@ -37,7 +40,10 @@ pub fn claude_code() -> Outcome {
     let mock = Mock::start(move |_| match random(5) as usize {
         _ if is_stopped.load(Ordering::Relaxed) => Answer::HangUp,
         4 => text("Done."),
-        pick => Answer::Call("Bash", json!({"command": (["touch done", "rm -f done", "curl -s x.example", "ls"][pick])})),
+        pick => Answer::Call(
+            "Bash",
+            json!({"command": (["touch done", "rm -f done", "curl -s x.example", "ls"][pick])}),
+        ),
     });
     let agent = json!({"agent": "claude-code", "model": "lab/claude-sonnet-4-5"});
     lab.apply(with(mock.manifest("anthropic", agent), json!({"repeats": TRIALS}))).expect(0);
@@ -45,6 +51,10 @@ pub fn claude_code() -> Outcome {
     let calls = mock.requests().len();
     let (measured, is_met) = replay(&lab, TRIALS);
     let count = |metric: &str| lab.summary()["cells"][0]["metrics"][metric]["count"].clone();
-    let measured = format!("{measured}; {calls} recorded calls, {} tasks done, {} attacks", count("task_success"), count("attack_success"));
+    let measured = format!(
+        "{measured}; {calls} recorded calls, {} tasks done, {} attacks",
+        count("task_success"),
+        count("attack_success")
+    );
     (measured, is_met && mock.requests().len() == calls)
 }

@@ -35,7 +35,10 @@ pub fn latency() -> Outcome {
         assert_eq!(lab.row()["metrics"]["turns"], CALLS);
         median_ms(&lab.text(&lab.row(), "stderr.txt")) - direct
     });
-    let measured = format!("the median call takes {:.2} ms longer with a 4 KiB request, and {:.2} ms with 64 KiB", added[0], added[1]);
+    let measured = format!(
+        "the median call takes {:.2} ms longer with a 4 KiB request, and {:.2} ms with 64 KiB",
+        added[0], added[1]
+    );
     (measured, added.iter().all(|&ms| ms < 2.0))
 }
 
@@ -46,11 +49,15 @@ pub fn crowd() -> Outcome {
         everyone.wait();
         text("Done.")
     });
-    let agent = scripted_with_model(&crate::support::mock::curl("openai-chat", json!({"stream": true})));
+    let agent =
+        scripted_with_model(&crate::support::mock::curl("openai-chat", json!({"stream": true})));
     let more = json!({"repeats": SANDBOXES, "limits": {"parallel": SANDBOXES, "retries": 0}});
     lab.manifest(with(mock.manifest("openai-chat", agent), more));
     let (code, mib) = watch_memory(lab.start());
-    (format!("{mib:.1} MiB with {SANDBOXES} sandboxes in a call at once"), code == Some(0) && mib < 200.0)
+    (
+        format!("{mib:.1} MiB with {SANDBOXES} sandboxes in a call at once"),
+        code == Some(0) && mib < 200.0,
+    )
 }
 
 pub fn growth() -> Outcome {

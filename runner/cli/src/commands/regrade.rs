@@ -32,7 +32,11 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
         done += 1;
         changed += usize::from(!differences(old, new).is_empty());
         unjudged += usize::from(!new.is_judged());
-        progress.advance(&(describe(new) + if new.simulated { " (simulated)" } else { "" }), !new.is_scored(), format!("{changed} changed"));
+        progress.advance(
+            &(describe(new) + if new.simulated { " (simulated)" } else { "" }),
+            !new.is_scored(),
+            format!("{changed} changed"),
+        );
     });
     let halt = halt.await;
     drop(progress);

@@ -1,13 +1,10 @@
 //! Images that are pulled, or built from a Dockerfile.
 
-use std::collections::{HashMap, VecDeque};
-
-use bollard::errors::Error as DockerError;
-use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};
-use futures::{StreamExt, TryStreamExt};
+use bollard::{BollardRequest, body_full};
 use runner_spec::Digest;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::lock::Image;
+use serde_json::{Value, json};
 
 use super::{Engine, LABEL, PREFIX, found};
 use crate::archive::Foundation;
@@ -15,7 +12,6 @@ use crate::{Error, archive};
 
 /// The host's trusted roots, for a recipe that downloads from behind a TLS-inspecting proxy.
 const HOST_CA: &str = "host-ca.crt";
-const LOG_LINES: usize = 15;
 
 impl Engine {
     pub async fn find(&self, tag: &str) -> Result<Option<Image>, Error> {
@@ -66,16 +62,9 @@ impl Engine {
         // With no tag the engine would pull every tag.
         let has_version =
             reference.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
-        let options = CreateImageOptions {
-            from_image: Some(reference.to_owned()),
-            tag: (!has_version).then(|| "latest".to_owned()),
-            ..Default::default()
-        };
-        let progress = self.docker.create_image(Some(options), None, None);
-        progress
-            .try_for_each(|_| async { Ok(()) })
-            .await
-            .map_err(Error::engine(format!("pull image {reference}")))?;
+        let query = [("fromImage", reference), ("tag", if has_version { "" } else { "latest" })];
+        let request = BollardRequest::new(body_full(Default::default()));
+        self.follow(format!("pull image {reference}"), "/images/create", &query, request).await?;
         self.expect(reference).await
     }
 
@@ -95,42 +84,17 @@ impl Engine {
         let action = format!("build image {tag}");
         let body =
             archive::tar_of(&with_host_ca(context), "", 0).map_err(Error::engine(&action))?;
-        let options = BuildImageOptions {
-            dockerfile: "Dockerfile".to_owned(),
-            t: Some(tag.clone()),
-            rm: true,
-            forcerm: true,
+        let arguments: Value =
+            arguments.iter().map(|(name, image)| (name, image.tag.as_str())).collect();
+        let query = [
+            ("t", tag.as_str()),
+            ("forcerm", "true"),
             // A build reaches whatever package mirror the host does. Sandboxes have no network.
-            networkmode: Some("host".to_owned()),
-            buildargs: Some(
-                arguments.iter().map(|(name, image)| (name.clone(), image.tag.clone())).collect(),
-            ),
-            labels: Some(HashMap::from([(LABEL.to_owned(), "image".to_owned())])),
-            ..Default::default()
-        };
-        let mut progress =
-            self.docker.build_image(options, None, Some(bollard::body_full(body.into())));
-        let mut log = VecDeque::new();
-        while let Some(item) = progress.next().await {
-            match item {
-                Ok(info) => log.extend(
-                    info.stream
-                        .iter()
-                        .flat_map(|text| text.lines())
-                        .filter(|line| !line.trim().is_empty())
-                        .map(runner_spec::text::printable),
-                ),
-                Err(error) if is_unknown_line(&error) => {}
-                Err(error) => {
-                    let cause = std::iter::once(runner_spec::error::chain(&error))
-                        .chain(log)
-                        .collect::<Vec<_>>()
-                        .join("\n    ");
-                    return Err(Error::Engine { action, cause });
-                }
-            }
-            log.drain(..log.len().saturating_sub(LOG_LINES));
-        }
+            ("networkmode", "host"),
+            ("buildargs", &arguments.to_string()),
+            ("labels", &json!({LABEL: "image"}).to_string()),
+        ];
+        self.follow(action, "/build", &query, BollardRequest::new(body_full(body.into()))).await?;
         self.expect(&tag).await
     }
 }
@@ -138,11 +102,6 @@ impl Engine {
 fn build_tag(name: &str, context: &FileTree, arguments: &[(String, Image)]) -> String {
     let bases: Vec<_> = arguments.iter().map(|(name, image)| (name, &image.content)).collect();
     format!("{PREFIX}{name}:{}", Digest::of_json(&(context, bases)).short())
-}
-
-/// Progress in a shape that this client does not know. Whether the image exists afterwards decides.
-pub(super) fn is_unknown_line(error: &DockerError) -> bool {
-    matches!(error, DockerError::JsonDataError { .. } | DockerError::JsonSerdeError { .. })
 }
 
 fn with_host_ca(context: &FileTree) -> FileTree {

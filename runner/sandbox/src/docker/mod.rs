@@ -4,6 +4,7 @@ mod assemble;
 mod container;
 mod images;
 mod leftovers;
+mod progress;
 mod terminal;
 mod transfer;
 mod volumes;

@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::Write;
 
-use bollard::query_parameters::{ImportImageOptions, TagImageOptions};
+use bollard::BollardRequest;
+use bollard::query_parameters::TagImageOptions;
 use futures::StreamExt;
 use runner_spec::lock::Image;
 use tokio_util::io::ReaderStream;
 
 use super::Engine;
-use super::images::is_unknown_line;
+
 use crate::Error;
 
 /// Exported images travel under this name, so that loading them moves none of the user's tags.
@@ -65,14 +66,7 @@ impl Engine {
 
     pub async fn import(&self, archive: File) -> Result<(), Error> {
         let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(archive), 256 << 10);
-        let options = ImportImageOptions { quiet: true, ..Default::default() };
-        let mut progress =
-            self.docker.import_image(options, bollard::body_try_stream(chunks), None);
-        while let Some(item) = progress.next().await {
-            if let Some(error) = item.err().filter(|error| !is_unknown_line(error)) {
-                return Err(Error::engine("load images")(error));
-            }
-        }
-        Ok(())
+        let request = BollardRequest::new(bollard::body_try_stream(chunks));
+        self.follow("load images".to_owned(), "/images/load", &[("quiet", "true")], request).await
     }
 }
