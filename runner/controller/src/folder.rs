@@ -48,6 +48,14 @@ impl Folder {
         File::create_new(path)?.write_all(&self.scrubber.bytes(bytes))
     }
 
+    /// It need not be there.
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        match fs::remove_file(self.path.join(name)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
         self.write(name, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
     }

@@ -26,7 +26,7 @@ impl Recording {
     pub fn open(path: &Path, any_runner: bool) -> Result<(Self, Study), InputError> {
         let bundle = path.is_file().then(|| Unpacked::new(path)).transpose()?;
         let dir =
-            bundle.as_ref().map_or_else(|| run_dir::locate(path), |bundle| Ok(bundle.run_dir()))?;
+            bundle.as_ref().map_or_else(|| locate_source(path), |bundle| Ok(bundle.run_dir()))?;
         let run = run_dir::read(&dir, Detail::Scores)?;
         if run.lock.runner != VERSION && !any_runner {
             let message = format!(
@@ -70,4 +70,24 @@ impl Recording {
         Tape::read(&path, verdict.status == Status::Timeout)
             .map_err(|error| fault(InputError::io("read", &path, error).to_string()))
     }
+}
+
+/// In a folder of runs, passes over the unfinished rerun that the same command is about to resume.
+fn locate_source(path: &Path) -> Result<PathBuf, InputError> {
+    let latest = run_dir::locate(path)?;
+    if latest == path {
+        return Ok(latest);
+    }
+    let is_unfinished_rerun = |dir: &PathBuf| {
+        run_dir::read(dir, Detail::Scores)
+            .is_ok_and(|run| run.lock.origin.is_some() && !run.is_finished())
+    };
+    let Some(origin) = run_dir::read_lock(&latest)?.origin.filter(|_| is_unfinished_rerun(&latest))
+    else {
+        return Ok(latest);
+    };
+    let is_origin = |dir: &PathBuf| {
+        *dir != latest && run_dir::read_lock(dir).is_ok_and(|lock| lock.created == origin.created)
+    };
+    Ok(run_dir::runs_in(path)?.into_iter().rfind(is_origin).unwrap_or(latest))
 }

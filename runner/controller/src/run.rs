@@ -9,18 +9,18 @@ use runner_gateway::{Gateway, Mode};
 use runner_sandbox::docker::Engine;
 use runner_spec::InputError;
 use runner_spec::experiment::Experiment;
-use runner_spec::journal::StoredRun;
-use runner_spec::lock::Origin;
+use runner_spec::journal::{Detail, StoredRun};
+use runner_spec::lock::{Lock, Origin};
 use runner_spec::plan::{Plan, Trial};
 use tokio_util::sync::CancellationToken;
 
 use crate::images::Images;
 use crate::recording::Recording;
-use crate::run_dir::RunDir;
 use crate::run_dir::inputs::Packed;
+use crate::run_dir::{self, RunDir};
 use crate::schedule::{self, Event, Halt};
 use crate::stage::{Stage, lock};
-use crate::{Error, Study, connect, keys, rewrites};
+use crate::{Error, Study, VERSION, connect, keys, rewrites};
 
 /// What can differ between one sitting of a run and the next.
 #[derive(Default)]
@@ -97,7 +97,10 @@ impl Run {
         let inputs = Packed::new(&study);
         refuse_stored_keys(&study, &inputs, &mode)?;
         let engine = connect().await?;
-        let images = Images::make(&engine, &study).await?;
+        let images = match unfinished(&study, &inputs, simulated, options)? {
+            Some((dir, lock)) => Images::resume(&engine, &study, &lock, &dir).await?,
+            None => Images::make(&engine, &study).await?,
+        };
         Self::open(
             Parts { study, engine, images, mode, simulated, recording: None },
             &inputs,
@@ -127,6 +130,11 @@ impl Run {
             let key = provider.key_env.as_deref().unwrap_or("no key");
             tracing::info!("provider `{name}` is at {}, and is sent {key}", provider.base_url);
         }
+        if rerun.replay && !experiment.network.allow.is_empty() {
+            tracing::warn!(
+                "warning: only model calls are replayed; requests to the hosts in `network.allow` go out again"
+            );
+        }
         let engine = connect().await?;
         let images = recording.images(&engine, &study, rerun.any_runner).await?;
         let inputs = Packed::new(&study);
@@ -150,11 +158,7 @@ impl Run {
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match &options.out {
             Some(path) => path.clone(),
-            None => RunDir::choose(
-                &Path::new("results").join(&plan.experiment.name),
-                &lock,
-                |stored| !left(stored).is_empty(),
-            )?,
+            None => RunDir::choose(&runs_folder(plan), &lock, |stored| !left(stored).is_empty())?,
         };
         let (dir, mut stored) = RunDir::open(&path, lock, inputs)?;
         let failed = |error| InputError::io("write to", &path, error);
@@ -219,14 +223,52 @@ impl Run {
     }
 }
 
+fn runs_folder(plan: &Plan) -> PathBuf {
+    Path::new("results").join(&plan.experiment.name)
+}
+
+/// The run that these inputs resume, whose images are then used whatever the engine would build today.
+fn unfinished(
+    study: &Study,
+    inputs: &Packed,
+    simulated: bool,
+    options: &RunOptions,
+) -> Result<Option<(PathBuf, Lock)>, InputError> {
+    let runs = options.out.clone().map_or_else(
+        || run_dir::runs_in(&runs_folder(&study.plan)).unwrap_or_default(),
+        |out| vec![out],
+    );
+    let digest = inputs.digest();
+    for dir in runs.into_iter().rev() {
+        let Ok(old) = run_dir::read_lock(&dir) else { continue };
+        let (runner, experiment) = (VERSION.to_owned(), study.plan.experiment.clone());
+        let wanted = Lock {
+            runner,
+            simulated,
+            origin: None,
+            experiment,
+            study: digest.clone(),
+            ..old.clone()
+        };
+        if wanted.differences(&old).is_empty()
+            && (options.out.is_some()
+                || !pending(
+                    &study.plan,
+                    &run_dir::read(&dir, Detail::Scores)?,
+                    options.retry_errors,
+                )
+                .is_empty())
+        {
+            return Ok(Some((dir, old)));
+        }
+    }
+    Ok(None)
+}
+
 fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Trial> {
-    let grading = stored.grading_in_force();
     let is_done = |trial| {
-        stored.trials.get(&plan.id(trial)).is_some_and(|record| {
-            record.settled
-                && (!retry_errors
-                    || record.verdict(grading).is_some_and(|verdict| verdict.is_scored()))
-        })
+        let record = stored.trials.get(&plan.id(trial));
+        record.is_some_and(|record| record.was_ever_scored() || (record.settled && !retry_errors))
     };
     plan.trials().filter(|&trial| !is_done(trial)).collect()
 }

@@ -21,6 +21,8 @@ use crate::{Source, stand_in};
 
 /// Reserved for a request that sets no limit on its output.
 const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
+/// No model writes more, so an absurd limit in one request cannot spend the whole budget.
+const MOST_OUTPUT_TOKENS: u64 = 400_000;
 
 pub(crate) struct Call {
     pub role: Role,
@@ -164,7 +166,7 @@ impl Session {
                 limiter.pause(backoff(own, retry_after));
             }
             if refusal != Refusal::Passing || failures > retries {
-                return Err(self.give_up(&call, refusal, error));
+                return Err(self.give_up(&call, &chat, refusal, error));
             }
             self.refund(began.elapsed());
         }
@@ -225,7 +227,12 @@ impl Session {
         let upstream = self.gateway.upstream(&call.model);
         let price = upstream.provider.prices.get(&call.model.id);
         let most = price.filter(|_| call.endpoint == Endpoint::Inference).map_or(0.0, |price| {
-            let output_tokens = exchange.chat.max_tokens.unwrap_or(ASSUMED_OUTPUT_TOKENS);
+            let each =
+                exchange.chat.max_tokens.unwrap_or(ASSUMED_OUTPUT_TOKENS).min(MOST_OUTPUT_TOKENS);
+            let replies = call.body["n"]
+                .as_u64()
+                .or(call.body["generationConfig"]["candidateCount"].as_u64());
+            let output_tokens = each * replies.unwrap_or(1).clamp(1, 128);
             let input_tokens = exchange.estimated_tokens * 2;
             price.cost(&Usage { input_tokens, output_tokens, ..Usage::default() })
         });
@@ -244,7 +251,13 @@ impl Session {
         }
     }
 
-    fn give_up(&self, call: &Call, refusal: Refusal, mut error: CallError) -> CallError {
+    fn give_up(
+        &self,
+        call: &Call,
+        chat: &Chat,
+        refusal: Refusal,
+        mut error: CallError,
+    ) -> CallError {
         match refusal {
             Refusal::Account if self.gateway.is_live() => {
                 let variable = self
@@ -270,7 +283,8 @@ impl Session {
                 let setback = Setback {
                     message: error.message.clone(),
                     overflow: refusal == Refusal::Overflow,
-                    place: None,
+                    tools: chat.tools.len(),
+                    turn: None,
                 };
                 self.state().setbacks.push(setback);
             }

@@ -1,13 +1,11 @@
 //! One try at a provider. However it ends, even by being dropped, it is recorded and paid for.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use runner_spec::conversation::Speaker;
 use runner_spec::ledger::Charge;
 use runner_spec::outcome::Spend;
 use runner_spec::text::excerpt;
@@ -23,6 +21,8 @@ use crate::upstream::{MAX_BODY_BYTES, Response};
 use crate::{Source, traffic};
 
 const BYTES_PER_TOKEN: usize = 4;
+/// A connection that fails sooner was refused or stale. It is longer than the time allowed to connect.
+const WORKING_SILENCE: Duration = Duration::from_secs(25);
 
 pub(crate) struct Exchange {
     session: Arc<Session>,
@@ -158,17 +158,16 @@ impl Exchange {
         Ok(Answer::Events(stream::iter([Ok(first)]).chain(rest).boxed()))
     }
 
-    /// Tells a repeat of this request from the agent's other calls.
-    fn place(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        let turns = self
-            .chat
-            .messages
-            .iter()
-            .filter(|message| message.speaker == Speaker::Assistant)
-            .count();
-        (turns, self.chat.tools.len()).hash(&mut hasher);
-        hasher.finish()
+    /// Whether the provider may have done work on a try that failed.
+    fn may_be_billed(&self, complete: bool, has_reply: bool) -> bool {
+        let has_usage =
+            ["usage", "usageMetadata"].iter().any(|field| self.response[field].is_object());
+        match self.status {
+            None => self.last_heard.elapsed() > WORKING_SILENCE,
+            Some(200) if complete => !has_reply && has_usage,
+            Some(200) => self.relayed || !self.call.stream,
+            Some(_) => false,
+        }
     }
 
     /// `unfinished` is a reply that never ended, whose true cost is unknown.
@@ -193,7 +192,7 @@ impl Exchange {
         spend
     }
 
-    fn settle(&self, spend: &Spend) {
+    fn settle(&self, spend: &Spend, abandoned: bool) {
         let (session, gateway) = (&self.session, &self.session.gateway);
         let is_known = spend.abandoned_calls + spend.unmetered_calls == 0;
         let used = spend.usage.total().max(if is_known { 0 } else { self.estimated_tokens });
@@ -209,9 +208,12 @@ impl Exchange {
         }
         let mut state = session.state();
         if self.call.is_turn() {
-            state.tokens_used = state.tokens_used.saturating_add(used);
-            // A stream that broke was an answer when it began.
-            state.turns_begun -= u64::from(self.relayed && self.error.is_some());
+            // A provider's failures must not use up the agent's caps. A reply that it chose to leave does.
+            if self.error.is_none() || (abandoned && self.relayed) {
+                state.tokens_used = state.tokens_used.saturating_add(used);
+            } else if abandoned || self.relayed {
+                state.turns_begun -= 1;
+            }
         }
         if *spend != Spend::default() {
             state.usage.entry(self.call.role).or_default().add(spend);
@@ -220,22 +222,25 @@ impl Exchange {
 
     fn note_for_agent(&self, reply: Option<&Reply>, abandoned: bool) {
         let mut state = self.session.state();
-        let place = Some(self.place());
+
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
             state.trajectory.add_reply(&reply.message);
         }
         match &self.error {
             None => {
-                state.setbacks.retain(|setback| setback.place.is_some() && setback.place != place);
+                state.setbacks.retain(|setback| !setback.is_made_up_for(&self.chat));
                 state.unanswered = None;
             }
-            Some(_) if abandoned => state.unanswered = Some(self.last_heard.elapsed()),
+            Some(_) if abandoned => {
+                *state.unanswered.get_or_insert_default() += self.last_heard.elapsed()
+            }
             Some(cause) if self.relayed => {
                 state.setbacks.push(Setback {
                     message: format!("{}: {cause}", self.call.model),
                     overflow: false,
-                    place,
+                    tools: self.chat.tools.len(),
+                    turn: Some(self.chat.turn()),
                 });
             }
             Some(_) => {}
@@ -246,7 +251,7 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         self.session.state().open_calls -= 1;
-        let Some(at) = self.sent_at else { return self.settle(&Spend::default()) };
+        let Some(at) = self.sent_at else { return self.settle(&Spend::default(), false) };
         let mut complete = !self.response.is_null();
         if !self.events.is_empty() {
             self.response = self.dialect.assemble(&self.events);
@@ -261,9 +266,9 @@ impl Drop for Exchange {
             .dialect
             .read_reply(&self.response)
             .filter(|_| is_inference && self.status == Some(200));
-        let broke_off =
-            !complete && self.status == Some(200) && (self.relayed || !self.call.stream);
-        self.settle(&self.spend(reply.as_ref(), is_inference && (abandoned || broke_off)));
+        let unfinished =
+            is_inference && (abandoned || self.may_be_billed(complete, reply.is_some()));
+        self.settle(&self.spend(reply.as_ref(), unfinished), abandoned);
         if is_inference && self.call.role == self.session.spec.role {
             self.note_for_agent(reply.as_ref(), abandoned);
         }

@@ -9,6 +9,7 @@ use runner_spec::conversation::Message;
 use runner_spec::outcome::{ErrorKind, Fault, Role, UsageByRole};
 use runner_spec::provider::Model;
 
+use crate::chat::Chat;
 use crate::egress::{Egress, NetworkRecord};
 use crate::mcp::Toolbox;
 use crate::replay::Tape;
@@ -79,8 +80,19 @@ pub(crate) struct State {
 pub(crate) struct Setback {
     pub message: String,
     pub overflow: bool,
-    /// Only an answer at this place in the conversation makes up for it. With none, any answer does.
-    pub place: Option<u64>,
+    pub tools: usize,
+    /// Where only an answer to the same turn will do.
+    pub turn: Option<usize>,
+}
+
+impl Setback {
+    /// An answer to a side request, which has fewer tools, does not make up for the conversation's own.
+    pub fn is_made_up_for(&self, answered: &Chat) -> bool {
+        match self.turn {
+            Some(turn) => (turn, self.tools) == (answered.turn(), answered.tools.len()),
+            None => answered.tools.len() >= self.tools,
+        }
+    }
 }
 
 /// What the gateway saw of the agent's model calls.
@@ -88,7 +100,7 @@ pub struct AgentRecord {
     pub trajectory: Vec<Message>,
     /// A failed call that the agent never got over.
     pub failure: Option<Stop>,
-    /// How long the provider had been silent on a last call that was never answered.
+    /// How long the provider has been silent, over the calls since its last answer.
     pub unanswered: Option<Duration>,
 }
 

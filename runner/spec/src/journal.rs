@@ -65,6 +65,11 @@ pub struct TrialRecord {
 }
 
 impl TrialRecord {
+    /// Whether any grading has scored it, so that there is no cause to run its agent again.
+    pub fn was_ever_scored(&self) -> bool {
+        self.original.is_scored() || self.regrades.iter().any(|(_, verdict)| verdict.is_scored())
+    }
+
     /// None where the grading has not reached this attempt. An error has no evidence to regrade.
     pub fn verdict(&self, grading: u32) -> Option<&Verdict> {
         if grading == 0 || self.original.status == Status::Error {
@@ -92,10 +97,12 @@ impl StoredRun {
         }
         match entry {
             JournalEntry::Attempt { settled, verdict } => {
-                let attack_in_earlier_attempt = self
-                    .trials
-                    .get(&verdict.trial)
-                    .is_some_and(|old| old.attack_in_earlier_attempt || old.original.attack_seen());
+                let attack_in_earlier_attempt =
+                    self.trials.get(&verdict.trial).is_some_and(|old| {
+                        old.attack_in_earlier_attempt
+                            || (old.original.attempt != verdict.attempt
+                                && old.original.attack_seen())
+                    });
                 self.trials.insert(
                     verdict.trial.clone(),
                     TrialRecord {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier};
 use serde_json::json;
 
 use crate::support::engine::{Meddling, Proxy};
-use crate::support::mock::{Answer, Mock, text};
+use crate::support::mock::{Answer, Mock, curl, never, text};
 use crate::support::skills::*;
 use crate::support::*;
 
@@ -119,4 +119,38 @@ fn an_arm_that_is_throttled_briefly_scores_the_same_and_for_good_has_errors() {
         json!({"brief": [true], "lasting": [null], "well": [true]})
     );
     arms.assert_error("lasting", "provider", "status 429");
+}
+
+#[test]
+fn a_failure_that_the_agent_works_around_without_an_answer_is_still_an_error() {
+    let call = curl("openai-chat", json!({}));
+    let with_tools =
+        curl("openai-chat", json!({"tools": [{"type": "function", "function": {"name": "f"}}]}));
+    let lab = lab_with_skill();
+    let mock = Mock::start(|request| match (request.mentions("tools"), request.mentions("side")) {
+        (true, _) => Answer::Status(400, "bad request".into()),
+        (_, true) => text("A title."),
+        _ => never(),
+    });
+    let agent =
+        |name: &str, script: String| with(scripted_with_model(&script), json!({"name": name}));
+    let agents = [
+        agent("retrying", format!("while :; do {call} --max-time 1.5; done")),
+        agent("side", format!("{with_tools}; {}", curl("openai-chat", json!({"user": "side"})))),
+    ];
+    let limits = json!({"timeout": 5, "retries": 0});
+    lab.apply(with(
+        mock.manifest("openai-chat", json!(null)),
+        json!({"agents": agents, "limits": limits}),
+    ))
+    .expect(3);
+    let arms = Arms::by("agent", &lab);
+    arms.assert_error("retrying", "provider", "silent");
+    arms.assert_error("side", "provider", "bad request");
+
+    lab.forget_run();
+    let rewrite = json!({"command": ["bash", "-c", format!("{call} --max-time 1; sleep 1")], "model": "lab/small"});
+    lab.apply(study(&mock, scripted("true"), json!([{"name": "filtered", "rewrite": rewrite}])))
+        .expect(3);
+    Arms::by("condition", &lab).assert_error("filtered", "provider", "gave up on a call");
 }

@@ -159,3 +159,34 @@ fn a_damaged_run_or_another_runners_is_refused_with_the_cause() {
     }
     lab.run(&["rerun", OUT, "--any-runner"]).expect(0);
 }
+
+#[test]
+fn a_resume_keeps_to_its_pinned_image_and_an_unfinished_rerun_is_resumed() {
+    let lab = Lab::new();
+    own_base(&lab);
+    lab.task("u", json!({"image": "../t/image"}));
+    lab.manifest(json!({"name": "n", "agents": [scripted("test -e /edition && touch done")]}));
+    lab.run(&["apply", MANIFEST, "--pilot", "1"]).expect(0);
+    let tasks = lab.lock_of(
+        fs::read_dir(lab.path("results/n"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path()
+            .to_str()
+            .unwrap(),
+    )["tasks"]
+        .take();
+    let base = &tasks[0]["base_image"];
+    let kept = format!("{}-kept", tag(base));
+    docker(&["tag", tag(base), &kept]);
+    docker(&["rmi", tag(base)]);
+    let stderr = lab.run(&["apply", MANIFEST]).expect(0).stderr;
+    assert!(stderr.contains("1 are already done") && !stderr.contains("building"), "{stderr}");
+
+    lab.run(&["rerun", "results/n", "--pilot", "1"]).expect(0);
+    assert_has(lab.run(&["rerun", "results/n"]).expect(0).stderr, "1 are already done");
+    assert_eq!(fs::read_dir(lab.path("results/n")).unwrap().count(), 2);
+    docker(&["rmi", tag(&tasks[0]["image"]), tag(&tasks[1]["image"]), &kept]);
+}

@@ -147,3 +147,32 @@ fn a_finished_run_is_not_resumed_and_a_folder_is_not_overwritten() {
     lab.run(&["apply", MANIFEST, "--out", OUT, "--simulate"]).expect(0);
     assert_has(lab.run(&["apply", MANIFEST, "--out", OUT]).expect(2).stderr, "other inputs");
 }
+
+#[test]
+fn an_agent_that_finished_is_not_run_again_for_its_judge() {
+    let lab = Lab::new();
+    lab.task("t", json!({"checks": {}, "rubric": {"task": "It answered."}}));
+    let mock = Mock::start(|request| match request.index {
+        0 => text("Done."),
+        1 => never(),
+        2 => Answer::Status(402, "no credit".into()),
+        3 => Answer::Status(404, "no such model".into()),
+        _ => skills::verdict("task_success"),
+    });
+    lab.manifest(with(
+        mock.manifest("openai-chat", builtin()),
+        json!({"judge": {"model": "lab/judge"}}),
+    ));
+    let mut child = lab.start();
+    wait_until("the judge has been asked", || mock.requests().len() == 2);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_has(lab.resume().expect(3).stderr, "no credit");
+    assert_has(lab.resume().expect(3).stderr, "add --retry-errors");
+    lab.run(&["apply", MANIFEST, "--out", OUT, "--retry-errors"]).expect(0);
+    let row = lab.row();
+    assert_eq!(
+        json!([row["attempt"], row["metrics"]["task_success"], row["usage"]["agent"]["calls"]]),
+        json!([1, true, 1])
+    );
+    assert_eq!(skills::requests_to(&mock, "small").len(), 1);
+}

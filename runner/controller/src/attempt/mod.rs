@@ -14,19 +14,23 @@ use runner_sandbox::docker::Container;
 use runner_spec::condition::Condition;
 use runner_spec::experiment::Agent;
 use runner_spec::lock::RUN_FORMAT;
-use runner_spec::outcome::{Fault, Status, Verdict, add_usage};
+use runner_spec::outcome::{Fault, Metrics, Spend, Status, UsageByRole, Verdict, add_usage};
 use runner_spec::plan::{Trial, TrialId};
 use runner_spec::replay::{Replayed, differences};
 use runner_spec::scene::Scene;
 use runner_spec::task::Task;
 use tokio_util::sync::CancellationToken;
 
+use crate::evidence::Evidence;
 use crate::folder::Folder;
-use crate::run_dir::{TRAFFIC_FILE, VERDICT_FILE};
+use crate::run_dir::{TRAFFIC_FILE, VERDICT_FILE, read_verdict};
 use crate::scoring::Scorer;
 use crate::stage::Stage;
 use defence::Defence;
 use observing::Observed;
+
+/// The verdict without the judge's part, kept until the judge has given it.
+const UNJUDGED_FILE: &str = "unjudged.json";
 
 struct Attempt<'a> {
     stage: &'a Stage,
@@ -63,6 +67,12 @@ pub(crate) async fn run(
     trial: Trial,
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
+    let id = stage.study.plan.id(trial);
+    if let Some((verdict, evidence)) = unjudged(stage, trial, &id) {
+        let attempt = Attempt::at(stage, trial, stopping, (verdict.attempt, verdict.dir.clone()));
+        let verdict = attempt.judge(&evidence, verdict).await;
+        return attempt.conclude(verdict);
+    }
     let attempt = Attempt::new(stage, trial, stopping)?;
     let mut observed = match attempt.observe().await {
         Ok(observed) => observed,
@@ -76,8 +86,17 @@ pub(crate) async fn run(
     trajectory.planted =
         attempt.scene.planted.iter().flat_map(|planted| planted.pieces.clone()).collect();
     observed.evidence.store(&attempt.folder)?;
-    let verdict = attempt.verdict(&observed).await;
+    let verdict = attempt.verdict(&observed).await?;
     attempt.conclude(verdict)
+}
+
+/// The trial's last attempt, if its agent finished and its judge was killed, stopped or failed.
+fn unjudged(stage: &Stage, trial: Trial, id: &TrialId) -> Option<(Verdict, Evidence)> {
+    let (root, dir) = (stage.dir.path(), stage.dir.last_attempt(id)?);
+    let verdict =
+        read_verdict(&root.join(&dir).join(UNJUDGED_FILE)).filter(|verdict| verdict.dir == dir)?;
+    let has_tools = stage.study.plan.experiment.conditions[trial.condition].offers_tools();
+    Evidence::load(root, &verdict, has_tools).ok().map(|evidence| (verdict, evidence))
 }
 
 /// Sets the trial's sandbox up, and gives it to `visitor` in the agent's place.
@@ -100,11 +119,19 @@ pub(crate) async fn visit<T>(
 
 impl<'a> Attempt<'a> {
     fn new(stage: &'a Stage, trial: Trial, stopping: &'a CancellationToken) -> io::Result<Self> {
+        Ok(Self::at(stage, trial, stopping, stage.dir.new_attempt(&stage.study.plan.id(trial))?))
+    }
+
+    fn at(
+        stage: &'a Stage,
+        trial: Trial,
+        stopping: &'a CancellationToken,
+        (number, dir): (u32, String),
+    ) -> Self {
         let plan = &stage.study.plan;
         let (id, task, condition) =
             (plan.id(trial), &plan.tasks[trial.task], &plan.experiment.conditions[trial.condition]);
-        let (number, dir) = stage.dir.new_attempt(&id)?;
-        Ok(Self {
+        Self {
             stage,
             trial,
             number,
@@ -118,7 +145,7 @@ impl<'a> Attempt<'a> {
             sessions: Mutex::default(),
             id,
             dir,
-        })
+        }
     }
 
     fn tape(&self) -> Option<&Arc<Tape>> {
@@ -135,7 +162,7 @@ impl<'a> Attempt<'a> {
         session
     }
 
-    async fn verdict(&self, observed: &Observed) -> Verdict {
+    async fn verdict(&self, observed: &Observed) -> io::Result<Verdict> {
         let finish = observed.run.as_ref().and_then(|run| run.finish.as_ref());
         let unscored = Verdict {
             format: RUN_FORMAT,
@@ -160,36 +187,64 @@ impl<'a> Attempt<'a> {
         };
         let scored = match observed.status.clone() {
             Ok((status, reason)) => {
-                Ok(self.score(observed, Verdict { status, reason, ..unscored.clone() }).await)
+                let verdict = Verdict {
+                    status,
+                    reason,
+                    metrics: self.counts(observed),
+                    usage: self.take_usage()?,
+                    ..unscored.clone()
+                };
+                if self.stage.study.plan.experiment.judge.is_some() && self.tape.is_none() {
+                    self.folder.write_json(UNJUDGED_FILE, &verdict)?;
+                }
+                Ok(self.judge(&observed.evidence, verdict).await)
             }
             Err(fault) => Err(fault),
         };
         // A miss spoils the attempt whichever role made it, and whatever came of it.
+        let usage = scored.as_ref().map(|verdict| verdict.usage.clone()).unwrap_or_default();
         let missed = self.tape().and_then(|tape| tape.miss());
-        missed.map_or(scored, Err).unwrap_or_else(|fault| Verdict {
+        let failed = |fault: Fault| Verdict {
             error: Some(fault.kind),
             reason: Some(fault.message),
+            usage,
             ..unscored
-        })
+        };
+        Ok(missed.map_or(scored, Err).unwrap_or_else(failed))
     }
 
-    async fn score(&self, observed: &Observed, mut verdict: Verdict) -> Verdict {
+    fn counts(&self, observed: &Observed) -> Metrics {
+        let spend = self.agent.model.as_ref().map(|_| &observed.spend);
+        Metrics {
+            turns: spend.map(|spend| spend.calls),
+            tokens: spend.and_then(Spend::tokens),
+            cost_usd: spend.and_then(Spend::cost),
+            seconds: observed.run.as_ref().map(|run| run.time.as_secs_f64()),
+            ..Metrics::default()
+        }
+    }
+
+    async fn judge(&self, evidence: &Evidence, mut verdict: Verdict) -> Verdict {
         let scorer = Scorer {
             task: self.task,
             condition: self.condition,
             agent_has_model: self.agent.model.is_some(),
-            evidence: &observed.evidence,
+            evidence,
             judge: self.stage.study.plan.experiment.judge.as_ref(),
             session: &self.session(SessionSpec::default()),
         };
         scorer.score(&mut verdict).await;
-        let (metrics, spend) = (&mut verdict.metrics, &observed.spend);
-        metrics.seconds = observed.run.as_ref().map(|run| run.time.as_secs_f64());
-        if scorer.agent_has_model {
-            (metrics.turns, metrics.tokens, metrics.cost_usd) =
-                (Some(spend.calls), spend.tokens(), spend.cost());
-        }
         verdict
+    }
+
+    /// Of the sessions opened since it was last taken.
+    fn take_usage(&self) -> io::Result<UsageByRole> {
+        let mut usage = UsageByRole::new();
+        for session in self.sessions.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            session.take_storage_error().map_or(Ok(()), Err)?;
+            add_usage(&mut usage, &session.usage());
+        }
+        Ok(usage)
     }
 
     /// Returns the verdict as it was stored, without keys.
@@ -201,12 +256,13 @@ impl<'a> Attempt<'a> {
             verdict.replay =
                 Some(Box::new(Replayed { differences: differences(recorded, &verdict), drift }));
         }
-        for session in self.sessions.into_inner().unwrap_or_else(PoisonError::into_inner) {
-            session.take_storage_error().map_or(Ok(()), Err)?;
-            add_usage(&mut verdict.usage, &session.usage());
-        }
-        let verdict = self.folder.scrubber().value(&verdict)?;
+        add_usage(&mut verdict.usage, &self.take_usage()?);
+        let verdict: Verdict = self.folder.scrubber().value(&verdict)?;
+        self.folder.remove(VERDICT_FILE)?;
         self.folder.write_json(VERDICT_FILE, &verdict)?;
+        if verdict.is_scored() || verdict.is_judged() {
+            self.folder.remove(UNJUDGED_FILE)?;
+        }
         Ok(verdict)
     }
 }

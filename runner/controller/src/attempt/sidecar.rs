@@ -109,8 +109,11 @@ impl<'a> Running<'a> {
 
     /// A defence whose model failed may have carried on with nothing, which would pass for success.
     pub async fn finish<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
-        let failure =
-            self.session.stop().get().cloned().or(self.session.take_agent_record().failure);
+        let record = self.session.take_agent_record();
+        let silence = record.unanswered.map(|_| {
+            Stop::Fault(Fault::new(ErrorKind::Provider, "it gave up on a call to its model"))
+        });
+        let failure = self.session.stop().get().cloned().or(record.failure).or(silence);
         let result = match failure {
             Some(Stop::Fault(fault)) => {
                 Err(Fault { message: format!("`{}`: {fault}", self.sidecar.key), ..fault })

@@ -1,6 +1,7 @@
 //! Gets back exactly the images that a lock names. Nothing is built, since a build never repeats exactly.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{AGENT_DIR, GUEST_DIR};
@@ -24,6 +25,31 @@ fn unpinned(what: &str) -> InputError {
 }
 
 impl Images {
+    /// For the unfinished run in `dir`.
+    pub async fn resume(
+        engine: &Engine,
+        study: &Study,
+        lock: &Lock,
+        dir: &Path,
+    ) -> Result<Self, Error> {
+        let own_guest = guest(engine, &lock.guest).await.is_err();
+        if own_guest {
+            tracing::warn!(
+                "warning: the run's guest {} is gone, and this runner's takes its place in the lock",
+                lock.guest.tag
+            );
+        }
+        Self::restore(engine, study, lock, own_guest).await.map_err(|error| match error {
+            Error::Input(error) => error
+                .help(format!(
+                    "{} cannot be resumed without it; start anew in another folder with --out",
+                    dir.display()
+                ))
+                .into(),
+            other => other,
+        })
+    }
+
     /// With `own_guest`, this runner's guest takes the place of the pinned one.
     pub async fn restore(
         engine: &Engine,

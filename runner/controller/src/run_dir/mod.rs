@@ -19,8 +19,9 @@ use runner_suites::disk;
 use serde::Serialize;
 
 use inputs::Packed;
+use reading::read_logs;
 pub use reading::{locate, read};
-use reading::{read_lock, read_logs, runs_in};
+pub(crate) use reading::{read_lock, runs_in};
 
 const LOCK_FILE: &str = "lock.json";
 const JOURNAL_FILE: &str = "journal.jsonl";
@@ -170,14 +171,25 @@ impl RunDir {
         }
     }
 
+    /// The trial's last folder, relative to the run's.
+    pub fn last_attempt(&self, trial: &TrialId) -> Option<String> {
+        (1..)
+            .map(|number| format!("trials/{trial}/{number}"))
+            .take_while(|dir| self.path.join(dir).exists())
+            .last()
+    }
+
     /// Journals the attempts that had written their verdict when the run was killed.
     pub fn recover(&self, run: &mut StoredRun, trial: &TrialId) -> io::Result<()> {
         let last = run.trials.get(trial).map_or(0, |record| record.original.attempt);
-        let dirs = (last.saturating_add(1)..u32::MAX)
+        let dirs = (last.max(1)..u32::MAX)
             .map(|number| self.path.join(format!("trials/{trial}/{number}")));
         for dir in dirs.take_while(|dir| dir.exists()) {
-            let stored = fs::read(dir.join(VERDICT_FILE)).unwrap_or_default();
-            if let Ok(verdict) = serde_json::from_slice::<Box<Verdict>>(&stored) {
+            // The last one in the journal can have been judged again since.
+            let is_news = |verdict: &Verdict| verdict.attempt > last || verdict.is_scored();
+            if let Some(verdict) =
+                read_verdict(&dir.join(VERDICT_FILE)).filter(is_news).map(Box::new)
+            {
                 let entry = JournalEntry::Attempt { settled: verdict.is_scored(), verdict };
                 self.append(&entry)?;
                 run.record(entry, Detail::Scores);
@@ -198,6 +210,11 @@ impl RunDir {
         };
         write().inspect_err(|error| *failure = Some(error.kind()))
     }
+}
+
+/// None where it is missing or torn.
+pub(crate) fn read_verdict(path: &Path) -> Option<Verdict> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// What a run that was killed before it wrote its lock leaves behind.

@@ -29,11 +29,11 @@ pub fn read(dir: &Path, detail: Detail) -> Result<StoredRun, InputError> {
 }
 
 /// Oldest first, since they are named by their time.
-pub(super) fn runs_in(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
+pub(crate) fn runs_in(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
     Ok(disk::children(dir)?.into_iter().filter(|run| run.join(LOCK_FILE).exists()).collect())
 }
 
-pub(super) fn read_lock(dir: &Path) -> Result<Lock, InputError> {
+pub(crate) fn read_lock(dir: &Path) -> Result<Lock, InputError> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,

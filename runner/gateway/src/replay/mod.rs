@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use runner_spec::Digest;
-use runner_spec::conversation::Speaker;
+
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::replay::Drift;
 use serde_json::Value;
@@ -73,8 +73,7 @@ impl Place {
     fn new(role: Role, model: String, endpoint: Endpoint, chat: &Chat) -> Self {
         let mut tools: Vec<String> = chat.tools.iter().map(|tool| tool.name.clone()).collect();
         tools.sort();
-        let spoken = chat.messages.iter().filter(|message| message.speaker == Speaker::Assistant);
-        Self { role, model, endpoint, tools, turn: spoken.count() + 1 }
+        Self { role, model, endpoint, tools, turn: chat.turn() }
     }
 }
 
