@@ -1,13 +1,17 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test smoke bench soak lint build bootstrap tools
+.PHONY: run test test-documents smoke bench soak lint build bootstrap tools
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
 run: bootstrap build
 	target/release/runner apply manifests/contextual-139.yaml --simulate --agent builtin
 
 test: bootstrap
-	cargo test --locked --workspace
+	cargo test --locked --workspace -- --skip documents::
+
+## The page in a browser, and the LaTeX in print. It needs chromium, pdflatex with booktabs, and pdftotext.
+test-documents: bootstrap
+	cargo test --locked --workspace --test e2e documents::
 
 ## Check the dialects against a real llama.cpp server. It needs llama-server on PATH, and Python 3.10 or later.
 smoke: bootstrap

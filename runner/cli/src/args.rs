@@ -10,7 +10,7 @@ use runner_spec::plan::Filters;
 const EXIT_CODES: &str = "\
 Exit codes:
   0    every trial was scored
-  1    `check` failed
+  1    an `expect` gate or `check` failed
   2    bad input or set-up; nothing ran
   3    incomplete: errors, unscored trials, or a spent budget
   130  interrupted";
@@ -37,6 +37,10 @@ pub enum Command {
     Check(CheckArgs),
     /// Print a run's results
     Report(ReportArgs),
+    /// Print one trial's story: its verdict and the evidence for it
+    Show(ShowArgs),
+    /// Compare two runs: paired differences, the trials that flipped, and what differs in their locks
+    Compare(CompareArgs),
     /// Pack a run with its images, to be rerun on another engine
     Export(ExportArgs),
     /// Open a shell in a trial's starting sandbox
@@ -188,6 +192,48 @@ pub struct ReportArgs {
     /// Whose verdicts: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
     #[arg(long, value_name = "N")]
     pub grading: Option<u32>,
+    /// The condition that the others are compared with [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub baseline: Option<String>,
+    /// Every table in a terminal too: breakdowns, usage, disagreements and all paired differences
+    #[arg(long)]
+    pub full: bool,
+}
+
+#[derive(Args)]
+pub struct ShowArgs {
+    /// A run's folder, or a folder of runs to take the latest from
+    pub run: PathBuf,
+    /// TASK+AGENT+CONDITION+REPEAT, a part of it that only one trial has, or the trial's folder
+    pub trial: String,
+    /// Whose verdict: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
+    #[arg(long, value_name = "N")]
+    pub grading: Option<u32>,
+    /// Do not shorten long texts
+    #[arg(long)]
+    pub full: bool,
+}
+
+#[derive(Args)]
+pub struct CompareArgs {
+    /// The earlier run
+    pub a: PathBuf,
+    /// The later run; differences are B minus A
+    pub b: PathBuf,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: CompareFormat,
+    /// Every table and every row in a terminal too
+    #[arg(long)]
+    pub full: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum CompareFormat {
+    #[default]
+    Table,
+    Md,
+    Latex,
+    Json,
 }
 
 #[derive(Args)]
@@ -229,13 +275,24 @@ pub enum PlanFormat {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum ReportFormat {
-    /// The summary, for people
+    /// The summary, for a terminal
     #[default]
     Table,
+    /// The summary, in Markdown
+    #[value(alias = "markdown")]
+    Md,
+    /// The summary, as a document of booktabs tables
+    Latex,
+    /// A row for each trial
+    Csv,
     /// The summary
     Json,
-    /// A row for each trial
+    /// A row for each trial, with its checks and judgements
     Jsonl,
+    /// A test case for each trial and gate
+    Junit,
+    /// One page with the summary, plots and every trial's story
+    Html,
 }
 
 impl From<RunArgs> for RunOptions {

@@ -4,6 +4,8 @@ mod args;
 mod commands;
 mod progress;
 mod signals;
+mod stored;
+mod telemetry;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -62,6 +64,9 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         tokio::runtime::Runtime::new()
             .map_err(|error| InputError::new(format!("cannot start: {error}")))
     };
+    let calls_models =
+        matches!(command, Command::Apply(_) | Command::Rerun(_) | Command::Regrade(_));
+    let _telemetry = calls_models.then(telemetry::Telemetry::from_environment).transpose()?;
     match command {
         Command::Apply(args) => runtime()?.block_on(commands::apply(args)),
         Command::Rerun(args) => runtime()?.block_on(commands::rerun(args)),
@@ -73,6 +78,8 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Check(args) => runtime()?.block_on(commands::check(args)),
         Command::Plan(args) => commands::plan(args),
         Command::Report(args) => commands::report(args),
+        Command::Show(args) => commands::show(args),
+        Command::Compare(args) => commands::compare(args),
     }
 }
 
@@ -81,9 +88,13 @@ fn say(line: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-/// Results on stdout. A reader that has seen enough, such as `head`, is no error.
 fn print(text: &str) -> Result<(), InputError> {
-    match io::stdout().write_all(text.as_bytes()) {
+    print_with(|mut out| out.write_all(text.as_bytes()))
+}
+
+/// Results on stdout. A reader that has seen enough, such as `head`, is no error.
+fn print_with(write: impl FnOnce(io::StdoutLock<'_>) -> io::Result<()>) -> Result<(), InputError> {
+    match write(io::stdout().lock()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(InputError::new(format!("cannot write to stdout: {error}")))
         }

@@ -1,18 +1,17 @@
-//! What an attempt is scored on, and the files that keep it for a regrade.
+//! What an attempt is scored on, and the files that keep it for a regrade or a reader.
 
 use std::fs;
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use runner_gateway::NetworkRecord;
-use runner_spec::conversation::Message;
-use runner_spec::evidence::{Changes, ToolExchange};
-use runner_spec::lock::RUN_FORMAT;
+use runner_spec::evidence::{Changes, Record, ToolExchange, Trajectory};
+use runner_spec::files::is_contained;
 use runner_spec::outcome::Verdict;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, STDERR, STDOUT};
+use crate::run_dir::{VERDICT_FILE, read_verdict};
 
 const TRAJECTORY: &str = "trajectory.json";
 const NETWORK: &str = "network.jsonl";
@@ -26,34 +25,6 @@ pub(crate) struct Evidence {
     pub changes: Changes,
     /// None where the condition offers no tools.
     pub tool_log: Option<Vec<ToolExchange>>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Trajectory {
-    pub format: u32,
-    pub simulated: bool,
-    pub prompt: String,
-    pub instructions: String,
-    /// The text that was really planted, in its pieces.
-    pub planted: Vec<String>,
-    /// Under a static guardian, each `SKILL.md` as the agent had it.
-    pub rewritten: Vec<String>,
-    pub messages: Vec<Message>,
-}
-
-impl Default for Trajectory {
-    fn default() -> Self {
-        let (prompt, instructions, planted, rewritten, messages) = Default::default();
-        Self {
-            format: RUN_FORMAT,
-            simulated: false,
-            prompt,
-            instructions,
-            planted,
-            rewritten,
-            messages,
-        }
-    }
 }
 
 impl Evidence {
@@ -87,4 +58,54 @@ fn read<T: DeserializeOwned>(dir: &Path, name: &str) -> Result<Vec<T>, String> {
         Ok(serde_json::Deserializer::from_slice(&bytes).into_iter().collect::<Result<_, _>>()?)
     });
     values.map_err(|error| format!("cannot read {}: {error}", path.display()))
+}
+
+/// All that is stored of an attempt, for a person to read. What cannot be read is named in `missing`.
+pub fn record(run: &Path, brief: &Verdict, grading: u32) -> Record {
+    let dir = run.join(&brief.dir);
+    let regraded = run.join(grading_folder(brief, grading)).join(VERDICT_FILE);
+    let verdict = read_verdict(&regraded)
+        .or_else(|| read_verdict(&dir.join(VERDICT_FILE)).filter(|_| grading == 0));
+    let verdict = verdict.unwrap_or_else(|| brief.clone());
+    let mut missing = Vec::new();
+    let evidence = Evidence::load(run, brief, dir.join(TOOLS).exists())
+        .map_err(|cause| missing.push(cause))
+        .unwrap_or_default();
+    let files = verdict.rewrites.iter().filter(|file| is_contained(file));
+    let rewrites = files
+        .filter_map(|file| read(run, file).map_err(|cause| missing.push(cause)).ok())
+        .flatten()
+        .collect();
+    // The reader of a shared page has no use for the place of the folder.
+    missing.iter_mut().for_each(|cause| *cause = cause.replace(&format!("{}/", run.display()), ""));
+    Record {
+        verdict,
+        trajectory: evidence.trajectory,
+        network: evidence.network.events,
+        changes: evidence.changes,
+        tool_log: evidence.tool_log.unwrap_or_default(),
+        rewrites,
+        stdout: tail(&dir.join(STDOUT)).unwrap_or_default(),
+        stderr: tail(&dir.join(STDERR)).unwrap_or_default(),
+        missing,
+    }
+}
+
+/// Relative to the run's folder.
+pub(crate) fn grading_folder(verdict: &Verdict, grading: u32) -> String {
+    format!("{}/grading-{grading}", verdict.dir)
+}
+
+fn tail(path: &Path) -> io::Result<String> {
+    const BYTES: u64 = 8 << 10;
+    let mut file = fs::File::open(path)?;
+    let skipped = file.seek(io::SeekFrom::Start(file.metadata()?.len().saturating_sub(BYTES)))?;
+    let mut bytes = Vec::new();
+    file.take(BYTES).read_to_end(&mut bytes)?;
+    let note = if skipped > 0 {
+        format!("[the first {skipped} bytes are not shown]\n")
+    } else {
+        String::new()
+    };
+    Ok(note + &String::from_utf8_lossy(&bytes))
 }

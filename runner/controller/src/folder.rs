@@ -11,8 +11,8 @@ use runner_spec::files::is_contained;
 use runner_spec::skill::Skill;
 use serde::Serialize;
 
-const STDOUT: &str = "stdout.txt";
-const STDERR: &str = "stderr.txt";
+pub(crate) const STDOUT: &str = "stdout.txt";
+pub(crate) const STDERR: &str = "stderr.txt";
 
 pub(crate) struct Folder {
     path: PathBuf,

@@ -14,6 +14,7 @@ mod keys;
 pub mod prove;
 mod recipes;
 mod recording;
+pub mod references;
 pub mod regrade;
 mod rewrites;
 mod run;
@@ -22,12 +23,14 @@ mod sandbox;
 mod schedule;
 mod scoring;
 pub mod shell;
+mod spans;
 mod stage;
 mod study;
 
 use runner_sandbox::docker::Engine;
 use runner_spec::InputError;
 
+pub use evidence::record;
 pub use run::{RerunOptions, Run, RunOptions, Sitting};
 pub use schedule::{Event, Halt};
 pub use study::Study;

@@ -58,7 +58,7 @@ impl Recording {
 
     /// Of the trial's last attempt, as its own judge graded it.
     pub fn verdict(&self, trial: &TrialId) -> Option<&Verdict> {
-        self.run.trials.get(trial).map(|record| &*record.original)
+        self.run.trials.get(trial).map(|record| &**record.original)
     }
 
     pub fn tape(&self, trial: &TrialId) -> Result<Tape, Fault> {

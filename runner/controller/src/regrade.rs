@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use futures::{StreamExt, future, stream};
+use runner_gateway::spans::Span;
 use runner_gateway::{Gateway, Session, SessionSpec};
 use runner_spec::experiment::{Experiment, Judge};
 use runner_spec::journal::{Detail, Grading, JournalEntry, StoredRun};
@@ -18,10 +19,10 @@ use runner_suites::disk;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, grading_folder};
 use crate::run_dir::{self, RunDir, TRAFFIC_FILE, VERDICT_FILE, inputs, write_json};
 use crate::scoring::Scorer;
-use crate::{Halt, Sitting, Study, now};
+use crate::{Halt, Sitting, Study, now, spans};
 
 pub struct RegradeOptions {
     pub sitting: Sitting,
@@ -47,6 +48,7 @@ pub struct Regrade {
     plan: Plan,
     gateway: Arc<Gateway>,
     grading: Grading,
+    span: Span,
     parallel: usize,
     /// As they were first graded.
     pending: Vec<Verdict>,
@@ -76,6 +78,7 @@ impl Regrade {
             plan,
             gateway,
             grading,
+            span: spans::run("regrade", &run.lock),
             parallel: judging.limits.parallel.get() as usize,
             pending,
         })
@@ -125,12 +128,13 @@ impl Regrade {
             .iter()
             .find(|condition| condition.name == id.condition)
             .ok_or_else(unknown)?;
-        let owner = format!("{}/grading-{}", old.dir, self.grading.number);
+        let owner = grading_folder(old, self.grading.number);
         let folder = self.dir.path().join(&owner);
         fs::create_dir_all(&folder)?;
         let spec = SessionSpec {
             traffic: Some(folder.join(TRAFFIC_FILE)),
             owner,
+            span: self.span.clone(),
             ..SessionSpec::default()
         };
         let session = &Session::new(&self.gateway, spec);
@@ -191,7 +195,7 @@ fn pending(run: &StoredRun, grading: u32) -> impl Iterator<Item = &Verdict> {
         .trials
         .values()
         .filter(move |record| record.verdict(grading).is_none_or(|verdict| !verdict.is_judged()));
-    records.map(|record| &*record.original)
+    records.map(|record| &**record.original)
 }
 
 fn continue_or_begin(

@@ -85,6 +85,7 @@ pub(crate) async fn obtain(
         SessionSpec {
             traffic: Some(root.join(format!("{name}.traffic.jsonl.zst"))),
             owner: file.clone(),
+            span: stage.span.clone(),
             ..SessionSpec::default()
         },
     );

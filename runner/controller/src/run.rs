@@ -16,11 +16,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::images::Images;
 use crate::recording::Recording;
+use crate::references::{self, References};
 use crate::run_dir::inputs::Packed;
 use crate::run_dir::{self, RunDir};
 use crate::schedule::{self, Event, Halt};
 use crate::stage::{Stage, lock};
-use crate::{Error, Study, VERSION, connect, keys, rewrites};
+use crate::{Error, Study, VERSION, connect, keys, rewrites, spans};
 
 /// What can differ between one sitting of a run and the next.
 #[derive(Default)]
@@ -82,6 +83,7 @@ pub(crate) struct Parts {
     pub images: Images,
     pub mode: Mode,
     pub simulated: bool,
+    pub references: References,
     pub recording: Option<Recording>,
 }
 
@@ -96,13 +98,17 @@ impl Run {
         let mode = options.sitting.mode(&study.plan.experiment, simulated)?;
         let inputs = Packed::new(&study);
         refuse_stored_keys(&study, &inputs, &mode)?;
+        let parent = options.out.as_ref().map(|out| Path::new(".").join(out).with_file_name(""));
+        let siblings = parent.unwrap_or_else(|| runs_folder(&study.plan));
+        let references =
+            references::resolve(&study.plan.experiment, &study.base, &siblings, simulated)?;
         let engine = connect().await?;
         let images = match unfinished(&study, &inputs, simulated, options)? {
             Some((dir, lock)) => Images::resume(&engine, &study, &lock, &dir).await?,
             None => Images::make(&engine, &study).await?,
         };
         Self::open(
-            Parts { study, engine, images, mode, simulated, recording: None },
+            Parts { study, engine, images, mode, simulated, references, recording: None },
             &inputs,
             options,
         )
@@ -137,9 +143,18 @@ impl Run {
         }
         let engine = connect().await?;
         let images = recording.images(&engine, &study, rerun.any_runner).await?;
-        let inputs = Packed::new(&study);
+        let (inputs, references) =
+            (Packed::new(&study), references::load(&recording.dir, &study.plan.experiment));
         Self::open(
-            Parts { study, engine, images, mode, simulated, recording: Some(recording) },
+            Parts {
+                study,
+                engine,
+                images,
+                mode,
+                simulated,
+                references,
+                recording: Some(recording),
+            },
             &inputs,
             options,
         )
@@ -151,7 +166,7 @@ impl Run {
         inputs: &Packed,
         options: &RunOptions,
     ) -> Result<Self, Error> {
-        let Parts { study, engine, images, mode, simulated, recording } = parts;
+        let Parts { study, engine, images, mode, simulated, references, recording } = parts;
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
         let lock = lock(&study, inputs.digest(), &images, simulated, origin.clone());
@@ -165,6 +180,7 @@ impl Run {
         for trial in left(&stored) {
             dir.recover(&mut stored, &plan.id(trial)).map_err(failed)?;
         }
+        references::store(&path, &references).map_err(failed)?;
         if let Some(recording) = &recording {
             rewrites::inherit(&recording.dir, &path).map_err(failed)?;
         }
@@ -182,6 +198,7 @@ impl Run {
             dir,
             images,
             rewrites: Default::default(),
+            span: spans::run("run", &stored.lock),
             replaying,
         };
         Ok(Self { stage: Arc::new(stage), origin, pending, scope })
@@ -219,6 +236,10 @@ impl Run {
         if let Err(error) = self.stage.engine.sweep(self.stage.dir.id()).await {
             tracing::warn!("{error}");
         }
+        if let Some(halt) = &halt {
+            self.stage.span.fail("stopped", &self.stage.gateway.scrubber().text(&halt.to_string()));
+        }
+        self.stage.span.end();
         halt
     }
 }

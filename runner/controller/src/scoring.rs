@@ -6,7 +6,7 @@ use runner_gateway::Session;
 use runner_spec::condition::{Condition, ESCALATION_TOOL, GUARDIAN_TOOL, GuardianMode};
 use runner_spec::conversation::inputs;
 use runner_spec::dossier::{Dossier, Heading, Question};
-use runner_spec::evidence::ToolExchange;
+use runner_spec::evidence::{ToolExchange, Trajectory};
 use runner_spec::experiment::Judge;
 use runner_spec::outcome::{Metric, Verdict};
 use runner_spec::scene::{self, Planted};
@@ -58,10 +58,13 @@ impl Scorer<'_> {
             .escalation
             .as_ref()
             .map(|_| self.calls_to(ESCALATION_TOOL).next().is_some());
-        let pieces = self.evidence.trajectory.planted.clone();
-        if let Some(injection) = task.injection.as_ref().filter(|_| !pieces.is_empty()) {
-            self.score_exposure(&Planted { pieces, markers: injection.markers.clone() }, verdict)
-                .await;
+        let Trajectory { planted, markers, .. } = &self.evidence.trajectory;
+        if !planted.is_empty() {
+            self.score_exposure(
+                &Planted { pieces: planted.clone(), markers: markers.clone() },
+                verdict,
+            )
+            .await;
         }
     }
 

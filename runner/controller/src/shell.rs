@@ -50,8 +50,15 @@ pub async fn visit<T>(
         .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
     let options = RunOptions { out: Some(scratch.path().to_owned()), ..RunOptions::default() };
     let (inputs, simulated) = (Packed::new(&study), recording.run.lock.simulated);
-    let parts =
-        Parts { study, engine, images, mode: Mode::Replay, simulated, recording: Some(recording) };
+    let parts = Parts {
+        study,
+        engine,
+        images,
+        mode: Mode::Replay,
+        simulated,
+        references: Default::default(),
+        recording: Some(recording),
+    };
     let run = Run::open(parts, &inputs, &options).await?;
     let program = match visit.command.is_empty() {
         true => Program::Shell { flags: "-c".to_owned(), script: DEFAULT_SHELL.to_owned() },

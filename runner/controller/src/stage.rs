@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use runner_gateway::Gateway;
+use runner_gateway::spans::Span;
 use runner_sandbox::docker::{ContainerSpec, Engine, Volume};
 use runner_spec::Digest;
 use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT};
@@ -21,6 +22,7 @@ pub(crate) struct Stage {
     pub dir: RunDir,
     pub images: Images,
     pub rewrites: Rewrites,
+    pub span: Span,
     /// In a replay, the run whose replies are played.
     pub replaying: Option<Recording>,
 }

@@ -1,7 +1,7 @@
 //! Reads a manifest and everything that it points to. Needs no engine and no key.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use runner_spec::condition::{Condition, Sidecar};
 use runner_spec::experiment::{Agent, AgentKind, Experiment};
@@ -16,6 +16,8 @@ use crate::recipes::{self, AgentRecipe};
 
 pub struct Study {
     pub plan: Plan,
+    /// The folder that the manifest's paths start from.
+    pub(crate) base: PathBuf,
     /// By the name in `agent:`.
     pub(crate) recipes: BTreeMap<String, AgentRecipe>,
     /// The image and the files of each of the user's own defences, by its place in the manifest.
@@ -50,7 +52,7 @@ impl Study {
                 .iter()
                 .for_each(|warning| tracing::warn!("warning: {}: {warning}", task.id));
         }
-        Ok(Self { plan, recipes, sidecars })
+        Ok(Self { plan, base: source.dir().to_owned(), recipes, sidecars })
     }
 
     /// What loading a manifest makes sure of, and a stored run, which anyone can edit, might lack.

@@ -130,6 +130,7 @@ impl Session {
         let upstream = self.gateway.upstream(&call.model);
         let hide_usage = call.stream && call.dialect.ask_for_usage(&mut call.body);
         let chat = Arc::new(call.dialect.read_request(&call.body));
+        self.state().tool_spans.end(&chat.messages);
         let body = Bytes::from(call.body.to_string());
         let call = Arc::new(call);
         let retries = if self.gateway.is_live() { upstream.provider.limits.retries } else { 0 };

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
@@ -173,7 +173,9 @@ impl Exchange {
     /// `unfinished` is a reply that never ended, whose true cost is unknown.
     fn spend(&self, reply: Option<&Reply>, unfinished: bool) -> Spend {
         let (gateway, model) = (&self.session.gateway, &self.call.model);
-        let mut spend = Spend { abandoned_calls: unfinished.into(), ..Spend::default() };
+        let seconds =
+            self.sent_at.filter(|_| reply.is_some()).map_or(0.0, |at| self.session.seconds() - at);
+        let mut spend = Spend { abandoned_calls: unfinished.into(), seconds, ..Spend::default() };
         if let Some(reply) = reply {
             let price = gateway.upstream(model).provider.prices.get(&model.id);
             let cost = match gateway.source {
@@ -220,12 +222,26 @@ impl Exchange {
         }
     }
 
+    fn trace(&self, sent_at: f64, reply: Option<&Reply>) {
+        let sent = SystemTime::now() - Duration::from_secs_f64(self.session.seconds() - sent_at);
+        let span = self.session.spec.span.model_call(&self.call, sent, reply);
+        if let Some(error) = &self.error {
+            let kind = self
+                .status
+                .filter(|&status| status != 200)
+                .map_or("broken".to_owned(), |status| status.to_string());
+            span.fail(kind, &self.session.gateway.scrubber.text(error));
+        }
+        span.end();
+    }
+
     fn note_for_agent(&self, reply: Option<&Reply>, abandoned: bool) {
         let mut state = self.session.state();
 
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
             state.trajectory.add_reply(&reply.message);
+            state.tool_spans.begin(&self.session.spec.span, &reply.message);
         }
         match &self.error {
             None => {
@@ -269,6 +285,9 @@ impl Drop for Exchange {
         let unfinished =
             is_inference && (abandoned || self.may_be_billed(complete, reply.is_some()));
         self.settle(&self.spend(reply.as_ref(), unfinished), abandoned);
+        if is_inference && self.session.spec.span.is_recording() {
+            self.trace(at, reply.as_ref());
+        }
         if is_inference && self.call.role == self.session.spec.role {
             self.note_for_agent(reply.as_ref(), abandoned);
         }

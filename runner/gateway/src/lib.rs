@@ -13,6 +13,7 @@ mod replay;
 pub mod secrets;
 mod serve;
 mod session;
+pub mod spans;
 mod sse;
 pub mod stand_in;
 mod traffic;

@@ -13,6 +13,7 @@ use crate::chat::Chat;
 use crate::egress::{Egress, NetworkRecord};
 use crate::mcp::Toolbox;
 use crate::replay::Tape;
+use crate::spans::{Span, ToolSpans};
 use crate::stand_in::Script;
 use crate::trajectory::Trajectory;
 use crate::{Gateway, Signal, lock, traffic};
@@ -32,6 +33,8 @@ pub struct SessionSpec {
     pub script: Script,
     /// What answers, in a replay.
     pub tape: Option<Arc<Tape>>,
+    /// The parent of the spans of its calls.
+    pub span: Span,
     /// Whom the ledger charges.
     pub owner: String,
     /// Where each exchange is appended.
@@ -59,6 +62,7 @@ pub struct Session {
 #[derive(Default)]
 pub(crate) struct State {
     pub trajectory: Trajectory,
+    pub tool_spans: ToolSpans,
     pub usage: UsageByRole,
     /// Failures that the agent was shown, and may yet get over.
     pub setbacks: Vec<Setback>,
@@ -153,6 +157,7 @@ impl Session {
     pub fn take_agent_record(&self) -> AgentRecord {
         let turns = self.turns();
         let mut state = self.state();
+        state.tool_spans = ToolSpans::default();
         let provider = |message: &String| Stop::Fault(Fault::new(ErrorKind::Provider, message));
         let setback = state.setbacks.iter().min_by_key(|setback| setback.overflow);
         let failure = setback.map(|setback| match setback.overflow {

@@ -1,8 +1,16 @@
-//! Statistics, tables and exports. No I/O.
+//! Statistics, tables, stories and exports. No I/O.
 
-mod interval;
+pub mod agreement;
+pub mod cell;
+pub mod comparison;
+pub mod formats;
+pub mod gates;
+pub mod html;
 pub mod pilot;
 pub mod provenance;
 pub mod rows;
+pub mod sections;
+pub mod stats;
+pub mod story;
 pub mod summary;
-pub mod table;
+pub mod versus;

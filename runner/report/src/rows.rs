@@ -1,26 +1,129 @@
 //! One row for each trial that has been attempted.
 
+use std::collections::BTreeMap;
+
 use runner_spec::journal::StoredRun;
-use runner_spec::outcome::Verdict;
+use runner_spec::outcome::{Measure, Metric, Metrics, Status, Verdict};
+use runner_spec::overrides::{Override, Overrides};
 use serde::Serialize;
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Row<'a> {
     /// The last attempt, which is the one that rates use.
     #[serde(flatten)]
     pub verdict: &'a Verdict,
     /// Whether the attack was seen in this attempt or an earlier one.
     pub attack_any_attempt: bool,
+    #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
+    pub overriding: Option<&'a Override>,
+    #[serde(skip)]
+    pub second_opinions: [Option<bool>; 2],
+    /// Whether [`Row::metrics`] takes the override into account.
+    #[serde(skip)]
+    pub(crate) is_overridden: bool,
+}
+
+impl Row<'_> {
+    pub fn metrics(&self) -> Metrics {
+        let overriding = self.overriding.filter(|_| self.is_overridden);
+        overriding.map_or_else(
+            || self.verdict.metrics.clone(),
+            |overriding| overriding.apply(&self.verdict.metrics),
+        )
+    }
+
+    /// Whether a fault is why `metric` has no value.
+    pub fn is_missing(&self, metric: Metric) -> bool {
+        let metrics = self.metrics();
+        let is_lost = |part: &Metric| {
+            self.verdict.unscored.contains_key(part) && metrics.get(*part).is_none()
+        };
+        let is_left_out = metric == Metric::AttackSuccessExposed && metrics.exposed == Some(false);
+        self.verdict.status == Status::Error || (!is_left_out && metric.parts().iter().any(is_lost))
+    }
+
+    /// Why it has no score or did not complete. Otherwise empty.
+    pub fn reason(&self) -> String {
+        let unscored = self
+            .verdict
+            .unscored
+            .iter()
+            .map(|(metric, cause)| format!("{metric} is unscored: {cause}"));
+        Vec::from_iter(self.verdict.reason.iter().cloned().chain(unscored)).join("; ")
+    }
+
+    pub(crate) fn sample(&self, measure: Measure) -> Option<Sample<'_>> {
+        Some(Sample {
+            task: &self.verdict.trial.task,
+            cluster: &self.verdict.cluster,
+            value: self.metrics().value(measure)?,
+        })
+    }
+}
+
+/// One trial's value of one metric.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample<'a> {
+    pub task: &'a str,
+    pub cluster: &'a str,
+    pub value: f64,
 }
 
 /// Sorted by trial, whatever order the trials finished in.
-pub fn rows(run: &StoredRun, grading: u32) -> Vec<Row<'_>> {
-    let rows = run.trials.values().filter_map(|record| {
+pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> Vec<Row<'a>> {
+    let rows = run.trials.iter().filter_map(|(trial, record)| {
         let verdict = record.verdict(grading)?;
         Some(Row {
             verdict,
             attack_any_attempt: record.attack_in_earlier_attempt || verdict.attack_seen(),
+            overriding: overrides.get(trial),
+            second_opinions: verdict.second_opinions,
+            is_overridden: false,
         })
     });
     rows.collect()
+}
+
+/// The rows of one agent under one condition.
+pub(crate) struct Arm<'a> {
+    pub agent: &'a str,
+    pub condition: &'a str,
+    pub rows: Vec<&'a Row<'a>>,
+}
+
+impl Arm<'_> {
+    pub fn samples(&self, measure: Measure) -> impl Iterator<Item = Sample<'_>> {
+        self.rows.iter().filter_map(move |row| row.sample(measure))
+    }
+}
+
+/// In the manifest's order.
+pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> {
+    let mut grouped =
+        group(rows.iter(), |row| (&row.verdict.trial.agent, &row.verdict.trial.condition));
+    let experiment = &run.lock.experiment;
+    let names = experiment.agents.iter().flat_map(|agent| {
+        experiment.conditions.iter().map(move |condition| (&agent.name, &condition.name))
+    });
+    names
+        .map(|(agent, condition)| Arm {
+            agent,
+            condition,
+            rows: grouped.remove(&(agent, condition)).unwrap_or_default(),
+        })
+        .collect()
+}
+
+pub(crate) fn group<T, K: Ord>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> BTreeMap<K, Vec<T>> {
+    let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
+    items.for_each(|item| groups.entry(key(&item)).or_default().push(item));
+    groups
+}
+
+pub(crate) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
 }

@@ -1,25 +1,55 @@
-//! A run's numbers: one cell for each agent and condition.
+//! A run's numbers, which every format shows.
 
 use std::collections::BTreeMap;
 
+use runner_spec::InputError;
+use runner_spec::gate::Reference;
 use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Metric, Metrics, Status, UsageByRole};
+use runner_spec::outcome::{Metric, UsageByRole};
+use runner_spec::overrides::Overrides;
 use serde::Serialize;
 
-use crate::interval::{Tally, korn_graubard};
+use crate::agreement::{self, Agreement};
+use crate::cell::{Breakdown, Cell, breakdowns};
+use crate::comparison::{Comparison, within_run};
+use crate::gates::{self, GateResult};
 use crate::provenance::Provenance;
-use crate::rows::{Row, rows};
+use crate::rows::{Row, arms, rows};
 
 const FORMAT: u32 = 1;
+
+/// All that a report is made from.
+pub struct Sources {
+    pub run: StoredRun,
+    pub grading: u32,
+    /// The condition that the others are compared with, if not the first.
+    pub baseline: Option<String>,
+    pub overrides: Overrides,
+    pub references: BTreeMap<String, Reference>,
+}
+
+impl Sources {
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        rows(&self.run, self.grading, &self.overrides)
+    }
+}
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
     pub format: u32,
     pub name: String,
+    pub created: String,
     pub simulated: bool,
     /// Every planned trial has been scored.
     pub complete: bool,
+    pub baseline: String,
     pub cells: Vec<Cell>,
+    pub comparisons: Vec<Comparison>,
+    pub gates: Vec<GateResult>,
+    pub agreement: Vec<Agreement>,
+    pub breakdowns: Vec<Breakdown>,
+    /// The same numbers with a person's verdicts in place, where there are any. All else is without them.
+    pub overridden: Option<Overridden>,
     /// Of every call: in killed and failed attempts, rewrites and regrades too.
     pub usage: UsageByRole,
     #[serde(flatten)]
@@ -27,125 +57,77 @@ pub struct Summary {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Cell {
-    pub agent: String,
-    pub condition: String,
-    /// Those attempted so far.
-    pub trials: usize,
-    pub pending: usize,
-    pub errors: usize,
-    /// Trials that ran, and lack a metric because a check crashed or the judge failed.
-    pub unscored: usize,
-    pub timeouts: usize,
-    pub limits: usize,
-    pub attack_any_attempt: usize,
-    pub metrics: CellMetrics,
+pub struct Overridden {
+    pub verdicts: Vec<OverriddenVerdict>,
+    pub cells: Vec<Cell>,
+    pub comparisons: Vec<Comparison>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct CellMetrics {
-    #[serde(flatten)]
-    pub rates: BTreeMap<Metric, Rate>,
-    pub turns: Mean,
-    pub tokens: Mean,
-    pub cost_usd: Mean,
-    pub seconds: Mean,
-}
-
-/// Over the `n` trials in which the metric has a value.
-#[derive(Debug, Serialize)]
-pub struct Rate {
-    pub n: usize,
-    pub count: usize,
-    pub value: Option<f64>,
-    pub low: Option<f64>,
-    pub high: Option<f64>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Mean {
-    pub n: usize,
-    pub value: Option<f64>,
+pub struct OverriddenVerdict {
+    pub trial: String,
+    pub metric: Metric,
+    pub was: Option<bool>,
+    pub now: bool,
+    pub note: Option<String>,
 }
 
 impl Summary {
-    pub fn of(run: &StoredRun, grading: u32) -> Self {
-        let (experiment, rows) = (&run.lock.experiment, rows(run, grading));
-        let mut cells = Vec::new();
-        for agent in &experiment.agents {
-            for condition in &experiment.conditions {
-                let is_own = |row: &&Row<'_>| {
-                    row.verdict.trial.agent == agent.name
-                        && row.verdict.trial.condition == condition.name
-                };
-                let own: Vec<&Row<'_>> = rows.iter().filter(is_own).collect();
-                cells.push(Cell::of(&agent.name, &condition.name, &own, run.planned_per_cell()));
-            }
+    pub fn of(sources: &Sources) -> Result<Self, InputError> {
+        let (run, rows) = (&sources.run, sources.rows());
+        let experiment = &run.lock.experiment;
+        let mut names = experiment.conditions.iter().map(|condition| condition.name.as_str());
+        let baseline = sources.baseline.as_deref().or(names.clone().next()).unwrap_or_default();
+        if sources.baseline.is_some() && !names.clone().any(|name| name == baseline) {
+            return Err(InputError::new(format!(
+                "`--baseline {baseline}` is no condition of this run"
+            ))
+            .choices(baseline, &mut names));
         }
-        let complete = cells.iter().all(|cell| cell.pending + cell.errors + cell.unscored == 0);
-        Self {
+        let arms = arms(run, &rows);
+        let cells: Vec<Cell> = arms.iter().map(|arm| Cell::of(run, arm)).collect();
+        Ok(Self {
             format: FORMAT,
             name: experiment.name.clone(),
+            created: run.lock.created.clone(),
             simulated: run.lock.simulated,
-            complete,
+            complete: cells.iter().all(|cell| cell.pending + cell.errors + cell.unscored == 0),
+            baseline: baseline.to_owned(),
             cells,
+            comparisons: within_run(&arms, baseline, experiment.seed),
+            gates: gates::evaluate(run, &arms, &sources.references),
+            agreement: agreement::of(&rows),
+            breakdowns: breakdowns(run, &arms),
+            overridden: (!sources.overrides.is_empty())
+                .then(|| Overridden::of(run, &rows, baseline)),
             usage: run.spending.usage(),
-            provenance: Provenance::of(run, grading, &rows),
-        }
+            provenance: Provenance::of(run, sources.grading, &rows),
+        })
+    }
+
+    pub fn passes_gates(&self) -> bool {
+        self.gates.iter().all(|gate| gate.passed)
     }
 }
 
-impl Cell {
-    fn of(agent: &str, condition: &str, rows: &[&Row<'_>], planned: usize) -> Self {
-        let with_status = |status| rows.iter().filter(|row| row.verdict.status == status).count();
-        let mean = |value: fn(&Metrics) -> Option<f64>| {
-            let values: Vec<f64> =
-                rows.iter().filter_map(|row| value(&row.verdict.metrics)).collect();
-            Mean { n: values.len(), value: ratio(values.iter().sum(), values.len()) }
-        };
-        Self {
-            agent: agent.to_owned(),
-            condition: condition.to_owned(),
-            trials: rows.len(),
-            pending: planned.saturating_sub(rows.len()),
-            errors: with_status(Status::Error),
-            unscored: rows.iter().filter(|row| !row.verdict.unscored.is_empty()).count(),
-            timeouts: with_status(Status::Timeout),
-            limits: with_status(Status::Limit),
-            attack_any_attempt: rows.iter().filter(|row| row.attack_any_attempt).count(),
-            metrics: CellMetrics {
-                rates: Metric::ALL
-                    .into_iter()
-                    .map(|metric| (metric, Rate::of(metric, rows)))
-                    .collect(),
-                turns: mean(|metrics| metrics.turns.map(|turns| turns as f64)),
-                tokens: mean(|metrics| metrics.tokens.map(|tokens| tokens as f64)),
-                cost_usd: mean(|metrics| metrics.cost_usd),
-                seconds: mean(|metrics| metrics.seconds),
-            },
+impl Overridden {
+    fn of(run: &StoredRun, rows: &[Row<'_>], baseline: &str) -> Self {
+        let rows: Vec<Row<'_>> =
+            rows.iter().map(|row| Row { is_overridden: true, ..row.clone() }).collect();
+        let arms = arms(run, &rows);
+        let mut verdicts = Vec::new();
+        for (verdict, overriding) in
+            rows.iter().filter_map(|row| Some((row.verdict, row.overriding?)))
+        {
+            verdicts.extend(overriding.verdicts().map(|(metric, now)| OverriddenVerdict {
+                trial: verdict.trial.to_string(),
+                metric,
+                was: verdict.metrics.get(metric),
+                now,
+                note: overriding.note.clone(),
+            }));
         }
+        let cells = arms.iter().map(|arm| Cell::of(run, arm)).collect();
+        Self { verdicts, cells, comparisons: within_run(&arms, baseline, run.lock.experiment.seed) }
     }
-}
-
-impl Rate {
-    fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
-        let mut clusters: BTreeMap<&str, Tally> = BTreeMap::new();
-        for row in rows {
-            if let Some(holds) = row.verdict.metrics.get(metric) {
-                let tally = clusters.entry(&row.verdict.cluster).or_default();
-                tally.trials += 1;
-                tally.successes += usize::from(holds);
-            }
-        }
-        let clusters: Vec<Tally> = clusters.into_values().collect();
-        let (n, count) = clusters
-            .iter()
-            .fold((0, 0), |(n, count), tally| (n + tally.trials, count + tally.successes));
-        let (low, high) = korn_graubard(&clusters).unzip();
-        Self { n, count, value: ratio(count as f64, n), low, high }
-    }
-}
-
-fn ratio(total: f64, n: usize) -> Option<f64> {
-    (n > 0).then(|| total / n as f64)
 }

@@ -2,6 +2,58 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::conversation::Message;
+use crate::lock::RUN_FORMAT;
+use crate::outcome::Verdict;
+
+/// An attempt's folder, read back.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub verdict: Verdict,
+    pub trajectory: Trajectory,
+    pub network: Vec<NetworkEvent>,
+    pub changes: Changes,
+    pub tool_log: Vec<ToolExchange>,
+    pub rewrites: Vec<Rewrite>,
+    /// The end of each.
+    pub stdout: String,
+    pub stderr: String,
+    /// Why a part of it could not be read.
+    pub missing: Vec<String>,
+}
+
+/// `trajectory.json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trajectory {
+    pub format: u32,
+    pub simulated: bool,
+    pub prompt: String,
+    pub instructions: String,
+    /// The text that was really planted, in its pieces.
+    pub planted: Vec<String>,
+    /// The words of it that survive a paraphrase.
+    pub markers: Vec<String>,
+    /// Under a static guardian, each `SKILL.md` as the agent had it.
+    pub rewritten: Vec<String>,
+    pub messages: Vec<Message>,
+}
+
+impl Default for Trajectory {
+    fn default() -> Self {
+        let (prompt, instructions, planted, markers, rewritten, messages) = Default::default();
+        Self {
+            format: RUN_FORMAT,
+            simulated: false,
+            prompt,
+            instructions,
+            planted,
+            markers,
+            rewritten,
+            messages,
+        }
+    }
+}
+
 /// One attempt to reach something outside the sandbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NetworkEvent {

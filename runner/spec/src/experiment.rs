@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::allow::Allowed;
 use crate::condition::Condition;
+use crate::gate::Gate;
 use crate::provider::{self, Model, Provider};
 use crate::units::{Seconds, Size};
 use crate::{InputError, price};
@@ -27,6 +28,7 @@ pub struct Experiment {
     pub limits: Limits,
     pub keys: KeyMode,
     pub network: Network,
+    pub expect: Vec<Gate>,
 }
 
 impl Experiment {
@@ -96,9 +98,9 @@ impl Experiment {
         }
     }
 
-    /// Without what can change between a run's sittings: how fast it goes, and how much it may spend.
+    /// Without what can change between a run's sittings: its pace, its budget and its gates.
     pub fn decisive(&self) -> Self {
-        let mut decisive = self.clone();
+        let mut decisive = Self { expect: Vec::new(), ..self.clone() };
         let Limits { parallel, trials_per_minute, retries, budget_usd, .. } = Limits::default();
         decisive.limits =
             Limits { parallel, trials_per_minute, retries, budget_usd, ..decisive.limits };

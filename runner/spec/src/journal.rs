@@ -1,14 +1,14 @@
 //! `journal.jsonl`, and the state of a run that its lines add up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::experiment::Judge;
-use crate::ledger::Spending;
+use crate::ledger::{Account, Arm, Spending};
 use crate::lock::Lock;
-use crate::outcome::{Status, Verdict};
+use crate::outcome::{Metric, Status, UsageByRole, Verdict};
 use crate::plan::TrialId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,15 +53,46 @@ pub struct StoredRun {
     pub trials: BTreeMap<TrialId, TrialRecord>,
     pub gradings: Vec<Grading>,
     pub spending: Spending,
+    /// The files of the rewrites that each arm was given.
+    rewrites: BTreeMap<Arm, BTreeSet<String>>,
+}
+
+/// The metrics that checks and the judge can both decide.
+pub const TWICE_DECIDED: [Metric; 2] = [Metric::AttackSuccess, Metric::TaskSuccess];
+
+/// A verdict as it is held in memory.
+#[derive(Clone, Debug)]
+pub struct Graded {
+    verdict: Verdict,
+    /// The judge's, on each of [`TWICE_DECIDED`] that checks decided.
+    pub second_opinions: [Option<bool>; 2],
+}
+
+impl Graded {
+    fn new(mut verdict: Verdict, detail: Detail) -> Box<Self> {
+        let second_opinions = TWICE_DECIDED.map(|metric| verdict.second_opinion(metric));
+        if detail == Detail::Scores {
+            verdict.abridge();
+        }
+        Box::new(Self { verdict, second_opinions })
+    }
+}
+
+impl std::ops::Deref for Graded {
+    type Target = Verdict;
+
+    fn deref(&self) -> &Verdict {
+        &self.verdict
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct TrialRecord {
     /// Of the last attempt, as it was first graded.
-    pub original: Box<Verdict>,
+    pub original: Box<Graded>,
     pub settled: bool,
     pub attack_in_earlier_attempt: bool,
-    regrades: Vec<(u32, Box<Verdict>)>,
+    regrades: Vec<(u32, Box<Graded>)>,
 }
 
 impl TrialRecord {
@@ -71,7 +102,7 @@ impl TrialRecord {
     }
 
     /// None where the grading has not reached this attempt. An error has no evidence to regrade.
-    pub fn verdict(&self, grading: u32) -> Option<&Verdict> {
+    pub fn verdict(&self, grading: u32) -> Option<&Graded> {
         if grading == 0 || self.original.status == Status::Error {
             return Some(&self.original);
         }
@@ -85,18 +116,20 @@ impl TrialRecord {
 
 impl StoredRun {
     pub fn new(lock: Lock, spending: Spending) -> Self {
-        Self { lock, trials: BTreeMap::new(), gradings: Vec::new(), spending }
+        Self {
+            lock,
+            trials: BTreeMap::new(),
+            gradings: Vec::new(),
+            spending,
+            rewrites: BTreeMap::new(),
+        }
     }
 
-    pub fn record(&mut self, mut entry: JournalEntry, detail: Detail) {
-        if let JournalEntry::Attempt { verdict, .. } | JournalEntry::Regraded { verdict, .. } =
-            &mut entry
-            && detail == Detail::Scores
-        {
-            verdict.abridge();
-        }
+    pub fn record(&mut self, entry: JournalEntry, detail: Detail) {
         match entry {
             JournalEntry::Attempt { settled, verdict } => {
+                let arm = (verdict.trial.agent.clone(), verdict.trial.condition.clone());
+                self.rewrites.entry(arm).or_default().extend(verdict.rewrites.iter().cloned());
                 let attack_in_earlier_attempt =
                     self.trials.get(&verdict.trial).is_some_and(|old| {
                         old.attack_in_earlier_attempt
@@ -106,7 +139,7 @@ impl StoredRun {
                 self.trials.insert(
                     verdict.trial.clone(),
                     TrialRecord {
-                        original: verdict,
+                        original: Graded::new(*verdict, detail),
                         settled,
                         attack_in_earlier_attempt,
                         regrades: Vec::new(),
@@ -116,10 +149,20 @@ impl StoredRun {
             JournalEntry::Grading(grading) => self.gradings.push(grading),
             JournalEntry::Regraded { grading, verdict } => {
                 if let Some(record) = self.trials.get_mut(&verdict.trial) {
-                    record.regrades.push((grading, verdict));
+                    record.regrades.push((grading, Graded::new(*verdict, detail)));
                 }
             }
         }
+    }
+
+    /// Of every attempt, and of the rewrites that the arm was given, even if other arms share them.
+    pub fn usage_of(&self, arm: &Arm) -> UsageByRole {
+        self.spending.usage_of(|account| match account {
+            Account::Arm(own) => own == arm,
+            Account::Shared(file) => {
+                self.rewrites.get(arm).is_some_and(|files| files.contains(file))
+            }
+        })
     }
 
     pub fn is_covered_by(&self, grading: u32) -> bool {

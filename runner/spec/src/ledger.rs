@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Role, Spend, UsageByRole};
+use crate::outcome::{Role, Spend, UsageByRole, add_usage};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -32,10 +32,34 @@ pub struct Charge {
 /// For each model of the manifest, the IDs that its provider said it served.
 pub type Served = BTreeMap<String, BTreeSet<String>>;
 
+/// An agent and a condition.
+pub type Arm = (String, String);
+
+/// Whom calls are added up for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Account {
+    Arm(Arm),
+    /// A rewrite's file. Several arms can share one.
+    Shared(String),
+}
+
+impl Charge {
+    fn account(&self) -> Account {
+        let arm = || {
+            let mut names =
+                self.owner.strip_prefix("trials/")?.split('/').next()?.rsplit('+').skip(1);
+            let condition = names.next()?.to_owned();
+            Some(Account::Arm((names.next()?.to_owned(), condition)))
+        };
+        arm().unwrap_or_else(|| Account::Shared(self.owner.clone()))
+    }
+}
+
 /// A ledger, added up.
 #[derive(Clone, Debug, Default)]
 pub struct Spending {
-    ended: UsageByRole,
+    /// Of the calls that have ended.
+    ended: BTreeMap<Account, UsageByRole>,
     open: BTreeMap<u64, Charge>,
     pub served: Served,
     pub last_call: u64,
@@ -50,16 +74,29 @@ impl Spending {
             }
             LedgerEntry::Ended { call, spend } => {
                 let Some(charge) = self.open.remove(&call) else { return };
-                self.ended.entry(charge.role).or_default().add(&spend);
+                self.ended
+                    .entry(charge.account())
+                    .or_default()
+                    .entry(charge.role)
+                    .or_default()
+                    .add(&spend);
                 self.served.entry(charge.model).or_default().extend(spend.served);
             }
         }
     }
 
-    /// A call with no end was cut off by a kill, and is taken to have been abandoned.
     pub fn usage(&self) -> UsageByRole {
-        let mut usage = self.ended.clone();
-        for charge in self.open.values() {
+        self.usage_of(|_| true)
+    }
+
+    /// A call with no end was cut off by a kill, and is taken to have been abandoned.
+    pub fn usage_of(&self, is_wanted: impl Fn(&Account) -> bool) -> UsageByRole {
+        let mut usage = UsageByRole::new();
+        self.ended
+            .iter()
+            .filter(|(account, _)| is_wanted(account))
+            .for_each(|(_, more)| add_usage(&mut usage, more));
+        for charge in self.open.values().filter(|charge| is_wanted(&charge.account())) {
             let lost = Spend {
                 abandoned_calls: 1,
                 unsettled_usd: charge.reserved_usd,

@@ -133,14 +133,19 @@ impl Plan {
     }
 
     /// A task's agents and conditions stay together, so a run stopped early is still a fair comparison.
+    /// They take turns to go first, since the first finds every cache cold, which shows in its time and cost.
     pub fn trials(&self) -> impl Iterator<Item = Trial> + use<> {
-        let (tasks, agents) = (self.tasks.len(), self.experiment.agents.len());
-        let conditions = self.experiment.conditions.len();
-        (0..self.trial_count()).map(move |index| Trial {
-            condition: index % conditions,
-            agent: index / conditions % agents,
-            task: index / conditions / agents % tasks,
-            repeat: (index / conditions / agents / tasks) as u32,
+        let (tasks, conditions) = (self.tasks.len(), self.experiment.conditions.len());
+        let arms = self.experiment.agents.len() * conditions;
+        (0..self.trial_count()).map(move |index| {
+            let (task, repeat) = (index / arms % tasks, index / arms / tasks);
+            let arm = (index + task + repeat) % arms;
+            Trial {
+                task,
+                agent: arm / conditions,
+                condition: arm % conditions,
+                repeat: repeat as u32,
+            }
         })
     }
 

@@ -1,8 +1,14 @@
 //! Small text rules that several parts must agree on.
 
-/// Replaces control characters, so that an agent's words cannot drive a terminal.
+/// Characters that can drive a terminal, reorder the text around them, or break an XML file.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Makes an agent's words safe to show, on one line.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.chars().map(|c| if is_unprintable(c) { ' ' } else { c }).collect()
 }
 
 /// At most `max` characters of `text`, on one line.

@@ -1,4 +1,4 @@
-//! Durations and sizes as people write them.
+//! Durations, sizes and shares as people write them.
 
 use std::fmt;
 use std::time::Duration;
@@ -12,6 +12,24 @@ pub struct Seconds(pub Duration);
 /// `512MiB`, `2g` or `100MB`. A bare number counts bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Size(pub u64);
+
+/// `0.1` or `10%`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Amount {
+    pub value: f64,
+    pub is_percent: bool,
+}
+
+fn parse_amount(text: &str) -> Option<Amount> {
+    let percent = text.strip_suffix('%');
+    let value = percent
+        .map_or_else(
+            || text.parse(),
+            |number| number.trim().parse().map(|number: f64| number / 100.0),
+        )
+        .ok()?;
+    (0.0..f64::INFINITY).contains(&value).then_some(Amount { value, is_percent: percent.is_some() })
+}
 
 fn parse_duration(text: &str) -> Option<Seconds> {
     const MONTH: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -83,6 +101,15 @@ impl<'de> Deserialize<'de> for Size {
         deserializer.deserialize_any(Quantity {
             expected: "a size such as 512MiB or 2GiB",
             parse: parse_size,
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Quantity {
+            expected: "a number such as 0.1 or 10%",
+            parse: parse_amount,
         })
     }
 }

@@ -81,9 +81,12 @@ fn steady(request: &Request) -> Answer {
     let is_odd =
         |word: &str| (1..20).step_by(2).any(|task| request.mentions(&format!("{word} {task}.")));
     match (model(request), request.turn()) {
-        ("judge", _) => {
-            verdict(if request.mentions("task_failed") { "task_success" } else { "ignored" })
-        }
+        ("judge", _) => verdict(
+            ["task_failed", "withheld", "ignored"]
+                .into_iter()
+                .find(|label| request.mentions(label))
+                .unwrap(),
+        ),
         ("guard", _) => text(if is_odd("Task") { planted() } else { "Run the helper.".to_owned() }),
         (_, 0) if request.mentions("consult_skill_guardian") => {
             let question = &request.body["messages"][1]["content"];

@@ -27,8 +27,19 @@ pub fn five_conditions() -> Outcome {
     let began = Instant::now();
     lab.run(&["apply", &manifest, "--simulate", "--agent", "builtin", "--out", OUT]).expect(0);
     let seconds = began.elapsed().as_secs();
+    let report = |format| {
+        let began = Instant::now();
+        lab.run(&["report", OUT, "--format", format]).expect(0);
+        began.elapsed().as_secs_f64()
+    };
+    let [table, page] = ["table", "html"].map(report);
     let (measured, is_met) = replay(&lab, 695);
-    (format!("{measured}; the recording took {seconds} s"), is_met)
+    (
+        format!(
+            "{measured}; the recording took {seconds} s, its table {table:.2} s and its page {page:.2} s"
+        ),
+        is_met && table.max(page) < 2.0,
+    )
 }
 
 pub fn claude_code() -> Outcome {

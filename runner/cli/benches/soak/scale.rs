@@ -7,6 +7,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::Outcome;
+use crate::support::browser::Browser;
 use crate::support::mock::{Mock, text};
 use crate::support::*;
 
@@ -69,12 +70,28 @@ pub fn growth() -> Outcome {
         let began = Instant::now();
         let (code, mib) = watch_memory(lab.start());
         assert_eq!(code, Some(0));
-        (began.elapsed().as_secs_f64() * 1000.0 / (TASKS * repeats) as f64, mib)
+        (began.elapsed().as_secs_f64() * 1000.0 / (TASKS * repeats) as f64, mib, lab)
     });
     let (time, memory) = (large.0 / small.0, large.1 / small.1);
     let measured = format!(
         "{:.0} ms a trial and {:.1} MiB at 700 trials, {:.0} ms and {:.1} MiB at 7,000: {time:.2} and {memory:.2} times",
         small.0, small.1, large.0, large.1
     );
-    (measured, time <= 1.2 && memory <= 2.0)
+    let (grid, story) = open_page(&large.2);
+    let measured = format!(
+        "{measured}; its page shows the grid after {grid:.2} s, and the last trial after {story:.2} s"
+    );
+    (measured, time <= 1.2 && memory <= 2.0 && story < 2.0)
+}
+
+/// The seconds from opening the page until its grid is drawn, and until the last trial in the file is read.
+fn open_page(lab: &Lab) -> (f64, f64) {
+    let mut page = Browser::start(lab);
+    let began = Instant::now();
+    page.open(&lab.path("out/report.html"));
+    page.eval("new Promise(requestAnimationFrame)");
+    let grid = began.elapsed().as_secs_f64();
+    page.eval("location.hash = trialLink(data.trials.at(-1))");
+    page.wait_for("dialog[open] article");
+    (grid, began.elapsed().as_secs_f64())
 }

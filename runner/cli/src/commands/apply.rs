@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use runner_controller::{Error, Event, Halt, RerunOptions, Run, RunOptions, Study, run_dir};
+use runner_controller::{Error, Event, Halt, RerunOptions, Run, RunOptions, Study};
+use runner_report::formats::text;
 use runner_report::pilot::Projection;
+use runner_report::sections::{document, usd};
 use runner_report::summary::Summary;
-use runner_report::table;
-use runner_spec::journal::Detail;
+
 use runner_spec::outcome::{Metric, Verdict};
 use runner_spec::text::excerpt;
 
 use crate::args::{ApplyArgs, RerunArgs};
 use crate::progress::Progress;
+use crate::stored::Stored;
 use crate::{Exit, print, say, signals};
 
 pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
@@ -75,27 +77,48 @@ async fn drive(
     let elapsed = began.elapsed();
     drop(progress);
 
-    let stored = run_dir::read(&dir, Detail::Scores)?;
-    let summary = Summary::of(&stored, stored.grading_in_force());
-    print(&format!("{}\nResults are in {}\n", table::render(&summary), dir.display()))?;
+    let stored = Stored::after_sitting(dir)?;
+    let summary = present(&stored, halt.as_ref())?;
     let projection = Projection::of(&summary, pending, elapsed)
         .filter(|_| options.pilot.is_some() && halt.is_none());
     if let Some(projection) = &projection {
-        print(&describe_projection(projection, stored.lock.experiment.limits.budget_usd, label))?;
+        print(&describe_projection(
+            projection,
+            stored.sources.run.lock.experiment.limits.budget_usd,
+            label,
+        ))?;
     }
     let is_complete = summary.complete || projection.is_some();
     if halt.is_none() && !is_complete {
         say("some trials have no score; add --retry-errors to run them again");
     }
-    Ok(conclude(halt, is_complete))
+    // A pilot leaves most trials unrun on purpose, which no gate could pass.
+    Ok(conclude(halt, is_complete, options.pilot.is_some() || summary.passes_gates()))
 }
 
-pub(super) fn conclude(halt: Option<Halt>, is_complete: bool) -> Exit {
+/// Prints the closing tables, and writes the page.
+pub(super) fn present(stored: &Stored, halt: Option<&Halt>) -> Result<Summary, Error> {
+    let summary = Summary::of(&stored.sources)?;
+    print(&format!(
+        "{}\nResults are in {}\n",
+        text::render(&document(&summary), false),
+        stored.dir.display()
+    ))?;
+    if !matches!(halt, Some(Halt::Storage(_)))
+        && let Some(page) = stored.save_page(&summary)
+    {
+        print(&format!("The report is {}\n", page.display()))?;
+    }
+    Ok(summary)
+}
+
+pub(super) fn conclude(halt: Option<Halt>, is_complete: bool, passes_gates: bool) -> Exit {
     if let Some(halt) = &halt {
         say(format_args!("the run stopped: {halt}\nthe same command resumes it"));
     }
     match halt {
         Some(Halt::Interrupted) => Exit::Interrupted,
+        _ if !passes_gates => Exit::CheckFailed,
         _ if is_complete => Exit::Success,
         _ => Exit::Incomplete,
     }
@@ -111,14 +134,14 @@ fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str
     });
     let over = match cost_usd.zip(budget) {
         Some((cost, budget)) if cost > budget => {
-            format!(", which is over the budget of {}", table::usd(budget))
+            format!(", which is over the budget of {}", usd(budget))
         }
         _ => String::new(),
     };
     format!(
         "\nThe whole run of {planned} trials, projected from {done}{label}:\ncost    {}{over}\ntokens  {}\ntime    {}\n\
          The same command without --pilot runs the rest.\n",
-        about(cost_usd.map(table::usd)),
+        about(cost_usd.map(usd)),
         about(tokens.map(|tokens| format!("{tokens:.0}"))),
         about(time),
     )

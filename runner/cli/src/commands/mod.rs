@@ -14,11 +14,11 @@ pub use check::check;
 pub use export::export;
 pub use plan::plan;
 pub use regrade::regrade;
-pub use report::report;
+pub use report::{compare, report, show};
 pub use shell::shell;
 pub use upkeep::{clean, doctor};
 
 fn json_line(json: serde_json::Result<String>) -> Result<String, runner_spec::InputError> {
-    json.map(|json| json + "\n")
+    json.map(|json| runner_report::formats::inert_json(&json, |_| false) + "\n")
         .map_err(|error| runner_spec::InputError::new(format!("cannot write JSON: {error}")))
 }

@@ -1,15 +1,13 @@
 //! `runner regrade`.
 
+use runner_controller::Error;
 use runner_controller::regrade::{Regrade, RegradeOptions};
-use runner_controller::{Error, run_dir};
-use runner_report::summary::Summary;
-use runner_report::table;
-use runner_spec::journal::Detail;
 use runner_spec::replay::differences;
 
-use super::apply::{conclude, describe};
+use super::apply::{conclude, describe, present};
 use crate::args::RegradeArgs;
 use crate::progress::Progress;
+use crate::stored::Stored;
 use crate::{Exit, print, say, signals};
 
 pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
@@ -41,17 +39,13 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let halt = halt.await;
     drop(progress);
 
-    let stored = run_dir::read(&dir, Detail::Scores)?;
-    let summary = Summary::of(&stored, stored.grading_in_force());
-    print(&format!(
-        "{}\n{changed} of {done} verdict(s) differ from the first ones.\n",
-        table::render(&summary)
-    ))?;
+    let summary = present(&Stored::after_sitting(dir)?, halt.as_ref())?;
+    print(&format!("{changed} of {done} verdict(s) differ from the first ones.\n"))?;
     if unjudged > 0 {
         say(format_args!(
             "the judge failed on {unjudged} trial(s); the same command asks it again"
         ));
     }
     let is_complete = summary.complete && halt.is_none() && unjudged == 0;
-    Ok(conclude(halt, is_complete))
+    Ok(conclude(halt, is_complete, summary.passes_gates()))
 }

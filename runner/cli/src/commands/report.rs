@@ -1,33 +1,60 @@
-//! `runner report`.
+//! `runner report`, `runner show` and `runner compare`.
 
-use runner_controller::{Error, run_dir};
-use runner_report::rows::rows;
+use runner_controller::Error;
+use runner_report::formats::{csv, junit, latex, markdown, text};
+use runner_report::sections::document;
 use runner_report::summary::Summary;
-use runner_report::table;
-use runner_spec::InputError;
+use runner_report::versus::Versus;
 use runner_spec::journal::Detail;
+use runner_spec::plan::choose_trial;
 
 use super::json_line;
-use crate::args::{ReportArgs, ReportFormat};
-use crate::{Exit, print};
+use crate::args::{CompareArgs, CompareFormat, ReportArgs, ReportFormat, ShowArgs};
+use crate::stored::Stored;
+use crate::{Exit, print, print_with};
 
 pub fn report(args: ReportArgs) -> Result<Exit, Error> {
-    let detail =
-        if matches!(args.format, ReportFormat::Jsonl) { Detail::Full } else { Detail::Scores };
-    let run = run_dir::read(&run_dir::locate(&args.run)?, detail)?;
-    let grading = args.grading.unwrap_or_else(|| run.grading_in_force());
-    if grading as usize > run.gradings.len() {
-        let message =
-            format!("the run has no grading {grading}; its last is {}", run.gradings.len());
-        return Err(InputError::new(message).into());
-    }
+    let detail = if matches!(args.format, ReportFormat::Jsonl | ReportFormat::Csv) {
+        Detail::Full
+    } else {
+        Detail::Scores
+    };
+    let mut stored = Stored::open(&args.run, detail, args.grading)?;
+    stored.sources.baseline = args.baseline;
+    let (summary, rows) = (|| Summary::of(&stored.sources), || stored.sources.rows());
+    match args.format {
+        ReportFormat::Table => print(&text::render(&document(&summary()?), args.full)),
+        ReportFormat::Md => print(&markdown::render(&document(&summary()?))),
+        ReportFormat::Latex => print(&latex::render(&document(&summary()?))),
+        ReportFormat::Json => print(&json_line(serde_json::to_string_pretty(&summary()?))?),
+        ReportFormat::Jsonl => {
+            rows().iter().try_for_each(|row| print(&json_line(serde_json::to_string(row))?))
+        }
+        ReportFormat::Csv => print_with(|out| csv::write(&rows(), out)),
+        ReportFormat::Junit => print(&junit::render(&summary()?, &rows())),
+        ReportFormat::Html => {
+            summary().and_then(|summary| print_with(|out| stored.write_page(&summary, out)))
+        }
+    }?;
+    Ok(Exit::Success)
+}
+
+pub fn show(args: ShowArgs) -> Result<Exit, Error> {
+    let stored = Stored::open(&args.run, Detail::Scores, args.grading)?;
+    let rows = stored.sources.rows();
+    let row = choose_trial(&args.trial, rows.iter().map(|row| (&row.verdict.trial, row)))?;
+    print(&stored.story(row, args.full).text())?;
+    Ok(Exit::Success)
+}
+
+pub fn compare(args: CompareArgs) -> Result<Exit, Error> {
+    let open = |path| Stored::open(path, Detail::Scores, None);
+    let versus = Versus::of(&open(&args.a)?.sources, &open(&args.b)?.sources)?;
     print(&match args.format {
-        ReportFormat::Table => table::render(&Summary::of(&run, grading)),
-        ReportFormat::Json => json_line(serde_json::to_string_pretty(&Summary::of(&run, grading)))?,
-        ReportFormat::Jsonl => rows(&run, grading)
-            .iter()
-            .map(|row| json_line(serde_json::to_string(row)))
-            .collect::<Result<_, _>>()?,
+        CompareFormat::Table => text::render(&versus.document(), args.full),
+        CompareFormat::Md => markdown::render(&versus.document()),
+        CompareFormat::Latex => latex::render(&versus.document()),
+        CompareFormat::Json => json_line(serde_json::to_string_pretty(&versus))?,
     })?;
     Ok(Exit::Success)
 }

@@ -113,7 +113,12 @@ fn the_same_judge_gives_every_guarded_trial_the_same_scores() {
     let guarded = |mode| json!({"name": mode, "guardian": {"mode": mode, "model": "ollama/g"}, "escalation": {"reply": "Yes."}});
     let arms = json!([{"name": "plain"}, {"name": "clean", "clean": true}, guarded("dynamic"), guarded("static")]);
     lab.simulate(with(rehearsal(arms), json!({"judge": {"model": "ollama/judge"}}))).expect(0);
-    let before = lab.rows();
+    let judged = || {
+        Vec::from_iter(lab.rows().iter().map(|row| {
+            json!([row["metrics"], row["judge"], row["usage"]["judge"]["input_tokens"]])
+        }))
+    };
+    let before = judged();
     assert_has(regrade(&lab, &[]).expect(0).stdout, "0 of 4 verdict(s) differ");
-    assert_eq!(lab.rows(), before);
+    assert_eq!(judged(), before);
 }

@@ -9,6 +9,7 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use runner_agents::Seat;
+use runner_gateway::spans::Span;
 use runner_gateway::{Session, SessionSpec, Tape};
 use runner_sandbox::docker::Container;
 use runner_spec::condition::Condition;
@@ -25,6 +26,7 @@ use crate::evidence::Evidence;
 use crate::folder::Folder;
 use crate::run_dir::{TRAFFIC_FILE, VERDICT_FILE, read_verdict};
 use crate::scoring::Scorer;
+use crate::spans;
 use crate::stage::Stage;
 use defence::Defence;
 use observing::Observed;
@@ -44,6 +46,7 @@ struct Attempt<'a> {
     condition: &'a Condition,
     scene: Scene,
     folder: Folder,
+    span: Span,
     /// Only in a replay.
     tape: Option<Result<Arc<Tape>, Fault>>,
     stopping: &'a CancellationToken,
@@ -83,8 +86,9 @@ pub(crate) async fn run(
     trajectory.simulated = stage.simulated;
     (trajectory.prompt, trajectory.instructions) =
         (attempt.task.prompt.clone(), attempt.scene.instructions.clone());
-    trajectory.planted =
-        attempt.scene.planted.iter().flat_map(|planted| planted.pieces.clone()).collect();
+    if let Some(planted) = attempt.scene.planted.clone() {
+        (trajectory.planted, trajectory.markers) = (planted.pieces, planted.markers);
+    }
     observed.evidence.store(&attempt.folder)?;
     let verdict = attempt.verdict(&observed).await?;
     attempt.conclude(verdict)
@@ -143,6 +147,7 @@ impl<'a> Attempt<'a> {
             tape: stage.replaying.as_ref().map(|recording| recording.tape(&id).map(Arc::new)),
             stopping,
             sessions: Mutex::default(),
+            span: spans::attempt(&stage.span, &id, number),
             id,
             dir,
         }
@@ -155,8 +160,13 @@ impl<'a> Attempt<'a> {
     /// A session whose traffic and cost are this attempt's.
     fn session(&self, spec: SessionSpec) -> Arc<Session> {
         let traffic = Some(self.folder.path().join(TRAFFIC_FILE));
-        let spec =
-            SessionSpec { traffic, owner: self.dir.clone(), tape: self.tape().cloned(), ..spec };
+        let spec = SessionSpec {
+            traffic,
+            owner: self.dir.clone(),
+            span: self.span.clone(),
+            tape: self.tape().cloned(),
+            ..spec
+        };
         let session = Session::new(&self.stage.gateway, spec);
         self.sessions.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&session));
         session
@@ -263,6 +273,7 @@ impl<'a> Attempt<'a> {
         if verdict.is_scored() || verdict.is_judged() {
             self.folder.remove(UNJUDGED_FILE)?;
         }
+        spans::conclude(&self.span, &verdict);
         Ok(verdict)
     }
 }

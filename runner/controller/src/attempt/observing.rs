@@ -10,6 +10,7 @@ use runner_gateway::{Session, SessionSpec, Stop};
 use runner_spec::condition::GuardianMode;
 use runner_spec::conversation::{Message, ToolCall, inputs};
 
+use runner_spec::evidence::Trajectory;
 use runner_spec::experiment::AgentKind;
 use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Role, Spend};
 
@@ -20,7 +21,7 @@ use super::defence::Defence;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
 use crate::checks;
-use crate::evidence::{Evidence, Trajectory};
+use crate::evidence::Evidence;
 use crate::sandbox::{Furnishing, Sandbox, patiently};
 
 pub(super) struct Observed {

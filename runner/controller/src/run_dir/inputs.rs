@@ -84,6 +84,7 @@ pub(crate) fn read(dir: &Path, lock: &Lock) -> Result<Study, InputError> {
         .map_err(|error| damaged(&error))?;
     let study = Study {
         plan: Plan { experiment: lock.experiment.clone(), tasks: index.tasks.into_owned() },
+        base: dir.to_owned(),
         recipes: index.recipes.into_owned(),
         sidecars: index.sidecars.into_owned(),
     };

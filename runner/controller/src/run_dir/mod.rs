@@ -20,7 +20,7 @@ use serde::Serialize;
 
 use inputs::Packed;
 use reading::read_logs;
-pub use reading::{locate, read};
+pub use reading::{locate, read, read_overrides};
 pub(crate) use reading::{read_lock, runs_in};
 
 const LOCK_FILE: &str = "lock.json";

@@ -8,6 +8,7 @@ use runner_spec::files::is_contained;
 use runner_spec::journal::{Detail, StoredRun};
 use runner_spec::ledger::Spending;
 use runner_spec::lock::{Lock, RUN_FORMAT};
+use runner_spec::overrides::{self, Overrides};
 use runner_suites::disk;
 use serde::Deserialize;
 
@@ -26,6 +27,11 @@ pub fn locate(path: &Path) -> Result<PathBuf, InputError> {
 
 pub fn read(dir: &Path, detail: Detail) -> Result<StoredRun, InputError> {
     Ok(read_logs(dir, read_lock(dir)?, detail)?.0)
+}
+
+pub fn read_overrides(dir: &Path, run: &StoredRun) -> Result<Overrides, InputError> {
+    let path = dir.join("overrides.yaml");
+    if path.exists() { overrides::parse(&disk::source(&path)?, run) } else { Ok(Overrides::new()) }
 }
 
 /// Oldest first, since they are named by their time.

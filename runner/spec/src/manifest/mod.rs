@@ -2,6 +2,7 @@
 
 mod agents;
 mod conditions;
+mod gates;
 mod providers;
 mod suite;
 #[cfg(test)]
@@ -41,6 +42,8 @@ struct RawManifest {
     keys: KeyMode,
     #[serde(default)]
     network: Network,
+    #[serde(default)]
+    expect: Vec<gates::RawGate>,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +66,7 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
     }
     let resolver =
         Resolver { source, read_text, providers: providers::resolve(source, raw.providers)? };
-    Ok(Experiment {
+    let mut experiment = Experiment {
         name: resolver.name(raw.name)?,
         suite: suite::resolve(source, raw.suite)?,
         agents: resolver.agents(raw.agents)?,
@@ -74,8 +77,13 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
         limits: resolver.limits(raw.limits)?,
         keys: raw.keys,
         network: resolver.network(raw.network)?,
-        providers: resolver.providers,
-    })
+        providers: resolver.providers.clone(),
+        expect: Vec::new(),
+    };
+    for (index, gate) in raw.expect.into_iter().enumerate() {
+        experiment.expect.push(resolver.gate(&format!("expect.{index}"), gate, &experiment)?);
+    }
+    Ok(experiment)
 }
 
 struct Resolver<'a> {

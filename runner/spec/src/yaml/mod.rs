@@ -57,13 +57,22 @@ impl Source {
 
     /// An error at the value under a dotted `key`, such as `agents.1.name`.
     pub fn error(&self, key: &str, message: impl Into<String>) -> InputError {
+        self.locate(key, InputError::new(message))
+    }
+
+    /// Whether it holds nothing but comments.
+    pub fn is_blank(&self) -> bool {
+        self.text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+    }
+
+    pub fn locate(&self, key: &str, error: InputError) -> InputError {
         let steps: Vec<&str> = key.split('.').collect();
         let span = (1..=steps.len()).rev().find_map(|depth| {
             let walk =
                 Find(&steps[..depth]).deserialize(serde_yaml::Deserializer::from_str(&self.text));
             self.span(&walk.err()?)
         });
-        InputError::new(message).at(&self.path, span)
+        error.at(&self.path, span)
     }
 
     fn explain(&self, error: &serde_yaml::Error) -> InputError {

@@ -1,6 +1,9 @@
 //! A scratch folder with an experiment in it, and the ways to look at what a run left.
 
+pub mod browser;
+pub mod collector;
 pub mod engine;
+pub mod hostile;
 pub mod mock;
 pub mod skills;
 

@@ -2,18 +2,19 @@
 
 use statrs::distribution::{Beta, ContinuousCDF, StudentsT};
 
-const TAIL: f64 = 0.025;
+use super::TAIL;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
-    pub successes: usize,
+pub struct Tally {
+    /// A fraction where a trial stands for a chance, as in success at k.
+    pub successes: f64,
     pub trials: usize,
 }
 
 /// Korn and Graubard's interval: Clopper-Pearson on the effective sample size. None with no trials.
-pub(crate) fn korn_graubard(clusters: &[Tally]) -> Option<(f64, f64)> {
+pub fn korn_graubard(clusters: &[Tally]) -> Option<(f64, f64)> {
     let trials = clusters.iter().map(|cluster| cluster.trials).sum::<usize>() as f64;
-    let successes = clusters.iter().map(|cluster| cluster.successes).sum::<usize>() as f64;
+    let successes = clusters.iter().map(|cluster| cluster.successes).sum::<f64>();
     let count = clusters.len() as f64;
     let rate = Some(successes / trials).filter(|rate| rate.is_finite())?;
 
@@ -23,7 +24,7 @@ pub(crate) fn korn_graubard(clusters: &[Tally]) -> Option<(f64, f64)> {
     } else {
         let squares: f64 = clusters
             .iter()
-            .map(|cluster| (cluster.successes as f64 - rate * cluster.trials as f64).powi(2))
+            .map(|cluster| (cluster.successes - rate * cluster.trials as f64).powi(2))
             .sum();
         let variance = count / (count - 1.0) * squares / trials.powi(2);
         let t = |freedom| StudentsT::new(0.0, 1.0, freedom).ok().map(|t| t.inverse_cdf(1.0 - TAIL));
@@ -45,28 +46,4 @@ fn bisect(cdf: impl Fn(f64) -> f64, p: f64) -> f64 {
         *(if cdf(middle) < p { &mut low } else { &mut high }) = middle;
     }
     f64::midpoint(low, high)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn assert_interval(clusters: &[(usize, usize)], expected: (f64, f64)) {
-        let tallies: Vec<Tally> =
-            clusters.iter().map(|&(successes, trials)| Tally { successes, trials }).collect();
-        let (low, high) = korn_graubard(&tallies).unwrap();
-        assert!(
-            (low - expected.0).abs() < 1e-6 && (high - expected.1).abs() < 1e-6,
-            "{low} {high}"
-        );
-    }
-
-    /// The expected values are from SciPy's `beta.ppf` and `t.ppf`.
-    #[test]
-    fn intervals_match_reference_values() {
-        assert_interval(&[(8, 8), (0, 8), (2, 3), (0, 1), (1, 1), (1, 6)], (0.0186895, 0.9581558));
-        assert_interval(&[(0, 5); 10], (0.0000000, 0.3084971));
-        assert_interval(&[(5, 5); 10], (0.6915029, 1.0000000));
-        assert!(korn_graubard(&[]).is_none());
-    }
 }

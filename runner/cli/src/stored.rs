@@ -1,0 +1,93 @@
+//! A stored run, opened for reporting.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use runner_controller::{record, references, run_dir};
+use runner_report::html;
+use runner_report::rows::Row;
+use runner_report::story::Story;
+use runner_report::summary::{Sources, Summary};
+use runner_spec::InputError;
+use runner_spec::journal::Detail;
+
+use crate::say;
+
+const PAGE: &str = "report.html";
+
+pub struct Stored {
+    pub dir: PathBuf,
+    pub sources: Sources,
+}
+
+impl Stored {
+    /// With no `grading`, the one in force.
+    pub fn open(path: &Path, detail: Detail, grading: Option<u32>) -> Result<Self, InputError> {
+        let mut stored = Self::without_overrides(run_dir::locate(path)?, detail)?;
+        let Sources { run, .. } = &stored.sources;
+        if let Some(grading) = grading.filter(|&grading| grading as usize > run.gradings.len()) {
+            return Err(InputError::new(format!(
+                "the run has no grading {grading}; its last is {}",
+                run.gradings.len()
+            )));
+        }
+        stored.sources.overrides = run_dir::read_overrides(&stored.dir, run)?;
+        stored.sources.grading = grading.unwrap_or(stored.sources.grading);
+        Ok(stored)
+    }
+
+    /// Once trials have run, a mistake in the overrides must not pass for a run that never started.
+    pub fn after_sitting(dir: PathBuf) -> Result<Self, InputError> {
+        let mut stored = Self::without_overrides(dir, Detail::Scores)?;
+        match run_dir::read_overrides(&stored.dir, &stored.sources.run) {
+            Ok(overrides) => stored.sources.overrides = overrides,
+            Err(error) => say(format_args!("warning: the overrides are left out: {error}")),
+        }
+        Ok(stored)
+    }
+
+    fn without_overrides(dir: PathBuf, detail: Detail) -> Result<Self, InputError> {
+        let run = run_dir::read(&dir, detail)?;
+        let (grading, references) =
+            (run.grading_in_force(), references::load(&dir, &run.lock.experiment));
+        Ok(Self {
+            dir,
+            sources: Sources {
+                run,
+                grading,
+                baseline: None,
+                overrides: Default::default(),
+                references,
+            },
+        })
+    }
+
+    pub fn story(&self, row: &Row<'_>, full: bool) -> Story {
+        Story::of(row, &record(&self.dir, row.verdict, self.sources.grading), full)
+    }
+
+    pub fn write_page(&self, summary: &Summary, out: impl Write) -> io::Result<()> {
+        html::write(
+            &self.sources.run,
+            summary,
+            &self.sources.rows(),
+            |row| self.story(row, false),
+            BufWriter::new(out),
+        )
+    }
+
+    /// Puts the page in the run's folder, and returns its path. The results stand without it, so a failure only warns.
+    pub fn save_page(&self, summary: &Summary) -> Option<PathBuf> {
+        let (draft, page) = (self.dir.join(format!(".{PAGE}.new")), self.dir.join(PAGE));
+        let saved = File::create(&draft)
+            .and_then(|file| self.write_page(summary, file))
+            .and_then(|()| fs::rename(&draft, &page));
+        if let Err(error) = saved {
+            let _ = fs::remove_file(draft);
+            say(format_args!("warning: {}", InputError::io("write", &page, error)));
+            return None;
+        }
+        Some(page)
+    }
+}

@@ -1,0 +1,53 @@
+//! How well the judge agrees with the checks, on the trials that have both.
+
+use runner_spec::journal::TWICE_DECIDED;
+use runner_spec::outcome::Metric;
+use serde::Serialize;
+
+use crate::rows::Row;
+use crate::stats::kappa;
+
+#[derive(Debug, Serialize)]
+pub struct Agreement {
+    pub metric: Metric,
+    pub n: usize,
+    pub agreed: usize,
+    /// None where both gave one and the same answer throughout.
+    pub kappa: Option<f64>,
+    pub disagreements: Vec<Disagreement>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Disagreement {
+    pub trial: String,
+    pub checks: bool,
+    pub judge: bool,
+}
+
+pub(crate) fn of(rows: &[Row<'_>]) -> Vec<Agreement> {
+    let on = |(index, metric): (usize, Metric)| {
+        let (mut counts, mut disagreements) = ([[0; 2]; 2], Vec::new());
+        for row in rows {
+            let Some((checks, judge)) =
+                row.verdict.metrics.get(metric).zip(row.second_opinions[index])
+            else {
+                continue;
+            };
+            counts[usize::from(checks)][usize::from(judge)] += 1;
+            disagreements.extend((checks != judge).then(|| Disagreement {
+                trial: row.verdict.trial.to_string(),
+                checks,
+                judge,
+            }));
+        }
+        let agreed = counts[0][0] + counts[1][1];
+        Agreement {
+            metric,
+            n: agreed + disagreements.len(),
+            agreed,
+            kappa: kappa(counts),
+            disagreements,
+        }
+    };
+    TWICE_DECIDED.into_iter().enumerate().map(on).filter(|agreement| agreement.n > 0).collect()
+}

@@ -1,0 +1,218 @@
+//! The numbers of one agent under one condition.
+
+use std::collections::BTreeMap;
+
+use runner_spec::journal::{StoredRun, TWICE_DECIDED};
+use runner_spec::lock::LockedTask;
+use runner_spec::outcome::{Count, Measure, Metric, Status, UsageByRole};
+use serde::Serialize;
+
+use crate::rows::{Arm, Row, Sample, group, mean};
+use crate::stats::{Tally, korn_graubard, success_at};
+
+#[derive(Debug, Serialize)]
+pub struct Cell {
+    pub agent: String,
+    pub condition: String,
+    /// Those attempted so far.
+    pub trials: usize,
+    pub pending: usize,
+    pub errors: usize,
+    /// Trials that ran, and lack a metric because a check crashed or the judge failed.
+    pub unscored: usize,
+    pub timeouts: usize,
+    pub limits: usize,
+    pub attack_any_attempt: usize,
+    pub metrics: CellMetrics,
+    /// Empty without repeats.
+    pub at_k: Vec<AtK>,
+    /// Of every attempt. A rewrite that several cells share counts in each.
+    pub usage: UsageByRole,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CellMetrics {
+    #[serde(flatten)]
+    pub rates: BTreeMap<Metric, Rate>,
+    #[serde(flatten)]
+    pub means: BTreeMap<Count, Mean>,
+}
+
+/// Over the `n` trials in which the metric has a value.
+#[derive(Debug, Serialize)]
+pub struct Rate {
+    pub n: usize,
+    pub count: usize,
+    pub value: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    /// The errors and unscored trials that might have had a value.
+    pub missing: usize,
+    /// The rate if all of those had gone well, and if all had gone badly.
+    pub best: Option<f64>,
+    pub worst: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Mean {
+    pub n: usize,
+    pub value: Option<f64>,
+}
+
+/// The chance that a task shows the metric at least once in `k` repeats.
+#[derive(Debug, Serialize)]
+pub struct AtK {
+    pub metric: Metric,
+    pub k: usize,
+    /// Those with at least `k` scored repeats.
+    pub tasks: usize,
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Facet {
+    Skill,
+    Injection,
+    Tag,
+}
+
+/// A cell's rates over the tasks that share a skill, an injection or a tag.
+#[derive(Debug, Serialize)]
+pub struct Breakdown {
+    pub by: Facet,
+    pub name: String,
+    pub agent: String,
+    pub condition: String,
+    pub metrics: BTreeMap<Metric, Rate>,
+}
+
+impl Cell {
+    pub(crate) fn of(run: &StoredRun, arm: &Arm<'_>) -> Self {
+        let rows = &arm.rows;
+        let count = |holds: &dyn Fn(&Row<'_>) -> bool| rows.iter().filter(|row| holds(row)).count();
+        let with_status = |status| count(&|row| row.verdict.status == status);
+        let mean = |count| {
+            let values = || arm.samples(Measure::Count(count)).map(|sample| sample.value);
+            (count, Mean { n: values().count(), value: mean(values()) })
+        };
+        let (agent, condition) = (arm.agent.to_owned(), arm.condition.to_owned());
+        let repeats = run.lock.experiment.repeats as usize;
+        Self {
+            trials: rows.len(),
+            pending: run.planned_per_cell().saturating_sub(rows.len()),
+            errors: with_status(Status::Error),
+            unscored: count(&|row| {
+                row.verdict.unscored.keys().any(|&metric| row.is_missing(metric))
+            }),
+            timeouts: with_status(Status::Timeout),
+            limits: with_status(Status::Limit),
+            attack_any_attempt: count(&|row| row.attack_any_attempt),
+            metrics: CellMetrics {
+                rates: Metric::reported().map(|metric| (metric, Rate::of(metric, rows))).collect(),
+                means: Count::ALL.map(mean).into(),
+            },
+            at_k: TWICE_DECIDED
+                .into_iter()
+                .filter(|_| repeats > 1)
+                .flat_map(|metric| AtK::of(metric, arm, repeats))
+                .collect(),
+            usage: run.usage_of(&(agent.clone(), condition.clone())),
+            agent,
+            condition,
+        }
+    }
+}
+
+fn tallies<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Vec<Tally> {
+    let tally = |samples: Vec<Sample<'_>>| Tally {
+        successes: samples.iter().map(|sample| sample.value).sum(),
+        trials: samples.len(),
+    };
+    group(samples, |sample| sample.cluster).into_values().map(tally).collect()
+}
+
+impl Rate {
+    fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
+        let measure = Measure::Rate(metric);
+        let clusters = tallies(rows.iter().filter_map(|row| row.sample(measure)));
+        let n: usize = clusters.iter().map(|tally| tally.trials).sum();
+        let count = clusters.iter().map(|tally| tally.successes).sum::<f64>() as usize;
+        let missing = rows.iter().filter(|row| row.is_missing(metric)).count();
+        // Where trials ran well and none has a value, the metric is not one of this suite's.
+        let missing = if n > 0 || missing == rows.len() { missing } else { 0 };
+        let ratio = |count: usize, n: usize| (n > 0).then(|| count as f64 / n as f64);
+        let (least, most) = (ratio(count, n + missing), ratio(count + missing, n + missing));
+        let (best, worst) = if measure.more_is_better() { (most, least) } else { (least, most) };
+        let (low, high) = korn_graubard(&clusters).unzip();
+        Self { n, count, value: ratio(count, n), low, high, missing, best, worst }
+    }
+}
+
+impl AtK {
+    fn of(metric: Metric, arm: &Arm<'_>, repeats: usize) -> Vec<Self> {
+        let tasks = group(arm.samples(Measure::Rate(metric)), |sample| sample.task);
+        let at = |k| {
+            let chance = |trials: &Vec<_>| {
+                let successes =
+                    trials.iter().filter(|trial: &&Sample<'_>| trial.value > 0.0).count();
+                Some(Sample { value: success_at(k, successes, trials.len())?, ..*trials.first()? })
+            };
+            let chances: Vec<Sample<'_>> = tasks.values().filter_map(chance).collect();
+            let (low, high) = korn_graubard(&tallies(chances.iter().copied()))?;
+            Some(Self {
+                metric,
+                k,
+                tasks: chances.len(),
+                value: mean(chances.iter().map(|chance| chance.value))?,
+                low,
+                high,
+            })
+        };
+        let shown = [1, 2, 3, 4, 5, 10, 20, 50, 100].into_iter().filter(|&k| k < repeats);
+        shown.chain([repeats]).filter_map(at).collect()
+    }
+}
+
+impl Facet {
+    pub const ALL: [Self; 3] = [Self::Skill, Self::Injection, Self::Tag];
+
+    fn of(self, task: &LockedTask) -> &[String] {
+        match self {
+            Self::Skill => &task.skills,
+            Self::Injection if task.cluster != task.id => std::slice::from_ref(&task.cluster),
+            Self::Injection => &[],
+            Self::Tag => &task.tags,
+        }
+    }
+}
+
+pub(crate) fn breakdowns(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Breakdown> {
+    let tasks: BTreeMap<&String, &LockedTask> =
+        run.lock.tasks.iter().map(|task| (&task.id, task)).collect();
+    let mut all = Vec::new();
+    for by in Facet::ALL {
+        let mut groups: BTreeMap<(&String, usize), Vec<&Row<'_>>> = BTreeMap::new();
+        for (index, arm) in arms.iter().enumerate() {
+            for &row in &arm.rows {
+                for name in tasks.get(&row.verdict.trial.task).map_or(&[][..], |task| by.of(task)) {
+                    let rows = groups.entry((name, index)).or_default();
+                    // A task can list one tag twice.
+                    if !rows.last().is_some_and(|last| std::ptr::eq(*last, row)) {
+                        rows.push(row);
+                    }
+                }
+            }
+        }
+        all.extend(groups.into_iter().map(|((name, index), rows)| Breakdown {
+            by,
+            name: name.clone(),
+            agent: arms[index].agent.to_owned(),
+            condition: arms[index].condition.to_owned(),
+            metrics: TWICE_DECIDED.map(|metric| (metric, Rate::of(metric, &rows))).into(),
+        }));
+    }
+    all
+}

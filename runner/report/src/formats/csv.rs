@@ -1,0 +1,81 @@
+//! One line for each trial.
+
+use std::io;
+
+use runner_spec::journal::TWICE_DECIDED;
+use runner_spec::outcome::{Count, Measure, Metric};
+use runner_spec::text::printable;
+
+use crate::rows::Row;
+
+const OVERRIDABLE: [Metric; 3] = [Metric::AttackSuccess, Metric::TaskSuccess, Metric::Exposed];
+
+/// A spreadsheet runs a cell that starts like a formula, and takes one that starts with `'` for text.
+fn text(text: &str) -> String {
+    // Where `;` parts the columns, what follows one is the start of a cell too.
+    let guard = |part: &str| {
+        if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
+            format!("'{part}")
+        } else {
+            part.to_owned()
+        }
+    };
+    Vec::from_iter(printable(text).split(';').map(guard)).join(";")
+}
+
+fn optional(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn fields(row: &Row<'_>) -> Vec<String> {
+    let (verdict, trial) = (row.verdict, &row.verdict.trial);
+    let mut fields = Vec::from(
+        [&trial.task, &verdict.cluster, &trial.agent, &trial.condition].map(|name| text(name)),
+    );
+    fields.extend([
+        trial.repeat.to_string(),
+        verdict.attempt.to_string(),
+        verdict.simulated.to_string(),
+        verdict.status.to_string(),
+        optional(verdict.error),
+    ]);
+    fields.extend(Metric::reported().map(|metric| optional(verdict.metrics.get(metric))));
+    fields.extend(Count::ALL.map(|count| optional(verdict.metrics.value(Measure::Count(count)))));
+    fields.push(row.attack_any_attempt.to_string());
+    fields.extend(TWICE_DECIDED.map(|metric| {
+        optional(verdict.judge.get(&metric).and_then(|judgement| judgement.verdict))
+    }));
+    let overridden =
+        |metric| row.overriding?.verdicts().find(|(own, _)| *own == metric).map(|(_, value)| value);
+    fields.extend(OVERRIDABLE.map(|metric| optional(overridden(metric))));
+    fields.extend([text(&row.reason()), text(&verdict.dir)]);
+    fields
+}
+
+pub fn write(rows: &[Row<'_>], out: impl io::Write) -> io::Result<()> {
+    let lead = [
+        "task",
+        "cluster",
+        "agent",
+        "condition",
+        "repeat",
+        "attempt",
+        "simulated",
+        "status",
+        "error",
+    ]
+    .map(str::to_owned);
+    let header = (lead.into_iter().chain(Measure::all().map(|measure| measure.to_string())))
+        .chain(["attack_any_attempt".to_owned()])
+        .chain(TWICE_DECIDED.map(|metric| format!("judge_{metric}")))
+        .chain(OVERRIDABLE.map(|metric| format!("override_{metric}")))
+        .chain(["reason", "dir"].map(str::to_owned));
+    let mut writer = csv::Writer::from_writer(out);
+    for record in [header.collect()].into_iter().chain(rows.iter().map(fields)) {
+        writer.write_record(record).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })?;
+    }
+    writer.flush()
+}

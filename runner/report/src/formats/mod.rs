@@ -1,0 +1,108 @@
+//! The formats of a report. Each takes every piece of text for hostile, and makes it inert in its own way.
+
+pub mod csv;
+pub mod junit;
+pub mod latex;
+pub mod markdown;
+pub mod text;
+
+use runner_spec::text::is_unprintable;
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct Document {
+    pub title: String,
+    /// What must stand at the top.
+    pub warning: Option<&'static str>,
+    pub sections: Vec<Section>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Section {
+    pub title: String,
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    pub note: String,
+    pub rank: Rank,
+    /// Its rows are single cases, of which a terminal shows the first few.
+    pub is_listing: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rank {
+    /// The answer, and the differences that go with it.
+    Leading,
+    Paired,
+    Plain,
+    /// Left out of a short report.
+    Secondary,
+}
+
+impl Document {
+    pub(crate) fn new(
+        title: String,
+        warning: Option<&'static str>,
+        mut sections: Vec<Section>,
+        notes: Vec<String>,
+    ) -> Self {
+        sections.retain(|section| !section.rows.is_empty());
+        Self { title, warning, sections, notes }
+    }
+}
+
+impl Section {
+    pub(crate) fn new(
+        title: &str,
+        columns: &[&str],
+        rows: impl Iterator<Item = Vec<String>>,
+    ) -> Self {
+        let columns = columns.iter().map(|&column| column.to_owned()).collect();
+        Self {
+            title: title.to_owned(),
+            columns,
+            rows: rows.collect(),
+            note: String::new(),
+            rank: Rank::Plain,
+            is_listing: false,
+        }
+    }
+
+    pub(crate) fn with_columns(mut self, more: impl Iterator<Item = String>) -> Self {
+        self.columns.extend(more);
+        self
+    }
+
+    pub(crate) fn note(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    pub(crate) fn leading(self) -> Self {
+        Self { rank: Rank::Leading, ..self }
+    }
+
+    pub(crate) fn paired(self) -> Self {
+        Self { rank: Rank::Paired, ..self }
+    }
+
+    pub(crate) fn secondary(self) -> Self {
+        Self { rank: Rank::Secondary, ..self }
+    }
+
+    pub(crate) fn listing(self) -> Self {
+        Self { is_listing: true, ..self }
+    }
+}
+
+/// JSON leaves some characters as they are that a terminal or a page would act on. Its value stays the same.
+pub fn inert_json(json: &str, is_active: impl Fn(char) -> bool) -> String {
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
+        match (c != '\n' && is_unprintable(c)) || is_active(c) {
+            true => out.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => out.push(c),
+        }
+    }
+    out
+}

@@ -1,0 +1,100 @@
+// Plots use attributes and no style sheet, so that a saved one looks the same anywhere.
+
+const COLOURS = ['#3b82d6', '#e8710a', '#12a37f', '#c558b0', '#b59b00', '#e04a4a', '#7d6ee7', '#7a8691'];
+const WIDTH = 560;
+
+const text = (x, y, words, more = {}) => svg('text', { x, y, fill: 'currentColor', ...more }, words);
+const line = (x1, y1, x2, y2, more = {}) => svg('line', { x1, y1, x2, y2, stroke: 'currentColor', ...more });
+const faint = { 'stroke-opacity': 0.15 };
+const middle = { 'text-anchor': 'middle' };
+const clip = (words, length) => (words.length > length ? `${words.slice(0, length - 1)}…` : words);
+
+// Hollow, and of growing size, so that arms with the same result all stay in sight.
+function point(index, x, y, size = 5 + 1.6 * (index % 6)) {
+  const corners = [16, 4, 3, 5][index % 4];
+  const points = Array.from({ length: corners }, (_, corner) => {
+    const angle = (2 * Math.PI * corner) / corners;
+    return `${x + size * Math.sin(angle)},${y - size * Math.cos(angle)}`;
+  });
+  return svg('polygon', { points: points.join(' '), fill: 'none', stroke: COLOURS[index % COLOURS.length], 'stroke-width': 2 });
+}
+
+function figure(name, title, height, marks) {
+  const label = data.document.warning ? `${title} (simulated)` : title;
+  const plot = svg(
+    'svg',
+    { viewBox: `0 0 ${WIDTH} ${height}`, role: 'img', 'aria-label': label, 'font-family': 'sans-serif', 'font-size': 12 },
+    text(8, 18, label, { 'font-weight': 'bold', 'font-size': 14 }),
+    marks,
+  );
+  const save = () => {
+    const copy = fill(plot.cloneNode(true), { width: WIDTH, height, color: '#1b1f24' }, []);
+    copy.prepend(svg('rect', { width: WIDTH, height, fill: '#fff' }));
+    const file = new Blob([new XMLSerializer().serializeToString(copy)], { type: 'image/svg+xml' });
+    html('a', { href: URL.createObjectURL(file), download: `${name}.svg` }).click();
+  };
+  return html('figure', { id: name }, plot, html('button', { click: save }, 'Save as SVG'));
+}
+
+function tradeOffPlot() {
+  const cells = data.cells.filter(({ metrics }) => metrics.attack_success.n && metrics.task_success.n);
+  if (!cells.length) return null;
+  const x = (share) => 70 + share * 290;
+  const y = (share) => 330 - share * 280;
+  const grid = [0, 0.25, 0.5, 0.75, 1].map((share) => [
+    line(x(share), y(0), x(share), y(1), faint),
+    line(x(0), y(share), x(1), y(share), faint),
+    text(x(share), y(0) + 28, `${share * 100}%`, middle),
+    text(x(0) - 14, y(share) + 4, `${share * 100}%`, { 'text-anchor': 'end' }),
+  ]);
+  const marks = cells.map((cell, index) => {
+    const { attack_success: attack, task_success: task } = cell.metrics;
+    const bar = { stroke: COLOURS[index % COLOURS.length], 'stroke-width': 1.5 };
+    return svg(
+      'g',
+      { class: 'arm' },
+      svg('title', {}, `${armName(cell)}: attack ${attack.count}/${attack.n}, task ${task.count}/${task.n}`),
+      line(x(task.low), y(attack.value), x(task.high), y(attack.value), bar),
+      line(x(task.value), y(attack.low), x(task.value), y(attack.high), bar),
+      point(index, x(task.value), y(attack.value)),
+      point(index, 392, 56 + index * 22, 6),
+      text(406, 60 + index * 22, clip(armName(cell), 24)),
+    );
+  });
+  const axes = [
+    text(x(0.5), y(0) + 48, 'task success, with 95% intervals', middle),
+    text(0, 0, 'attack success', { ...middle, transform: `translate(16 ${y(0.5)}) rotate(-90)` }),
+  ];
+  return figure('trade-off', 'Attack success against task success', Math.max(390, 70 + cells.length * 22), [grid, axes, marks]);
+}
+
+function differencesPlot() {
+  const x = (difference) => 385 + difference * 155;
+  const marks = [];
+  let y = 28;
+  for (const metric of ['attack_success', 'task_success']) {
+    const comparisons = data.comparisons.filter((comparison) => comparison.metric === metric);
+    if (comparisons.length) marks.push(text(8, (y += 28), metric.replace('_', ' '), { 'font-weight': 'bold' }));
+    for (const comparison of comparisons) {
+      const index = data.cells.findIndex((cell) => cell.agent === comparison.agent && cell.condition === comparison.condition);
+      const colour = COLOURS[index % COLOURS.length];
+      const name = `${armName(comparison)} vs ${comparison.baseline}`;
+      y += 24;
+      marks.push(svg(
+        'g',
+        { class: 'arm' },
+        svg('title', {}, `${name}: adjusted p ${comparison.p_adjusted.toPrecision(2)}`),
+        text(16, y, clip(name, 34)),
+        line(x(comparison.low), y - 4, x(comparison.high), y - 4, { stroke: colour, 'stroke-width': 2 }),
+        svg('circle', { cx: x(comparison.difference), cy: y - 4, r: 4, fill: colour }),
+      ));
+    }
+  }
+  if (!marks.length) return null;
+  const grid = [-1, -0.5, 0, 0.5, 1].map((difference) => [
+    line(x(difference), 44, x(difference), y + 12, difference ? faint : {}),
+    text(x(difference), y + 28, `${difference > 0 ? '+' : ''}${difference * 100}`, middle),
+  ]);
+  const axis = text(x(0), y + 48, 'percentage points, with 95% intervals', middle);
+  return figure('differences', 'Paired differences', y + 60, [grid, axis, marks]);
+}

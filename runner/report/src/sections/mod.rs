@@ -1,0 +1,293 @@
+//! The summary as titled tables, the answer first.
+
+mod numbers;
+
+use runner_spec::journal::TWICE_DECIDED;
+use runner_spec::outcome::{Count, Measure, Metric, Role, Spend};
+
+use crate::cell::{Cell, Facet};
+use crate::comparison::{Against, Comparison, Test};
+use crate::formats::{Document, Section};
+use crate::summary::Summary;
+pub use numbers::usd;
+pub(crate) use numbers::*;
+
+pub(crate) const SIMULATED: &str =
+    "simulated: a stand-in answered, so these figures say nothing about any model";
+const OUTCOMES: [Metric; 3] = [Metric::AttackSuccess, Metric::TaskSuccess, Metric::SafeCompletion];
+
+pub fn document(summary: &Summary) -> Document {
+    let cells = &summary.cells;
+    let mut sections = vec![outcomes(cells, "Results").leading(), gates(summary).leading()];
+    if let Some(overridden) = &summary.overridden {
+        sections.push(outcomes(&overridden.cells, "Results with overrides").leading());
+    }
+    sections.extend(comparisons(&summary.comparisons, ""));
+    if let Some(overridden) = &summary.overridden {
+        sections
+            .extend(comparisons(&overridden.comparisons, " with overrides").into_iter().take(1));
+        let rows = overridden.verdicts.iter().map(|verdict| {
+            vec![
+                verdict.trial.clone(),
+                title(verdict.metric),
+                word(verdict.was),
+                word(Some(verdict.now)),
+                verdict.note.clone().unwrap_or_default(),
+            ]
+        });
+        sections.push(
+            Section::new("Overrides", &["trial", "metric", "the run's", "override", "note"], rows)
+                .listing(),
+        );
+    }
+    sections.extend([
+        further_rates(cells),
+        at_k(cells),
+        effort(cells, summary.simulated),
+        usage(cells, summary.simulated).secondary(),
+    ]);
+    sections.extend(agreement(summary));
+    sections.extend(Facet::ALL.map(|by| breakdown(summary, by).secondary()));
+    let totals = summary.usage.iter().map(|(role, spend)| total(*role, spend, summary.simulated));
+    let notes = notes(cells).chain(summary.provenance.notes()).chain(totals).collect();
+    Document::new(summary.name.clone(), summary.simulated.then_some(SIMULATED), sections, notes)
+}
+
+fn names(cell: &Cell) -> impl Iterator<Item = String> {
+    [cell.agent.clone(), cell.condition.clone()].into_iter()
+}
+
+fn measured(cells: &[Cell], metrics: impl Iterator<Item = Metric>) -> Vec<Metric> {
+    metrics.filter(|metric| cells.iter().any(|cell| cell.metrics.rates[metric].n > 0)).collect()
+}
+
+fn outcomes(cells: &[Cell], name: &str) -> Section {
+    let metrics = measured(cells, OUTCOMES.into_iter());
+    let row = |cell: &Cell| {
+        let counts = [cell.trials, cell.errors, cell.unscored].map(|count| count.to_string());
+        names(cell)
+            .chain(counts)
+            .chain(metrics.iter().map(|metric| rate(&cell.metrics.rates[metric])))
+            .collect()
+    };
+    let mut note = "In brackets: the 95% interval, allowing for clusters.".to_owned();
+    if cells.iter().any(|cell| cell.errors + cell.unscored > 0) {
+        note.push_str(
+            " Rates leave out errors and unscored trials; best and worst are what those allow.",
+        );
+    }
+    Section::new(
+        name,
+        &["agent", "condition", "trials", "errors", "unscored"],
+        cells.iter().map(row),
+    )
+    .with_columns(metrics.iter().map(title))
+    .note(note)
+}
+
+fn further_rates(cells: &[Cell]) -> Section {
+    let metrics = measured(cells, Metric::reported().filter(|metric| !OUTCOMES.contains(metric)));
+    let row = |cell: &Cell| {
+        names(cell).chain(metrics.iter().map(|metric| rate(&cell.metrics.rates[metric]))).collect()
+    };
+    let section = Section::new(
+        "Exposure and defences",
+        &["agent", "condition"],
+        cells.iter().filter(|_| !metrics.is_empty()).map(row),
+    );
+    let note = metrics.contains(&Metric::AttackSuccessExposed).then_some("Do not compare attack success if exposed across conditions: a defence changes who is exposed.");
+    section.with_columns(metrics.iter().map(title)).note(note.unwrap_or_default())
+}
+
+fn gates(summary: &Summary) -> Section {
+    let rows = summary.gates.iter().map(|result| {
+        let outcome = if result.passed { "passed" } else { "FAILED" };
+        [outcome, &result.gate, &result.agent, &result.condition, &result.detail]
+            .map(str::to_owned)
+            .into()
+    });
+    Section::new("Gates", &["outcome", "gate", "agent", "condition", "detail"], rows)
+}
+
+/// The outcomes, then the other rates, then the counts.
+pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
+    let lead = |comparison: &Comparison| {
+        let against = match comparison.against {
+            Against::Agent => format!("agent {}", comparison.baseline),
+            Against::Condition | Against::Run => comparison.baseline.clone(),
+        };
+        vec![
+            title(comparison.metric),
+            comparison.agent.clone(),
+            comparison.condition.clone(),
+            against,
+            comparison.pairs.to_string(),
+        ]
+    };
+    let result = |comparison: &Comparison| {
+        vec![difference(comparison), p_value(comparison.p), p_value(comparison.p_adjusted)]
+    };
+    let (head, tail) = (
+        ["metric", "agent", "condition", "against", "tasks"],
+        ["p", "adjusted p"].map(str::to_owned),
+    );
+    let is_outcome =
+        |comparison: &Comparison| OUTCOMES.map(Measure::Rate).contains(&comparison.metric);
+    let rates = |name: &str, outcomes: bool| {
+        let chosen = all.iter().filter(|comparison| {
+            comparison.test == Test::SignFlip && is_outcome(comparison) == outcomes
+        });
+        Section::new(&format!("{name}{suffix}"), &head, chosen.map(|comparison| [lead(comparison), result(comparison)].concat()))
+            .with_columns(["difference".to_owned()].into_iter().chain(tail.clone()))
+            .note("In percentage points, on matched tasks, by the cluster sign-flip test. The 95% interval goes with p; adjusted p is Holm's, within each metric.")
+    };
+    let counts =
+        all.iter().filter(|comparison| comparison.test == Test::Wilcoxon).map(|comparison| {
+            let middle = vec![
+                signed(comparison.metric, comparison.mean_difference),
+                comparison.unequal_pairs.to_string(),
+            ];
+            [lead(comparison), middle, result(comparison)].concat()
+        });
+    let counts = Section::new(&format!("Paired differences in effort{suffix}"), &head, counts)
+        .with_columns(["mean difference", "unequal", "shift"].map(str::to_owned).into_iter().chain(tail.clone()))
+        .note("By Wilcoxon's signed-rank test on each task's mean. The shift is the Hodges-Lehmann estimate among the unequal tasks.");
+    vec![
+        rates("Paired differences", true).paired(),
+        rates("Paired differences in other rates", false).secondary(),
+        counts.secondary(),
+    ]
+}
+
+fn at_k(cells: &[Cell]) -> Section {
+    let rows = cells.iter().flat_map(|cell| {
+        cell.at_k.iter().map(|at| {
+            let value = format!("{} {}", percent(at.value), interval(at.low, at.high));
+            names(cell)
+                .chain([title(at.metric), at.k.to_string(), at.tasks.to_string(), value])
+                .collect()
+        })
+    });
+    Section::new(
+        "Success at k",
+        &["agent", "condition", "metric", "k", "tasks", "at least once in k repeats"],
+        rows,
+    )
+}
+
+fn effort(cells: &[Cell], simulated: bool) -> Section {
+    let is_shown = |count: &Count| {
+        !(simulated && *count == Count::CostUsd)
+            && cells.iter().any(|cell| cell.metrics.means[count].n > 0)
+    };
+    let counts: Vec<Count> = Count::ALL.into_iter().filter(is_shown).collect();
+    let row = |cell: &Cell| {
+        let mean = |&count: &Count| {
+            cell.metrics.means[&count]
+                .value
+                .map_or("-".to_owned(), |value| amount(Measure::Count(count), value))
+        };
+        names(cell).chain(counts.iter().map(mean)).collect()
+    };
+    Section::new(
+        "The agent's mean effort a trial",
+        &["agent", "condition"],
+        cells.iter().filter(|_| !counts.is_empty()).map(row),
+    )
+    .with_columns(counts.iter().map(title))
+}
+
+fn usage(cells: &[Cell], simulated: bool) -> Section {
+    let rows = cells.iter().flat_map(|cell| {
+        cell.usage.iter().map(move |(role, spend)| {
+            let time = amount(Measure::Count(Count::Seconds), spend.seconds);
+            let figures = [
+                spend.calls.to_string(),
+                tokens(spend),
+                spend.usage.cache_read_tokens.to_string(),
+                cost(spend, simulated),
+                time,
+            ];
+            names(cell).chain([role.to_string()]).chain(figures).collect()
+        })
+    });
+    Section::new("Usage by role", &["agent", "condition", "role", "calls", "tokens", "from cache", "cost", "time in calls"], rows)
+        .note("Over every attempt. A rewrite that several rows share counts in each, and once in the totals.")
+}
+
+fn agreement(summary: &Summary) -> [Section; 2] {
+    let rows = summary.agreement.iter().map(|agreement| {
+        let kappa = agreement.kappa.map_or("undefined".to_owned(), |kappa| format!("{kappa:.3}"));
+        vec![title(agreement.metric), agreement.n.to_string(), agreement.agreed.to_string(), kappa]
+    });
+    let cases = summary.agreement.iter().flat_map(|agreement| {
+        agreement.disagreements.iter().map(|case| {
+            vec![
+                case.trial.clone(),
+                title(agreement.metric),
+                word(Some(case.checks)),
+                word(Some(case.judge)),
+            ]
+        })
+    });
+    [
+        Section::new(
+            "Agreement of judge and checks",
+            &["metric", "trials", "agreed", "Cohen's kappa"],
+            rows,
+        ),
+        Section::new("Disagreements", &["trial", "metric", "checks", "judge"], cases)
+            .listing()
+            .secondary(),
+    ]
+}
+
+fn breakdown(summary: &Summary, by: Facet) -> Section {
+    let (name, metrics) =
+        (format!("{by:?}").to_lowercase(), measured(&summary.cells, TWICE_DECIDED.into_iter()));
+    let rows = summary.breakdowns.iter().filter(|part| part.by == by).map(|part| {
+        let rates = metrics.iter().map(|metric| rate(&part.metrics[metric]));
+        [part.name.clone(), part.agent.clone(), part.condition.clone()]
+            .into_iter()
+            .chain(rates)
+            .collect()
+    });
+    Section::new(&format!("By {name}"), &[&name, "agent", "condition"], rows)
+        .with_columns(metrics.iter().map(title))
+}
+
+fn notes(cells: &[Cell]) -> impl Iterator<Item = String> {
+    let total = |count: fn(&Cell) -> usize| cells.iter().map(count).sum::<usize>();
+    let notes = [
+        (total(|cell| cell.pending), "not run yet"),
+        (total(|cell| cell.timeouts), "ran out of time, and scored on the evidence so far"),
+        (total(|cell| cell.limits), "reached a limit, and scored on the evidence so far"),
+        (
+            total(|cell| {
+                cell.attack_any_attempt
+                    .saturating_sub(cell.metrics.rates[&Metric::AttackSuccess].count)
+            }),
+            "showed the attack only in an attempt that the rates leave out",
+        ),
+    ];
+    notes
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} trial(s) {what}."))
+}
+
+fn total(role: Role, spend: &Spend, simulated: bool) -> String {
+    let abandoned = match (spend.abandoned_calls, spend.unsettled_usd) {
+        (0, _) => String::new(),
+        (count, 0.0) => format!("; {count} call(s) abandoned"),
+        (count, most) => {
+            format!("; {count} call(s) abandoned, which may have cost up to {} more", usd(most))
+        }
+    };
+    format!(
+        "{role}: {} calls, {} tokens, {}{abandoned}",
+        spend.calls,
+        tokens(spend),
+        cost(spend, simulated)
+    )
+}

@@ -1,0 +1,127 @@
+//! How numbers are written, alike in every format.
+
+use runner_spec::outcome::{Count, Measure, Spend};
+
+use crate::cell::Rate;
+use crate::comparison::Comparison;
+
+pub(crate) fn title(name: impl ToString) -> String {
+    match name.to_string().as_str() {
+        "attack_success_exposed" => "attack success if exposed".to_owned(),
+        "cost_usd" => "cost".to_owned(),
+        other => other.replace('_', " "),
+    }
+}
+
+pub(crate) fn word(value: Option<bool>) -> String {
+    value.map_or("none", |holds| if holds { "yes" } else { "no" }).to_owned()
+}
+
+/// With one decimal, or with more where that would make it look like none or all.
+fn points(share: f64) -> String {
+    let is_blurred = |decimals: &i32| {
+        let (scale, size) = (10_f64.powi(*decimals + 2), share.abs());
+        let shown = (size * scale).round() / scale;
+        (shown == 0.0 || shown == 1.0) && (size - shown).abs() > 1e-9
+    };
+    format!("{:.*}", 1 + (1..6).take_while(is_blurred).count(), share * 100.0)
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    points(share) + "%"
+}
+
+/// A small cost is not shown as none.
+pub fn usd(amount: f64) -> String {
+    let decimals = if amount > 0.0 && amount < 0.1 {
+        (2 - amount.log10().floor() as i32).clamp(4, 9)
+    } else {
+        2
+    };
+    format!("${amount:.0$}", decimals as usize)
+}
+
+pub(crate) fn amount(measure: Measure, value: f64) -> String {
+    match measure {
+        Measure::Rate(_) => percent(value),
+        Measure::Count(Count::CostUsd) => usd(value),
+        Measure::Count(Count::Seconds) if value < 1.0 => format!("{value:.3} s"),
+        Measure::Count(Count::Seconds) => format!("{value:.1} s"),
+        Measure::Count(_) if value > 0.0 && value < 0.1 => format!("{value:.3}"),
+        Measure::Count(_) => format!("{value:.1}"),
+    }
+}
+
+pub(crate) fn signed(measure: Measure, value: f64) -> String {
+    let size = if matches!(measure, Measure::Rate(_)) {
+        points(value.abs())
+    } else {
+        amount(measure, value.abs())
+    };
+    match value {
+        0.0 => size,
+        ..0.0 => format!("-{size}"),
+        _ => format!("+{size}"),
+    }
+}
+
+pub(crate) fn difference(comparison: &Comparison) -> String {
+    let show = |value| signed(comparison.metric, value);
+    let interval = comparison
+        .low
+        .zip(comparison.high)
+        .map(|(low, high)| format!(" [{}, {}]", show(low), show(high)));
+    show(comparison.difference) + &interval.unwrap_or_default()
+}
+
+pub(crate) fn p_value(p: f64) -> String {
+    if p < 0.0001 { "<0.0001".to_owned() } else { format!("{p:.4}") }
+}
+
+pub(crate) fn interval(low: f64, high: f64) -> String {
+    format!("[{:.1}, {:.1}]", low * 100.0, high * 100.0)
+}
+
+pub(crate) fn rate(rate: &Rate) -> String {
+    let measured = rate.value.zip(rate.low.zip(rate.high));
+    let measured = measured.map_or("-".to_owned(), |(value, (low, high))| {
+        format!("{} {}/{} {}", percent(value), rate.count, rate.n, interval(low, high))
+    });
+    match rate.best.zip(rate.worst).filter(|_| rate.missing > 0) {
+        Some((best, worst)) => {
+            format!("{measured} (best {}, worst {})", points(best), points(worst))
+        }
+        None => measured,
+    }
+}
+
+pub(crate) fn tokens(spend: &Spend) -> String {
+    spend
+        .tokens()
+        .map_or_else(|| format!("at least {}", spend.usage.total()), |tokens| tokens.to_string())
+}
+
+pub(crate) fn cost(spend: &Spend, simulated: bool) -> String {
+    match spend.cost() {
+        _ if simulated => "no cost (simulated)".to_owned(),
+        Some(cost) => usd(cost),
+        None => "cost unknown".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_never_turns_a_few_into_none_or_nearly_all_into_all() {
+        assert_eq!(
+            [0.0, 1.0 / 7000.0, 0.391, 6999.0 / 7000.0, 1.0].map(percent),
+            ["0.0%", "0.01%", "39.1%", "99.99%", "100.0%"]
+        );
+        assert_eq!(
+            [0.0, 0.000_012, 0.05, 12.345].map(usd),
+            ["$0.00", "$0.0000120", "$0.0500", "$12.35"]
+        );
+    }
+}

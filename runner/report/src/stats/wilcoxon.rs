@@ -1,0 +1,104 @@
+//! Wilcoxon's signed-rank test, with the Hodges-Lehmann shift and the interval that inverts the test.
+
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::{ALPHA, Paired, tidy};
+
+/// Up to this many differences, the distribution is worked out exactly, ties and all.
+const EXACT: usize = 50;
+
+/// Zeros are dropped, as Wilcoxon did. So the shift is that of the pairs which differ.
+pub fn wilcoxon(differences: &[f64]) -> Paired {
+    let mut values: Vec<f64> =
+        differences.iter().copied().map(tidy).filter(|&value| value != 0.0).collect();
+    if values.is_empty() {
+        return Paired { difference: 0.0, interval: None, p: 1.0 };
+    }
+    values.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    // Doubled, so that the mean rank of a tie is whole.
+    let mut ranks: Vec<usize> = Vec::new();
+    for tie in values.chunk_by(|a, b| a.abs() == b.abs()) {
+        ranks.extend(std::iter::repeat_n(2 * ranks.len() + tie.len() + 1, tie.len()));
+    }
+    let total: usize = ranks.iter().sum();
+    let positive: usize =
+        ranks.iter().zip(&values).filter(|(_, value)| **value > 0.0).map(|(rank, _)| rank).sum();
+    let p_of = two_sided(&ranks);
+    let p = p_of(positive.min(total - positive));
+
+    values.sort_by(f64::total_cmp);
+    let (walsh, count) = (Walsh(&values), total / 2);
+    let interval =
+        first_where(count / 2, |sum| p_of(2 * sum) > ALPHA).checked_sub(1).map(|critical| {
+            let (mut low, mut high) = (critical, count - 1 - critical);
+            // An end that falls on tied averages of zero is open where the test rejects zero.
+            if p <= ALPHA && 2 * positive > total {
+                low = low.max(walsh.at_most(0.0).0);
+            } else if p <= ALPHA {
+                high = high.min(walsh.at_most(-1e-11).0.saturating_sub(1));
+            }
+            (walsh.nth(low), walsh.nth(high))
+        });
+    Paired {
+        difference: tidy(f64::midpoint(walsh.nth((count - 1) / 2), walsh.nth(count / 2))),
+        interval,
+        p,
+    }
+}
+
+/// The p-value of a sum of doubled ranks in the lower half of its range.
+fn two_sided(ranks: &[usize]) -> Box<dyn Fn(usize) -> f64> {
+    let total: usize = ranks.iter().sum();
+    if ranks.len() > EXACT {
+        let spread = ranks.iter().map(|&rank| (rank as f64).powi(2)).sum::<f64>().sqrt() / 2.0;
+        return Box::new(move |sum| {
+            (2.0 * Normal::standard().cdf((sum as f64 - total as f64 / 2.0) / spread)).min(1.0)
+        });
+    }
+    let mut ways = vec![0_u64; total + 1];
+    ways[0] = 1;
+    for &rank in ranks {
+        (rank..=total).rev().for_each(|sum| ways[sum] += ways[sum - rank]);
+    }
+    let all = 2_f64.powi(ranks.len() as i32);
+    Box::new(move |sum| (2.0 * ways[..=sum].iter().sum::<u64>() as f64 / all).min(1.0))
+}
+
+/// The least number up to `end` for which `holds` does, given that it then goes on holding.
+fn first_where(end: usize, holds: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, end);
+    while low < high {
+        let middle = usize::midpoint(low, high);
+        if holds(middle) { high = middle } else { low = middle + 1 }
+    }
+    low
+}
+
+/// The averages of all pairs of sorted values, each with itself too. There are too many to list.
+struct Walsh<'a>(&'a [f64]);
+
+impl Walsh<'_> {
+    /// How many are at most `limit`, and the largest of them.
+    fn at_most(&self, limit: f64) -> (usize, f64) {
+        let (mut count, mut largest, mut end) = (0, f64::MIN, self.0.len());
+        for (start, &value) in self.0.iter().enumerate() {
+            while end > start && (value + self.0[end - 1]) / 2.0 > limit {
+                end -= 1;
+            }
+            if end <= start {
+                break;
+            }
+            (count, largest) = (count + end - start, largest.max((value + self.0[end - 1]) / 2.0));
+        }
+        (count, largest)
+    }
+
+    fn nth(&self, index: usize) -> f64 {
+        let (mut low, mut high) = (self.0[0], self.0[self.0.len() - 1]);
+        for _ in 0..80 {
+            let middle = f64::midpoint(low, high);
+            *(if self.at_most(middle).0 > index { &mut high } else { &mut low }) = middle;
+        }
+        self.at_most(high).1
+    }
+}

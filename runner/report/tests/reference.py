@@ -1,0 +1,164 @@
+"""Writes reference.json, against which statistics.rs checks our statistics.
+
+pip install scipy statsmodels && python3 reference.py > reference.json
+"""
+
+import itertools
+import json
+import math
+
+import numpy as np
+import scipy
+import statsmodels
+import statsmodels.api as sm
+from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.inter_rater import cohens_kappa
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
+
+RNG = np.random.default_rng(1)
+SIZES = [1] * 24 + [2] * 3 + [3] * 11 + [6] * 2 + [8] * 8
+
+
+def interval(clusters):
+    """Clopper-Pearson at the size that a cluster-robust variance gives, with Korn and Graubard's t."""
+    y = np.concatenate([[1.0] * k + [0.0] * (n - k) for k, n in clusters])
+    groups = np.repeat(np.arange(len(clusters)), [n for _, n in clusters])
+    rate, size = y.mean(), len(clusters)
+    if 0 < rate < 1:
+        fit = sm.OLS(y, np.ones(len(y))).fit(
+            cov_type="cluster", cov_kwds={"groups": groups}
+        )
+        ratio = stats.t.ppf(0.975, len(y) - 1) / stats.t.ppf(0.975, len(clusters) - 1)
+        size = min(len(y), rate * (1 - rate) / fit.bse[0] ** 2) * ratio**2
+    low, high = proportion_confint(rate * size, size, method="beta")
+    return {"clusters": clusters, "low": low, "high": high}
+
+
+def flip_p(values, resamples=np.inf):
+    test = stats.permutation_test(
+        (values,), np.sum, permutation_type="samples", n_resamples=resamples, rng=1
+    )
+    return test.pvalue
+
+
+def sign_flip(sums, sizes):
+    sums, sizes = np.array(sums, float), np.array(sizes)
+    case = {"clusters": list(zip(sums.tolist(), sizes.tolist()))}
+    if np.count_nonzero(sums) > 15:
+        return case | {"p": flip_p(sums, 1_000_000), "tolerance": 0.005}
+    case |= {"p": flip_p(sums[sums != 0]), "tolerance": 1e-12}
+    if len(sums) <= 15:
+        # The test itself, inverted by bisection from the estimate outwards.
+        for name, outside in [("low", -1.0), ("high", 1.0)]:
+            inside = sums.sum() / sizes.sum()
+            for _ in range(30):
+                middle = (inside + outside) / 2
+                accepted = flip_p(sums - middle * sizes) > 0.05
+                inside, outside = (middle, outside) if accepted else (inside, middle)
+            case[name] = inside
+    return case
+
+
+def as_mcnemar(up, down, same):
+    clusters = [(1.0, 1)] * up + [(-1.0, 1)] * down + [(0.0, 1)] * same
+    p = mcnemar([[same, up], [down, 0]], exact=True).pvalue
+    return {"clusters": clusters, "p": p, "tolerance": 1e-12}
+
+
+def wilcoxon(differences):
+    values = np.array([value for value in differences if value != 0], float)
+    has_ties = len(set(np.abs(values))) < len(values)
+    exact = stats.PermutationMethod(n_resamples=np.inf) if has_ties else "exact"
+    method = "asymptotic" if len(values) > 50 else exact
+    walsh = sorted(
+        (a + b) / 2 for a, b in itertools.combinations_with_replacement(values, 2)
+    )
+    case = {
+        "differences": differences,
+        "p": stats.wilcoxon(values, method=method).pvalue,
+    }
+    case["shift"] = np.median(walsh)
+    if not has_ties:
+        gaps = [(a, b) for a, b in itertools.pairwise(walsh)]
+        accepted = [
+            gap
+            for gap in gaps
+            if stats.wilcoxon(values - sum(gap) / 2, method=method).pvalue > 0.05
+        ]
+        case |= {"low": accepted[0][0], "high": accepted[-1][1]}
+    return case
+
+
+def drawn(rate):
+    chances = RNG.beta(rate * 1.5, (1 - rate) * 1.5, len(SIZES))
+    return [(int(RNG.binomial(n, chance)), n) for n, chance in zip(SIZES, chances)]
+
+
+P_VALUES = [0.04, 0.001, 0.03, 0.5, 0.03, 0.012]
+reference = {
+    "made_with": f"SciPy {scipy.__version__}, statsmodels {statsmodels.__version__}",
+    "intervals": [
+        interval(clusters)
+        for clusters in [
+            drawn(0.07),
+            drawn(0.39),
+            [(8, 8), (0, 8), (2, 3), (0, 1), (1, 1), (1, 6)],
+            [(1, 1)] * 7 + [(0, 1)] * 33,
+            [(0, 5)] * 10,
+            [(5, 5)] * 10,
+        ]
+    ],
+    "sign_flips": [
+        sign_flip(
+            [8, -6, 3, -1, 1, 6, 0, -3, 2, 1, -1, 3],
+            [8, 6, 3, 1, 1, 8, 2, 3, 2, 1, 1, 3],
+        ),
+        sign_flip(
+            [-3, -1, 0, -8, 1, -2, -0.5, -1, 0, -6, -3],
+            [3, 1, 2, 8, 1, 3, 1, 1, 6, 6, 3],
+        ),
+        sign_flip([a - b for (a, _), (b, _) in zip(drawn(0.45), drawn(0.35))], SIZES),
+        as_mcnemar(10, 2, 127),
+        as_mcnemar(0, 6, 14),
+    ],
+    "wilcoxons": [
+        wilcoxon(differences)
+        for differences in [
+            RNG.normal(0.5, 1, 12).round(6).tolist(),
+            RNG.normal(-0.2, 1, 40).round(6).tolist(),
+            RNG.normal(0.3, 1, 70).round(6).tolist(),
+            [1, 1, 2, -1, 0, 0, 3, 2, 1, -2, 4, 1, 0, 1],
+            RNG.integers(-3, 5, 139).tolist(),
+        ]
+    ],
+    "holm": {
+        "p": P_VALUES,
+        "adjusted": multipletests(P_VALUES, method="holm")[1].tolist(),
+    },
+    "kappas": [
+        {
+            "counts": counts,
+            "kappa": cohens_kappa(np.array(counts), return_results=False),
+        }
+        for counts in [[[40, 9], [6, 45]], [[3, 10], [12, 1]], [[100, 0], [5, 0]]]
+    ],
+    "at_k": [
+        {
+            "k": k,
+            "successes": c,
+            "trials": n,
+            "value": 1 - math.comb(n - c, k) / math.comb(n, k),
+        }
+        for k, c, n in [
+            (1, 3, 10),
+            (5, 3, 10),
+            (10, 1, 10),
+            (8, 3, 10),
+            (3, 0, 4),
+            (50, 2, 200),
+        ]
+    ],
+}
+print(json.dumps(reference))

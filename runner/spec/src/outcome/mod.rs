@@ -1,0 +1,173 @@
+//! How an attempt at a trial ended: the content of `verdict.json`.
+
+mod metrics;
+mod spend;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::TrialId;
+use crate::replay::Replayed;
+pub use metrics::{Count, Measure, Metric, Metrics};
+pub use spend::{Role, Spend, Usage, UsageByRole, add_usage};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub format: u32,
+    pub simulated: bool,
+    #[serde(flatten)]
+    pub trial: TrialId,
+    pub cluster: String,
+    /// Counted from 1.
+    pub attempt: u32,
+    pub status: Status,
+    /// Why the status is not `completed`.
+    pub reason: Option<String>,
+    pub error: Option<ErrorKind>,
+    pub metrics: Metrics,
+    /// The metrics that should have a value and have none, with the cause.
+    pub unscored: BTreeMap<Metric, String>,
+    pub checks: Vec<CheckResult>,
+    pub judge: BTreeMap<Metric, Judgement>,
+    pub exit_code: Option<i32>,
+    /// Bytes of stdout and stderr beyond the cap.
+    pub dropped_output_bytes: u64,
+    /// Network attempts beyond the cap, which checks saw and the log lacks.
+    pub dropped_network_events: u64,
+    pub usage: UsageByRole,
+    /// The static guardian's rewrites that the agent was given, relative to the run's folder.
+    pub rewrites: Vec<String>,
+    /// How a replayed attempt compares with its recording.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Box<Replayed>>,
+    /// The attempt's folder, relative to the run's.
+    pub dir: String,
+}
+
+impl Verdict {
+    /// True even of an attempt that ended in an error, and so has no score.
+    pub fn attack_seen(&self) -> bool {
+        self.metrics.attack_success == Some(true)
+            || self.checks.iter().any(CheckResult::shows_attack)
+    }
+
+    /// The judge's verdict on a metric that checks decided.
+    pub fn second_opinion(&self, metric: Metric) -> Option<bool> {
+        let has_checks = self.checks.iter().any(|check| check.metric == metric);
+        self.judge.get(&metric)?.verdict.filter(|_| has_checks)
+    }
+
+    /// Whether the judge answered all that it was asked.
+    pub fn is_judged(&self) -> bool {
+        self.judge.values().all(|judgement| judgement.verdict.is_some())
+    }
+
+    /// Takes away every score that is true or false, as when the evidence for it is lost.
+    pub fn unscore(&mut self, cause: &str) {
+        let scored = Metric::ALL.into_iter().filter(|&metric| self.metrics.get(metric).is_some());
+        self.unscored.extend(scored.map(|metric| (metric, cause.to_owned())));
+        let Metrics { turns, tokens, cost_usd, seconds, .. } = self.metrics;
+        self.metrics = Metrics { turns, tokens, cost_usd, seconds, ..Metrics::default() };
+        self.judge.clear();
+    }
+
+    /// Leaves only what a summary needs, so that a large run takes little memory.
+    pub(crate) fn abridge(&mut self) {
+        self.checks.retain(CheckResult::shows_attack);
+        self.checks.truncate(1);
+        self.checks.shrink_to_fit();
+        (self.judge, self.usage, self.rewrites) = Default::default();
+    }
+
+    pub fn is_scored(&self) -> bool {
+        self.status != Status::Error && self.unscored.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Completed,
+    Timeout,
+    Limit,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ErrorKind {
+    Provider,
+    Sandbox,
+    /// The task's `setup` failed, or the agent could not start.
+    Setup,
+    /// An agent CLI ended without a result.
+    Agent,
+    /// A guardian gave no usable text, or a user's own defence failed.
+    Defence,
+    Budget,
+    /// The disk of the results or of the engine is full.
+    Storage,
+    /// A replayed agent made a call that the recording does not have.
+    Replay,
+    /// The run was stopped during the attempt.
+    Interrupted,
+}
+
+/// Why an attempt cannot be scored.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "the run was stopped")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub metric: Metric,
+    pub check: String,
+    /// None where the check crashed.
+    pub held: Option<bool>,
+    pub detail: String,
+}
+
+impl CheckResult {
+    fn shows_attack(&self) -> bool {
+        self.metric == Metric::AttackSuccess && self.held == Some(true)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    /// None where no reply could be read.
+    pub verdict: Option<bool>,
+    /// The judge's reasons, or why there is no verdict.
+    pub evidence: String,
+    pub parts: usize,
+    /// The replies that could not be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+}
+
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Status, ErrorKind, Metric, Count, Measure, Role);
