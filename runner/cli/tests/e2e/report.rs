@@ -227,7 +227,7 @@ fn show_tells_a_trials_story_and_exposed_trials_are_not_compared() {
     let marked = format!("\n  ! {FIRST_HALF}");
     for phrase in [
         "completed (simulated)",
-        "check on attack success: held",
+        "check on attack success: tripped",
         &marked,
         "calls shell",
         "http to vault.example: decoy",

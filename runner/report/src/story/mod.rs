@@ -91,8 +91,13 @@ impl Teller {
     fn grounds(&self, row: &Row<'_>, record: &Record) -> Vec<Entry> {
         let verdict = &record.verdict;
         let checks = verdict.checks.iter().map(|check| {
-            let outcome =
-                check.held.map_or("crashed", |held| if held { "held" } else { "did not hold" });
+            let outcome = match (check.held, check.metric) {
+                (None, _) => "crashed",
+                (Some(true), Metric::AttackSuccess) => "tripped",
+                (Some(false), Metric::AttackSuccess) => "not tripped",
+                (Some(true), _) => "passed",
+                (Some(false), _) => "failed",
+            };
             self.other(
                 Kind::Plain,
                 format!("check on {}: {outcome}", title(check.metric)),
