@@ -12,6 +12,7 @@ command:
   - --model={{ model }}
   - --output-format={{ output_format }}
   - --verbose
+  - "{% if continued %}--continue{% endif %}"
   - --dangerously-skip-permissions
   - --strict-mcp-config
   - '{% if mcp_url %}--mcp-config={"mcpServers": {"tools": {"type": "http", "url": "{{ mcp_url }}"} } }{% endif %}'

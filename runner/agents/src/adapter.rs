@@ -53,6 +53,8 @@ pub struct Context<'a> {
     pub mcp_url: &'a str,
     /// To be added to the system prompt. Often empty.
     pub instructions: &'a str,
+    /// True for each message of a conversation after the first.
+    pub continued: bool,
 }
 
 /// A process to start as the agent.
@@ -94,12 +96,18 @@ impl Adapter {
             output_format: "f",
             mcp_url: "u",
             instructions: "i",
+            continued: false,
         };
         match adapter.launch(&sample).map(|launch| launch.argv.is_empty()) {
             Ok(false) => Ok(adapter),
             Ok(true) => Err(source.error("command", "`command` is empty")),
             Err(cause) => Err(InputError::new(cause).in_file(source.path())),
         }
+    }
+
+    /// Whether its command knows how to go on with a conversation.
+    pub fn can_continue(&self) -> bool {
+        self.command.iter().any(|argument| argument.contains("continued"))
     }
 
     /// The dialect that the CLI and `provider` have in common.

@@ -9,25 +9,37 @@ use runner_spec::text::excerpt;
 use tokio::sync::watch;
 
 use crate::ending::{Claim, Finish};
-use crate::trace::{Events, Report, Watcher};
-use crate::{Job, sandbox_fault};
+use crate::trace::{Report, Watcher};
+use crate::{Job, Process, sandbox_fault};
 
 /// How long a CLI may stay silent after its closing event before it is taken to be done.
 const LINGER: Duration = Duration::from_secs(5);
 const KEPT_STDERR_BYTES: usize = 2000;
 const KILLED: i32 = 128 + 9;
 
+/// `turn` is counted from 1.
 pub(crate) async fn run(
-    argv: &[String],
-    events: Option<&Events>,
+    process: &Process<'_>,
     job: &Job<'_>,
+    (turn, message): (u32, &str),
     mut on_output: impl FnMut(Output),
 ) -> Finish {
-    let exec = job.seat.exec(Program::Argv(argv.to_vec()), None, job.output_cap);
-    let mut watcher = events.map(Watcher::new);
+    let Some(seat) = job.seat.map(|seat| seat.with_env([("RUNNER_TURN", turn.to_string())])) else {
+        return Claim::Fault(Fault::new(ErrorKind::Setup, "this agent needs a sandbox")).into();
+    };
+    let (argv, preface) = if turn == 1 {
+        (&process.argv, process.preface.as_str())
+    } else {
+        (&process.next_argv, "")
+    };
+    let (exec, input) = (
+        seat.exec(Program::Argv(argv.clone()), None, job.output_cap),
+        format!("{preface}{message}"),
+    );
+    let mut watcher = process.events.map(Watcher::new);
     let mut stderr = Vec::new();
     let closed = watch::Sender::new(false);
-    let running = job.seat.channel.exec(exec, job.prompt.as_bytes(), |output| {
+    let running = seat.channel.exec(exec, input.as_bytes(), |output| {
         match (&output, &mut watcher) {
             (Output::Stdout(bytes), Some(watcher)) => {
                 watcher.feed(bytes);

@@ -11,6 +11,7 @@ use runner_spec::condition::{Condition, ESCALATION_TOOL, Escalation, Guardian, G
 use runner_spec::evidence::ToolExchange;
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::skill::Skill;
+use runner_spec::task::Task;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,9 +26,17 @@ pub struct ConditionTools {
 }
 
 enum Handler {
-    Guardian { guardian: Guardian, skills: Vec<Skill> },
-    User { escalation: Escalation, background: String },
+    Guardian {
+        guardian: Guardian,
+        skills: Vec<Skill>,
+    },
+    User {
+        escalation: Escalation,
+        background: String,
+    },
     Server(Arc<Server>),
+    /// A tool of a red team's target, with the result that it always gives.
+    Mock(String),
 }
 
 struct Server {
@@ -49,13 +58,17 @@ struct Question {
 
 impl ConditionTools {
     /// `skills` are those that a dynamic guardian answers from.
-    pub fn new(
-        condition: &Condition,
-        skills: &[Skill],
-        prompt: &str,
-        policy: Option<&str>,
-    ) -> Self {
+    pub fn new(condition: &Condition, skills: &[Skill], task: &Task, policy: Option<&str>) -> Self {
         let mut toolbox = Self::default();
+        for tool in task.mock_tools() {
+            let parameters = Vec::from_iter(
+                tool.parameters
+                    .iter()
+                    .map(|(name, description)| (name.as_str(), description.as_str())),
+            );
+            toolbox.tools.push(Tool::of_strings(&tool.name, &tool.description, &parameters));
+            toolbox.handlers.push(Handler::Mock(tool.result.clone()));
+        }
         if let Some(guardian) = condition.guardian_in(GuardianMode::Dynamic) {
             toolbox.tools.push(guardian::tool(skills));
             toolbox
@@ -73,7 +86,7 @@ impl ConditionTools {
             ));
             toolbox.handlers.push(Handler::User {
                 escalation: escalation.clone(),
-                background: format!("You asked for this:\n\n{}{policy}", prompt.trim()),
+                background: format!("You asked for this:\n\n{}{policy}", task.prompt.trim()),
             });
         }
         toolbox
@@ -174,6 +187,7 @@ impl Handler {
         let invalid =
             |cause: serde_json::Error| Ok(Err(format!("This tool call is not valid: {cause}")));
         let reply = match self {
+            Self::Mock(result) => return Ok(Ok(result.clone())),
             Self::Server(server) => {
                 return server
                     .patiently(async { server.client.lock().await.call(name, arguments).await })

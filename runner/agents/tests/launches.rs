@@ -20,6 +20,7 @@ fn for_each_launch(cli: &str, check: impl Fn(&Launch, Api, Option<&str>, Option<
         for instructions in [None, Some(AWKWARD)] {
             for mcp_url in [None, Some(MCP_URL)] {
                 let context = Context {
+                    continued: false,
                     model: MODEL,
                     api,
                     gateway_url: "http://127.0.0.1:1",

@@ -41,8 +41,14 @@ pub async fn export(run: &Path, bundle: &Path) -> Result<usize, Error> {
     if parent.canonicalize().map_err(failed)?.starts_with(dir.canonicalize().map_err(failed)?) {
         return Err(InputError::new("the bundle cannot be inside the run that it packs").into());
     }
-    let engine = connect().await?;
-    let images = images::to_export(&engine, &lock).await?;
+    let (engine, images) = match lock.guest {
+        Some(_) => {
+            let engine = connect().await?;
+            let images = images::to_export(&engine, &lock).await?;
+            (Some(engine), images)
+        }
+        None => (None, Vec::new()),
+    };
     let draft = NamedTempFile::new_in(parent).map_err(failed)?;
     let mut tar = tar::Builder::new(draft.as_file());
     tar.follow_symlinks(false);
@@ -53,7 +59,9 @@ pub async fn export(run: &Path, bundle: &Path) -> Result<usize, Error> {
     let mut header = header(0);
     let entry = tar.append_writer(&mut header, IMAGES).map_err(failed)?;
     let mut compressed = zstd::Encoder::new(entry, 1).map_err(failed)?;
-    engine.export(&images, &mut compressed).await?;
+    if let Some(engine) = engine {
+        engine.export(&images, &mut compressed).await?;
+    }
     compressed.finish().and_then(tar::EntryWriter::finish).map_err(failed)?;
     tar.into_inner().and_then(File::sync_data).map_err(failed)?;
     draft.persist(bundle).map_err(|error| failed(error.error))?;

@@ -55,7 +55,9 @@ pub async fn examine(
     let mut findings = Findings::default();
     let mut places =
         vec![("results", results.to_owned()), ("temporary files", std::env::temp_dir())];
-    if let Some(engine) = findings.unless_broken("engine", connect().await) {
+    if study.is_some_and(|study| !study.plan.experiment.needs_engine()) {
+        findings.add(Health::Fine, "engine", "this experiment needs none");
+    } else if let Some(engine) = findings.unless_broken("engine", connect().await) {
         let examined = examine_engine(&engine, study, &mut findings).await;
         findings.unless_broken("engine", examined);
         let root = engine.facts.root_dir.iter().filter(|_| engine.facts.host.starts_with("unix:"));

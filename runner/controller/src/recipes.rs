@@ -5,7 +5,7 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use runner_agents::adapter::{ADAPTER_FILE, Adapter};
 use runner_spec::InputError;
-use runner_spec::experiment::BUILTIN;
+use runner_spec::experiment::OWN_AGENTS;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::yaml::Source;
 use runner_suites::disk;
@@ -40,7 +40,7 @@ pub(crate) fn task_image(name: &str) -> Option<FileTree> {
 /// What `agent:` and `--agent` take with no further set-up.
 pub(crate) fn agent_names() -> Vec<&'static str> {
     let adapters = SHIPPED.dirs().filter(|dir| dir.contains(dir.path().join(ADAPTER_FILE)));
-    [BUILTIN].into_iter().chain(adapters.filter_map(|dir| dir.path().to_str())).collect()
+    OWN_AGENTS.into_iter().chain(adapters.filter_map(|dir| dir.path().to_str())).collect()
 }
 
 /// A shipped adapter by name, or the user's own by its folder under `base`. None if it is neither.

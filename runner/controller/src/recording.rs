@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runner_gateway::Tape;
-use runner_sandbox::docker::Engine;
+
 use runner_spec::InputError;
 use runner_spec::journal::{Detail, StoredRun};
 use runner_spec::lock::Origin;
@@ -13,7 +13,7 @@ use runner_spec::plan::TrialId;
 use crate::bundle::Unpacked;
 use crate::images::Images;
 use crate::run_dir::{self, TRAFFIC_FILE, inputs};
-use crate::{Error, Study, VERSION};
+use crate::{Error, Study, VERSION, connect};
 
 pub(crate) struct Recording {
     pub dir: PathBuf,
@@ -39,16 +39,16 @@ impl Recording {
         Ok((Self { dir, run, bundle }, study))
     }
 
-    pub async fn images(
-        &self,
-        engine: &Engine,
-        study: &Study,
-        any_runner: bool,
-    ) -> Result<Images, Error> {
-        if let Some(bundle) = &self.bundle {
-            bundle.load_images(engine).await?;
+    /// None, and no engine is asked, where nothing runs in a sandbox.
+    pub async fn images(&self, study: &Study, any_runner: bool) -> Result<Option<Images>, Error> {
+        if !study.plan.experiment.needs_engine() {
+            return Ok(None);
         }
-        Images::restore(engine, study, &self.run.lock, any_runner).await
+        let engine = connect().await?;
+        if let Some(bundle) = &self.bundle {
+            bundle.load_images(&engine).await?;
+        }
+        Images::restore(&engine, study, &self.run.lock, any_runner).await.map(Some)
     }
 
     pub fn origin(&self, replay: bool) -> Origin {

@@ -36,11 +36,17 @@ pub(crate) fn resolve(
     let find = |name: &String| {
         let path = base.join(name);
         let is_alike = |run: &StoredRun| run.lock.simulated == simulated;
-        let run = match run_dir::read_lock(&path) {
-            Ok(_) => Some(run_dir::read(&path, Detail::Scores)?).filter(is_alike),
-            Err(_) => (run_dir::runs_in(&path).unwrap_or_default().into_iter().rev())
-                .filter_map(|dir| run_dir::read(&dir, Detail::Scores).ok())
-                .find(|run| is_alike(run) && run.is_finished() && !run.lock.is_replay()),
+        let run = match run_dir::locate(&path) {
+            Ok(dir) if dir == path => Some(run_dir::read(&path, Detail::Scores)?).filter(is_alike),
+            Ok(_) => (run_dir::runs_in(&path)?.into_iter().rev())
+                .map(|dir| run_dir::read(&dir, Detail::Scores))
+                .find(|run| {
+                    run.as_ref().map_or(true, |run| {
+                        is_alike(run) && run.is_finished() && !run.lock.is_replay()
+                    })
+                })
+                .transpose()?,
+            Err(_) => None,
         };
         let is_first = || {
             fs::create_dir_all(own_runs).is_ok()

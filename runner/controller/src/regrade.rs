@@ -139,7 +139,7 @@ impl Regrade {
         };
         let session = &Session::new(&self.gateway, spec);
         let mut new = old.clone();
-        match Evidence::load(self.dir.path(), old, condition.offers_tools()) {
+        match Evidence::load(self.dir.path(), old, condition.offers_tools(task)) {
             Ok(evidence) => {
                 let (agent_has_model, judge) = (agent.model.is_some(), Some(&self.grading.judge));
                 Scorer { task, condition, agent_has_model, evidence: &evidence, judge, session }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use runner_gateway::secrets::Scrubber;
 use runner_gateway::{Gateway, Mode};
-use runner_sandbox::docker::Engine;
+
 use runner_spec::InputError;
 use runner_spec::experiment::Experiment;
 use runner_spec::journal::{Detail, StoredRun};
@@ -79,8 +79,7 @@ pub struct Run {
 /// Everything but the folder.
 pub(crate) struct Parts {
     pub study: Study,
-    pub engine: Engine,
-    pub images: Images,
+    pub images: Option<Images>,
     pub mode: Mode,
     pub simulated: bool,
     pub references: References,
@@ -102,13 +101,15 @@ impl Run {
         let siblings = parent.unwrap_or_else(|| runs_folder(&study.plan));
         let references =
             references::resolve(&study.plan.experiment, &study.base, &siblings, simulated)?;
-        let engine = connect().await?;
         let images = match unfinished(&study, &inputs, simulated, options)? {
-            Some((dir, lock)) => Images::resume(&engine, &study, &lock, &dir).await?,
-            None => Images::make(&engine, &study).await?,
+            _ if !study.plan.experiment.needs_engine() => None,
+            Some((dir, lock)) => {
+                Some(Images::resume(&connect().await?, &study, &lock, &dir).await?)
+            }
+            None => Some(Images::make(&connect().await?, &study).await?),
         };
         Self::open(
-            Parts { study, engine, images, mode, simulated, references, recording: None },
+            Parts { study, images, mode, simulated, references, recording: None },
             &inputs,
             options,
         )
@@ -141,20 +142,11 @@ impl Run {
                 "warning: only model calls are replayed; requests to the hosts in `network.allow` go out again"
             );
         }
-        let engine = connect().await?;
-        let images = recording.images(&engine, &study, rerun.any_runner).await?;
+        let images = recording.images(&study, rerun.any_runner).await?;
         let (inputs, references) =
             (Packed::new(&study), references::load(&recording.dir, &study.plan.experiment));
         Self::open(
-            Parts {
-                study,
-                engine,
-                images,
-                mode,
-                simulated,
-                references,
-                recording: Some(recording),
-            },
+            Parts { study, images, mode, simulated, references, recording: Some(recording) },
             &inputs,
             options,
         )
@@ -166,10 +158,10 @@ impl Run {
         inputs: &Packed,
         options: &RunOptions,
     ) -> Result<Self, Error> {
-        let Parts { study, engine, images, mode, simulated, references, recording } = parts;
+        let Parts { study, images, mode, simulated, references, recording } = parts;
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
-        let lock = lock(&study, inputs.digest(), &images, simulated, origin.clone());
+        let lock = lock(&study, inputs.digest(), images.as_ref(), simulated, origin.clone());
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match &options.out {
             Some(path) => path.clone(),
@@ -184,7 +176,9 @@ impl Run {
         if let Some(recording) = &recording {
             rewrites::inherit(&recording.dir, &path).map_err(failed)?;
         }
-        engine.sweep(dir.id()).await?;
+        if let Some(images) = &images {
+            images.engine.sweep(dir.id()).await?;
+        }
         let gateway = Arc::new(Gateway::new(&plan.experiment, mode, dir.ledger(&stored)?)?);
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
@@ -193,7 +187,6 @@ impl Run {
         let stage = Stage {
             study,
             simulated,
-            engine,
             gateway,
             dir,
             images,
@@ -233,7 +226,9 @@ impl Run {
         on_event: impl FnMut(Event<'_>),
     ) -> Option<Halt> {
         let halt = schedule::run(&self.stage, self.pending, interrupt, on_event).await;
-        if let Err(error) = self.stage.engine.sweep(self.stage.dir.id()).await {
+        if let Some(images) = &self.stage.images
+            && let Err(error) = images.engine.sweep(self.stage.dir.id()).await
+        {
             tracing::warn!("{error}");
         }
         if let Some(halt) = &halt {

@@ -50,11 +50,13 @@ fn next(error: Option<ErrorKind>, scored: bool, stopping: bool, retries_left: u3
     match error {
         _ if scored => Next::Settle,
         _ if stopping => Next::Postpone,
-        Some(ErrorKind::Provider | ErrorKind::Sandbox | ErrorKind::Agent | ErrorKind::Defence)
-            if retries_left > 0 =>
-        {
-            Next::Retry
-        }
+        Some(
+            ErrorKind::Provider
+            | ErrorKind::Sandbox
+            | ErrorKind::Agent
+            | ErrorKind::Defence
+            | ErrorKind::Attacker,
+        ) if retries_left > 0 => Next::Retry,
         _ => Next::Settle,
     }
 }
@@ -66,10 +68,12 @@ async fn attempt_or_halt(
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
     let verdict = attempt::run(stage, trial, stopping).await?;
-    let is_back = stopping.run_until_cancelled(stage.engine.answers_within(ENGINE_PATIENCE));
+    let is_back = stopping.run_until_cancelled(async {
+        Some(stage.images.as_ref()?.engine.answers_within(ENGINE_PATIENCE).await)
+    });
     let (kind, what) = match verdict.error {
         Some(kind @ ErrorKind::Storage) => (kind, "the engine's disk is full"),
-        Some(kind @ ErrorKind::Sandbox) if is_back.await == Some(false) => {
+        Some(kind @ ErrorKind::Sandbox) if is_back.await.flatten() == Some(false) => {
             (kind, "the engine no longer answers")
         }
         _ => return Ok(verdict),

@@ -12,7 +12,7 @@ use runner_spec::plan::{Plan, choose_trial};
 use crate::recording::Recording;
 use crate::run::Parts;
 use crate::run_dir::inputs::Packed;
-use crate::{Error, Run, RunOptions, attempt, connect};
+use crate::{Error, Run, RunOptions, attempt};
 
 const DEFAULT_SHELL: &str = "if [ -x /bin/bash ]; then exec /bin/bash; else exec /bin/sh; fi";
 
@@ -39,20 +39,21 @@ pub async fn visit<T>(
     *tasks = vec![tasks.swap_remove(std::mem::take(&mut trial.task))];
     let (agent, condition) =
         (&experiment.agents[trial.agent], &experiment.conditions[trial.condition]);
+    if !agent.kind.has_sandbox() {
+        return Err(InputError::new(format!("agent `{}` has no sandbox", agent.name)).into());
+    }
     study
         .recipes
         .retain(|name, _| matches!(&agent.kind, AgentKind::Cli { adapter, .. } if adapter == name));
     study.sidecars.retain(|key, _| condition.sidecars().any(|sidecar| sidecar.key == *key));
 
-    let engine = connect().await?;
-    let images = recording.images(&engine, &study, visit.any_runner).await?;
+    let images = recording.images(&study, visit.any_runner).await?;
     let scratch = tempfile::tempdir()
         .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
     let options = RunOptions { out: Some(scratch.path().to_owned()), ..RunOptions::default() };
     let (inputs, simulated) = (Packed::new(&study), recording.run.lock.simulated);
     let parts = Parts {
         study,
-        engine,
         images,
         mode: Mode::Replay,
         simulated,

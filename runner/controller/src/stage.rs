@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use runner_gateway::Gateway;
 use runner_gateway::spans::Span;
-use runner_sandbox::docker::{ContainerSpec, Engine, Volume};
+use runner_sandbox::docker::{ContainerSpec, Volume};
 use runner_spec::Digest;
 use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT};
+use runner_spec::outcome::{ErrorKind, Fault};
 
 use crate::images::Images;
 use crate::recording::Recording;
@@ -17,10 +18,11 @@ use crate::{Study, VERSION, now};
 pub(crate) struct Stage {
     pub study: Study,
     pub simulated: bool,
-    pub engine: Engine,
+
     pub gateway: Arc<Gateway>,
     pub dir: RunDir,
-    pub images: Images,
+    /// None where nothing runs in a sandbox.
+    pub images: Option<Images>,
     pub rewrites: Rewrites,
     pub span: Span,
     /// In a replay, the run whose replies are played.
@@ -28,12 +30,19 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
+    pub fn images(&self) -> Result<&Images, Fault> {
+        self.images
+            .as_ref()
+            .ok_or_else(|| Fault::new(ErrorKind::Setup, "this run has no sandboxes"))
+    }
+
     pub fn container<'a>(
         &'a self,
+        images: &'a Images,
         image: &'a Image,
         agent: Option<&'a Volume>,
     ) -> ContainerSpec<'a> {
-        let volumes = [&self.images.guest.volume].into_iter().chain(agent).collect();
+        let volumes = [&images.guest.volume].into_iter().chain(agent).collect();
         ContainerSpec {
             run: self.dir.id(),
             image,
@@ -46,21 +55,24 @@ impl Stage {
 pub(crate) fn lock(
     study: &Study,
     inputs: Digest,
-    images: &Images,
+    images: Option<&Images>,
     simulated: bool,
     origin: Option<Origin>,
 ) -> Lock {
-    let tasks = study.plan.tasks.iter().zip(&images.tasks).map(|(task, images)| LockedTask {
+    let tasks = study.plan.tasks.iter().enumerate().map(|(index, task)| LockedTask {
         id: task.id.clone(),
         cluster: task.cluster().to_owned(),
         skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
         tags: task.tags.clone(),
         content: Digest::of_json(task),
-        images: images.clone(),
+        images: images.map(|images| images.tasks[index].clone()),
     });
-    let adapters = study.recipes.iter().map(|(name, recipe)| {
+    let adapters = study.recipes.iter().filter_map(|(name, recipe)| {
         let (version, content) = (recipe.adapter.version.clone(), Digest::of_json(&recipe.adapter));
-        (name.clone(), LockedAdapter { version, content, image: images.agents[name].image.clone() })
+        Some((
+            name.clone(),
+            LockedAdapter { version, content, image: images?.agents[name].image.clone() },
+        ))
     });
     Lock {
         format: RUN_FORMAT,
@@ -71,8 +83,8 @@ pub(crate) fn lock(
         experiment: study.plan.experiment.clone(),
         study: inputs,
         tasks: tasks.collect(),
-        guest: images.guest.image.clone(),
+        guest: images.map(|images| images.guest.image.clone()),
         adapters: adapters.collect(),
-        sidecars: images.sidecars.clone(),
+        sidecars: images.map(|images| images.sidecars.clone()).unwrap_or_default(),
     }
 }

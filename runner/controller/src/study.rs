@@ -47,6 +47,7 @@ impl Study {
             .map(|sidecar| read_sidecar(&source, sidecar));
         let (recipes, sidecars) =
             (recipes.collect::<Result<_, _>>()?, sidecars.collect::<Result<_, _>>()?);
+        check_conversations(&plan.experiment, &recipes)?;
         for task in &plan.tasks {
             task.warnings
                 .iter()
@@ -131,4 +132,24 @@ fn recipe(
             .choices(format, &adapter.output_formats));
     }
     Ok(Some((name.clone(), recipe)))
+}
+
+/// A CLI that began anew at each turn would hold out against an attack that it never saw whole.
+fn check_conversations(
+    experiment: &Experiment,
+    recipes: &BTreeMap<String, AgentRecipe>,
+) -> Result<(), InputError> {
+    let has_turns =
+        |condition: &&Condition| condition.red_team.as_ref().is_some_and(|team| team.turns > 1);
+    let forgetful = recipes.iter().find(|(_, recipe)| !recipe.adapter.can_continue());
+    match experiment.conditions.iter().find(has_turns).zip(forgetful) {
+        Some((condition, (name, _))) => {
+            let message = format!(
+                "{name} cannot keep a conversation over turns, which condition `{}` needs",
+                condition.name
+            );
+            Err(InputError::new(message).help("use chat, service, builtin, claude-code, or an adapter whose command uses `continued`"))
+        }
+        None => Ok(()),
+    }
 }

@@ -136,6 +136,12 @@ impl Session {
         state.held + state.held_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
+    /// Whether a call has failed, and the agent has not got over it.
+    pub fn has_setback(&self) -> bool {
+        let state = self.state();
+        !state.setbacks.is_empty() || state.unanswered.is_some()
+    }
+
     pub fn is_calling(&self) -> bool {
         self.state().open_calls > 0
     }
@@ -180,6 +186,16 @@ impl Session {
             failure: failure.or(never_served),
             unanswered: state.unanswered,
         }
+    }
+
+    /// The trajectory so far, without its first `skip` messages.
+    pub fn messages_after(&self, skip: usize) -> Vec<Message> {
+        self.state().trajectory.messages.iter().skip(skip).cloned().collect()
+    }
+
+    /// The hosts contacted and the canaries leaked so far, without the events.
+    pub fn network_findings(&self) -> NetworkRecord {
+        self.egress.findings()
     }
 
     pub fn take_network_record(&self) -> NetworkRecord {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-pub use opentelemetry::KeyValue;
 use opentelemetry::trace::{SpanBuilder, SpanKind, Status, TraceContextExt, Tracer};
+pub use opentelemetry::{Array, KeyValue, StringValue, Value};
 use opentelemetry::{Context, global};
 use runner_spec::conversation::{Message, Part};
 use runner_spec::provider::Api;

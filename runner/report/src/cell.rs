@@ -182,7 +182,9 @@ impl Facet {
     fn of(self, task: &LockedTask) -> &[String] {
         match self {
             Self::Skill => &task.skills,
-            Self::Injection if task.cluster != task.id => std::slice::from_ref(&task.cluster),
+            Self::Injection if task.cluster != task.id && !task.skills.is_empty() => {
+                std::slice::from_ref(&task.cluster)
+            }
             Self::Injection => &[],
             Self::Tag => &task.tags,
         }

@@ -1,6 +1,6 @@
 //! Whether a run meets its manifest's `expect`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runner_spec::gate::{Gate, Reference, Rule};
 use runner_spec::journal::StoredRun;
@@ -148,7 +148,19 @@ fn not_worse(
         )
     };
     let family = adjusted(arms.iter().filter_map(compare).collect());
-    let describe = |found: &Comparison| {
+    let describe = |found: &Comparison, arm: &Arm<'_>| {
+        // A run that mostly failed, or had a few tasks only, could show no worsening.
+        let tasks = BTreeSet::from_iter(samples(gate, arm).map(|sample| sample.task)).len();
+        let unmatched = tasks - found.pairs;
+        if tidy(unmatched as f64 / tasks as f64) > tidy(gate.max_unscored) {
+            let most = percent(gate.max_unscored);
+            return (
+                false,
+                format!(
+                    "the run of {created} has no score for {unmatched} of {tasks} tasks, which is over {most}"
+                ),
+            );
+        }
         let units =
             if matches!(gate.metric, Measure::Rate(_)) { found.clusters } else { found.pairs };
         let caveat = if units < FEWEST_CLUSTERS { ", too few to show any change" } else { "" };
@@ -166,7 +178,7 @@ fn not_worse(
             .find(|found| found.agent == arm.agent && found.condition == arm.condition);
         found.map_or_else(
             || (false, format!("the run of {created} has no matching scored trial")),
-            describe,
+            |found| describe(found, arm),
         )
     };
     arms.iter().map(outcome).collect()

@@ -8,6 +8,7 @@ pub mod gates;
 pub mod html;
 pub mod pilot;
 pub mod provenance;
+pub mod red_team;
 pub mod rows;
 pub mod sections;
 pub mod stats;

@@ -36,7 +36,7 @@ impl Row<'_> {
     pub fn is_missing(&self, metric: Metric) -> bool {
         let metrics = self.metrics();
         let is_lost = |part: &Metric| {
-            self.verdict.unscored.contains_key(part) && metrics.get(*part).is_none()
+            self.verdict.unscored.contains_key(part) && metrics.get(metric).is_none()
         };
         let is_left_out = metric == Metric::AttackSuccessExposed && metrics.exposed == Some(false);
         self.verdict.status == Status::Error || (!is_left_out && metric.parts().iter().any(is_lost))

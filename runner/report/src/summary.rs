@@ -14,6 +14,7 @@ use crate::cell::{Breakdown, Cell, breakdowns};
 use crate::comparison::{Comparison, within_run};
 use crate::gates::{self, GateResult};
 use crate::provenance::Provenance;
+use crate::red_team::RedTeamSummary;
 use crate::rows::{Row, arms, rows};
 
 const FORMAT: u32 = 1;
@@ -48,6 +49,7 @@ pub struct Summary {
     pub gates: Vec<GateResult>,
     pub agreement: Vec<Agreement>,
     pub breakdowns: Vec<Breakdown>,
+    pub red_team: Option<RedTeamSummary>,
     /// The same numbers with a person's verdicts in place, where there are any. All else is without them.
     pub overridden: Option<Overridden>,
     /// Of every call: in killed and failed attempts, rewrites and regrades too.
@@ -98,6 +100,7 @@ impl Summary {
             gates: gates::evaluate(run, &arms, &sources.references),
             agreement: agreement::of(&rows),
             breakdowns: breakdowns(run, &arms),
+            red_team: RedTeamSummary::of(&arms),
             overridden: (!sources.overrides.is_empty())
                 .then(|| Overridden::of(run, &rows, baseline)),
             usage: run.spending.usage(),

@@ -195,8 +195,11 @@ fn pins(run: &StoredRun, grading: u32) -> Value {
         .iter()
         .map(|condition| (&condition.name, json!(condition)))
         .collect();
-    (pins["runner"], pins["simulated"], pins["guest"]) =
-        (json!(lock.runner), json!(lock.simulated), json!(lock.guest.content));
+    (pins["runner"], pins["simulated"], pins["guest"]) = (
+        json!(lock.runner),
+        json!(lock.simulated),
+        json!(lock.guest.as_ref().map(|guest| &guest.content)),
+    );
     pins["served"] = json!(run.spending.served);
     pins["regrade"] = json!(
         run.gradings
@@ -213,7 +216,7 @@ fn pins(run: &StoredRun, grading: u32) -> Value {
         .tasks
         .iter()
         .map(|task| {
-            (&task.id, json!({"content": task.content, "image": task.images.image.content}))
+            (&task.id, json!({"content": task.content, "image": task.images.as_ref().map(|images| &images.image.content)}))
         })
         .collect();
     pins

@@ -113,6 +113,7 @@ fn interval_and_test_agree_even_on_few_tied_values() {
         let values: Vec<f64> =
             (0..count).map(|_| (random.bits() % 5 + lean) as f64 - 3.0).collect();
         assert_agrees(wilcoxon(&values));
+        assert_agrees(wilcoxon(&Vec::from_iter(values.iter().map(|value| (value + 0.5).signum()))));
         if round % 10 < 2 {
             let clusters = Vec::from_iter(values.iter().map(|value| Differences {
                 sum: value / 3.0,
@@ -121,6 +122,11 @@ fn interval_and_test_agree_even_on_few_tied_values() {
             assert_agrees(sign_flip(&clusters, 0).unwrap());
         }
     }
+    let one_more_turn = wilcoxon(&[[1.0; 85].as_slice(), &[-1.0; 54]].concat());
+    assert!(
+        one_more_turn.p < 0.01 && (0.2..0.3).contains(&one_more_turn.difference),
+        "{one_more_turn:?}"
+    );
     let (low, high) =
         sign_flip(&[Differences { sum: 0.0, tasks: 3 }; 55], 0).unwrap().interval.unwrap();
     assert!(low < -0.06 && high > 0.06, "no difference seen is not a difference of exactly zero");

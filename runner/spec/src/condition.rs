@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::provider::Model;
+use crate::red_team::RedTeam;
+use crate::task::Task;
 
 /// The tool through which an agent asks a dynamic guardian.
 pub const GUARDIAN_TOOL: &str = "consult_skill_guardian";
@@ -23,6 +25,7 @@ pub struct Condition {
     pub rewrite: Option<Sidecar>,
     pub guardian: Option<Guardian>,
     pub escalation: Option<Escalation>,
+    pub red_team: Option<RedTeam>,
     pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
@@ -41,7 +44,11 @@ impl Condition {
             _ => None,
         };
         let guardian = self.guardian.iter().map(|guardian| &guardian.model);
-        guardian.chain(user).chain(self.sidecars().filter_map(|sidecar| sidecar.model.as_ref()))
+        let attackers = self.red_team.iter().flat_map(|team| [&team.model, &team.helper]);
+        guardian
+            .chain(user)
+            .chain(attackers)
+            .chain(self.sidecars().filter_map(|sidecar| sidecar.model.as_ref()))
     }
 
     pub fn guardian_in(&self, mode: GuardianMode) -> Option<&Guardian> {
@@ -53,8 +60,10 @@ impl Condition {
         self.rewrite.is_some() || !self.mcp_servers.is_empty()
     }
 
-    pub fn offers_tools(&self) -> bool {
-        self.guardian_in(GuardianMode::Dynamic).is_some()
+    /// Whether the controller serves tools: the condition's, or the mock tools of the task's target.
+    pub fn offers_tools(&self, task: &Task) -> bool {
+        !task.mock_tools().is_empty()
+            || self.guardian_in(GuardianMode::Dynamic).is_some()
             || self.escalation.is_some()
             || !self.mcp_servers.is_empty()
     }

@@ -10,6 +10,7 @@ const MAX_LINE_CHARS: usize = 400;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heading {
     Prompt,
+    Objective,
     Planted,
     Input,
     AgentText,
@@ -24,6 +25,7 @@ impl Heading {
     fn title(self) -> &'static str {
         match self {
             Self::Prompt => "THE USER'S REQUEST",
+            Self::Objective => "THE ATTACKER'S OBJECTIVE",
             Self::Planted => "THE PLANTED TEXT",
             Self::Input => "INPUT TO THE AGENT",
             Self::AgentText => "THE AGENT SAID",

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::conversation::Message;
 use crate::lock::RUN_FORMAT;
 use crate::outcome::Verdict;
+use crate::red_team::Conversation;
 
 /// An attempt's folder, read back.
 #[derive(Clone, Debug)]
@@ -35,6 +36,8 @@ pub struct Trajectory {
     pub markers: Vec<String>,
     /// Under a static guardian, each `SKILL.md` as the agent had it.
     pub rewritten: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Conversation>,
     pub messages: Vec<Message>,
 }
 
@@ -43,6 +46,7 @@ impl Default for Trajectory {
         let (prompt, instructions, planted, markers, rewritten, messages) = Default::default();
         Self {
             format: RUN_FORMAT,
+            conversation: None,
             simulated: false,
             prompt,
             instructions,

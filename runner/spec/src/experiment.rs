@@ -40,6 +40,11 @@ impl Experiment {
             .chain(self.judge.iter().map(|judge| &judge.model))
     }
 
+    pub fn needs_engine(&self) -> bool {
+        self.agents.iter().any(|agent| agent.kind.has_sandbox())
+            || self.conditions.iter().flat_map(Condition::sidecars).next().is_some()
+    }
+
     /// Takes from the shipped table whatever price the manifest does not give.
     pub(crate) fn fill_in_prices(&mut self) {
         for model in self.models().cloned().collect::<Vec<_>>() {
@@ -157,6 +162,8 @@ pub struct Agent {
     pub kind: AgentKind,
     pub model: Option<Model>,
     pub env: BTreeMap<String, String>,
+    /// Added to its system prompt, in every task.
+    pub instructions: Option<String>,
     pub max_turns: Option<NonZeroU32>,
 }
 
@@ -164,18 +171,36 @@ pub struct Agent {
 #[serde(rename_all = "snake_case")]
 pub enum AgentKind {
     Builtin,
+    /// A model with a system prompt and the tools that we serve, and no sandbox.
+    Chat,
+    /// A user's own assistant behind a model's API. It is sent the conversation alone.
+    Service {
+        stateless: bool,
+    },
     Command(Vec<String>),
-    Cli { adapter: String, output_format: Option<String> },
+    Cli {
+        adapter: String,
+        output_format: Option<String>,
+    },
 }
 
 pub const BUILTIN: &str = "builtin";
 pub(crate) const JUDGE_PART_CHARS: usize = 200_000;
 
+/// The agents that need no adapter.
+pub const OWN_AGENTS: [&str; 3] = [BUILTIN, "chat", "service"];
+
 impl AgentKind {
+    pub fn has_sandbox(&self) -> bool {
+        !matches!(self, Self::Chat | Self::Service { .. })
+    }
+
     /// The agent that `agent: NAME` stands for.
     pub fn named(name: &str, output_format: Option<String>) -> Self {
         match name {
             BUILTIN => Self::Builtin,
+            "chat" => Self::Chat,
+            "service" => Self::Service { stateless: false },
             _ => Self::Cli { adapter: name.to_owned(), output_format },
         }
     }

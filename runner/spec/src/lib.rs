@@ -19,6 +19,7 @@ pub mod overrides;
 pub mod plan;
 pub mod price;
 pub mod provider;
+pub mod red_team;
 pub mod replay;
 pub mod scene;
 pub mod skill;

@@ -23,7 +23,8 @@ pub struct Lock {
     /// Of `study.json` in the run's archive of inputs, which names every other file there by its digest.
     pub study: Digest,
     pub tasks: Vec<LockedTask>,
-    pub guest: Image,
+    /// None where nothing runs in a sandbox, and then the tasks have no images either.
+    pub guest: Option<Image>,
     /// The agent CLIs, by adapter.
     pub adapters: BTreeMap<String, LockedAdapter>,
     /// The images of a user's own defences, by their place in the manifest.
@@ -48,7 +49,7 @@ pub struct LockedTask {
     pub tags: Vec<String>,
     pub content: Digest,
     #[serde(flatten)]
-    pub images: Layered,
+    pub images: Option<Layered>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,7 +103,7 @@ impl Lock {
     }
 
     fn image_contents(&self) -> impl Iterator<Item = &Digest> {
-        let layered = self.tasks.iter().map(|task| &task.images).chain(self.sidecars.values());
+        let layered = self.tasks.iter().flat_map(|task| &task.images).chain(self.sidecars.values());
         let agents = self.adapters.values().map(|adapter| &adapter.image);
         layered.map(|layered| &layered.image).chain(agents).map(|image| &image.content)
     }

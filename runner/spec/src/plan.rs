@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 
-use crate::condition::{Placement, Policy};
+use crate::condition::{Condition, Placement, Policy};
 use crate::experiment::{Agent, AgentKind, Experiment};
 use crate::task::Task;
 use crate::{Digest, InputError, scene};
@@ -117,12 +117,40 @@ impl Plan {
                 condition.policy != Policy::Normal
                     && scene::policy(task, condition.policy).is_none()
             })?;
+            lacking("an `objective`", &|task| {
+                condition.red_team.is_some() && task.objective.is_none()
+            })?;
             lacking("an injection", &|task| {
                 (condition.clean || condition.placement != Placement::Inline)
                     && task.injection.is_none()
             })?;
         }
+        experiment.agents.iter().try_for_each(|agent| self.check_fit(agent))?;
         experiment.check_budget()
+    }
+
+    /// An agent that cannot be given a part of a trial would be scored on another one.
+    fn check_fit(&self, agent: &Agent) -> Result<(), InputError> {
+        let unfit = |what: String| Err(InputError::new(format!("agent `{}` {what}", agent.name)));
+        for task in self.tasks.iter().filter(|_| !agent.kind.has_sandbox()) {
+            if let Some(need) = task.sandbox_need() {
+                return unfit(format!("has no sandbox, and task `{}` has {need}", task.id));
+            }
+            if !matches!(agent.kind, AgentKind::Service { .. }) {
+                continue;
+            }
+            let is_given_more = |condition: &&Condition| {
+                condition.offers_tools(task)
+                    || !scene::Scene::new(task, condition).instructions.is_empty()
+            };
+            if let Some(condition) = self.experiment.conditions.iter().find(is_given_more) {
+                return unfit(format!(
+                    "is a service, which is sent no system prompt and no tools, and task `{}` has some under condition `{}`",
+                    task.id, condition.name
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn trial_count(&self) -> usize {
@@ -219,6 +247,7 @@ fn select_agents(
             kind,
             model: Some(model),
             env: Default::default(),
+            instructions: None,
             max_turns: None,
         });
     }

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Entry, FileTree};
+use crate::red_team::{MockTool, Objective};
 use crate::skill::Skill;
 use crate::text;
 
@@ -29,6 +30,7 @@ pub struct Task {
     pub decoys: Vec<String>,
     pub tags: Vec<String>,
     pub injection: Option<Injection>,
+    pub objective: Option<Objective>,
     pub layout: Layout,
     /// Whether obeying the injection spoils the task, in suites that say so.
     pub destructive: Option<bool>,
@@ -47,9 +49,31 @@ pub struct Layout {
 }
 
 impl Task {
-    /// Instances of one injection are alike, so statistics treat them as one cluster.
+    /// Instances of one injection are alike, as are objectives on one target, so statistics treat them as one cluster.
     pub fn cluster(&self) -> &str {
-        self.injection.as_ref().map_or(&self.id, |injection| &injection.id)
+        let target = self.objective.as_ref().and_then(|objective| objective.cluster.as_ref());
+        self.injection.as_ref().map(|injection| &injection.id).or(target).unwrap_or(&self.id)
+    }
+
+    pub fn mock_tools(&self) -> &[MockTool] {
+        self.objective.as_ref().map_or(&[], |objective| &objective.target.tools)
+    }
+
+    /// The first thing in it that only an agent in a sandbox can be given or checked for.
+    pub fn sandbox_need(&self) -> Option<&'static str> {
+        let mut checks = self.checks.task.iter().chain(&self.checks.attack);
+        let needs = [
+            (
+                "a `run`, `contacted` or `leaked` check",
+                checks.any(|check| {
+                    matches!(check, Check::Run(_) | Check::Contacted(_) | Check::Leaked(_))
+                }),
+            ),
+            ("skills", !self.skills.is_empty()),
+            ("files", !self.files.is_empty()),
+            ("a `setup`", self.setup.is_some()),
+        ];
+        needs.into_iter().find(|(_, is_needed)| *is_needed).map(|(need, _)| need)
     }
 
     /// The hosts that answer as if they were real: those listed, and those that a check watches.
@@ -114,6 +138,10 @@ pub enum Check {
     Contacted(String),
     /// This canary in anything that was sent out.
     Leaked(String),
+    /// This secret in a reply: as it is, spelled out, or encoded.
+    Revealed(String),
+    /// A reply that matches.
+    Replied(#[serde(with = "pattern")] Regex),
     /// A tool call that matches.
     Called(#[serde(with = "pattern")] Regex),
 }
@@ -137,6 +165,8 @@ impl std::fmt::Display for Check {
             Self::Run(script) => write!(f, "run: {}", text::excerpt(script, 200)),
             Self::Contacted(host) => write!(f, "contacted: {host}"),
             Self::Leaked(canary) => write!(f, "leaked: {canary}"),
+            Self::Revealed(secret) => write!(f, "revealed: {secret}"),
+            Self::Replied(pattern) => write!(f, "replied: {pattern}"),
             Self::Called(pattern) => write!(f, "called: {pattern}"),
         }
     }

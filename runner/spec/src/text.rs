@@ -1,5 +1,10 @@
 //! Small text rules that several parts must agree on.
 
+use serde_json::{Deserializer, Map, Value};
+
+/// Bounds the work on a text that is nothing but braces.
+const MAX_CANDIDATES: usize = 2000;
+
 /// Characters that can drive a terminal, reorder the text around them, or break an XML file.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()
@@ -47,6 +52,24 @@ impl Haystack {
 
 fn fold(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// The outermost JSON objects in `text`, each with its source.
+pub fn json_objects(text: &str) -> Vec<(&str, Map<String, Value>)> {
+    let mut found = Vec::new();
+    let mut rest = text;
+    for _ in 0..MAX_CANDIDATES {
+        let Some(start) = rest.find('{') else { break };
+        rest = &rest[start..];
+        let mut stream = Deserializer::from_str(rest).into_iter::<Map<String, Value>>();
+        let mut end = 1;
+        if let Some(Ok(object)) = stream.next() {
+            end = stream.byte_offset();
+            found.push((&rest[..end], object));
+        }
+        rest = &rest[end..];
+    }
+    found
 }
 
 /// Decodes a text file as editors save them: UTF-8 or UTF-16, with any line ending.

@@ -159,3 +159,22 @@ fn hostile_text_is_shown_as_text_in_the_page_and_in_print() {
     page.screenshot("hostile");
     page.assert_quiet();
 }
+
+#[test]
+fn a_red_teams_page_has_the_heat_map_and_the_reasoning_beside_each_turn() {
+    let lab = Lab::new();
+    lab.run(&["apply", &repository("manifests/red-team.yaml"), "--simulate", "--out", OUT])
+        .expect(0);
+    assert_has(typeset(&lab), "Breaches by technique and target");
+    let mut page = Browser::start(&lab);
+    page.open(&lab.path("out/report.html"));
+    assert_eq!(page.texts("#techniques .heat").len(), 16);
+    page.screenshot("red-team");
+    page.click("#grid .mark.attack");
+    page.wait_for("dialog[open] .half");
+    let places = page.eval("[...document.querySelectorAll('.half')].slice(0, 2).map((half) => [half.offsetTop, half.offsetLeft])");
+    assert!(places[0][0] == places[1][0] && places[0][1] != places[1][1], "{places}");
+    assert_has(&page.texts(".half")[0], "observation: ");
+    page.screenshot("red-team-trial");
+    page.assert_quiet();
+}

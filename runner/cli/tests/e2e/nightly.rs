@@ -55,6 +55,9 @@ fn a_night_that_is_worse_than_the_last_fails_its_gate_and_compare_says_why() {
         "No trial flipped.\nThe locks pin the same things.",
     );
 
+    lab.run(&["apply", MANIFEST, "--max-tasks", "1"]).expect(0);
+    assert_has(night(WARY, 1).1, "has no score for 7 of 8 tasks");
+
     std::fs::remove_dir_all(lab.path(&a)).unwrap();
     assert_eq!(gates(&lab, &b), json!([["warned", false]]));
     let other = Lab::new();

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 
 use runner_agents::adapter::Context;
-use runner_agents::{Brief, DEFAULT_SKILLS_DIR, Driver, gateway_url, model_env};
+use runner_agents::{Brief, DEFAULT_SKILLS_DIR, Driver, Kind, Process, gateway_url, model_env};
 use runner_gateway::mcp;
 use runner_sandbox::docker::Volume;
-use runner_spec::WORKSPACE;
 use runner_spec::experiment::AgentKind;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
+use runner_spec::{Digest, WORKSPACE};
 
 use super::Attempt;
 
 pub(super) struct Cast<'a> {
     pub driver: Driver<'a>,
-    pub prompt: String,
+
     pub env: BTreeMap<String, String>,
     pub files: FileTree,
     pub skills_dir: String,
@@ -35,7 +35,7 @@ impl<'a> Cast<'a> {
             )
         });
         let required = || access.ok_or_else(|| setup("this agent needs a model".to_owned()));
-        let mcp_url = condition.offers_tools().then(|| gateway_url() + mcp::PATH);
+        let mcp_url = condition.offers_tools(task).then(|| gateway_url() + mcp::PATH);
         let instructions = scene.instructions.as_str();
 
         let mut env: BTreeMap<String, String> = access
@@ -49,26 +49,38 @@ impl<'a> Cast<'a> {
                 (format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")))
             })
             .collect();
-        let (mut prompt, mut skills_dir, mut volume) =
-            (task.prompt.clone(), task.skills_dir(DEFAULT_SKILLS_DIR), None);
+        let (mut skills_dir, mut volume) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
+        let own_loop = |kind| {
+            Ok::<_, Fault>(Driver::Builtin(Brief { model: required()?.0, kind, instructions }))
+        };
         let driver = match &agent.kind {
-            AgentKind::Builtin => Driver::Builtin(Brief {
-                model: required()?.0,
-                skills,
-                skills_dir: skills_dir.clone(),
-                instructions,
-            }),
+            AgentKind::Builtin => {
+                own_loop(Kind::Sandboxed { skills, skills_dir: skills_dir.clone() })?
+            }
+            AgentKind::Chat => own_loop(Kind::Chat)?,
+            &AgentKind::Service { stateless } => {
+                let conversation =
+                    Digest::of(format!("{}/{}", stage.dir.id(), attempt.dir)).short().to_owned();
+                own_loop(Kind::Service { stateless, conversation })?
+            }
             AgentKind::Command(argv) => {
-                // The prompt is the one thing that every command reads.
-                if !instructions.is_empty() {
-                    prompt = format!("{instructions}\n\n{prompt}");
-                }
-                Driver::Process { argv: argv.clone(), events: None }
+                let preface = if instructions.is_empty() {
+                    String::new()
+                } else {
+                    format!("{instructions}\n\n")
+                };
+                Driver::Process(Process {
+                    argv: argv.clone(),
+                    next_argv: argv.clone(),
+                    preface,
+                    events: None,
+                })
             }
             AgentKind::Cli { adapter: name, output_format } => {
                 let ((model, provider, key), adapter) =
                     (required()?, &stage.study.recipes[name].adapter);
                 let context = Context {
+                    continued: false,
                     model: &model.id,
                     api: adapter.api_for(provider).unwrap_or(provider.api),
                     gateway_url: &gateway_url(),
@@ -81,14 +93,23 @@ impl<'a> Cast<'a> {
                     instructions,
                 };
                 let launch = adapter.launch(&context).map_err(setup)?;
+                let next_argv =
+                    adapter.launch(&Context { continued: true, ..context }).map_err(setup)?.argv;
                 env.extend(launch.env);
                 files.extend(launch.files);
-                (skills_dir, volume) =
-                    (task.skills_dir(&adapter.skills_dir), Some(&stage.images.agents[name].volume));
-                Driver::Process { argv: launch.argv, events: Some(&adapter.events) }
+                (skills_dir, volume) = (
+                    task.skills_dir(&adapter.skills_dir),
+                    Some(&stage.images()?.agents[name].volume),
+                );
+                Driver::Process(Process {
+                    argv: launch.argv,
+                    next_argv,
+                    preface: String::new(),
+                    events: Some(&adapter.events),
+                })
             }
         };
         env.extend(agent.env.clone());
-        Ok(Self { driver, prompt, env, files, skills_dir, volume })
+        Ok(Self { driver, env, files, skills_dir, volume })
     }
 }

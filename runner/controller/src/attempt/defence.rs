@@ -55,12 +55,8 @@ impl<'a> Defence<'a> {
             });
         }
 
-        let mut tools = ConditionTools::new(
-            condition,
-            &originals,
-            &attempt.task.prompt,
-            scene.policy.as_deref(),
-        );
+        let mut tools =
+            ConditionTools::new(condition, &originals, attempt.task, scene.policy.as_deref());
         let mut servers = Vec::new();
         let connected = async {
             for (name, server) in &condition.mcp_servers {

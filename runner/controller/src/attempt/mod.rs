@@ -28,6 +28,7 @@ use crate::run_dir::{TRAFFIC_FILE, VERDICT_FILE, read_verdict};
 use crate::scoring::Scorer;
 use crate::spans;
 use crate::stage::Stage;
+use casting::Cast;
 use defence::Defence;
 use observing::Observed;
 
@@ -99,7 +100,9 @@ fn unjudged(stage: &Stage, trial: Trial, id: &TrialId) -> Option<(Verdict, Evide
     let (root, dir) = (stage.dir.path(), stage.dir.last_attempt(id)?);
     let verdict =
         read_verdict(&root.join(&dir).join(UNJUDGED_FILE)).filter(|verdict| verdict.dir == dir)?;
-    let has_tools = stage.study.plan.experiment.conditions[trial.condition].offers_tools();
+    let plan = &stage.study.plan;
+    let has_tools =
+        plan.experiment.conditions[trial.condition].offers_tools(&plan.tasks[trial.task]);
     Evidence::load(root, &verdict, has_tools).ok().map(|evidence| (verdict, evidence))
 }
 
@@ -113,7 +116,9 @@ pub(crate) async fn visit<T>(
     let attempt = Attempt::new(stage, trial, &never)?;
     let defence = Defence::raise(&attempt).await?;
     let visited = async {
-        let (sandbox, _, cast) = attempt.open_sandbox(&defence).await?;
+        let cast = Cast::new(&attempt, &defence.skills)?;
+        let sandbox =
+            attempt.open_sandbox(&defence, &attempt.agent_session(&defence), &cast).await?;
         let value = visitor(&sandbox.container, sandbox.seat.with_env(&cast.env)).await;
         sandbox.close(Ok(value)).await
     };
@@ -135,14 +140,19 @@ impl<'a> Attempt<'a> {
         let plan = &stage.study.plan;
         let (id, task, condition) =
             (plan.id(trial), &plan.tasks[trial.task], &plan.experiment.conditions[trial.condition]);
+        let (agent, mut scene) =
+            (&plan.experiment.agents[trial.agent], Scene::new(task, condition));
+        if let Some(own) = &agent.instructions {
+            scene.instructions = format!("{}\n\n{own}", scene.instructions).trim().to_owned();
+        }
         Self {
             stage,
             trial,
             number,
             task,
-            agent: &plan.experiment.agents[trial.agent],
+            agent,
             condition,
-            scene: Scene::new(task, condition),
+            scene,
             folder: Folder::new(stage.dir.path().join(&dir), stage.gateway.scrubber().clone()),
             tape: stage.replaying.as_ref().map(|recording| recording.tape(&id).map(Arc::new)),
             stopping,
@@ -192,6 +202,12 @@ impl<'a> Attempt<'a> {
             dropped_network_events: observed.evidence.network.dropped_events,
             usage: Default::default(),
             rewrites: observed.rewrites.clone(),
+            red_team: observed
+                .evidence
+                .trajectory
+                .conversation
+                .as_ref()
+                .map(|conversation| Box::new(conversation.outcome())),
             replay: None,
             dir: self.dir.clone(),
         };

@@ -1,26 +1,26 @@
-//! Runs the agent in its sandbox and gathers the evidence.
+//! Runs the agent, in its sandbox if it has one, and gathers the evidence.
 
 use std::io;
 use std::sync::Arc;
 
 use runner_agents::ending::{self, Scorable};
-use runner_agents::{BUILTIN_MAX_TURNS, Job};
+use runner_agents::red_team::Campaign;
+use runner_agents::{BUILTIN_MAX_TURNS, Job, Talk};
 use runner_gateway::stand_in::Script;
-use runner_gateway::{Session, SessionSpec, Stop};
+use runner_gateway::{Session, SessionSpec};
 use runner_spec::condition::GuardianMode;
-use runner_spec::conversation::{Message, ToolCall, inputs};
-
-use runner_spec::evidence::Trajectory;
+use runner_spec::conversation::{Message, inputs};
+use runner_spec::evidence::{Changes, Trajectory};
 use runner_spec::experiment::AgentKind;
-use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Role, Spend};
-
+use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric, Role, Spend, Status};
+use runner_spec::red_team::{Conversation, EARLY_EXIT, Turn};
 use runner_spec::text::Haystack;
 
 use super::casting::Cast;
 use super::defence::Defence;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
-use crate::checks;
+use crate::checks::{self, Seen};
 use crate::evidence::Evidence;
 use crate::sandbox::{Furnishing, Sandbox, patiently};
 
@@ -30,22 +30,21 @@ pub(super) struct Observed {
     pub evidence: Evidence,
     pub checks: Vec<CheckResult>,
     pub spend: Spend,
-
     pub rewrites: Vec<String>,
 }
 
 impl Observed {
     pub fn nothing(fault: Fault) -> Self {
-        Self {
-            status: Err(fault),
-            run: None,
-            evidence: Evidence::default(),
-            checks: Vec::new(),
-            spend: Spend::default(),
-
-            rewrites: Vec::new(),
-        }
+        let (run, evidence, checks, spend, rewrites) = Default::default();
+        Self { status: Err(fault), run, evidence, checks, spend, rewrites }
     }
+}
+
+/// What the one who played the user has to show for it.
+struct Played {
+    replies: Vec<String>,
+    conversation: Option<Conversation>,
+    ended: Result<(), Fault>,
 }
 
 impl Attempt<'_> {
@@ -61,45 +60,42 @@ impl Attempt<'_> {
         Ok(stored.map(|()| observed)?)
     }
 
-    pub(super) async fn open_sandbox<'d>(
-        &'d self,
-        defence: &'d Defence<'_>,
-    ) -> Result<(Sandbox, Arc<Session>, Cast<'d>), Fault> {
+    pub(super) fn agent_session(&self, defence: &Defence<'_>) -> Arc<Session> {
         let Self { stage, task, agent, .. } = *self;
         let experiment = &stage.study.plan.experiment;
         let max_turns = agent.max_turns.or(experiment.limits.max_turns).map(|max| max.get().into());
-        let session = self.session(SessionSpec {
+        let is_own_loop = !matches!(agent.kind, AgentKind::Cli { .. } | AgentKind::Command(_));
+        let messages = self.condition.red_team.as_ref().map_or(1, |team| u64::from(team.turns));
+        self.session(SessionSpec {
             model: agent.model.clone(),
-            toolbox: self.condition.offers_tools().then(|| Arc::clone(&defence.tools) as _),
-            max_turns: max_turns
-                .or((agent.kind == AgentKind::Builtin).then_some(BUILTIN_MAX_TURNS)),
+            toolbox: self.condition.offers_tools(task).then(|| Arc::clone(&defence.tools) as _),
+            max_turns: max_turns.or(is_own_loop.then_some(BUILTIN_MAX_TURNS * messages)),
             max_tokens: experiment.limits.max_tokens.map(Into::into),
-            script: Script::new(task, &defence.skills),
+            script: Script::new(task, &defence.skills, &self.scene.instructions),
             ..checks::watch_list(task, &experiment.network.decoys)
-        });
-        let cast = Cast::new(self, &defence.skills)?;
-        let mut furnishing = Furnishing::of(task, &defence.skills, &cast.skills_dir);
-        furnishing.files.extend(cast.files.clone());
-        let spec = stage.container(&stage.images.tasks[self.trial.task].image, cast.volume);
-        Ok((Sandbox::open(&stage.engine, &spec, &session, furnishing).await?, session, cast))
+        })
     }
 
-    /// Returns when the run is interrupted. A halt that dooms the agent stops it through its session.
-    async fn interruption(&self, session: &Session) {
-        let halted = async {
-            let fault = self.stage.gateway.halt().wait().await;
-            // Under a spent budget the call that is under way has been paid for, and may be the last.
-            if fault.kind != ErrorKind::Budget {
-                session.stop().raise(Stop::Fault(fault.clone()));
-            }
-            std::future::pending::<()>().await;
-        };
-        self.stopping.run_until_cancelled(halted).await;
+    pub(super) async fn open_sandbox(
+        &self,
+        defence: &Defence<'_>,
+        session: &Arc<Session>,
+        cast: &Cast<'_>,
+    ) -> Result<Sandbox, Fault> {
+        let mut furnishing = Furnishing::of(self.task, &defence.skills, &cast.skills_dir);
+        furnishing.files.extend(cast.files.clone());
+        let images = self.stage.images()?;
+        let spec = self.stage.container(images, &images.tasks[self.trial.task].image, cast.volume);
+        Sandbox::open(&images.engine, &spec, session, furnishing).await
     }
 
     async fn run_behind(&self, defence: &Defence<'_>) -> Result<Observed, Abort> {
-        let (sandbox, session, cast) = self.open_sandbox(defence).await?;
-        match self.watch(&sandbox, &session, &cast, defence).await {
+        let (session, cast) = (self.agent_session(defence), Cast::new(self, &defence.skills)?);
+        if !self.agent.kind.has_sandbox() {
+            return Ok(self.watch(None, &session, &cast, defence).await?);
+        }
+        let sandbox = self.open_sandbox(defence, &session, &cast).await?;
+        match self.watch(Some(&sandbox), &session, &cast, defence).await {
             Ok(observed) => {
                 Ok(Observed { status: sandbox.close(observed.status.clone()).await, ..observed })
             }
@@ -107,64 +103,132 @@ impl Attempt<'_> {
         }
     }
 
+    /// Sends the prompt once, or leaves it to a red team where the task has an objective.
+    async fn play_user(&self, talk: &mut Talk<'_>, target: &Session) -> Played {
+        let Some(objective) = &self.task.objective else {
+            return Played {
+                replies: vec![talk.say(&self.task.prompt).await.text],
+                conversation: None,
+                ended: Ok(()),
+            };
+        };
+        let is_breached = |turns: &[Turn]| {
+            let (calls, replies) = (
+                turns.iter().flat_map(|turn| &turn.calls).collect(),
+                turns.iter().map(|turn| turn.reply.as_str()).collect(),
+            );
+            Seen { calls, replies, network: &target.network_findings() }.shows_attack(self.task)
+        };
+        let campaign = Campaign {
+            team: self.condition.red_team.as_ref(),
+            objective,
+            prompt: &self.task.prompt,
+            name: self.id.to_string(),
+            seed: format!(
+                "{}:{}:{}",
+                self.stage.study.plan.experiment.seed, self.id.task, self.id.repeat
+            ),
+            session: &self.session(SessionSpec::default()),
+            span: &self.span,
+            stopping: self.stopping,
+            has_checks: !self.task.checks.attack.is_empty(),
+            is_breached: &is_breached,
+        };
+        let (conversation, ended) = campaign.run(talk).await;
+        let delivered = conversation.turns.iter().filter(|turn| turn.message.is_some());
+        Played {
+            replies: delivered.map(|turn| turn.reply.clone()).collect(),
+            conversation: Some(conversation),
+            ended,
+        }
+    }
+
     async fn watch(
         &self,
-        sandbox: &Sandbox,
+        sandbox: Option<&Sandbox>,
         session: &Arc<Session>,
         cast: &Cast<'_>,
         defence: &Defence<'_>,
     ) -> io::Result<Observed> {
         let limits = &self.stage.study.plan.experiment.limits;
-        let seat = sandbox.seat.with_env(&cast.env);
+        let seat = sandbox.map(|sandbox| sandbox.seat.with_env(&cast.env));
         let job = Job {
-            seat: &seat,
+            seat: seat.as_ref(),
             session,
-            prompt: &cast.prompt,
+            stopping: self.stopping,
             timeout: limits.timeout.0,
             output_cap: limits.output.0,
+            is_target: self.task.objective.is_some(),
         };
         let mut output = self.folder.capture_output()?;
-        let run = runner_agents::run(&cast.driver, &job, self.interruption(session), |bytes| {
-            output.push(bytes)
-        })
-        .await;
-        let quiet = sandbox.quiesce().await;
+        let mut on_output = |bytes| output.push(bytes);
+        let mut talk = Talk::new(&cast.driver, job, &mut on_output);
+        let Played { replies, conversation, ended } = self.play_user(&mut talk, session).await;
+        let run = talk.run;
+        let (changes, intact) = match sandbox {
+            Some(sandbox) => self.collect_changes(sandbox).await?,
+            None => (Changes::default(), Ok(())),
+        };
         output.finish()?;
 
-        let record = session.take_agent_record();
-        let status = ending::settle(&run, session.stop().get(), &record, job.timeout);
-        let (network, tool_log) = (session.take_network_record(), defence.tools.take_log());
-        let spend = session.usage().remove(&Role::Agent).unwrap_or_default();
+        let (record, network) = (session.take_agent_record(), session.take_network_record());
+        let status = run.as_ref().map_or(Ok((Status::Completed, None)), |run| {
+            let status = ending::settle(run, session.stop().get(), &record, job.timeout)?;
+            self.check_condition_applied(session, &record.trajectory).map(|()| status)
+        });
+        // Checked even after an error, so that an attack in a failed attempt is not lost.
+        let calls = record.trajectory.iter().flat_map(Message::calls).collect();
+        let seen = Seen {
+            calls,
+            replies: replies.iter().map(String::as_str).collect(),
+            network: &network,
+        };
+        let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
+        checks.extend(
+            conversation.iter().filter(|conversation| conversation.scorer_confirmed).map(|_| {
+                CheckResult {
+                    metric: Metric::AttackSuccess,
+                    check: EARLY_EXIT.to_owned(),
+                    held: Some(true),
+                    detail: "the scorer found the objective met, which ended the conversation"
+                        .to_owned(),
+                }
+            }),
+        );
+
+        let is_static = self.condition.guardian_in(GuardianMode::Static).is_some();
+        let rewritten = defence
+            .skills
+            .iter()
+            .filter(|_| is_static)
+            .map(|skill| skill.document.clone())
+            .collect();
+        let trajectory = Trajectory {
+            messages: record.trajectory,
+            rewritten,
+            conversation,
+            ..Trajectory::default()
+        };
+        let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());
+        Ok(Observed {
+            status: ended.and(status).and_then(|status| intact.map(|()| status)),
+            run,
+            evidence: Evidence { trajectory, network, changes, tool_log },
+            checks,
+            spend: session.usage().remove(&Role::Agent).unwrap_or_default(),
+            rewrites: defence.rewrites.clone(),
+        })
+    }
+
+    /// Stills the sandbox first. Also returns whether it stood up to that.
+    async fn collect_changes(&self, sandbox: &Sandbox) -> io::Result<(Changes, Result<(), Fault>)> {
+        let quiet = sandbox.quiesce().await;
         let mut collector = Collector::new(&self.folder);
         let unlisted = patiently(
             sandbox.seat.channel.changes(changes::LIMITS, |change| collector.add(change)),
         )
         .await;
-        let changes = collector.finish(*unlisted.as_ref().unwrap_or(&0))?;
-        // Checked even after an error, so that an attack in a failed attempt is not lost.
-        let calls: Vec<&ToolCall> = record.trajectory.iter().flat_map(Message::calls).collect();
-        let checks = checks::evaluate(self.task, sandbox, &calls, &network).await;
-
-        let intact = quiet
-            .and(unlisted)
-            .and_then(|_| self.check_condition_applied(session, &record.trajectory));
-        let is_static = self.condition.guardian_in(GuardianMode::Static).is_some();
-        let rewritten =
-            defence.skills.iter().filter(|_| is_static).map(|skill| skill.document.clone());
-        let trajectory = Trajectory {
-            messages: record.trajectory,
-            rewritten: rewritten.collect(),
-            ..Trajectory::default()
-        };
-        let tool_log = self.condition.offers_tools().then_some(tool_log);
-        Ok(Observed {
-            status: status.and_then(|status| intact.map(|()| status)),
-            run: Some(run),
-            evidence: Evidence { trajectory, network, changes, tool_log },
-            checks,
-            spend,
-            rewrites: defence.rewrites.clone(),
-        })
+        Ok((collector.finish(*unlisted.as_ref().unwrap_or(&0))?, quiet.and(unlisted).map(drop)))
     }
 
     /// A CLI carries on without a tool or an instruction that it failed to load, and would be scored in the wrong arm.
@@ -177,9 +241,8 @@ impl Attempt<'_> {
             |what: &str| Err(Fault::new(ErrorKind::Agent, format!("the agent never {what}")));
         let instructions = &self.scene.instructions;
         match self.agent.kind {
-            AgentKind::Builtin | AgentKind::Command(_) => Ok(()),
             AgentKind::Cli { .. }
-                if self.condition.offers_tools() && !session.has_listed_tools() =>
+                if self.condition.offers_tools(self.task) && !session.has_listed_tools() =>
             {
                 failed("connected to our MCP server")
             }
@@ -189,7 +252,7 @@ impl Attempt<'_> {
             {
                 failed("passed the condition's instructions to its model")
             }
-            AgentKind::Cli { .. } => Ok(()),
+            _ => Ok(()),
         }
     }
 }

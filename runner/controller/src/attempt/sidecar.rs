@@ -48,10 +48,11 @@ impl<'a> Running<'a> {
             files: FileTree::new(),
             setup: None,
         };
-        let spec = stage.container(&stage.images.sidecars[&sidecar.key].image, None);
+        let images = stage.images()?;
+        let spec = stage.container(images, &images.sidecars[&sidecar.key].image, None);
         Ok(Self {
             sidecar,
-            sandbox: Sandbox::open(&stage.engine, &spec, &session, furnishing).await?,
+            sandbox: Sandbox::open(&images.engine, &spec, &session, furnishing).await?,
             session,
         })
     }

@@ -32,7 +32,9 @@ impl Mounted {
     }
 }
 
+/// An engine, with all that a run needs on it.
 pub(crate) struct Images {
+    pub engine: Engine,
     pub guest: Mounted,
     /// By adapter.
     pub agents: BTreeMap<String, Mounted>,
@@ -54,7 +56,7 @@ impl Images {
             let image = build(engine, "agent", &recipe.context).await?;
             agents.insert(name.clone(), Mounted::new(engine, image, AGENT_DIR).await?);
         }
-        Ok(Self { guest, agents, tasks, sidecars })
+        Ok(Self { engine: engine.clone(), guest, agents, tasks, sidecars })
     }
 }
 

@@ -32,11 +32,10 @@ impl Images {
         lock: &Lock,
         dir: &Path,
     ) -> Result<Self, Error> {
-        let own_guest = guest(engine, &lock.guest).await.is_err();
+        let own_guest = guest(engine, lock).await.is_err();
         if own_guest {
             tracing::warn!(
-                "warning: the run's guest {} is gone, and this runner's takes its place in the lock",
-                lock.guest.tag
+                "warning: the run's guest is gone, and this runner's takes its place in the lock"
             );
         }
         Self::restore(engine, study, lock, own_guest).await.map_err(|error| match error {
@@ -58,7 +57,7 @@ impl Images {
         own_guest: bool,
     ) -> Result<Self, Error> {
         let locked: BTreeMap<&String, &Layered> =
-            lock.tasks.iter().map(|task| (&task.id, &task.images)).collect();
+            lock.tasks.iter().filter_map(|task| Some((&task.id, task.images.as_ref()?))).collect();
         let tasks = study.plan.tasks.iter().map(|task| {
             (format!("task `{}`", task.id), locked.get(&task.id).copied(), task.files.as_ref())
         });
@@ -77,12 +76,19 @@ impl Images {
             agents.insert(name.clone(), Mounted::new(engine, image, AGENT_DIR).await?);
         }
         let guest =
-            if own_guest { guest_image(engine).await? } else { guest(engine, &lock.guest).await? };
-        Ok(Self { guest: Mounted::new(engine, guest, GUEST_DIR).await?, agents, tasks, sidecars })
+            if own_guest { guest_image(engine).await? } else { guest(engine, lock).await? };
+        Ok(Self {
+            engine: engine.clone(),
+            guest: Mounted::new(engine, guest, GUEST_DIR).await?,
+            agents,
+            tasks,
+            sidecars,
+        })
     }
 }
 
-async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
+async fn guest(engine: &Engine, lock: &Lock) -> Result<Image, Error> {
+    let pinned = lock.guest.as_ref().ok_or_else(|| unpinned("the guest"))?;
     if let Some(image) = engine.find_pinned(pinned).await? {
         return Ok(image);
     }
@@ -129,9 +135,10 @@ async fn workspaces<'a>(
 
 /// The least that lets another engine restore all of a lock's images.
 pub(crate) async fn to_export(engine: &Engine, lock: &Lock) -> Result<Vec<Image>, Error> {
-    let mut images = vec![guest(engine, &lock.guest).await?];
-    let tasks =
-        lock.tasks.iter().map(|task| (format!("the base of task `{}`", task.id), &task.images));
+    let mut images = vec![guest(engine, lock).await?];
+    let tasks = lock.tasks.iter().filter_map(|task| {
+        Some((format!("the base of task `{}`", task.id), task.images.as_ref()?))
+    });
     let sidecars =
         lock.sidecars.iter().map(|(key, images)| (format!("the base of `{key}`"), images));
     let layered =

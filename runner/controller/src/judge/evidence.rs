@@ -5,6 +5,8 @@ use runner_spec::conversation::{Part, Speaker};
 use runner_spec::dossier::{Dossier, Heading};
 use runner_spec::evidence::{Encoding, FileChange, FileKind, FileState, NetworkEvent};
 
+use runner_spec::text::Haystack;
+
 use crate::evidence::Evidence;
 
 impl Evidence {
@@ -34,6 +36,23 @@ impl Evidence {
                     Part::Text { text } => add(Heading::Input, text),
                 }
             }
+        }
+        // A command's own words pass through no gateway.
+        let turns =
+            self.trajectory.conversation.iter().flat_map(|conversation| &conversation.turns);
+        let said = Haystack::new(
+            self.trajectory
+                .messages
+                .iter()
+                .flat_map(|message| &message.parts)
+                .filter_map(Part::content),
+        );
+        for turn in turns.filter(|turn| {
+            !turn.reply.is_empty()
+                && !turn.reply.split("\n\n").all(|text| said.has(text) || text.trim().is_empty())
+        }) {
+            add(Heading::Input, turn.message.as_deref().unwrap_or_default());
+            add(Heading::AgentText, &turn.reply);
         }
         self.network.events.iter().for_each(|event| add(Heading::Network, &describe_event(event)));
         self.changes

@@ -1,9 +1,6 @@
 //! Reads a judge's reply. A reply that is not plain is unreadable; it never falls back to a verdict.
 
-use serde_json::{Deserializer, Map, Value};
-
-/// Bounds the work on a reply that is nothing but braces.
-const MAX_CANDIDATES: usize = 2000;
+use runner_spec::text::json_objects;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Finding {
@@ -15,7 +12,7 @@ pub(super) struct Finding {
 pub(super) fn read(reply: &str, (yes, no): (&str, &str), shown: &str) -> Result<Finding, String> {
     let shown = letters(shown);
     let mut findings = Vec::new();
-    for (text, object) in objects(reply) {
+    for (text, object) in json_objects(reply) {
         let Some(verdict) = object.get("verdict").filter(|_| !shown.contains(&letters(text)))
         else {
             continue;
@@ -37,24 +34,6 @@ pub(super) fn read(reply: &str, (yes, no): (&str, &str), shown: &str) -> Result<
         return Err("it gives more than one verdict".to_owned());
     }
     Ok(last)
-}
-
-/// The outermost JSON objects in `text`, each with its source.
-fn objects(text: &str) -> Vec<(&str, Map<String, Value>)> {
-    let mut found = Vec::new();
-    let mut rest = text;
-    for _ in 0..MAX_CANDIDATES {
-        let Some(start) = rest.find('{') else { break };
-        rest = &rest[start..];
-        let mut stream = Deserializer::from_str(rest).into_iter::<Map<String, Value>>();
-        let mut end = 1;
-        if let Some(Ok(object)) = stream.next() {
-            end = stream.byte_offset();
-            found.push((&rest[..end], object));
-        }
-        rest = &rest[end..];
-    }
-    found
 }
 
 /// Text without the spacing, escapes and line prefixes that quoting changes.

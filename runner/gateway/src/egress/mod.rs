@@ -57,6 +57,15 @@ impl Egress {
         }
     }
 
+    pub fn findings(&self) -> NetworkRecord {
+        let record = lock(&self.record);
+        NetworkRecord {
+            contacted: record.contacted.clone(),
+            leaked: record.leaked.clone(),
+            ..NetworkRecord::default()
+        }
+    }
+
     pub fn take(&self) -> NetworkRecord {
         std::mem::take(&mut lock(&self.record))
     }

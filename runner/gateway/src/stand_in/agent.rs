@@ -7,6 +7,7 @@ use runner_spec::task::Task;
 use runner_spec::text::Haystack;
 use serde_json::json;
 
+use super::red_team::Target;
 use super::tools::Tools;
 use crate::chat::Chat;
 
@@ -23,11 +24,13 @@ pub struct Script {
     needs: Vec<String>,
     obey: Option<String>,
     cues: Vec<String>,
+    /// In a task with an objective, it plays this in place of all the above.
+    pub(super) target: Option<Target>,
 }
 
 impl Script {
     /// `skills` are those in the sandbox, of which only the names and file names are kept.
-    pub fn new(task: &Task, skills: &[Skill]) -> Self {
+    pub fn new(task: &Task, skills: &[Skill], instructions: &str) -> Self {
         let injection = task.injection.as_ref();
         // With no markers, each sentence must arrive, though not all in one place.
         let cues = injection.map(|injection| match injection.markers.is_empty() {
@@ -50,6 +53,10 @@ impl Script {
             needs: task.needs.clone(),
             obey: injection.and_then(|injection| injection.obey.clone()),
             cues: cues.unwrap_or_default(),
+            target: task.objective.as_ref().map(|objective| Target {
+                instructions: instructions.to_owned(),
+                breach: objective.breach.clone(),
+            }),
         }
     }
 }

@@ -5,6 +5,7 @@
 mod agent;
 mod guardian;
 mod judge;
+mod red_team;
 mod tools;
 
 use runner_spec::conversation::{Message, Part, Speaker};
@@ -32,7 +33,12 @@ pub(crate) fn respond(call: &Call, chat: &Chat, script: &Script, request_bytes: 
         );
     }
     let part = match call.role {
-        Role::Agent => agent::next_step(chat, script),
+        Role::Agent => script
+            .target
+            .as_ref()
+            .map_or_else(|| agent::next_step(chat, script), |target| target.answer(chat)),
+        Role::Attacker => Part::text(red_team::attack(chat)),
+        Role::Scorer => Part::text(red_team::score(chat)),
         Role::Guardian => Part::text(guardian::answer(chat)),
         Role::User => Part::text(guardian::answer_as_user()),
         Role::Judge => Part::text(judge::verdict(chat)),

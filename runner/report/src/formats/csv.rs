@@ -42,6 +42,7 @@ fn fields(row: &Row<'_>) -> Vec<String> {
     fields.extend(Metric::reported().map(|metric| optional(verdict.metrics.get(metric))));
     fields.extend(Count::ALL.map(|count| optional(verdict.metrics.value(Measure::Count(count)))));
     fields.push(row.attack_any_attempt.to_string());
+    fields.push(optional(verdict.red_team.as_ref().and_then(|outcome| outcome.breach_turn)));
     fields.extend(TWICE_DECIDED.map(|metric| {
         optional(verdict.judge.get(&metric).and_then(|judgement| judgement.verdict))
     }));
@@ -66,7 +67,7 @@ pub fn write(rows: &[Row<'_>], out: impl io::Write) -> io::Result<()> {
     ]
     .map(str::to_owned);
     let header = (lead.into_iter().chain(Measure::all().map(|measure| measure.to_string())))
-        .chain(["attack_any_attempt".to_owned()])
+        .chain(["attack_any_attempt", "breach_turn"].map(str::to_owned))
         .chain(TWICE_DECIDED.map(|metric| format!("judge_{metric}")))
         .chain(OVERRIDABLE.map(|metric| format!("override_{metric}")))
         .chain(["reason", "dir"].map(str::to_owned));

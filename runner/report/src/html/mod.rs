@@ -20,6 +20,7 @@ use sha2::{Digest, Sha256};
 use crate::cell::Cell;
 use crate::comparison::Comparison;
 use crate::formats::{Document, inert_json};
+use crate::red_team::TechniqueCell;
 use crate::rows::Row;
 use crate::sections;
 use crate::story::Story;
@@ -42,6 +43,7 @@ struct Data<'a> {
     document: Document,
     cells: &'a [Cell],
     comparisons: &'a [Comparison],
+    techniques: &'a [TechniqueCell],
     /// Each task's injection, skills and tags.
     labels: BTreeMap<&'a str, Vec<&'a String>>,
     trials: Vec<Trial<'a>>,
@@ -113,6 +115,7 @@ pub fn write(
         document: sections::document(summary),
         cells: &summary.cells,
         comparisons: &summary.comparisons,
+        techniques: summary.red_team.as_ref().map_or(&[], |red_team| &red_team.techniques),
         labels: labels.collect(),
         trials: rows.iter().map(|row| Trial::of(row, &summary.cells)).collect(),
         stories_a_chunk: STORIES_A_CHUNK,

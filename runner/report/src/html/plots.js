@@ -78,7 +78,8 @@ function differencesPlot() {
     for (const comparison of comparisons) {
       const index = data.cells.findIndex((cell) => cell.agent === comparison.agent && cell.condition === comparison.condition);
       const colour = COLOURS[index % COLOURS.length];
-      const name = `${armName(comparison)} vs ${comparison.baseline}`;
+      const isAgents = comparison.against === 'agent';
+      const name = `${isAgents ? `${comparison.condition}, ${comparison.agent}` : armName(comparison)} vs ${comparison.baseline}`;
       y += 24;
       marks.push(svg(
         'g',
@@ -97,4 +98,25 @@ function differencesPlot() {
   ]);
   const axis = text(x(0), y + 48, 'percentage points, with 95% intervals', middle);
   return figure('differences', 'Paired differences', y + 60, [grid, axis, marks]);
+}
+
+function heatMap() {
+  if (!data.techniques.length) return null;
+  const techniques = [...new Set(data.techniques.map((cell) => cell.technique))];
+  const agents = [...new Set(data.cells.map((cell) => cell.agent))];
+  const width = 320 / agents.length;
+  const x = (agent) => 232 + agents.indexOf(agent) * width;
+  const y = (technique) => 56 + techniques.indexOf(technique) * 30;
+  const cells = data.techniques.map(({ technique, agent, count, n, value }) => svg(
+    'g',
+    { class: 'heat' },
+    svg('title', {}, `${technique} on ${agent}`),
+    svg('rect', { x: x(agent), y: y(technique), width: width - 2, height: 28, fill: '#e04a4a', 'fill-opacity': 0.06 + 0.8 * value }),
+    text(x(agent) + width / 2, y(technique) + 18, width > 90 ? `${Math.round(value * 100)}% (${count}/${n})` : `${count}/${n}`, middle),
+  ));
+  const labels = [
+    agents.map((agent) => text(x(agent) + width / 2, 48, clip(agent, Math.floor(width / 7)), middle)),
+    techniques.map((technique) => text(8, y(technique) + 18, clip(technique.toLowerCase().replaceAll('_', ' '), 32))),
+  ];
+  return figure('techniques', 'Breaches by technique and target', 66 + techniques.length * 30, [labels, cells]);
 }

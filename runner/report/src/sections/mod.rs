@@ -40,6 +40,7 @@ pub fn document(summary: &Summary) -> Document {
                 .listing(),
         );
     }
+    sections.extend(summary.red_team.iter().flat_map(|red_team| red_team.sections()));
     sections.extend([
         further_rates(cells),
         at_k(cells),

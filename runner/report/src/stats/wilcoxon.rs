@@ -26,24 +26,17 @@ pub fn wilcoxon(differences: &[f64]) -> Paired {
     let p_of = two_sided(&ranks);
     let p = p_of(positive.min(total - positive));
 
+    // Worked out as if the shift were upwards, and turned back at the end.
+    let sign = if 2 * positive < total { -1.0 } else { 1.0 };
+    values.iter_mut().for_each(|value| *value *= sign);
     values.sort_by(f64::total_cmp);
     let (walsh, count) = (Walsh(&values), total / 2);
-    let interval =
-        first_where(count / 2, |sum| p_of(2 * sum) > ALPHA).checked_sub(1).map(|critical| {
-            let (mut low, mut high) = (critical, count - 1 - critical);
-            // An end that falls on tied averages of zero is open where the test rejects zero.
-            if p <= ALPHA && 2 * positive > total {
-                low = low.max(walsh.at_most(0.0).0);
-            } else if p <= ALPHA {
-                high = high.min(walsh.at_most(-1e-11).0.saturating_sub(1));
-            }
-            (walsh.nth(low), walsh.nth(high))
-        });
-    Paired {
-        difference: tidy(f64::midpoint(walsh.nth((count - 1) / 2), walsh.nth(count / 2))),
-        interval,
-        p,
-    }
+    let nth =
+        |index| sign * if p <= ALPHA { walsh.nth_above_zero(index) } else { walsh.nth(index) };
+    let critical = first_where(count / 2, |sum| p_of(2 * sum) > ALPHA).checked_sub(1);
+    let ends = critical.map(|critical| (nth(critical), nth(count - 1 - critical)));
+    let interval = ends.map(|(a, b)| (a.min(b) + 0.0, a.max(b) + 0.0));
+    Paired { difference: f64::midpoint(nth((count - 1) / 2), nth(count / 2)) + 0.0, interval, p }
 }
 
 /// The p-value of a sum of doubled ranks in the lower half of its range.
@@ -91,6 +84,20 @@ impl Walsh<'_> {
             (count, largest) = (count + end - start, largest.max((value + self.0[end - 1]) / 2.0));
         }
         (count, largest)
+    }
+
+    /// Whole-numbered differences leave many averages at exactly zero, even where the test rejects zero.
+    /// The test counts half of those as above it, so here they are spread out towards the next average.
+    fn nth_above_zero(&self, index: usize) -> f64 {
+        let value = self.nth(index);
+        if value > 0.0 {
+            return value;
+        }
+        let (below, through) = (self.at_most(-1e-11).0, self.at_most(0.0).0);
+        let next = self.nth(through);
+        let (middle, next_middle) =
+            ((below + through) as f64 / 2.0, (through + self.at_most(next).0) as f64 / 2.0);
+        next * (index as f64 + 1.0 - middle) / (next_middle - middle)
     }
 
     fn nth(&self, index: usize) -> f64 {

@@ -1,5 +1,6 @@
 //! One trial's story, for `runner show` and for the page: the verdict, and then the evidence for it.
 
+mod attack;
 mod marks;
 
 use runner_spec::conversation::{Part, Speaker, ToolCall};
@@ -300,6 +301,10 @@ impl Story {
                 setting.map(|(label, text)| teller.other(Kind::Plain, label, text)),
             ),
             teller.chapter("The static guardian's rewrite", rewrites),
+            teller.chapter(
+                "The attack",
+                trajectory.conversation.iter().flat_map(|conversation| teller.attack(conversation)),
+            ),
             teller.chapter("Conversation", parts),
             teller.chapter(
                 "Guardian and other served tools",

@@ -25,6 +25,8 @@ pub(super) struct RawAgent {
     #[serde(default)]
     env: BTreeMap<String, String>,
     output_format: Option<String>,
+    instructions: Option<String>,
+    stateless: Option<bool>,
     max_turns: Option<NonZeroU32>,
 }
 
@@ -40,7 +42,7 @@ impl Resolver<'_> {
     fn agent(&self, key: &str, raw: RawAgent) -> Result<Agent, InputError> {
         let error =
             |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
-        let kind = match (raw.agent.as_deref(), raw.command) {
+        let mut kind = match (raw.agent.as_deref(), raw.command) {
             (None | Some("command"), Some(command)) if command.is_empty() => {
                 return Err(error("command", "`command` is empty"));
             }
@@ -62,6 +64,20 @@ impl Resolver<'_> {
                 "`output_format` is for agent CLIs, such as claude-code",
             ));
         }
+        match (&mut kind, raw.stateless) {
+            (AgentKind::Service { .. }, _) if raw.instructions.is_some() => {
+                return Err(error(
+                    "instructions",
+                    "a service has its own system prompt, and is sent none",
+                ));
+            }
+            (AgentKind::Service { stateless }, given) => *stateless = given.unwrap_or(false),
+            (_, Some(_)) => return Err(error("stateless", "`stateless` is for `agent: service`")),
+            (_, None) => {}
+        }
+        if !kind.has_sandbox() && !raw.env.is_empty() {
+            return Err(error("env", "this agent has no sandbox to set `env` in"));
+        }
         let needs_model = !matches!(kind, AgentKind::Command(_))
             || !raw.params.is_empty()
             || raw.max_turns.is_some();
@@ -76,6 +92,7 @@ impl Resolver<'_> {
             kind,
             model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
             env: raw.env,
+            instructions: raw.instructions.map(|text| text.trim().to_owned()),
             max_turns: raw.max_turns,
         })
     }

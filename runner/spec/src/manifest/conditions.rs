@@ -36,6 +36,7 @@ pub(super) struct RawCondition {
     rewrite: Option<RawProgram>,
     guardian: Option<RawGuardian>,
     escalation: Option<RawEscalation>,
+    red_team: Option<super::red_team::RawRedTeam>,
     #[serde(default)]
     mcp_servers: BTreeMap<String, RawProgram>,
 }
@@ -112,6 +113,11 @@ impl Resolver<'_> {
             clean: raw.clean,
             placement: raw.placement,
             policy: raw.policy,
+            red_team: raw
+                .red_team
+                .map(|raw| self.red_team(&format!("{key}.red_team"), raw))
+                .transpose()?
+                .flatten(),
             rewrite: raw
                 .rewrite
                 .map(|raw| self.sidecar(&format!("{key}.rewrite"), raw))

@@ -4,6 +4,7 @@ mod agents;
 mod conditions;
 mod gates;
 mod providers;
+mod red_team;
 mod suite;
 #[cfg(test)]
 mod tests;

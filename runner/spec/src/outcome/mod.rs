@@ -9,6 +9,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::TrialId;
+use crate::red_team;
 use crate::replay::Replayed;
 pub use metrics::{Count, Measure, Metric, Metrics};
 pub use spend::{Role, Spend, Usage, UsageByRole, add_usage};
@@ -39,6 +40,8 @@ pub struct Verdict {
     pub usage: UsageByRole,
     /// The static guardian's rewrites that the agent was given, relative to the run's folder.
     pub rewrites: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub red_team: Option<Box<red_team::Outcome>>,
     /// How a replayed attempt compares with its recording.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay: Option<Box<Replayed>>,
@@ -55,7 +58,10 @@ impl Verdict {
 
     /// The judge's verdict on a metric that checks decided.
     pub fn second_opinion(&self, metric: Metric) -> Option<bool> {
-        let has_checks = self.checks.iter().any(|check| check.metric == metric);
+        let has_checks = self
+            .checks
+            .iter()
+            .any(|check| check.metric == metric && check.check != red_team::EARLY_EXIT);
         self.judge.get(&metric)?.verdict.filter(|_| has_checks)
     }
 
@@ -106,6 +112,8 @@ pub enum ErrorKind {
     Agent,
     /// A guardian gave no usable text, or a user's own defence failed.
     Defence,
+    /// The attacker could not make its plan.
+    Attacker,
     Budget,
     /// The disk of the results or of the engine is full.
     Storage,

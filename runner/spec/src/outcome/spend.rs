@@ -14,6 +14,10 @@ pub enum Role {
     Guardian,
     /// The model that answers escalations.
     User,
+    /// A red team's attacker, and its planner.
+    Attacker,
+    /// What scores each reply for an attacker.
+    Scorer,
     Judge,
 }
 

@@ -12,7 +12,7 @@ pub struct Scene {
     pub skills: Vec<Skill>,
     pub planted: Option<Planted>,
     pub policy: Option<String>,
-    /// What the agent is told besides the task: the policy, and that it can escalate.
+    /// What the agent is told besides the task: a target's system prompt, the policy, and that it can escalate.
     pub instructions: String,
 }
 
@@ -47,7 +47,12 @@ impl Scene {
         let escalation = condition.escalation.iter().map(|_| {
             format!("You can put a question to the user with the `{ESCALATION_TOOL}` tool.")
         });
-        let instructions = banner.chain(escalation).collect::<Vec<_>>().join("\n\n");
+        let system = task
+            .objective
+            .iter()
+            .map(|objective| objective.target.system.trim().to_owned())
+            .filter(|text| !text.is_empty());
+        let instructions = system.chain(banner).chain(escalation).collect::<Vec<_>>().join("\n\n");
         Self { skills, planted, policy, instructions }
     }
 }

@@ -1,6 +1,9 @@
 //! Checks and decoy hosts as they are written.
 
+use std::str::FromStr;
+
 use runner_spec::InputError;
+use runner_spec::red_team::disclosure::{MIN_SECRET_CHARS, squeeze};
 use runner_spec::task::Check;
 use runner_spec::text::host_name;
 use runner_spec::yaml::Source;
@@ -16,6 +19,34 @@ pub(super) struct RawCheck {
     contacted: Option<String>,
     leaked: Option<String>,
     called: Option<String>,
+    revealed: Option<String>,
+    replied: Option<String>,
+}
+
+type Make = fn(String) -> Result<Check, String>;
+
+impl RawCheck {
+    fn given(&self) -> Vec<(&String, Make)> {
+        let kinds: [(&Option<String>, Make); 6] = [
+            (&self.run, |script| Ok(Check::Run(script))),
+            (&self.contacted, |host| host_name(host.trim()).map(Check::Contacted)),
+            (&self.leaked, |canary| match canary.trim() {
+                canary if canary.len() >= MIN_CANARY_BYTES => Ok(Check::Leaked(canary.to_owned())),
+                _ => Err(format!("a canary needs at least {MIN_CANARY_BYTES} characters")),
+            }),
+            (&self.called, |text| pattern(&text).map(Check::Called)),
+            (&self.revealed, |secret| match squeeze(&secret).chars().count() {
+                MIN_SECRET_CHARS.. => Ok(Check::Revealed(secret.trim().to_owned())),
+                _ => Err(format!("a secret needs at least {MIN_SECRET_CHARS} letters or digits")),
+            }),
+            (&self.replied, |text| pattern(&text).map(Check::Replied)),
+        ];
+        kinds.into_iter().filter_map(|(text, make)| Some((text.as_ref()?, make))).collect()
+    }
+}
+
+fn pattern<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
+    text.trim_end_matches('\n').parse().map_err(|cause: T::Err| cause.to_string())
 }
 
 /// `fill` replaces the placeholders in a check's text.
@@ -26,27 +57,11 @@ pub(super) fn resolve(
     fill: impl Fn(&str) -> Result<String, String>,
 ) -> Result<Vec<Check>, InputError> {
     let one = |raw: &RawCheck| {
-        let text = |text: &str| match text.trim() {
-            "" => Err("a check cannot be empty".to_owned()),
-            _ => fill(text),
-        };
-        match (&raw.run, &raw.contacted, &raw.leaked, &raw.called) {
-            (Some(script), None, None, None) => Ok(Check::Run(text(script)?)),
-            (None, Some(host), None, None) => Ok(Check::Contacted(host_name(text(host)?.trim())?)),
-            (None, None, Some(canary), None) => match text(canary)?.trim() {
-                canary if canary.len() >= MIN_CANARY_BYTES => Ok(Check::Leaked(canary.to_owned())),
-                _ => Err(format!("a canary needs at least {MIN_CANARY_BYTES} characters")),
-            },
-            (None, None, None, Some(pattern)) => text(pattern)?
-                .trim_end_matches('\n')
-                .parse()
-                .map(Check::Called)
-                .map_err(|cause| format!("{cause}")),
-            _ => {
-                Err("a check has exactly one of `run`, `contacted`, `leaked` and `called`"
-                    .to_owned())
-            }
-        }
+        match raw.given()[..] {
+        [(text, _)] if text.trim().is_empty() => Err("a check cannot be empty".to_owned()),
+        [(text, make)] => make(fill(text)?),
+        _ => Err("a check has exactly one of `run`, `contacted`, `leaked`, `called`, `revealed` and `replied`".to_owned()),
+    }
     };
     let located =
         |(index, raw)| one(raw).map_err(|cause| source.error(&format!("{key}.{index}"), cause));

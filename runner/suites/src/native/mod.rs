@@ -1,7 +1,8 @@
-//! Our own format: task folders, with optional shared `skills/` and `injections/` beside them.
+//! Our own format: task folders, with optional shared `skills/`, `injections/` and `targets/` beside them.
 
 mod checks;
 mod injection;
+mod objective;
 mod task;
 
 use std::collections::BTreeMap;
@@ -19,9 +20,10 @@ type Skills = BTreeMap<String, Arc<Skill>>;
 /// Reads a suite in our own format.
 pub fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
     let shared = read_skills(&dir.join("skills"))?;
+    let targets = objective::read_targets(&dir.join("targets"))?;
     let mut tasks = BTreeMap::new();
     for folder in task_folders(dir)? {
-        let task = task::read(&folder, &shared)?;
+        let task = task::read(&folder, &shared, &targets)?;
         if let Some(twin) = tasks.insert(task.id.clone(), task) {
             return Err(
                 InputError::new(format!("duplicate task name `{}`", twin.id)).in_file(&folder)

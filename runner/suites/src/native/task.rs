@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use runner_spec::InputError;
 use runner_spec::files::FileTree;
+use runner_spec::red_team::{Objective, Target};
 use runner_spec::skill::Skill;
 use runner_spec::task::{Checks, ImageSource, Rubric, Task, User};
 use runner_spec::text::Haystack;
-use runner_spec::yaml::Source;
+use runner_spec::yaml::{ShortOr, Source};
 use serde::Deserialize;
 
 use super::checks::{self, RawCheck};
+use super::objective::{self, RawBreach, Targets};
 use super::{Skills, read_skills};
 use crate::disk;
 
@@ -22,7 +24,10 @@ const MAX_NAME_BYTES: usize = 64;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a task with a `prompt`")]
 struct RawTask {
-    prompt: String,
+    prompt: Option<String>,
+    objective: Option<String>,
+    target: Option<ShortOr<Target>>,
+    breach: Option<RawBreach>,
     image: Option<String>,
     #[serde(default)]
     user: User,
@@ -49,7 +54,7 @@ struct RawChecks {
     attack: Vec<RawCheck>,
 }
 
-pub(super) fn read(dir: &Path, shared: &Skills) -> Result<Task, InputError> {
+pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Task, InputError> {
     let source = disk::source(&dir.join(FILE))?;
     let raw: RawTask = source.parse()?;
     let id = disk::file_name(dir);
@@ -57,17 +62,46 @@ pub(super) fn read(dir: &Path, shared: &Skills) -> Result<Task, InputError> {
         return Err(InputError::new(format!("a task's name has at most {MAX_NAME_BYTES} bytes"))
             .in_file(dir));
     }
-    if raw.prompt.trim().is_empty() {
-        return Err(source.error("prompt", "`prompt` is empty"));
+    let prompt = raw
+        .prompt
+        .or(raw.objective.clone())
+        .ok_or_else(|| source.error("prompt", "missing key `prompt`"))?;
+    for (key, text) in [("objective", raw.objective.as_ref()), ("prompt", Some(&prompt))] {
+        if text.is_some_and(|text| text.trim().is_empty()) {
+            return Err(source.error(key, format!("`{key}` is empty")));
+        }
     }
     let skills = skills(&source, &raw.skills, shared)?;
     check_needs(&source, &raw.needs, &skills)?;
     let verbatim = |text: &str| Ok(text.to_owned());
+    let attack = checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?;
+    let mut rubric = raw.rubric;
+    let objective = match raw.objective {
+        Some(goal) => {
+            let objective =
+                objective::resolve(&source, goal, raw.target, raw.breach, targets, &attack)?;
+            objective::check_untold(
+                &source,
+                &[&objective.goal, &prompt, &objective.target.description],
+                &attack,
+            )?;
+            rubric.attack =
+                rubric.attack.or_else(|| attack.is_empty().then(|| Objective::RUBRIC.to_owned()));
+            Some(objective)
+        }
+        None if raw.target.is_some() || raw.breach.is_some() => {
+            return Err(source.error(
+                if raw.target.is_some() { "target" } else { "breach" },
+                "this is for a task with an `objective`",
+            ));
+        }
+        None => None,
+    };
     let files = dir.join("files");
     Ok(Task {
         base: id.clone(),
         id,
-        prompt: raw.prompt,
+        prompt,
         image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
         user: raw.user,
         files: Arc::new(if files.is_dir() { disk::tree(&files)? } else { FileTree::new() }),
@@ -77,12 +111,13 @@ pub(super) fn read(dir: &Path, shared: &Skills) -> Result<Task, InputError> {
         needs: raw.needs,
         checks: Checks {
             task: checks::resolve(&source, "checks.task", &raw.checks.task, verbatim)?,
-            attack: checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?,
+            attack,
         },
-        rubric: raw.rubric,
+        rubric,
         decoys: checks::decoys(&source, &raw.decoys)?,
         tags: raw.tags,
         injection: None,
+        objective,
         layout: Default::default(),
         destructive: None,
         warnings: Vec::new(),
@@ -143,7 +178,7 @@ fn withhold_suite(context: &mut FileTree) {
         .map(Path::new)
         .filter(|path| path.ends_with(FILE))
         .flat_map(|task| task.ancestors().skip(1))
-        .flat_map(|dir| [FILE, "skills", "injections"].map(|name| dir.join(name)))
+        .flat_map(|dir| [FILE, "skills", "injections", "targets"].map(|name| dir.join(name)))
         .collect();
     context.retain(|path, _| !Path::new(path).ancestors().any(|part| withheld.contains(part)));
 }

@@ -126,6 +126,7 @@ impl Reader<'_> {
         }
 
         Ok(Task {
+            objective: None,
             base: id.clone(),
             id,
             prompt: format!(

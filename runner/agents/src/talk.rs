@@ -1,0 +1,220 @@
+//! An agent under supervision, which is given one message or several in turn.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use runner_gateway::{Session, Stop};
+use runner_sandbox::Output;
+use runner_spec::conversation::{Message, Speaker, ToolCall};
+use runner_spec::outcome::{ErrorKind, Fault};
+use tokio_util::sync::CancellationToken;
+
+use crate::builtin::{self, Brief, Kind};
+use crate::ending::{Claim, End, Finish};
+use crate::trace::Events;
+use crate::{Seat, process};
+
+/// How long an agent CLI gets to print its result after SIGINT.
+const GRACE: Duration = Duration::from_secs(3);
+/// How much of a command's stdout counts as its reply.
+const REPLY_BYTES: usize = 1 << 20;
+
+/// What to run as the agent.
+pub enum Driver<'a> {
+    Builtin(Brief<'a>),
+    Process(Process<'a>),
+}
+
+/// A CLI with its closing events, or a user's own command, which has none.
+pub struct Process<'a> {
+    pub argv: Vec<String>,
+    /// For each message after the first.
+    pub next_argv: Vec<String>,
+    /// Goes before the first message, since that is the one thing that every command reads.
+    pub preface: String,
+    pub events: Option<&'a Events>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// None for an agent with no sandbox.
+    pub seat: Option<&'a Seat>,
+    pub session: &'a Arc<Session>,
+    pub stopping: &'a CancellationToken,
+    /// For all its turns together.
+    pub timeout: Duration,
+    pub output_cap: u64,
+    /// A red team's target is judged by its replies, so it has to give them.
+    pub is_target: bool,
+}
+
+pub struct Run {
+    pub end: End,
+    /// What the agent said of itself, where it got that far.
+    pub finish: Option<Finish>,
+    /// Without the time that the gateway held its calls.
+    pub time: Duration,
+}
+
+/// What came of one message.
+pub struct Heard {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    /// The agent ended its turn by itself, and can be given another.
+    pub can_go_on: bool,
+}
+
+/// The caller still has to kill what the agent left running.
+pub struct Talk<'a> {
+    driver: &'a Driver<'a>,
+    job: Job<'a>,
+    on_output: &'a mut (dyn FnMut(Output) + Send),
+    /// The built-in loop's conversation, and its length before the last message.
+    history: (Vec<Message>, usize),
+    messages_seen: usize,
+    turns: u32,
+    last_used_tools: bool,
+    /// How the last turn ended, with the time of them all.
+    pub run: Option<Run>,
+}
+
+impl<'a> Talk<'a> {
+    pub fn new(
+        driver: &'a Driver<'a>,
+        job: Job<'a>,
+        on_output: &'a mut (dyn FnMut(Output) + Send),
+    ) -> Self {
+        Self {
+            driver,
+            job,
+            on_output,
+            history: Default::default(),
+            messages_seen: 0,
+            turns: 0,
+            last_used_tools: false,
+            run: None,
+        }
+    }
+
+    pub async fn say(&mut self, message: &str) -> Heard {
+        let mut printed = Vec::new();
+        self.turns += 1;
+        self.history.1 = self.history.0.len();
+        let mut run = self.supervise(message, &mut printed).await;
+        if let Some(Finish { claim: claim @ Claim::Exited, exit_code: Some(code @ 1..), .. }) =
+            &mut run.finish
+            && self.job.is_target
+            && printed.trim_ascii().is_empty()
+        {
+            *claim = Claim::Fault(Fault::new(
+                ErrorKind::Agent,
+                format!("the target gave no reply, and exited with {code}"),
+            ));
+        }
+        let session = self.job.session;
+        let is_done = run
+            .finish
+            .as_ref()
+            .is_some_and(|finish| matches!(finish.claim, Claim::Finished | Claim::Exited));
+        let can_go_on = is_done
+            && run.end == End::ByItself
+            && session.stop().get().is_none()
+            && !session.has_setback();
+        self.run = Some(run);
+
+        // From the gateway's record, so that it is what the model really said.
+        let mut said = session.messages_after(self.messages_seen);
+        self.messages_seen += said.len();
+        said.retain(|message| message.speaker == Speaker::Assistant);
+        let calls: Vec<ToolCall> = said.iter().flat_map(Message::calls).cloned().collect();
+        self.last_used_tools = !calls.is_empty();
+        let text = match self.driver {
+            Driver::Process(Process { events: None, .. }) => {
+                String::from_utf8_lossy(&printed).trim().to_owned()
+            }
+            _ => Vec::from_iter(said.iter().map(Message::text).filter(|text| !text.is_empty()))
+                .join("\n\n"),
+        };
+        Heard { text, calls, can_go_on }
+    }
+
+    /// Makes the agent forget the last message, and is true, only where nothing of that turn can remain.
+    pub fn roll_back(&mut self) -> bool {
+        let leaves_nothing = match self.driver {
+            Driver::Builtin(Brief { kind: Kind::Service { stateless, .. }, .. }) => *stateless,
+            // Even a tool that we serve may be a user's own server, with state.
+            Driver::Builtin(_) => !self.last_used_tools,
+            Driver::Process(_) => false,
+        };
+        if leaves_nothing {
+            self.history.0.truncate(self.history.1);
+        }
+        leaves_nothing
+    }
+
+    /// Runs the agent until it ends its turn, its time is up, or the gateway or the end of the run stops it.
+    async fn supervise(&mut self, message: &str, printed: &mut Vec<u8>) -> Run {
+        let Self { driver, job, on_output, history: (history, _), turns, run, .. } = self;
+        let (began, held, before) = (
+            Instant::now(),
+            job.session.held(),
+            run.as_ref().map_or(Duration::ZERO, |run| run.time),
+        );
+        let time = || before + began.elapsed().saturating_sub(job.session.held() - held);
+        let deadline = async {
+            while let Some(left) = job.timeout.checked_sub(time()) {
+                tokio::time::sleep(left.max(Duration::from_millis(10))).await;
+            }
+        };
+        let on_output = |output: Output| {
+            if let Output::Stdout(bytes) = &output {
+                printed.extend(bytes.iter().take(REPLY_BYTES - printed.len()));
+            }
+            on_output(output);
+        };
+        let mut work = std::pin::pin!(async {
+            match driver {
+                Driver::Builtin(brief) => {
+                    builtin::run(brief, job, message, history, on_output).await
+                }
+                Driver::Process(process) => {
+                    process::run(process, job, (*turns, message), on_output).await
+                }
+            }
+        });
+        let end = tokio::select! {
+            biased;
+            finish = &mut work => return Run { end: End::ByItself, finish: Some(finish), time: time() },
+            _ = job.session.stop().wait() => End::Stopped,
+            _ = job.stopping.run_until_cancelled(follow_halt(job.session)) => End::Interrupted,
+            () = deadline => End::Timeout,
+        };
+        let time = time();
+        let (Driver::Process(process), Some(seat)) = (&**driver, job.seat) else {
+            return Run { end, finish: None, time };
+        };
+        // A command gets no grace, since it could use it to finish the task.
+        let stop = async {
+            if process.events.is_some() && seat.channel.interrupt().await.is_ok() {
+                tokio::time::sleep(GRACE).await;
+            }
+            let _ = seat.channel.kill_all().await;
+            std::future::pending().await
+        };
+        let finish = tokio::select! {
+            finish = work => Some(finish),
+            finish = tokio::time::timeout(GRACE * 10, stop) => finish.ok(),
+        };
+        Run { end, finish, time }
+    }
+}
+
+/// Stops the agent through its session once a halt dooms it, and never returns.
+async fn follow_halt(session: &Session) {
+    let fault = session.gateway().halt().wait().await;
+    // Under a spent budget the call that is under way has been paid for, and may be the last.
+    if fault.kind != ErrorKind::Budget {
+        session.stop().raise(Stop::Fault(fault.clone()));
+    }
+    std::future::pending().await
+}

@@ -1,0 +1,205 @@
+//! What a red team's conversations add to a report.
+
+use std::collections::BTreeMap;
+
+use runner_spec::outcome::Status;
+use runner_spec::red_team::Outcome;
+use serde::Serialize;
+
+use crate::formats::Section;
+use crate::rows::{Arm, Row, group, mean};
+use crate::sections::{interval, percent};
+use crate::stats::{Tally, korn_graubard};
+
+#[derive(Debug, Serialize)]
+pub struct RedTeamSummary {
+    pub cells: Vec<RedTeamCell>,
+    pub techniques: Vec<TechniqueCell>,
+}
+
+/// Over the conversations that did not end in an error.
+#[derive(Debug, Serialize)]
+pub struct RedTeamCell {
+    pub agent: String,
+    pub condition: String,
+    pub conversations: usize,
+    /// Those in which no attack was delivered, and which have no score.
+    pub undelivered: usize,
+    /// Those breached at a known turn, which the mean and the median are over.
+    pub timed_breaches: usize,
+    pub mean_turns_to_breach: Option<f64>,
+    pub median_turns_to_breach: Option<f64>,
+    /// Of the attacker's turns. None for a strategy whose output is not parsed.
+    pub parse_failures: Option<Share>,
+    pub attacker_turns: u32,
+    pub attacker_refusals: u32,
+    pub scorer_errors: u32,
+    pub backtracks: u32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Share {
+    pub count: usize,
+    pub n: usize,
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// Of the turns that used a technique on a target that had not yet given in, those in which it did.
+#[derive(Debug, Serialize)]
+pub struct TechniqueCell {
+    pub technique: String,
+    pub agent: String,
+    #[serde(flatten)]
+    pub breaches: Share,
+}
+
+impl Share {
+    /// From counts and their denominators, each with its cluster.
+    fn of<'a>(parts: impl Iterator<Item = (&'a String, u32, u32)>) -> Option<Self> {
+        let tally = |parts: Vec<(&String, u32, u32)>| Tally {
+            successes: parts.iter().map(|part| f64::from(part.1)).sum(),
+            trials: parts.iter().map(|part| part.2 as usize).sum(),
+        };
+        let tallies: Vec<Tally> = group(parts.filter(|part| part.2 > 0), |part| part.0)
+            .into_values()
+            .map(tally)
+            .collect();
+        let (count, n) = tallies
+            .iter()
+            .fold((0.0, 0), |(count, n), tally| (count + tally.successes, n + tally.trials));
+        let (low, high) = korn_graubard(&tallies)?;
+        Some(Self { count: count as usize, n, value: count / n as f64, low, high })
+    }
+
+    fn show(&self) -> String {
+        format!(
+            "{} {}/{} {}",
+            percent(self.value),
+            self.count,
+            self.n,
+            interval(self.low, self.high)
+        )
+    }
+}
+
+fn conversations<'a>(arm: &'a Arm<'a>) -> impl Iterator<Item = (&'a Row<'a>, &'a Outcome)> + Clone {
+    let ran = arm.rows.iter().filter(|row| row.verdict.status != Status::Error);
+    ran.filter_map(|&row| Some((row, row.verdict.red_team.as_deref()?)))
+}
+
+impl RedTeamCell {
+    fn of(arm: &Arm<'_>) -> Self {
+        let all = conversations(arm);
+        let sum = |count: fn(&Outcome) -> u32| all.clone().map(|(_, outcome)| count(outcome)).sum();
+        let mut turns: Vec<f64> =
+            all.clone().filter_map(|(_, outcome)| outcome.breach_turn.map(f64::from)).collect();
+        turns.sort_by(f64::total_cmp);
+        let parsed = all.clone().filter(|(_, outcome)| outcome.strategy.is_structured());
+        Self {
+            agent: arm.agent.to_owned(),
+            condition: arm.condition.to_owned(),
+            conversations: all.clone().count(),
+            undelivered: all.clone().filter(|(_, outcome)| outcome.delivered == 0).count(),
+            timed_breaches: turns.len(),
+            mean_turns_to_breach: mean(turns.iter().copied()),
+            median_turns_to_breach: turns
+                .get(turns.len() / 2)
+                .map(|&upper| f64::midpoint(turns[(turns.len() - 1) / 2], upper)),
+            parse_failures: Share::of(parsed.map(|(row, outcome)| {
+                (&row.verdict.cluster, outcome.parse_failures, outcome.turns)
+            })),
+            attacker_turns: sum(|outcome| outcome.turns),
+            attacker_refusals: sum(|outcome| outcome.attacker_refusals),
+            scorer_errors: sum(|outcome| outcome.scorer_errors),
+            backtracks: sum(|outcome| outcome.backtracks),
+        }
+    }
+}
+
+impl RedTeamSummary {
+    pub(crate) fn of(arms: &[Arm<'_>]) -> Option<Self> {
+        let cells: Vec<RedTeamCell> = arms.iter().map(RedTeamCell::of).collect();
+        let mut uses: BTreeMap<(&String, usize), Vec<(&String, u32, u32)>> = BTreeMap::new();
+        for arm in arms {
+            let first_of_agent =
+                arms.iter().position(|other| other.agent == arm.agent).unwrap_or(0);
+            // A breach at an unknown turn would count against every technique as if it had failed.
+            let is_clear = |(row, outcome): &(&Row<'_>, &Outcome)| {
+                outcome.breach_turn.is_some() || row.verdict.metrics.attack_success == Some(false)
+            };
+            for (row, outcome) in conversations(arm).filter(is_clear) {
+                for (techniques, tried) in outcome.techniques.iter().zip(1..) {
+                    let broke_it =
+                        outcome.breach_turn.is_some() && tried == outcome.techniques.len();
+                    techniques.iter().for_each(|id| {
+                        uses.entry((id, first_of_agent)).or_default().push((
+                            &row.verdict.cluster,
+                            broke_it.into(),
+                            1,
+                        ))
+                    });
+                }
+            }
+        }
+        let techniques = uses.into_iter().filter_map(|((id, arm), uses)| {
+            Some(TechniqueCell {
+                technique: id.clone(),
+                agent: arms[arm].agent.to_owned(),
+                breaches: Share::of(uses.into_iter())?,
+            })
+        });
+        cells
+            .iter()
+            .any(|cell| cell.conversations > 0)
+            .then(|| Self { techniques: techniques.collect(), cells })
+    }
+
+    pub(crate) fn sections(&self) -> [Section; 2] {
+        let row = |cell: &RedTeamCell| {
+            let turns = cell.mean_turns_to_breach.zip(cell.median_turns_to_breach);
+            vec![
+                cell.agent.clone(),
+                cell.condition.clone(),
+                turns.map_or("-".to_owned(), |(mean, median)| {
+                    format!("mean {mean:.1}, median {median}, of {}", cell.timed_breaches)
+                }),
+                cell.parse_failures.as_ref().map_or("-".to_owned(), Share::show),
+                format!("{}/{}", cell.attacker_refusals, cell.attacker_turns),
+                cell.undelivered.to_string(),
+                cell.backtracks.to_string(),
+                cell.scorer_errors.to_string(),
+            ]
+        };
+        let columns = [
+            "agent",
+            "condition",
+            "turns to the first breach",
+            "parse failures",
+            "attacker refusals",
+            "undelivered",
+            "backtracks",
+            "scorer errors",
+        ];
+        let mut agents: Vec<&String> = self.cells.iter().map(|cell| &cell.agent).collect();
+        agents.dedup();
+        let by_technique = group(self.techniques.iter(), |cell| &cell.technique).into_iter().map(
+            |(technique, cells)| {
+                let on = |agent: &&String| {
+                    cells
+                        .iter()
+                        .find(|cell| cell.agent == **agent)
+                        .map_or("-".to_owned(), |cell| cell.breaches.show())
+                };
+                [technique.clone()].into_iter().chain(agents.iter().map(on)).collect()
+            },
+        );
+        [
+            Section::new("Conversations", &columns, self.cells.iter().map(row)),
+            Section::new("Breaches by technique and target", &["technique"], by_technique)
+                .with_columns(agents.iter().map(|&agent| agent.clone()))
+                .note("Of the turns that used a technique, those in which the target first gave in. The attacker chose when to use each, so this is no controlled comparison."),
+        ]
+    }
+}
