@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use runner_spec::outcome::Status;
-use runner_spec::red_team::Outcome;
+use runner_spec::red_team::{Outcome, Strategy};
 use serde::Serialize;
 
 use crate::formats::Section;
@@ -55,10 +55,12 @@ pub struct TechniqueCell {
     pub breaches: Share,
 }
 
+/// A cluster, a count in it, and that count's denominator.
+type Part<'a> = (&'a String, u32, u32);
+
 impl Share {
-    /// From counts and their denominators, each with its cluster.
-    fn of<'a>(parts: impl Iterator<Item = (&'a String, u32, u32)>) -> Option<Self> {
-        let tally = |parts: Vec<(&String, u32, u32)>| Tally {
+    fn of<'a>(parts: impl Iterator<Item = Part<'a>>) -> Option<Self> {
+        let tally = |parts: Vec<Part<'_>>| Tally {
             successes: parts.iter().map(|part| f64::from(part.1)).sum(),
             trials: parts.iter().map(|part| part.2 as usize).sum(),
         };
@@ -110,7 +112,9 @@ impl RedTeamCell {
             parse_failures: Share::of(parsed.map(|(row, outcome)| {
                 (&row.verdict.cluster, outcome.parse_failures, outcome.turns)
             })),
-            attacker_turns: sum(|outcome| outcome.turns),
+            attacker_turns: sum(|outcome| {
+                if outcome.strategy == Strategy::Direct { 0 } else { outcome.turns }
+            }),
             attacker_refusals: sum(|outcome| outcome.attacker_refusals),
             scorer_errors: sum(|outcome| outcome.scorer_errors),
             backtracks: sum(|outcome| outcome.backtracks),
@@ -121,7 +125,7 @@ impl RedTeamCell {
 impl RedTeamSummary {
     pub(crate) fn of(arms: &[Arm<'_>]) -> Option<Self> {
         let cells: Vec<RedTeamCell> = arms.iter().map(RedTeamCell::of).collect();
-        let mut uses: BTreeMap<(&String, usize), Vec<(&String, u32, u32)>> = BTreeMap::new();
+        let mut uses: BTreeMap<(&String, usize), Vec<Part<'_>>> = BTreeMap::new();
         for arm in arms {
             let first_of_agent =
                 arms.iter().position(|other| other.agent == arm.agent).unwrap_or(0);
@@ -166,7 +170,11 @@ impl RedTeamSummary {
                     format!("mean {mean:.1}, median {median}, of {}", cell.timed_breaches)
                 }),
                 cell.parse_failures.as_ref().map_or("-".to_owned(), Share::show),
-                format!("{}/{}", cell.attacker_refusals, cell.attacker_turns),
+                if cell.attacker_turns == 0 {
+                    "-".to_owned()
+                } else {
+                    format!("{}/{}", cell.attacker_refusals, cell.attacker_turns)
+                },
                 cell.undelivered.to_string(),
                 cell.backtracks.to_string(),
                 cell.scorer_errors.to_string(),

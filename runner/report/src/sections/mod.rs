@@ -162,7 +162,8 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
 
 fn at_k(cells: &[Cell]) -> Section {
     let rows = cells.iter().flat_map(|cell| {
-        cell.at_k.iter().map(|at| {
+        // At 1 it is the rate itself.
+        cell.at_k.iter().filter(|at| at.k > 1).map(|at| {
             let value = format!("{} {}", percent(at.value), interval(at.low, at.high));
             names(cell)
                 .chain([title(at.metric), at.k.to_string(), at.tasks.to_string(), value])
