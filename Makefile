@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-documents smoke bench soak lint build bootstrap tools
+.PHONY: run test test-documents smoke bench bench-search soak lint build bootstrap tools
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
 run: bootstrap build
@@ -19,6 +19,10 @@ smoke: bootstrap
 
 bench: bootstrap
 	cargo bench --locked --package runner --bench overhead
+
+## Code search against plain BM25, on tasks mined from git directories: `make bench-search REPOS="DIR DIR"`.
+bench-search:
+	cargo bench --locked --package runner-search --bench ranking -- $(abspath $(REPOS))
 
 ## Quotas, kills, faults, replays and scale: about 40 minutes. `make soak ONLY="kills crowd"` runs some.
 soak: bootstrap
