@@ -93,7 +93,8 @@ fn passages<'a>(
     uses: &mut Uses,
 ) -> Vec<Passage> {
     let lines: Vec<_> = text.lines().map(str::trim_start).collect();
-    let mut upcoming = (0..).zip(symbols).map(|(n, s)| (n, s.name, first_line(s, &lines))).peekable();
+    let mut upcoming =
+        (0..).zip(symbols).map(|(n, s)| (n, s.name, first_line(s, &lines))).peekable();
     let mut passages = Vec::new();
     let mut current = Passage { symbol: None, terms: Terms::default() };
     let mut start = 0;
@@ -105,7 +106,10 @@ fn passages<'a>(
             start = at;
         }
         if at - start >= MAX_PASSAGE_LINES && current.terms.length() > 0 {
-            passages.push(Passage { symbol: current.symbol, terms: std::mem::take(&mut current.terms) });
+            passages.push(Passage {
+                symbol: current.symbol,
+                terms: std::mem::take(&mut current.terms),
+            });
             start = at;
         }
         let field = if is_comment(line) { Field::Comment } else { Field::Code };
@@ -128,5 +132,8 @@ fn first_line(symbol: &Declaration, lines: &[&str]) -> usize {
 }
 
 fn is_comment(line: &str) -> bool {
-    matches!(line.as_bytes(), [b'/', b'/' | b'*', ..] | [b'*' | b'#', b' ', ..] | [b'*'] | [b'*', b'/'])
+    matches!(
+        line.as_bytes(),
+        [b'/', b'/' | b'*', ..] | [b'*' | b'#', b' ', ..] | [b'*'] | [b'*', b'/']
+    )
 }

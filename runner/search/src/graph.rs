@@ -29,9 +29,12 @@ impl Graph {
         for (user, (file, uses)) in files.iter().zip(uses).enumerate() {
             let mut used = Vec::new();
             if let Some(family) = file.language.map(Language::family) {
-                used.extend(uses.imports.iter().filter_map(|i| targets.resolve(family, &file.path, i)));
+                used.extend(
+                    uses.imports.iter().filter_map(|i| targets.resolve(family, &file.path, i)),
+                );
                 let imported: FxHashSet<_> = used.iter().copied().collect();
-                let declared = uses.names.iter().filter_map(|&n| *targets.names.get(&(family, n))?);
+                let declared =
+                    uses.names.iter().filter_map(|&n| *targets.names.get(&(family, n))?);
                 for name in declared.filter(|name| name.file != user) {
                     let in_reach = name.is_distinctive
                         || imported.contains(&name.file)
@@ -55,7 +58,10 @@ impl Graph {
 fn sees_package(user: &File, uses: &Uses, declarer: &File) -> bool {
     let package = paths::folder(&declarer.path);
     package == paths::folder(&user.path)
-        || uses.imports.iter().any(|i| i.strip_suffix(package).is_some_and(|rest| rest.ends_with('/')))
+        || uses
+            .imports
+            .iter()
+            .any(|i| i.strip_suffix(package).is_some_and(|rest| rest.ends_with('/')))
 }
 
 #[derive(Clone, Copy)]
@@ -83,8 +89,13 @@ impl<'a> Targets<'a> {
                 if matches!(symbol.kind, Kind::Method | Kind::Property | Kind::Module) {
                     continue;
                 }
-                let name = Name { file: at, symbol: position, is_distinctive: is_distinctive(family, symbol) };
-                let known = targets.names.entry((family, fingerprint(&symbol.name))).or_insert(Some(name));
+                let name = Name {
+                    file: at,
+                    symbol: position,
+                    is_distinctive: is_distinctive(family, symbol),
+                };
+                let known =
+                    targets.names.entry((family, fingerprint(&symbol.name))).or_insert(Some(name));
                 *known = known.filter(|known| known.file == at);
             }
         }
@@ -96,7 +107,8 @@ impl<'a> Targets<'a> {
         // The last parts may name something inside the module.
         let under = |root: &str| {
             let mut shorter = std::iter::once(import).chain(paths::ancestors(import)).take(3);
-            shorter.find_map(|module| find(&paths::join(root, module)).filter(|_| !module.is_empty()))
+            shorter
+                .find_map(|module| find(&paths::join(root, module)).filter(|_| !module.is_empty()))
         };
         let mut roots = paths::ancestors(importer).take(MAX_STEPS);
         match family {
@@ -110,7 +122,9 @@ impl<'a> Targets<'a> {
             }
             Language::Python if import.starts_with('.') => under(paths::folder(importer)),
             // An absolute import starts outside any package.
-            Language::Python => roots.filter(|root| find(root).is_none()).chain(["src"]).find_map(under),
+            Language::Python => {
+                roots.filter(|root| find(root).is_none()).chain(["src"]).find_map(under)
+            }
             Language::Rust => roots.find_map(under),
             _ => None,
         }

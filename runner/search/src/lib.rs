@@ -8,10 +8,13 @@ mod map;
 mod outline;
 mod paths;
 mod postings;
+mod query;
+mod rank;
 mod role;
 mod words;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use file::{File, Uses};
 pub use found::{FileHit, Found, Kind, SymbolHit};
@@ -40,6 +43,8 @@ pub struct Index {
     passages: Vec<Place>,
     postings: Postings,
     graph: Graph,
+    /// The files that declare each name.
+    declarers: FxHashMap<Box<str>, Vec<usize>>,
 }
 
 /// Where a passage lies.
@@ -60,7 +65,8 @@ impl Index {
         if let Some(pair) = inputs.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Error::DuplicatePath(pair[0].0.to_owned()));
         }
-        let texts: Vec<_> = inputs.par_iter().map(|&(path, bytes)| (path, file::text(bytes))).collect();
+        let texts: Vec<_> =
+            inputs.par_iter().map(|&(path, bytes)| (path, file::text(bytes))).collect();
         let texts: Vec<_> = texts.iter().map(|(path, text)| (*path, &**text)).collect();
         let shards: Result<Vec<_>, _> =
             batches(&texts).into_par_iter().with_max_len(1).map(Shard::build).collect();
@@ -68,7 +74,14 @@ impl Index {
         shards?.into_iter().for_each(|shard| all.append(shard));
         let Shard { files, uses, passages, postings } = all;
         let graph = Graph::new(&files, &uses);
-        Ok(Index { files, passages, postings, graph })
+        let declarers = declarers(&files);
+        Ok(Index { files, passages, postings, graph, declarers })
+    }
+
+    /// The best `limit` files for a query in plain words or identifiers, and their best symbols.
+    /// Only the first 48 words count.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Found, Error> {
+        rank::search(self, query, limit)
     }
 
     /// A map of the repository, of at most 3,000 characters whatever its size: folders with file
@@ -76,6 +89,19 @@ impl Index {
     pub fn orient(&self) -> String {
         map::draw(self)
     }
+}
+
+fn declarers(files: &[File]) -> FxHashMap<Box<str>, Vec<usize>> {
+    let mut declarers = FxHashMap::<_, Vec<_>>::default();
+    for (at, file) in files.iter().enumerate() {
+        for symbol in &file.symbols {
+            let known = declarers.entry(symbol.name.clone()).or_default();
+            if known.last() != Some(&at) {
+                known.push(at);
+            }
+        }
+    }
+    declarers
 }
 
 /// Runs of files of about equal size in bytes.
@@ -121,7 +147,8 @@ impl Shard {
 
     fn append(&mut self, next: Self) {
         let first = self.files.len() as u32;
-        let moved = next.passages.into_iter().map(|place| Place { file: first + place.file, ..place });
+        let moved =
+            next.passages.into_iter().map(|place| Place { file: first + place.file, ..place });
         self.passages.extend(moved);
         self.files.extend(next.files);
         self.uses.extend(next.uses);

@@ -88,7 +88,8 @@ fn census(index: &Index, files: &[usize]) -> String {
 fn main_symbols<'a>(index: &'a Index, files: &[usize], count: usize) -> Vec<&'a str> {
     let mut symbols = Vec::new();
     for &file in files.iter().filter(|&&file| index.files[file].role == Role::Source) {
-        for (symbol, mentions) in index.files[file].symbols.iter().zip(&index.graph.mentions[file]) {
+        for (symbol, mentions) in index.files[file].symbols.iter().zip(&index.graph.mentions[file])
+        {
             if symbol.kind.is_type() || symbol.kind == Kind::Function {
                 let weight = (mentions + 1) * if symbol.kind.is_type() { 2 } else { 1 };
                 symbols.push((Reverse(weight), &*symbol.name));
@@ -97,7 +98,12 @@ fn main_symbols<'a>(index: &'a Index, files: &[usize], count: usize) -> Vec<&'a 
     }
     symbols.sort_unstable();
     let mut seen = BTreeSet::new();
-    symbols.into_iter().map(|(_, name)| name).filter(|&name| seen.insert(name)).take(count).collect()
+    symbols
+        .into_iter()
+        .map(|(_, name)| name)
+        .filter(|&name| seen.insert(name))
+        .take(count)
+        .collect()
 }
 
 fn central_files(index: &Index) -> String {

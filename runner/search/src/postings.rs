@@ -90,7 +90,12 @@ pub(crate) struct Postings(pub Vec<SegmentReader>);
 
 impl Postings {
     /// Calls `visit` with each passage that has `term` in `field`, and how often it does.
-    pub fn each(&self, field: Field, term: &str, mut visit: impl FnMut(usize, u32)) -> Result<(), Error> {
+    pub fn each(
+        &self,
+        field: Field,
+        term: &str,
+        mut visit: impl FnMut(usize, u32),
+    ) -> Result<(), Error> {
         let term = Term::from_field_text(field.in_schema(), term);
         let mut first = 0;
         for segment in &self.0 {

@@ -20,7 +20,8 @@ impl Role {
     pub fn of(path: &str, text: &str) -> Self {
         let name = paths::file_name(path);
         // Below these roots the folders spell a package, such as `com/example`.
-        let folders = paths::folder(path).split('/').take_while(|f| !["java", "kotlin"].contains(f));
+        let folders =
+            paths::folder(path).split('/').take_while(|f| !["java", "kotlin"].contains(f));
         let by_folder = folders.filter_map(Self::of_folder).next();
         if by_folder == Some(Self::Derived) || is_derived(name, text) {
             Self::Derived
@@ -40,7 +41,9 @@ impl Role {
         let folder = folder.to_ascii_lowercase();
         // The last word decides, as in `Shop.Tests` and `integration-tests`.
         Some(match folder.trim_matches('_').rsplit(['.', '-', '_']).next()? {
-            "test" | "tests" | "unittests" | "testdata" | "e2e" | "fixtures" | "mocks" => Self::Test,
+            "test" | "tests" | "unittests" | "testdata" | "e2e" | "fixtures" | "mocks" => {
+                Self::Test
+            }
             "example" | "examples" | "sample" | "samples" | "demo" | "demos" => Self::Example,
             "bench" | "benches" | "benchmark" | "benchmarks" => Self::Benchmark,
             _ => match folder.as_str() {

@@ -37,7 +37,9 @@ impl<'a> Bm25<'a> {
         let total = self.files.len() as f64;
         let average = self.files.iter().map(|(_, length)| length).sum::<f64>() / total;
         let mut scores: Vec<_> = self.files.iter().map(|&(path, _)| (path, 0.0)).collect();
-        for postings in BTreeSet::from_iter(words(query)).iter().filter_map(|w| self.postings.get(w)) {
+        for postings in
+            BTreeSet::from_iter(words(query)).iter().filter_map(|w| self.postings.get(w))
+        {
             let holders = postings.len() as f64;
             let rarity = ((total - holders + 0.5) / (holders + 0.5)).ln_1p();
             for &(file, count) in postings {

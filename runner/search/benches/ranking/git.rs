@@ -29,7 +29,9 @@ fn git(repository: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
     })?;
     if !output.status.success() {
         let reason = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("git {} failed in {repository}: {}", arguments[0], reason.trim()).into());
+        return Err(
+            format!("git {} failed in {repository}: {}", arguments[0], reason.trim()).into()
+        );
     }
     Ok(output.stdout)
 }

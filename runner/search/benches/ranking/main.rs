@@ -45,7 +45,10 @@ impl Score {
         Self {
             recall: hits as f64 / truth.len() as f64,
             any_hit: f64::from(hits > 0),
-            reciprocal_rank: ranked.iter().position(is_true).map_or(0.0, |at| 1.0 / (at + 1) as f64),
+            reciprocal_rank: ranked
+                .iter()
+                .position(is_true)
+                .map_or(0.0, |at| 1.0 / (at + 1) as f64),
         }
     }
 }
@@ -141,7 +144,8 @@ fn print_row(name: &str, runs: &[Vec<Pair>]) {
 fn time(repositories: &[String], queries: &[String]) -> Result<()> {
     let mut files = Vec::new();
     for (at, repository) in repositories.iter().enumerate() {
-        let sources = git::snapshot(repository, "HEAD")?.into_iter().filter(|f| tasks::is_source(&f.0));
+        let sources =
+            git::snapshot(repository, "HEAD")?.into_iter().filter(|f| tasks::is_source(&f.0));
         files.extend(sources.map(|(path, bytes)| (format!("{at}/{path}"), bytes)));
     }
     fastrand::Rng::with_seed(SEED).shuffle(&mut files);

@@ -40,7 +40,8 @@ pub fn mine(repository: &str, seed: u64) -> Result<Vec<Run>> {
     });
     let mut runs: Vec<_> = commits.chunks(RUN_LENGTH).collect();
     fastrand::Rng::with_seed(seed).shuffle(&mut runs);
-    let runs: Result<Vec<_>> = runs.iter().take(RUNS).map(|commits| run(repository, commits)).collect();
+    let runs: Result<Vec<_>> =
+        runs.iter().take(RUNS).map(|commits| run(repository, commits)).collect();
     Ok(runs?.into_iter().filter(|run| !run.tasks.is_empty()).collect())
 }
 

@@ -62,7 +62,9 @@ fn rust(tree: &str) -> Vec<String> {
             continue;
         }
         if name.is_some() {
-            modules.extend(path.strip_prefix("crate/").or(path.strip_prefix("super/")).map(Into::into));
+            modules.extend(
+                path.strip_prefix("crate/").or(path.strip_prefix("super/")).map(Into::into),
+            );
         }
         if piece.ends_with('}') {
             open.pop();

@@ -44,7 +44,14 @@ impl<'a> Outline<'a> {
         outline
     }
 
-    fn visit(&mut self, family: Language, text: &'a str, parent: Node, depth: usize, in_type: bool) {
+    fn visit(
+        &mut self,
+        family: Language,
+        text: &'a str,
+        parent: Node,
+        depth: usize,
+        in_type: bool,
+    ) {
         for node in parent.named_children(&mut parent.walk()) {
             if imports::collect(family, node, text, &mut self.imports) {
                 continue;

@@ -12,13 +12,19 @@ fn symbols(path: &str, text: &str) -> String {
 #[test]
 fn python() {
     let text = "LIMIT = 3\nclass Cart:\n    @cached\n    def total(self):\n        x = 1\nasync def pay(): ...\n";
-    assert_eq!(symbols("a.py", text), "constant LIMIT:1, class Cart:2, method total:4, function pay:6");
+    assert_eq!(
+        symbols("a.py", text),
+        "constant LIMIT:1, class Cart:2, method total:4, function pay:6"
+    );
 }
 
 #[test]
 fn go() {
     let text = "package a\ntype Cart struct{}\nfunc (c *Cart) Total() {\n\tvar x int\n}\nfunc Pay() {}\nconst Limit = 3\n";
-    assert_eq!(symbols("a.go", text), "struct Cart:2, method Total:3, function Pay:6, constant Limit:7");
+    assert_eq!(
+        symbols("a.go", text),
+        "struct Cart:2, method Total:3, function Pay:6, constant Limit:7"
+    );
 }
 
 #[test]
@@ -46,12 +52,16 @@ fn java() {
 #[test]
 fn rust() {
     let text = "struct Cart;\nimpl Cart {\n    fn total(&self) {}\n}\ntrait Priced {}\nfn pay() {}\nmod other;\n";
-    assert_eq!(symbols("a.rs", text), "struct Cart:1, method total:3, trait Priced:5, function pay:6");
+    assert_eq!(
+        symbols("a.rs", text),
+        "struct Cart:1, method total:3, trait Priced:5, function pay:6"
+    );
 }
 
 #[test]
 fn c_sharp() {
-    let text = "namespace Shop {\n  class Cart {\n    int Count { get; }\n    void Pay() {}\n  }\n}\n";
+    let text =
+        "namespace Shop {\n  class Cart {\n    int Count { get; }\n    void Pay() {}\n  }\n}\n";
     assert_eq!(symbols("A.cs", text), "class Cart:2, property Count:3, method Pay:4");
 }
 
@@ -61,5 +71,8 @@ fn imports_become_module_paths() {
     assert_eq!(imports("a.py", "import a.b as c\nfrom ..d import e\n"), ["a/b", "./../d/e"]);
     assert_eq!(imports("a.ts", "import a from './a'\nconst b = require('b')"), ["./a", "b"]);
     assert_eq!(imports("a.go", "package a\nimport \"shop/cart\"\n"), ["shop/cart"]);
-    assert_eq!(imports("a.rs", "use std::io;\nuse crate::{a::{B, C}, d as e};"), ["a/B", "a/C", "d"]);
+    assert_eq!(
+        imports("a.rs", "use std::io;\nuse crate::{a::{B, C}, d as e};"),
+        ["a/B", "a/C", "d"]
+    );
 }
