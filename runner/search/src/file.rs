@@ -23,6 +23,8 @@ pub(crate) struct File {
     pub name: Vec<String>,
     /// Bytes of terms in its code and comments.
     pub length: u32,
+    /// The part of that which is code.
+    pub code_length: u32,
 }
 
 pub(crate) struct Symbol {
@@ -80,6 +82,7 @@ pub(crate) fn read<'a>(
             .map(|symbol| Symbol { name: symbol.name.into(), kind: symbol.kind, line: symbol.line })
             .collect(),
         name: words::stems(name),
+        code_length: passages.iter().map(|passage| passage.terms[Field::Code].len() as u32).sum(),
         length: passages.iter().map(|passage| passage.terms.length()).sum(),
     };
     (file, passages, uses)

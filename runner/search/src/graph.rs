@@ -82,11 +82,18 @@ struct Targets<'a> {
 impl<'a> Targets<'a> {
     fn new(files: &'a [File]) -> Self {
         let mut targets = Self::default();
+        let symbols = files.iter().flat_map(|file| &file.symbols);
+        let methods: FxHashSet<_> = symbols
+            .filter(|symbol| symbol.kind == Kind::Method)
+            .map(|symbol| &symbol.name)
+            .collect();
         for (at, file) in files.iter().enumerate().filter(|(_, file)| file.role == Role::Source) {
             let Some(family) = file.language.map(Language::family) else { continue };
             targets.modules.entry((family, paths::module(&file.path))).or_insert(at);
             for (position, symbol) in file.symbols.iter().enumerate() {
-                if matches!(symbol.kind, Kind::Method | Kind::Property | Kind::Module) {
+                // Without types, a use of such a name could be a call to any method.
+                let is_vague = !symbol.kind.is_type() && methods.contains(&symbol.name);
+                if is_vague || matches!(symbol.kind, Kind::Property | Kind::Module) {
                     continue;
                 }
                 let name = Name {

@@ -1,4 +1,22 @@
 //! Ranked code search and a compact map, over one snapshot of a repository held in memory.
+//!
+//! **Indexing.** tree-sitter gives the symbols and imports of Python, Go, JavaScript, TypeScript,
+//! Java, Rust and C#; other files are plain text. A file is cut into passages at its symbols, and
+//! tantivy holds their terms: each identifier's words, neighbouring pairs and whole, all stemmed.
+//! Imports, and uses of a name that only one file declares, link the files.
+//!
+//! **Ranking** sees the snapshot alone, and no history.
+//! 1. The query loses its issue numbers, filler such as `fix` counts for little, and neighbouring
+//!    words are also tried as one.
+//! 2. A file's evidence is BM25F over its path, name, symbols, comments and code, plus its best
+//!    passage, query words and a commit-style scope in its path, how much of its name the query
+//!    covers, and symbols or file names that the query spells out.
+//! 3. Priors multiply that: up for large and well-linked files; down for tests, docs, examples,
+//!    vendored and generated files, less so or not at all when the query asks for them.
+//! 4. A source file gains a share of the best score among linked files and in its folder.
+//!
+//! Results do not depend on the order of the input or on threads. A file that is too tangled to
+//! parse within fixed limits is searched as plain text. `benches/ranking` measures all this.
 
 mod file;
 mod found;
@@ -13,6 +31,7 @@ mod rank;
 mod role;
 mod words;
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +44,8 @@ use words::Tokenizer;
 /// Enough to keep the cores busy, and few enough that a search visits them quickly.
 const SHARDS: usize = 12;
 const MIN_SHARD_BYTES: usize = 200_000;
+/// tree-sitter recurses on some broken input. Only the pages that are touched take memory.
+const STACK_BYTES: usize = 256 << 20;
 const MAX_PATH_BYTES: usize = 4_096;
 
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +54,8 @@ pub enum Error {
     DuplicatePath(String),
     #[error("a path is {0} bytes long; the most is {MAX_PATH_BYTES}")]
     PathTooLong(usize),
+    #[error("cannot start threads to index with: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("the search index failed: {0}")]
     Engine(#[from] tantivy::TantivyError),
 }
@@ -65,11 +88,13 @@ impl Index {
         if let Some(pair) = inputs.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Error::DuplicatePath(pair[0].0.to_owned()));
         }
-        let texts: Vec<_> =
-            inputs.par_iter().map(|&(path, bytes)| (path, file::text(bytes))).collect();
+        let texts: Vec<_> = inputs.iter().map(|&(path, bytes)| (path, file::text(bytes))).collect();
         let texts: Vec<_> = texts.iter().map(|(path, text)| (*path, &**text)).collect();
-        let shards: Result<Vec<_>, _> =
-            batches(&texts).into_par_iter().with_max_len(1).map(Shard::build).collect();
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(SHARDS);
+        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
+        let shards: Result<Vec<_>, _> = pool.install(|| {
+            batches(&texts).into_par_iter().with_max_len(1).map(Shard::build).collect()
+        });
         let mut all = Shard::default();
         shards?.into_iter().for_each(|shard| all.append(shard));
         let Shard { files, uses, passages, postings } = all;

@@ -15,7 +15,10 @@ const MAX_PATH_CHARACTERS: usize = 90;
 
 pub(crate) fn draw(index: &Index) -> String {
     let everything: Vec<_> = (0..index.files.len()).collect();
-    let head = format!("{}\n", census(index, &everything));
+    let head = format!(
+        "{}. Each is counted under the nearest folder listed.\n",
+        census(index, &everything)
+    );
     let tail = central_files(index);
     let mut map = String::new();
     // Detail goes before breadth does.
@@ -43,11 +46,12 @@ fn groups(index: &Index, count: usize) -> BTreeMap<&str, Vec<usize>> {
         for (level, folder) in ancestors.iter().rev().enumerate().skip(1).take(depth) {
             let is_own = level + 1 == ancestors.len();
             // Top folders and folders with code of their own say most; those between, little.
-            *weights.entry(folder).or_default() += match (is_source, level == 1 || is_own) {
-                (true, true) => 12,
-                (true, false) if level == 2 => 6,
-                (true, false) => 0,
-                (false, _) => 3,
+            *weights.entry(folder).or_default() += match level {
+                _ if !is_source => 1,
+                1 => 12,
+                _ if is_own => 4,
+                2 => 2,
+                _ => 0,
             };
         }
     }

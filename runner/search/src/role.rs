@@ -3,7 +3,7 @@
 use crate::language::Language;
 use crate::paths;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     Source,
     Test,

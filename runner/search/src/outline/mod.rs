@@ -2,13 +2,12 @@
 
 mod declarations;
 mod imports;
+mod parser;
+mod skeleton;
 #[cfg(test)]
 mod tests;
 
-use std::cell::Cell;
-use std::ops::ControlFlow;
-
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::Node;
 
 use crate::Kind;
 use crate::language::Language;
@@ -16,7 +15,6 @@ use crate::words::MAX_IDENTIFIER_BYTES;
 
 /// Declarations lie near the root; what is deeper is expressions.
 const MAX_DEPTH: usize = 12;
-const READ_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Outline<'a> {
@@ -37,7 +35,7 @@ impl<'a> Outline<'a> {
     /// Empty when the language has no grammar, or the text is too costly to parse.
     pub fn of(language: Language, text: &'a str) -> Self {
         let mut outline = Self::default();
-        if let Some(tree) = parse(language, text) {
+        if let Some(tree) = parser::parse(language, text) {
             outline.visit(language.family(), text, tree.root_node(), 0, false);
         }
         outline.symbols.sort_by_key(|symbol| symbol.line);
@@ -84,22 +82,4 @@ impl<'a> Outline<'a> {
 
 fn source<'a>(node: Node, text: &'a str) -> &'a str {
     text.get(node.byte_range()).unwrap_or_default()
-}
-
-/// Gives up after an amount of work linear in the text. A clock would make results vary.
-fn parse(language: Language, text: &str) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&language.grammar()?).ok()?;
-    let bytes = text.as_bytes();
-    let work_left = Cell::new(1_000 + bytes.len() / 4);
-    let spend = || work_left.replace(work_left.get().saturating_sub(1)) > 0;
-    // Short reads, so that a lexer that scans the same text again and again pays for it.
-    let mut read = |at: usize, _| match bytes.get(at..) {
-        Some(rest) if spend() => &rest[..rest.len().min(READ_BYTES)],
-        _ => &[][..],
-    };
-    let mut progress =
-        |_: &ParseState| if spend() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    let options = ParseOptions::new().progress_callback(&mut progress);
-    parser.parse_with_options(&mut read, None, Some(options))
 }

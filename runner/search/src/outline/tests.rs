@@ -76,3 +76,28 @@ fn imports_become_module_paths() {
         ["a/B", "a/C", "d"]
     );
 }
+
+#[test]
+fn skipped_bodies_and_comments_leave_lines_true() {
+    let text = "// a\n// b\nfn first(\n    a: u8,\n) {\n    work();\n}\n\ncfg_unix! {\n    fn second() {\n        work();\n    }\n}\n";
+    assert_eq!(symbols("a.rs", text), "function first:3, function second:10");
+    let parsed = skeleton::ranges(Language::Rust, text);
+    assert!(parsed.iter().all(|range| !text[range.start_byte..range.end_byte].contains("work")));
+}
+
+#[test]
+fn a_method_after_a_skipped_body_stays_in_its_class() {
+    let text = "class A:\r\n    def b(self):\r\n        pass\r\n\r\n    def c(self):\r\n        pass\r\ndef d():\r\n    pass";
+    assert_eq!(symbols("a.py", text), "class A:1, method b:2, method c:5, function d:7");
+}
+
+#[test]
+fn misleading_indentation_loses_no_symbol() {
+    let text = "def first():\n    return '''\nclass Fake:\n'''\ndef second():\n    pass\n";
+    assert_eq!(symbols("a.py", text), "function first:1, function second:5");
+}
+
+#[test]
+fn a_syntax_error_spares_the_other_symbols() {
+    assert!(symbols("a.go", "package a\nfunc Good() {}\nfunc (\n").starts_with("function Good:2"));
+}

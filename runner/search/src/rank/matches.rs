@@ -11,6 +11,8 @@ use crate::{Error, Index};
 pub(super) struct Matches<'q> {
     /// BM25F of each file.
     pub files: Vec<f32>,
+    /// For each file, the worth of the terms that it has at all.
+    pub covered: Vec<f32>,
     /// BM25F of each passage.
     pub passages: Vec<f32>,
     /// For each file, the worth of the terms in its path.
@@ -50,6 +52,7 @@ impl<'q> Matches<'q> {
         let mut matches = Self {
             files: vec![0.0; files],
             passages: vec![0.0; passages],
+            covered: vec![0.0; files],
             paths: vec![0.0; files],
             scopes: vec![0.0; files],
             worth: FxHashMap::default(),
@@ -80,6 +83,7 @@ impl<'q> Matches<'q> {
             matches.worth.insert(term, worth);
             for (file, count) in in_files.drain() {
                 matches.files[file] += worth * saturated(count, weights::FILE_K1);
+                matches.covered[file] += worth;
             }
             for (passage, count) in in_passages.drain() {
                 let length = index.passages[passage].length as f32 / corpus.passage_length;
@@ -123,7 +127,10 @@ impl Corpus {
 
     fn rarity(&self, index: &Index, holders: &[usize]) -> f32 {
         let counts = |file: &&usize| index.files[**file].role == Role::Source || !self.has_source;
-        rarity(holders.iter().filter(counts).count(), self.size)
+        // A word that fills the docs is common, however few source files have it.
+        let overall = rarity(holders.len(), index.files.len());
+        let in_source = rarity(holders.iter().filter(counts).count(), self.size);
+        in_source + weights::OVERALL_RARITY * (overall - in_source).min(0.0)
     }
 }
 

@@ -5,7 +5,7 @@ pub(crate) mod weights;
 
 use std::ops::Bound::{Included, Unbounded};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::file::File;
 use crate::query::Query;
@@ -19,9 +19,11 @@ const MIN_ABBREVIATION: usize = 3;
 pub(crate) fn search(index: &Index, text: &str, limit: usize) -> Result<Found, Error> {
     let query = Query::parse(text);
     let matches = Matches::new(index, &query)?;
-    let scores = spread(index, &own_scores(index, text, &query, &matches));
+    let mut scores = spread(index, &own_scores(index, text, &query, &matches));
     let mut ranked: Vec<_> = (0..scores.len()).filter(|&file| scores[file] > 0.0).collect();
-    ranked.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(a.cmp(&b)));
+    sort(&mut ranked, &scores);
+    thin_out(index, &ranked, &mut scores);
+    sort(&mut ranked, &scores);
     ranked.truncate(limit);
     let mut symbols = Vec::new();
     for &file in &ranked {
@@ -33,6 +35,20 @@ pub(crate) fn search(index: &Index, text: &str, limit: usize) -> Result<Found, E
         files: ranked.into_iter().map(hit).collect(),
         symbols: symbols.into_iter().map(|(_, symbol)| symbol).collect(),
     })
+}
+
+fn sort(files: &mut [usize], scores: &[f32]) {
+    files.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(a.cmp(&b)));
+}
+
+/// Marks down each further test, page or the like, so that they do not crowd out the source.
+fn thin_out(index: &Index, ranked: &[usize], scores: &mut [f32]) {
+    let mut factors = FxHashMap::default();
+    for &file in ranked.iter().filter(|&&file| index.files[file].role != Role::Source) {
+        let factor = factors.entry(index.files[file].role).or_insert(1.0_f32);
+        scores[file] *= *factor;
+        *factor = (*factor * 0.8).max(0.5);
+    }
 }
 
 fn own_scores(index: &Index, text: &str, query: &Query, matches: &Matches) -> Vec<f32> {
@@ -54,22 +70,21 @@ fn own_scores(index: &Index, text: &str, query: &Query, matches: &Matches) -> Ve
         let is_named =
             tokens.contains(paths::file_name(&file.path)) || tokens.contains(&*file.path);
         let evidence = matches.files[at]
+            + weights::TERMS_COVERED * matches.covered[at]
             + weights::BEST_PASSAGE * best_passage[at]
             + weights::PATH_TERMS * matches.paths[at]
             + weights::SCOPE_IN_PATH * matches.scopes[at]
             + weights::NAME_COVERED * name_covered(file, query, index.files.len())
             + weights::EXACT_SYMBOL * declared[at];
         if is_named {
-            (evidence + NAMED_FILE) * prominence(index, at)
+            (evidence + weights::NAMED_FILE) * prominence(index, at) * priors.of(file.role).max(0.8)
         } else {
-            evidence * prominence(index, at) * priors.of(file.role)
+            let scoped = 1.0 + weights::SCOPE_FACTOR * matches.scopes[at];
+            (evidence + weights::ANY_MATCH) * scoped * prominence(index, at) * priors.of(file.role)
         }
     };
     index.files.iter().enumerate().map(score).collect()
 }
-
-/// What a file gains when the query spells out its name: about two rare words.
-const NAMED_FILE: f32 = 15.0;
 
 /// For each file, the identifiers of the query that it declares, shared among all that do.
 fn exact_symbols(index: &Index, query: &Query) -> Vec<f32> {
@@ -77,7 +92,7 @@ fn exact_symbols(index: &Index, query: &Query) -> Vec<f32> {
     for name in &query.identifiers {
         let Some(declarers) = index.declarers.get(name.as_str()) else { continue };
         // A plain word is seldom meant as a symbol.
-        let certainty = if words::split(name).len() > 1 { 4.0 } else { weights::PLAIN_SYMBOL };
+        let certainty = if words::split(name).len() > 1 { 1.0 } else { weights::PLAIN_SYMBOL };
         for &file in declarers {
             scores[file] += certainty / (declarers.len() as f32).sqrt();
         }
@@ -93,7 +108,7 @@ fn name_covered(file: &File, query: &Query, files: usize) -> f32 {
             let alike = query.terms.range::<str, _>((Included(start), Unbounded));
             let alike = alike.take_while(|(term, _)| term.starts_with(start));
             let abbreviates = alike
-                .filter(|&(_, &weight)| weight >= weights::IDENTIFIER_PART)
+                .filter(|&(_, &weight)| weight > weights::JOINED_WORDS)
                 .any(|(term, _)| term.starts_with(word) || word.starts_with(term));
             if abbreviates { weights::NAME_ABBREVIATED } else { 0.0 }
         })
@@ -105,7 +120,9 @@ fn name_covered(file: &File, query: &Query, files: usize) -> f32 {
 /// Large and well-connected files are more often the ones wanted.
 fn prominence(index: &Index, file: usize) -> f32 {
     let degree = |edges: &[Vec<usize>]| edges[file].len() as f32 + 1.0;
-    (index.files[file].length as f32 / 4_000.0 + 0.05).min(30.0).powf(weights::SIZE)
+    let size = |amount: usize, usual: f32| (amount as f32 / usual).clamp(0.1, 30.0);
+    size(index.files[file].code_length as usize, 4_000.0).powf(weights::CODE_SIZE)
+        * size(index.files[file].symbols.len() + 3, 10.0).powf(weights::SYMBOL_COUNT)
         * degree(&index.graph.dependants).powf(weights::DEPENDANTS)
         * degree(&index.graph.dependencies).powf(weights::DEPENDENCIES)
 }
@@ -125,7 +142,7 @@ impl RolePriors {
             (Role::Example | Role::Benchmark, false) => 0.55,
             (_, true) => 0.8,
             (Role::Derived, false) => 0.2,
-            (_, false) => 0.35,
+            (_, false) => 0.3,
         }
     }
 }
@@ -138,11 +155,17 @@ fn spread(index: &Index, own: &[f32]) -> Vec<f32> {
         neighbours.iter().filter(|&&other| own[other] > 0.0).map(lent).fold(0.0, f32::max)
     };
     let (dependants, dependencies) = (&index.graph.dependants, &index.graph.dependencies);
+    let mut folders = FxHashMap::<_, f32>::default();
+    for (file, &score) in index.files.iter().zip(own).filter(|&(_, &score)| score > 0.0) {
+        let best = folders.entry(paths::folder(&file.path)).or_default();
+        *best = best.max(score);
+    }
     let score = |(at, file): (usize, &File)| {
         if file.role != Role::Source || own[at] == 0.0 {
             return own[at];
         }
         own[at]
+            + weights::FROM_FOLDER * folders[paths::folder(&file.path)]
             + weights::FROM_DEPENDANT * best(&dependants[at], dependencies)
             + weights::FROM_DEPENDENCY * best(&dependencies[at], dependants)
     };
