@@ -114,7 +114,10 @@ fn opens_body(family: Language, header: &Line) -> bool {
                 && !header.text.contains("=>")
                 && !has(&["function", "class", "return"])
         }
-        _ => header.text.contains('(') && !has(&["class", "record", "struct", "enum", "interface"]),
+        _ => {
+            header.text.contains('(')
+                && !has(&["class", "record", "struct", "enum", "interface", "new"])
+        }
     }
 }
 

@@ -101,3 +101,9 @@ fn misleading_indentation_loses_no_symbol() {
 fn a_syntax_error_spares_the_other_symbols() {
     assert!(symbols("a.go", "package a\nfunc Good() {}\nfunc (\n").starts_with("function Good:2"));
 }
+
+#[test]
+fn an_anonymous_class_in_a_field_keeps_its_methods() {
+    let text = "class A {\n  B b = new B() {\n    void run() {}\n  };\n}\n";
+    assert_eq!(symbols("A.java", text), "class A:1, method run:3");
+}
