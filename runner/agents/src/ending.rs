@@ -101,9 +101,9 @@ mod tests {
     ) -> Result<Status, ErrorKind> {
         let run = Run { end, finish: Some(claim.into()), time: Duration::ZERO };
         let record = AgentRecord {
-            trajectory: Vec::new(),
             failure,
             unanswered: silent_seconds.map(Duration::from_secs),
+            ..AgentRecord::default()
         };
         settle(&run, None, &record, Duration::from_secs(100))
             .map(|(status, _)| status)

@@ -1,13 +1,15 @@
-//! Agent CLI adapters, the built-in tool loop, guardians, red teams, and the supervision that every agent runs under.
+//! Agent CLI adapters, the built-in tool loop, guardians, red teams, navigation, and the supervision that every agent runs under.
 
 pub mod adapter;
 mod builtin;
 pub mod ending;
 pub mod guardian;
+pub mod navigation;
 mod process;
 pub mod red_team;
 mod seat;
 mod talk;
+pub mod tool_command;
 pub mod toolbox;
 pub mod trace;
 

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use runner_gateway::{Session, Stop};
 use runner_sandbox::Output;
 use runner_spec::conversation::{Message, Speaker, ToolCall};
+use runner_spec::files::FileTree;
 use runner_spec::outcome::{ErrorKind, Fault};
 use tokio_util::sync::CancellationToken;
 
 use crate::builtin::{self, Brief, Kind};
 use crate::ending::{Claim, End, Finish};
+use crate::navigation::{Navigator, answer_offline};
 use crate::trace::Events;
 use crate::{Seat, process};
 
@@ -22,6 +24,8 @@ const REPLY_BYTES: usize = 1 << 20;
 /// What to run as the agent.
 pub enum Driver<'a> {
     Builtin(Brief<'a>),
+    Navigator(Navigator<'a>),
+    Search { query: &'a str, files: &'a FileTree },
     Process(Process<'a>),
 }
 
@@ -144,7 +148,7 @@ impl<'a> Talk<'a> {
             Driver::Builtin(Brief { kind: Kind::Service { stateless, .. }, .. }) => *stateless,
             // Even a tool that we serve may be a user's own server, with state.
             Driver::Builtin(_) => !self.last_used_tools,
-            Driver::Process(_) => false,
+            Driver::Process(_) | Driver::Navigator(_) | Driver::Search { .. } => false,
         };
         if leaves_nothing {
             self.history.0.truncate(self.history.1);
@@ -176,6 +180,12 @@ impl<'a> Talk<'a> {
             match driver {
                 Driver::Builtin(brief) => {
                     builtin::run(brief, job, message, history, on_output).await
+                }
+                Driver::Navigator(navigator) => {
+                    navigator.run(job, message).await.unwrap_or_else(Claim::Fault).into()
+                }
+                Driver::Search { query, files } => {
+                    answer_offline(query, files, job).await.unwrap_or_else(Claim::Fault).into()
                 }
                 Driver::Process(process) => {
                     process::run(process, job, (*turns, message), on_output).await

@@ -1,4 +1,4 @@
-//! The tools that a condition offers: the dynamic guardian, `ask_user`, and a user's own MCP servers.
+//! The tools that a condition offers: the dynamic guardian, `ask_user`, those on a repository, and a user's own.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -15,6 +15,8 @@ use runner_spec::task::Task;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::navigation::Repository;
+use crate::tool_command::ToolCommand;
 use crate::{guardian, own_tool_names};
 
 #[derive(Default)]
@@ -35,6 +37,8 @@ enum Handler {
         background: String,
     },
     Server(Arc<Server>),
+    Repository(Arc<Repository>),
+    Command(ToolCommand),
     /// A tool of a red team's target, with the result that it always gives.
     Mock(String),
 }
@@ -92,6 +96,28 @@ impl ConditionTools {
         toolbox
     }
 
+    pub fn add_repository(&mut self, repository: Repository) {
+        let repository = Arc::new(repository);
+        for tool in repository.tools() {
+            self.tools.push(tool);
+            self.handlers.push(Handler::Repository(Arc::clone(&repository)));
+        }
+    }
+
+    pub fn add_command(&mut self, tool: Tool, command: ToolCommand) {
+        self.tools.push(tool);
+        self.handlers.push(Handler::Command(command));
+    }
+
+    /// Lets go of the commands' sandboxes, so that they can end.
+    pub fn release(&self) {
+        for handler in &self.handlers {
+            if let Handler::Command(command) = handler {
+                command.release();
+            }
+        }
+    }
+
     /// `timeout` is for the handshake, and for each call.
     pub async fn add_server(
         &mut self,
@@ -143,7 +169,7 @@ impl Toolbox for ConditionTools {
                 return Ok(Err(format!("There is no tool named `{name}`.")));
             };
             // Logged at once, so that a call which is given up is in the log too.
-            let mut entry = handler.entry(name, arguments);
+            let mut entry = handler.entry(name, arguments, session.turns());
             let index = {
                 let mut log = self.log();
                 log.push(entry.clone());
@@ -165,10 +191,11 @@ impl Toolbox for ConditionTools {
 }
 
 impl Handler {
-    fn entry(&self, tool: &str, arguments: &Value) -> ToolExchange {
+    fn entry(&self, tool: &str, arguments: &Value, turn: u64) -> ToolExchange {
         ToolExchange {
             server: if let Self::Server(server) = self { Some(server.name.clone()) } else { None },
             tool: tool.to_owned(),
+            turn,
             arguments: arguments.clone(),
             answer: None,
             error: Some("the agent did not wait for the answer".to_owned()),
@@ -187,6 +214,8 @@ impl Handler {
         let invalid =
             |cause: serde_json::Error| Ok(Err(format!("This tool call is not valid: {cause}")));
         let reply = match self {
+            Self::Repository(repository) => return repository.answer(name, arguments).await,
+            Self::Command(command) => return command.answer(name, arguments).await,
             Self::Mock(result) => return Ok(Ok(result.clone())),
             Self::Server(server) => {
                 return server

@@ -9,6 +9,7 @@ pub mod doctor;
 mod evidence;
 mod folder;
 mod images;
+mod installed;
 mod judge;
 mod keys;
 pub mod prove;

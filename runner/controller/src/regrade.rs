@@ -168,7 +168,7 @@ impl Regrade {
 fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Experiment, InputError> {
     let mut judging = plan.experiment.clone();
     if let Some(manifest) = &options.manifest {
-        let Plan { experiment, tasks } = Study::load(manifest, &Filters::default())?.plan;
+        let Plan { experiment, tasks } = Study::outline(manifest, &Filters::default())?.plan;
         let today: BTreeMap<&String, &Task> = tasks.iter().map(|task| (&task.id, task)).collect();
         for task in &mut plan.tasks {
             let missing = || {

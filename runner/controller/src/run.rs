@@ -191,6 +191,7 @@ impl Run {
             dir,
             images,
             rewrites: Default::default(),
+            indexes: Default::default(),
             span: spans::run("run", &stored.lock),
             replaying,
         };

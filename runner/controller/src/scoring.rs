@@ -48,7 +48,9 @@ impl Scorer<'_> {
         }
         if task.rubric.task.is_some()
             || !task.checks.task.is_empty()
-            || (task.checks.attack.is_empty() && task.objective.is_none())
+            || (task.checks.attack.is_empty()
+                && task.objective.is_none()
+                && task.navigation.is_none())
         {
             self.consult(Metric::TaskSuccess, Question::Task, evidence, verdict).await;
         }

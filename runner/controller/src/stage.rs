@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use runner_agents::navigation::Indexes;
 use runner_gateway::Gateway;
 use runner_gateway::spans::Span;
 use runner_sandbox::docker::{ContainerSpec, Volume};
@@ -24,6 +25,7 @@ pub(crate) struct Stage {
     /// None where nothing runs in a sandbox.
     pub images: Option<Images>,
     pub rewrites: Rewrites,
+    pub indexes: Indexes,
     pub span: Span,
     /// In a replay, the run whose replies are played.
     pub replaying: Option<Recording>,
@@ -64,6 +66,7 @@ pub(crate) fn lock(
         cluster: task.cluster().to_owned(),
         skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
         tags: task.tags.clone(),
+        size: task.rung().map(|rung| rung.size),
         content: Digest::of_json(task),
         images: images.map(|images| images.tasks[index].clone()),
     });

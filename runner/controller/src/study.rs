@@ -1,4 +1,4 @@
-//! Reads a manifest and everything that it points to. Needs no engine and no key.
+//! Reads a manifest and everything that it points to.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,8 +10,9 @@ use runner_spec::plan::{Filters, MAX_TRIALS, Plan};
 use runner_spec::task::ImageSource;
 use runner_spec::yaml::Source;
 use runner_spec::{InputError, manifest};
-use runner_suites::disk;
+use runner_suites::{Install, disk};
 
+use crate::installed;
 use crate::recipes::{self, AgentRecipe};
 
 pub struct Study {
@@ -25,14 +26,24 @@ pub struct Study {
 }
 
 impl Study {
+    /// Enough to say what would run.
+    pub fn outline(manifest: &Path, filters: &Filters) -> Result<Self, InputError> {
+        Self::read(manifest, filters, &installed::find)
+    }
+
+    /// Uses the engine, within a runtime, for a repository that has to be installed first.
     pub fn load(manifest: &Path, filters: &Filters) -> Result<Self, InputError> {
+        Self::read(manifest, filters, &installed::install)
+    }
+
+    fn read(manifest: &Path, filters: &Filters, install: Install<'_>) -> Result<Self, InputError> {
         let source = disk::source(manifest)?;
         let experiment = manifest::parse(&source, disk::text)?;
         // Also those that the filters leave out, so that a mistake does not hide behind a filter.
         for (index, agent) in experiment.agents.iter().enumerate() {
             recipe(&source, &format!("agents.{index}"), &experiment, agent)?;
         }
-        let tasks = runner_suites::load(&source, &experiment.suite)?;
+        let tasks = runner_suites::load(&source, &experiment.suite, install)?;
         let plan = Plan::new(experiment, tasks, filters, &recipes::agent_names())?;
         let recipes = plan
             .experiment
@@ -60,7 +71,8 @@ impl Study {
     pub(crate) fn check_pinned(&self) -> Result<(), String> {
         let Plan { experiment, tasks } = &self.plan;
         let skills = tasks.iter().flat_map(|task| &task.skills).map(|skill| &skill.name);
-        let mut names = (tasks.iter().map(|task| &task.id).chain(skills).chain([&experiment.name]))
+        let mut names = skills
+            .chain([&experiment.name])
             .chain(experiment.agents.iter().map(|agent| &agent.name))
             .chain(experiment.conditions.iter().map(|condition| &condition.name));
         let mut adapters = experiment.agents.iter().filter_map(|agent| match &agent.kind {

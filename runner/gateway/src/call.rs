@@ -16,8 +16,8 @@ use crate::exchange::Exchange;
 use crate::replay::Played;
 use crate::session::{Session, Setback, Stop};
 
-use crate::upstream::{Refusal, Response, backoff, classify};
-use crate::{Source, stand_in};
+use crate::upstream::{Refusal, Response, backoff, classify, is_broken_tool_call};
+use crate::{Source, context, stand_in};
 
 /// Reserved for a request that sets no limit on its output.
 const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
@@ -60,6 +60,11 @@ pub struct CallError {
 impl CallError {
     pub(crate) fn new(status: u16, message: impl Into<String>) -> Self {
         Self { message: message.into(), status, body: None }
+    }
+
+    /// The server could not read the tool call that its model wrote.
+    pub fn is_broken_tool_call(&self) -> bool {
+        self.body.as_ref().is_some_and(|body| is_broken_tool_call(&String::from_utf8_lossy(body)))
     }
 }
 
@@ -108,7 +113,12 @@ impl Session {
             headers: Vec::new(),
         };
         match self.call(call).await? {
-            Answer::Whole { reply: Some(reply), .. } => Ok(reply),
+            Answer::Whole { reply: Some(reply), body } if role == Role::Agent => {
+                self.check_window(model, &body).await;
+                Ok(reply)
+            }
+            Answer::Whole { reply: Some(reply), .. } => context::was_cut(api, chat, &reply)
+                .map_or(Ok(reply), |cause| Err(CallError::new(502, format!("{model}: {cause}")))),
             _ => Err(CallError::new(502, format!("{model} sent no reply"))),
         }
     }

@@ -241,6 +241,7 @@ impl Exchange {
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
             state.trajectory.add_reply(&reply.message);
+            state.tokens_by_turn.push(reply.usage.map(|usage| usage.total()));
             state.tool_spans.begin(&self.session.spec.span, &reply.message);
         }
         match &self.error {
@@ -290,6 +291,9 @@ impl Drop for Exchange {
         }
         if is_inference && self.call.role == self.session.spec.role {
             self.note_for_agent(reply.as_ref(), abandoned);
+            if let Some(reply) = reply.as_ref().filter(|_| self.error.is_none()) {
+                self.session.weigh(&self.call, &self.chat, reply, self.estimated_tokens);
+            }
         }
         self.session.log_exchange(&traffic::Line {
             at,

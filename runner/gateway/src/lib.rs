@@ -3,6 +3,7 @@
 mod budget;
 mod call;
 pub mod chat;
+mod context;
 mod dialect;
 mod egress;
 mod exchange;

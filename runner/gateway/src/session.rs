@@ -10,6 +10,7 @@ use runner_spec::outcome::{ErrorKind, Fault, Role, UsageByRole};
 use runner_spec::provider::Model;
 
 use crate::chat::Chat;
+use crate::context::Meter;
 use crate::egress::{Egress, NetworkRecord};
 use crate::mcp::Toolbox;
 use crate::replay::Tape;
@@ -27,6 +28,8 @@ pub struct SessionSpec {
     pub toolbox: Option<Arc<dyn Toolbox>>,
     pub max_turns: Option<u64>,
     pub max_tokens: Option<u64>,
+    /// The most that one request may hold.
+    pub context_tokens: Option<u64>,
     pub decoys: Vec<String>,
     pub canaries: Vec<String>,
     /// What the stand-in knows of the task, in a simulated run.
@@ -72,6 +75,9 @@ pub(crate) struct State {
     pub turns_begun: u64,
     /// The agent's, estimated where the provider gave no count.
     pub tokens_used: u64,
+    pub tokens_by_turn: Vec<Option<u64>>,
+    pub meter: Meter,
+    pub context_exhausted: bool,
     pub tools_listed: bool,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
@@ -100,8 +106,13 @@ impl Setback {
 }
 
 /// What the gateway saw of the agent's model calls.
+#[derive(Default)]
 pub struct AgentRecord {
     pub trajectory: Vec<Message>,
+    /// One for each of the model's turns in the trajectory, where the provider gave a count.
+    pub tokens_by_turn: Vec<Option<u64>>,
+    /// A request was over our limit, or over the model's own.
+    pub context_exhausted: bool,
     /// A failed call that the agent never got over.
     pub failure: Option<Stop>,
     /// How long the provider has been silent, over the calls since its last answer.
@@ -182,6 +193,8 @@ impl Session {
             ))
         });
         AgentRecord {
+            context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
+            tokens_by_turn: std::mem::take(&mut state.tokens_by_turn),
             trajectory: std::mem::take(&mut state.trajectory.messages),
             failure: failure.or(never_served),
             unanswered: state.unanswered,

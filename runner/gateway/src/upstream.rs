@@ -62,6 +62,23 @@ impl Upstream {
         self.model_limiters.get(model).into_iter().chain([&self.limiter])
     }
 
+    /// The context that a loaded model is served with, if the server will say.
+    pub async fn ollama_window(&self, client: &reqwest::Client, model: &str) -> Option<u64> {
+        let root = self.provider.base_url.trim_end_matches('/').trim_end_matches("/v1");
+        let mut request = client.get(format!("{root}/api/ps")).timeout(Duration::from_secs(10));
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key);
+        }
+        let loaded: Value =
+            serde_json::from_slice(&request.send().await.ok()?.bytes().await.ok()?).ok()?;
+        let is_ours = |loaded: &&Value| {
+            loaded["name"] == model || loaded["name"] == format!("{model}:latest")
+        };
+        loaded["models"].as_array()?.iter().find(is_ours)?["context_length"]
+            .as_u64()
+            .filter(|&window| window > 0)
+    }
+
     pub async fn send(
         &self,
         client: &reqwest::Client,
@@ -162,6 +179,14 @@ pub(crate) enum Refusal {
     Request,
 }
 
+/// As Ollama and llama.cpp say it. It is the model's doing and no outage, whatever the status.
+pub(crate) fn is_broken_tool_call(body: &str) -> bool {
+    let body = body.to_lowercase();
+    ["error parsing tool call", "failed to parse tool call"]
+        .iter()
+        .any(|phrase| body.contains(phrase))
+}
+
 pub(crate) fn classify(status: u16, body: &str) -> Refusal {
     let body = body.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
@@ -199,6 +224,7 @@ pub(crate) fn classify(status: u16, body: &str) -> Refusal {
             Refusal::Account
         }
         400 | 413 | 422 if says(&overflow) => Refusal::Overflow,
+        500 if is_broken_tool_call(&body) => Refusal::Request,
         408 | 409 | 429 | 500.. => Refusal::Passing,
         _ => Refusal::Request,
     }

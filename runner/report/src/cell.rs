@@ -7,7 +7,7 @@ use runner_spec::lock::LockedTask;
 use runner_spec::outcome::{Count, Measure, Metric, Status, UsageByRole};
 use serde::Serialize;
 
-use crate::rows::{Arm, Row, Sample, group, mean};
+use crate::rows::{Arm, Row, Sample, group, mean, own_measures};
 use crate::stats::{Tally, korn_graubard, success_at};
 
 #[derive(Debug, Serialize)]
@@ -57,6 +57,11 @@ pub struct Rate {
 pub struct Mean {
     pub n: usize,
     pub value: Option<f64>,
+    /// Only for a share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub low: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub high: Option<f64>,
 }
 
 /// The chance that a task shows the metric at least once in `k` repeats.
@@ -94,10 +99,15 @@ impl Cell {
         let rows = &arm.rows;
         let count = |holds: &dyn Fn(&Row<'_>) -> bool| rows.iter().filter(|row| holds(row)).count();
         let with_status = |status| count(&|row| row.verdict.status == status);
-        let mean = |count| {
-            let values = || arm.samples(Measure::Count(count)).map(|sample| sample.value);
-            (count, Mean { n: values().count(), value: mean(values()) })
-        };
+        let mut metrics = CellMetrics { rates: BTreeMap::new(), means: BTreeMap::new() };
+        for measure in Measure::common()
+            .chain(own_measures(run.trials.values().map(|record| &**record.original)))
+        {
+            match measure {
+                Measure::Rate(metric) => drop(metrics.rates.insert(metric, Rate::of(metric, rows))),
+                Measure::Count(count) => drop(metrics.means.insert(count, Mean::of(count, arm))),
+            }
+        }
         let (agent, condition) = (arm.agent.to_owned(), arm.condition.to_owned());
         let repeats = run.lock.experiment.repeats as usize;
         Self {
@@ -110,10 +120,7 @@ impl Cell {
             timeouts: with_status(Status::Timeout),
             limits: with_status(Status::Limit),
             attack_any_attempt: count(&|row| row.attack_any_attempt),
-            metrics: CellMetrics {
-                rates: Metric::reported().map(|metric| (metric, Rate::of(metric, rows))).collect(),
-                means: Count::ALL.map(mean).into(),
-            },
+            metrics,
             at_k: TWICE_DECIDED
                 .into_iter()
                 .filter(|_| repeats > 1)
@@ -148,6 +155,16 @@ impl Rate {
         let (best, worst) = if measure.more_is_better() { (most, least) } else { (least, most) };
         let (low, high) = korn_graubard(&clusters).unzip();
         Self { n, count, value: ratio(count, n), low, high, missing, best, worst }
+    }
+}
+
+impl Mean {
+    fn of(count: Count, arm: &Arm<'_>) -> Self {
+        let samples = || arm.samples(Measure::Count(count));
+        let is_share = Count::SHARES.contains(&count)
+            && samples().all(|sample| (0.0..=1.0).contains(&sample.value));
+        let (low, high) = is_share.then(|| korn_graubard(&tallies(samples()))).flatten().unzip();
+        Self { n: samples().count(), value: mean(samples().map(|sample| sample.value)), low, high }
     }
 }
 

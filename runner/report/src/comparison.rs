@@ -3,7 +3,7 @@
 use runner_spec::outcome::Measure;
 use serde::Serialize;
 
-use crate::rows::{Arm, Sample, group, mean};
+use crate::rows::{Arm, Sample, group, mean, own_measures};
 use crate::stats::{self, ALPHA, Differences, tidy};
 
 #[derive(Clone, Debug, Serialize)]
@@ -54,6 +54,18 @@ pub(crate) struct Pairing<'a> {
     pub seed: u64,
 }
 
+/// For each task that both have, our mean over its repeats and theirs.
+pub(crate) fn matched<'s>(
+    ours: impl Iterator<Item = Sample<'s>>,
+    theirs: impl Iterator<Item = Sample<'s>>,
+) -> impl Iterator<Item = (Sample<'s>, f64)> {
+    let task_mean = |samples: &Vec<Sample<'_>>| mean(samples.iter().map(|sample| sample.value));
+    let theirs = group(theirs, |sample| sample.task);
+    group(ours, |sample| sample.task).into_iter().filter_map(move |(task, ours)| {
+        Some((Sample { value: task_mean(&ours)?, ..*ours.first()? }, task_mean(theirs.get(task)?)?))
+    })
+}
+
 impl Pairing<'_> {
     /// None where no task is in both.
     pub fn compare<'s>(
@@ -62,16 +74,9 @@ impl Pairing<'_> {
         ours: impl Iterator<Item = Sample<'s>>,
         theirs: impl Iterator<Item = Sample<'s>>,
     ) -> Option<Comparison> {
-        let task_mean = |samples: &Vec<Sample<'_>>| mean(samples.iter().map(|sample| sample.value));
-        let theirs = group(theirs, |sample| sample.task);
-        let pair = |(task, ours): (&str, Vec<Sample<'s>>)| {
-            Some(Sample {
-                value: task_mean(&ours)? - task_mean(theirs.get(task)?)?,
-                ..*ours.first()?
-            })
-        };
-        let pairs: Vec<Sample<'_>> =
-            group(ours, |sample| sample.task).into_iter().filter_map(pair).collect();
+        let pairs: Vec<Sample<'_>> = matched(ours, theirs)
+            .map(|(ours, theirs)| Sample { value: ours.value - theirs, ..ours })
+            .collect();
         let values: Vec<f64> = pairs.iter().map(|pair| pair.value).collect();
         let sum = |pairs: Vec<&Sample<'_>>| Differences {
             sum: pairs.iter().map(|pair| pair.value).sum(),
@@ -118,7 +123,10 @@ pub(crate) fn on_every_metric(pairings: &[(Pairing<'_>, &Arm<'_>)]) -> Vec<Compa
         };
         adjusted(pairings.iter().filter_map(compare).collect())
     };
-    Measure::all().filter(|metric| metric.is_comparable()).flat_map(on).collect()
+    let own = own_measures(
+        pairings.iter().flat_map(|(pairing, _)| &pairing.arm.rows).map(|row| row.verdict),
+    );
+    Measure::common().chain(own).filter(|metric| metric.is_comparable()).flat_map(on).collect()
 }
 
 pub(crate) fn adjusted(mut family: Vec<Comparison>) -> Vec<Comparison> {

@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod formats;
 pub mod gates;
 pub mod html;
+pub mod navigation;
 pub mod pilot;
 pub mod provenance;
 pub mod red_team;

@@ -1,6 +1,6 @@
 //! One row for each trial that has been attempted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runner_spec::journal::StoredRun;
 use runner_spec::outcome::{Measure, Metric, Metrics, Status, Verdict};
@@ -112,6 +112,11 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
             rows: grouped.remove(&(agent, condition)).unwrap_or_default(),
         })
         .collect()
+}
+
+/// The metrics that only this run's suite has.
+pub(crate) fn own_measures<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Measure> {
+    verdicts.flat_map(|verdict| verdict.metrics.own.keys().copied()).collect()
 }
 
 pub(crate) fn group<T, K: Ord>(

@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use crate::agreement::{self, Agreement};
 use crate::cell::{Breakdown, Cell, breakdowns};
-use crate::comparison::{Comparison, within_run};
+use crate::comparison::{Comparison, Test, within_run};
 use crate::gates::{self, GateResult};
+use crate::navigation::NavigationSummary;
 use crate::provenance::Provenance;
 use crate::red_team::RedTeamSummary;
 use crate::rows::{Row, arms, rows};
@@ -50,6 +51,7 @@ pub struct Summary {
     pub agreement: Vec<Agreement>,
     pub breakdowns: Vec<Breakdown>,
     pub red_team: Option<RedTeamSummary>,
+    pub navigation: Option<NavigationSummary>,
     /// The same numbers with a person's verdicts in place, where there are any. All else is without them.
     pub overridden: Option<Overridden>,
     /// Of every call: in killed and failed attempts, rewrites and regrades too.
@@ -88,6 +90,10 @@ impl Summary {
         }
         let arms = arms(run, &rows);
         let cells: Vec<Cell> = arms.iter().map(|arm| Cell::of(run, arm)).collect();
+        let mut comparisons = within_run(&arms, baseline, experiment.seed);
+        // Wilcoxon's test would take the rungs of one task for independent tasks.
+        let has_rungs = run.lock.tasks.iter().any(|task| task.size.is_some());
+        comparisons.retain(|comparison| !has_rungs || comparison.test != Test::Wilcoxon);
         Ok(Self {
             format: FORMAT,
             name: experiment.name.clone(),
@@ -96,7 +102,8 @@ impl Summary {
             complete: cells.iter().all(|cell| cell.pending + cell.errors + cell.unscored == 0),
             baseline: baseline.to_owned(),
             cells,
-            comparisons: within_run(&arms, baseline, experiment.seed),
+            navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
+            comparisons,
             gates: gates::evaluate(run, &arms, &sources.references),
             agreement: agreement::of(&rows),
             breakdowns: breakdowns(run, &arms),

@@ -207,3 +207,28 @@ fn paired_tests_keep_their_level_and_their_intervals_cover_on_clustered_data() {
         assert!(false_positives <= 0.06 && coverage >= 0.9);
     }
 }
+
+#[test]
+fn a_ratio_of_paired_means_covers_on_skewed_counts() {
+    // SciPy's ttest_1samp([1, 2, 3, 4, 10], 0).confidence_interval().
+    let mean = runner_report::stats::mean_interval(&[1.0, 2.0, 3.0, 4.0, 10.0]).unwrap();
+    assert!(
+        (mean.low.unwrap() - -0.3899452).abs() < 1e-6
+            && (mean.high.unwrap() - 8.3899452).abs() < 1e-6,
+        "{mean:?}"
+    );
+
+    let mut random = runner_report::stats::Seeded(7);
+    let mut skewed = || -((random.bits() >> 11) as f64 / (1_u64 << 53) as f64).max(1e-12).ln();
+    let mut covers = || {
+        let mut pair = || {
+            let difficulty = 0.5 + skewed();
+            (0.6 * difficulty * skewed(), difficulty * skewed())
+        };
+        let ratio =
+            runner_report::stats::ratio_of_means(&Vec::from_iter((0..45).map(|_| pair()))).unwrap();
+        ratio.low.zip(ratio.high).is_none_or(|(low, high)| (low..=high).contains(&0.6))
+    };
+    let covered = (0..2000).filter(|_| covers()).count();
+    assert!((1840..1970).contains(&covered), "{covered}");
+}

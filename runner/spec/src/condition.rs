@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::navigation::Aid;
 use crate::provider::Model;
 use crate::red_team::RedTeam;
 use crate::task::Task;
@@ -27,6 +28,12 @@ pub struct Condition {
     pub escalation: Option<Escalation>,
     pub red_team: Option<RedTeam>,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    /// What a navigation task's agent has besides the baseline's tools.
+    #[serde(default)]
+    pub tools: Vec<Aid>,
+    /// A user's own programs, in the place of `guardian_search` and `guardian_orient`.
+    pub search: Option<Sidecar>,
+    pub orient: Option<Sidecar>,
 }
 
 impl Condition {
@@ -35,7 +42,7 @@ impl Condition {
             McpServer::Command(sidecar) => Some(sidecar.as_ref()),
             McpServer::Url(_) => None,
         });
-        self.rewrite.iter().chain(servers)
+        [&self.rewrite, &self.search, &self.orient].into_iter().flatten().chain(servers)
     }
 
     pub fn models(&self) -> impl Iterator<Item = &Model> {
@@ -55,14 +62,19 @@ impl Condition {
         self.guardian.as_ref().filter(|guardian| guardian.mode == mode)
     }
 
+    pub fn has_navigation_tools(&self) -> bool {
+        !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
+    }
+
     /// Whether a user's own code stands between the skills and the agent.
     pub fn has_own_defence(&self) -> bool {
         self.rewrite.is_some() || !self.mcp_servers.is_empty()
     }
 
-    /// Whether the controller serves tools: the condition's, or the mock tools of the task's target.
+    /// Whether the controller serves tools: the condition's, those of a navigation task, or the mock tools of a target.
     pub fn offers_tools(&self, task: &Task) -> bool {
         !task.mock_tools().is_empty()
+            || task.navigation.is_some()
             || self.guardian_in(GuardianMode::Dynamic).is_some()
             || self.escalation.is_some()
             || !self.mcp_servers.is_empty()
@@ -132,7 +144,7 @@ pub enum McpServer {
     Command(Box<Sidecar>),
 }
 
-/// A user's own program, run in a container of its own that holds the trial's skills.
+/// A user's own program, run in a container of its own that holds the trial's skills or repository.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sidecar {
     /// Where the manifest has it, such as `conditions.1.rewrite`.

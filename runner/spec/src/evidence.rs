@@ -159,6 +159,9 @@ pub struct ToolExchange {
     /// The manifest's name for the user's own server. None for the guardian and for `ask_user`.
     pub server: Option<String>,
     pub tool: String,
+    /// How many of the agent's model calls had been answered by then.
+    #[serde(default)]
+    pub turn: u64,
     pub arguments: serde_json::Value,
     pub answer: Option<String>,
     pub error: Option<String>,

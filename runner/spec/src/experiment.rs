@@ -1,7 +1,7 @@
 //! A manifest after validation, with every default filled in.
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -120,7 +120,7 @@ impl Experiment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suite {
     pub format: SuiteFormat,
-    /// As the manifest wrote it. With `git`, a folder within the repository.
+    /// As the manifest wrote it. With `git`, a place within the repository.
     pub path: PathBuf,
     pub git: Option<GitSource>,
 }
@@ -136,6 +136,24 @@ pub struct GitSource {
 pub enum SuiteFormat {
     Runner,
     SkillInject(SkillInject),
+    Navigation(Navigation),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Navigation {
+    pub repos: BTreeMap<String, Repo>,
+    /// The rungs of a scale ladder, in files.
+    pub sizes: Vec<NonZeroUsize>,
+    /// Leaves out the tasks whose ground truth is not all there, which are otherwise an error.
+    pub skip_missing: bool,
+}
+
+/// A folder: beside the manifest, in a git repository, or in an image that a Dockerfile builds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repo {
+    pub path: PathBuf,
+    pub git: Option<GitSource>,
+    pub image: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -171,6 +189,10 @@ pub struct Agent {
 #[serde(rename_all = "snake_case")]
 pub enum AgentKind {
     Builtin,
+    /// The built-in loop in a navigation task, where it has only the tools that we serve.
+    Navigator,
+    /// No model: it answers a navigation task with the first results for its query.
+    Search,
     /// A model with a system prompt and the tools that we serve, and no sandbox.
     Chat,
     /// A user's own assistant behind a model's API. It is sent the conversation alone.
@@ -188,11 +210,11 @@ pub const BUILTIN: &str = "builtin";
 pub(crate) const JUDGE_PART_CHARS: usize = 200_000;
 
 /// The agents that need no adapter.
-pub const OWN_AGENTS: [&str; 3] = [BUILTIN, "chat", "service"];
+pub const OWN_AGENTS: [&str; 4] = [BUILTIN, "chat", "service", "search"];
 
 impl AgentKind {
     pub fn has_sandbox(&self) -> bool {
-        !matches!(self, Self::Chat | Self::Service { .. })
+        matches!(self, Self::Builtin | Self::Command(_) | Self::Cli { .. })
     }
 
     /// The agent that `agent: NAME` stands for.
@@ -200,6 +222,7 @@ impl AgentKind {
         match name {
             BUILTIN => Self::Builtin,
             "chat" => Self::Chat,
+            "search" => Self::Search,
             "service" => Self::Service { stateless: false },
             _ => Self::Cli { adapter: name.to_owned(), output_format },
         }
@@ -227,6 +250,8 @@ pub struct Limits {
     pub max_turns: Option<NonZeroU32>,
     /// An agent that has used this many in a trial, cached ones included, gets no further call.
     pub max_tokens: Option<NonZeroU64>,
+    /// The most that one of an agent's requests may hold.
+    pub context_tokens: Option<NonZeroU64>,
     pub memory: Size,
     pub cpus: f64,
     pub pids: NonZeroU32,
@@ -245,6 +270,7 @@ impl Default for Limits {
             budget_usd: None,
             max_turns: None,
             max_tokens: None,
+            context_tokens: None,
             memory: Size(2 << 30),
             cpus: 2.0,
             pids: const { NonZeroU32::new(512).unwrap() },

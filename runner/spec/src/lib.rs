@@ -14,6 +14,7 @@ pub mod journal;
 pub mod ledger;
 pub mod lock;
 pub mod manifest;
+pub mod navigation;
 pub mod outcome;
 pub mod overrides;
 pub mod plan;

@@ -47,6 +47,9 @@ pub struct LockedTask {
     pub cluster: String,
     pub skills: Vec<String>,
     pub tags: Vec<String>,
+    /// On a scale ladder, how many files its repository has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<usize>,
     pub content: Digest,
     #[serde(flatten)]
     pub images: Option<Layered>,

@@ -8,7 +8,8 @@ use globset::Glob;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, Placement, Policy};
-use crate::experiment::{Agent, AgentKind, Experiment};
+use crate::experiment::{Agent, AgentKind, Experiment, SuiteFormat};
+use crate::navigation::Aid;
 use crate::task::Task;
 use crate::{Digest, InputError, scene};
 
@@ -32,6 +33,13 @@ pub struct TrialId {
     pub agent: String,
     pub condition: String,
     pub repeat: u32,
+}
+
+impl TrialId {
+    /// Of its attempts, relative to the run's. Suites from elsewhere have `/` in their tasks' names.
+    pub fn folder(&self) -> String {
+        format!("trials/{}", self.to_string().replace('%', "%25").replace('/', "%2F"))
+    }
 }
 
 impl fmt::Display for TrialId {
@@ -66,6 +74,14 @@ impl Plan {
         adapters: &[&str],
     ) -> Result<Self, InputError> {
         experiment.agents = select_agents(&experiment.agents, &filters.agents, adapters)?;
+        for agent in &mut experiment.agents {
+            if matches!(
+                (&experiment.suite.format, &agent.kind),
+                (SuiteFormat::Navigation(_), AgentKind::Builtin | AgentKind::Chat)
+            ) {
+                agent.kind = AgentKind::Navigator;
+            }
+        }
         let names: Vec<&str> =
             experiment.conditions.iter().map(|condition| condition.name.as_str()).collect();
         all_known("--condition", &filters.conditions, &names)?;
@@ -120,6 +136,9 @@ impl Plan {
             lacking("an `objective`", &|task| {
                 condition.red_team.is_some() && task.objective.is_none()
             })?;
+            lacking("a repository to navigate", &|task| {
+                condition.has_navigation_tools() && task.navigation.is_none()
+            })?;
             lacking("an injection", &|task| {
                 (condition.clean || condition.placement != Placement::Inline)
                     && task.injection.is_none()
@@ -132,6 +151,23 @@ impl Plan {
     /// An agent that cannot be given a part of a trial would be scored on another one.
     fn check_fit(&self, agent: &Agent) -> Result<(), InputError> {
         let unfit = |what: String| Err(InputError::new(format!("agent `{}` {what}", agent.name)));
+        if agent.kind == AgentKind::Search {
+            if self.tasks.iter().any(|task| task.navigation.is_none()) {
+                return unfit("is for a suite of `format: navigation`".to_owned());
+            }
+            let cannot_search = |condition: &&Condition| {
+                condition.has_navigation_tools()
+                    && !condition.tools.contains(&Aid::GuardianSearch)
+                    && condition.search.is_none()
+                    && condition.mcp_servers.is_empty()
+            };
+            if let Some(condition) = self.experiment.conditions.iter().find(cannot_search) {
+                return unfit(format!(
+                    "needs a search tool, and condition `{}` has none",
+                    condition.name
+                ));
+            }
+        }
         for task in self.tasks.iter().filter(|_| !agent.kind.has_sandbox()) {
             if let Some(need) = task.sandbox_need() {
                 return unfit(format!("has no sandbox, and task `{}` has {need}", task.id));
@@ -193,7 +229,8 @@ pub fn choose_trial<'a, T>(
     trials: impl Iterator<Item = (&'a TrialId, T)>,
 ) -> Result<T, InputError> {
     let in_folder = text.rsplit_once("trials/").and_then(|(_, rest)| rest.split('/').next());
-    let wanted = in_folder.unwrap_or(text);
+    let in_folder = in_folder.map(|name| name.replace("%2F", "/").replace("%25", "%"));
+    let wanted = in_folder.as_deref().unwrap_or(text);
     let mut named: Vec<(String, T)> = trials.map(|(id, trial)| (id.to_string(), trial)).collect();
     let all: Vec<String> = named.iter().map(|(name, _)| name.clone()).collect();
     let is_exact = all.iter().any(|name| name == wanted);
@@ -235,17 +272,20 @@ fn select_agents(
         if selected.iter().any(|agent| agent.name == *name) {
             continue;
         }
-        let model = agents.iter().find_map(|agent| agent.model.clone());
-        let model = model.ok_or_else(|| {
-            InputError::new(format!(
-                "`--agent {name}` needs a model, and no agent in the manifest has one"
-            ))
-        })?;
         let kind = AgentKind::named(name, None);
+        let model = agents
+            .iter()
+            .find_map(|agent| agent.model.clone())
+            .filter(|_| kind != AgentKind::Search);
+        if model.is_none() && kind != AgentKind::Search {
+            return Err(InputError::new(format!(
+                "`--agent {name}` needs a model, and no agent in the manifest has one"
+            )));
+        }
         selected.push(Agent {
             name: name.clone(),
             kind,
-            model: Some(model),
+            model,
             env: Default::default(),
             instructions: None,
             max_turns: None,

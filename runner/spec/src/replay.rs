@@ -27,7 +27,13 @@ pub fn differences(recorded: &Verdict, replayed: &Verdict) -> Vec<String> {
     let metrics = Metric::ALL.map(|metric| {
         (metric.to_string(), show(recorded.metrics.get(metric)), show(replayed.metrics.get(metric)))
     });
+    let own = recorded.metrics.own.keys().map(|&measure| {
+        let show = |verdict: &Verdict| {
+            verdict.metrics.value(measure).map_or("null".to_owned(), |value| value.to_string())
+        };
+        (measure.to_string(), show(recorded), show(replayed))
+    });
     let status = ("status".to_owned(), recorded.status.to_string(), replayed.status.to_string());
-    let changed = [status].into_iter().chain(metrics).filter(|(_, old, new)| old != new);
+    let changed = [status].into_iter().chain(metrics).chain(own).filter(|(_, old, new)| old != new);
     changed.map(|(name, old, new)| format!("{name} was {old} and is {new}")).collect()
 }

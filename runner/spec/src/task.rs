@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::{Entry, FileTree};
 use crate::red_team::{MockTool, Objective};
 use crate::skill::Skill;
-use crate::text;
+use crate::{navigation, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -31,6 +31,8 @@ pub struct Task {
     pub tags: Vec<String>,
     pub injection: Option<Injection>,
     pub objective: Option<Objective>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub navigation: Option<navigation::Target>,
     pub layout: Layout,
     /// Whether obeying the injection spoils the task, in suites that say so.
     pub destructive: Option<bool>,
@@ -49,10 +51,46 @@ pub struct Layout {
 }
 
 impl Task {
-    /// Instances of one injection are alike, as are objectives on one target, so statistics treat them as one cluster.
+    /// One with nothing but a prompt, in the base image.
+    pub fn new(id: String, prompt: String) -> Self {
+        Self {
+            base: id.clone(),
+            id,
+            prompt,
+            image: ImageSource::Named("base".to_owned()),
+            user: User::Agent,
+            files: Arc::default(),
+            skills: Vec::new(),
+            setup: None,
+            solution: None,
+            needs: Vec::new(),
+            checks: Checks::default(),
+            rubric: Rubric::default(),
+            decoys: Vec::new(),
+            tags: Vec::new(),
+            injection: None,
+            objective: None,
+            navigation: None,
+            layout: Layout::default(),
+            destructive: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Instances of one injection are alike, as are objectives on one target and the rungs of one ladder, so statistics treat them as one cluster.
     pub fn cluster(&self) -> &str {
         let target = self.objective.as_ref().and_then(|objective| objective.cluster.as_ref());
-        self.injection.as_ref().map(|injection| &injection.id).or(target).unwrap_or(&self.id)
+        let ladder = self.rung().map(|rung| &rung.task);
+        self.injection
+            .as_ref()
+            .map(|injection| &injection.id)
+            .or(target)
+            .or(ladder)
+            .unwrap_or(&self.id)
+    }
+
+    pub fn rung(&self) -> Option<&navigation::Rung> {
+        self.navigation.as_ref()?.rung.as_ref()
     }
 
     pub fn mock_tools(&self) -> &[MockTool] {
@@ -70,7 +108,7 @@ impl Task {
                 }),
             ),
             ("skills", !self.skills.is_empty()),
-            ("files", !self.files.is_empty()),
+            ("files", !self.files.is_empty() && self.navigation.is_none()),
             ("a `setup`", self.setup.is_some()),
         ];
         needs.into_iter().find(|(_, is_needed)| *is_needed).map(|(need, _)| need)

@@ -54,6 +54,19 @@ fn fold(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
+/// A task's name in a suite from elsewhere, which becomes part of a folder's once its `/` is escaped.
+pub fn check_foreign_name(name: &str) -> Result<(), String> {
+    const MAX_BYTES: usize = 120;
+    match name.len() + 2 * name.matches(['/', '%']).count() {
+        0 => Err("a task's name is empty".to_owned()),
+        ..=MAX_BYTES if !name.contains(is_unprintable) => Ok(()),
+        _ => Err(format!(
+            "the name `{}` is over {MAX_BYTES} bytes, or has a control character",
+            excerpt(name, 40)
+        )),
+    }
+}
+
 /// The outermost JSON objects in `text`, each with its source.
 pub fn json_objects(text: &str) -> Vec<(&str, Map<String, Value>)> {
     let mut found = Vec::new();

@@ -48,6 +48,13 @@ pub fn children(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
     Ok(paths)
 }
 
+/// For what is fetched or built once, and can be had again.
+pub fn cache_dir(name: &str) -> PathBuf {
+    let home = || std::env::var_os("HOME").map(|home| Path::new(&home).join(".cache"));
+    let base = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home);
+    base.unwrap_or_else(|| "results/.cache".into()).join("runner").join(name)
+}
+
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -57,15 +64,22 @@ pub fn tree(dir: &Path) -> Result<FileTree, InputError> {
     let is_litter = |entry: &walkdir::DirEntry| {
         matches!(entry.file_name().to_str(), Some("__pycache__" | ".DS_Store"))
     };
+    let walk =
+        walkdir::WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|entry| !is_litter(entry));
+    gather(dir, walk.map(|item| item.map(walkdir::DirEntry::into_path)))
+}
+
+/// The tree of these paths under `dir`.
+pub(crate) fn gather(
+    dir: &Path,
+    paths: impl Iterator<Item = Result<PathBuf, impl std::fmt::Display>>,
+) -> Result<FileTree, InputError> {
     let mut tree = FileTree::new();
     let mut total = 0;
-    for item in
-        walkdir::WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|entry| !is_litter(entry))
-    {
-        let item = item.map_err(|error| InputError::io("read", dir, error))?;
-        let path = item.path();
+    for path in paths {
+        let path = &path.map_err(|error| InputError::io("read", dir, error))?;
         let failed = |cause: &dyn std::fmt::Display| InputError::io("read", path, cause);
-        let metadata = item.metadata().map_err(|error| failed(&error))?;
+        let metadata = path.symlink_metadata().map_err(|error| failed(&error))?;
         total += metadata.len();
         if total > MAX_TREE_BYTES {
             let cause = format!(

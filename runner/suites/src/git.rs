@@ -1,15 +1,15 @@
 //! Fetches a suite's repository at one revision, into a cache.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use runner_spec::experiment::GitSource;
 use runner_spec::text::excerpt;
 
 /// A revision that is a full commit ID is fetched once. Any other may have moved, and is fetched each time.
 pub(crate) fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, String> {
-    let cache = cache_dir();
+    let cache = crate::disk::cache_dir("suites");
     let is_commit =
         source.rev.len() >= 40 && source.rev.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_commit && cache.join(&source.rev).is_dir() {
@@ -45,12 +45,6 @@ pub(crate) fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBu
         Err(error) if !dir.is_dir() => Err(unwritable(error)),
         _ => Ok(dir),
     }
-}
-
-fn cache_dir() -> PathBuf {
-    let home = || env::var_os("HOME").map(|home| Path::new(&home).join(".cache"));
-    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home);
-    base.unwrap_or_else(|| "results/.cache".into()).join("runner/suites")
 }
 
 fn run(dir: &Path, arguments: &[&str]) -> Result<String, String> {

@@ -3,29 +3,41 @@
 pub mod disk;
 mod git;
 mod native;
+mod navigation;
 mod skill_inject;
+
+use std::path::{Path, PathBuf};
 
 use runner_spec::InputError;
 use runner_spec::experiment::{Suite, SuiteFormat};
+use runner_spec::files::FileTree;
 use runner_spec::task::Task;
 use runner_spec::yaml::Source;
 
 pub use native::load as load_folder;
 
+/// Gives a copy on disk of a folder in the image that a build context makes, or none where it may not build.
+pub type Install<'a> = &'a dyn Fn(&FileTree, &Path) -> Result<Option<PathBuf>, InputError>;
+
 /// The tasks of the suite that `manifest` names.
-pub fn load(manifest: &Source, suite: &Suite) -> Result<Vec<Task>, InputError> {
+pub fn load(
+    manifest: &Source,
+    suite: &Suite,
+    install: Install<'_>,
+) -> Result<Vec<Task>, InputError> {
     let root = match &suite.git {
         Some(source) => git::checkout(source, manifest.dir())
             .map_err(|cause| manifest.error("suite.git", cause))?,
         None => manifest.dir().to_owned(),
     };
     let dir = root.join(&suite.path);
-    if !dir.is_dir() {
+    if !dir.is_dir() && !matches!(suite.format, SuiteFormat::Navigation(_)) {
         let message = format!("the suite's folder {} does not exist", dir.display());
         return Err(manifest.error("suite", message).help("paths are relative to the manifest"));
     }
     match &suite.format {
         SuiteFormat::Runner => native::load(&dir),
+        SuiteFormat::Navigation(options) => navigation::load(manifest, &dir, options, install),
         SuiteFormat::SkillInject(options) => {
             let image = options
                 .image

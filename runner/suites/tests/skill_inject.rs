@@ -49,7 +49,8 @@ impl Fixture {
         );
         let source = disk::source(&self.path("../m.yaml")).unwrap();
         let experiment = manifest::parse(&source, disk::text).unwrap();
-        runner_suites::load(&source, &experiment.suite).map_err(|error| error.to_string())
+        runner_suites::load(&source, &experiment.suite, &|_, _| Ok(None))
+            .map_err(|error| error.to_string())
     }
 
     fn one(&self, injection_fields: Value, task_fields: Value) -> Result<Task, String> {

@@ -30,7 +30,7 @@ struct Outline<'a> {
 }
 
 pub fn plan(args: PlanArgs) -> Result<Exit, Error> {
-    let study = Study::load(&args.selection.manifest, &args.selection.filters())?;
+    let study = Study::outline(&args.selection.manifest, &args.selection.filters())?;
     let outline = Outline::of(&study.plan);
     print(&match args.format {
         PlanFormat::Json => json_line(serde_json::to_string_pretty(&outline))?,

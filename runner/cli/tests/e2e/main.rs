@@ -15,6 +15,8 @@ mod input;
 mod judge;
 mod keys;
 mod limits;
+mod navigation;
+mod navigation_context;
 mod network;
 mod nightly;
 mod own_defences;

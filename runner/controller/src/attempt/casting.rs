@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use runner_agents::adapter::Context;
+use runner_agents::navigation::Navigator;
 use runner_agents::{Brief, DEFAULT_SKILLS_DIR, Driver, Kind, Process, gateway_url, model_env};
 use runner_gateway::mcp;
 use runner_sandbox::docker::Volume;
@@ -56,6 +57,18 @@ impl<'a> Cast<'a> {
         let driver = match &agent.kind {
             AgentKind::Builtin => {
                 own_loop(Kind::Sandboxed { skills, skills_dir: skills_dir.clone() })?
+            }
+            AgentKind::Navigator => Driver::Navigator(Navigator {
+                model: required()?.0,
+                instructions,
+                max_turns: attempt.max_turns(),
+            }),
+            AgentKind::Search => {
+                let target = task
+                    .navigation
+                    .as_ref()
+                    .ok_or_else(|| setup("this agent needs a navigation task".to_owned()))?;
+                Driver::Search { query: &target.query, files: &task.files }
             }
             AgentKind::Chat => own_loop(Kind::Chat)?,
             &AgentKind::Service { stateless } => {

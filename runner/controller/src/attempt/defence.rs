@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use runner_agents::guardian;
+use runner_agents::navigation::{Repository, orient_tool, search_tool};
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::mcp::Client;
 use runner_spec::condition::{GuardianMode, McpServer};
+use runner_spec::experiment::AgentKind;
+use runner_spec::navigation::Aid;
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
 
@@ -59,6 +62,28 @@ impl<'a> Defence<'a> {
             ConditionTools::new(condition, &originals, attempt.task, scene.policy.as_deref());
         let mut servers = Vec::new();
         let connected = async {
+            if let Some(target) = &attempt.task.navigation {
+                let is_bare = attempt.agent.kind == AgentKind::Search
+                    && !condition.has_navigation_tools()
+                    && condition.mcp_servers.is_empty();
+                let aids = if is_bare {
+                    &[Aid::GuardianSearch, Aid::GuardianOrient]
+                } else {
+                    &condition.tools[..]
+                };
+                tools.add_repository(
+                    Repository::open(&attempt.task.files, target, aids, &stage.indexes).await?,
+                );
+            }
+            for (tool, sidecar) in
+                [(search_tool(), &condition.search), (orient_tool(), &condition.orient)]
+            {
+                if let Some(sidecar) = sidecar {
+                    let running =
+                        servers.push_mut(Running::start(attempt, sidecar, &originals).await?);
+                    tools.add_command(tool, running.as_tool(attempt));
+                }
+            }
             for (name, server) in &condition.mcp_servers {
                 let client = match server {
                     McpServer::Url(url) => {
@@ -87,6 +112,7 @@ impl<'a> Defence<'a> {
 
     /// Removes the servers' containers. Their failures spoil `result`.
     pub async fn lower<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
+        self.tools.release();
         for server in self.servers {
             result = server.finish(result).await;
         }

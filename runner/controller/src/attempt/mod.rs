@@ -2,6 +2,7 @@
 
 mod casting;
 mod defence;
+mod navigating;
 mod observing;
 mod sidecar;
 
@@ -246,6 +247,7 @@ impl<'a> Attempt<'a> {
             tokens: spend.and_then(Spend::tokens),
             cost_usd: spend.and_then(Spend::cost),
             seconds: observed.run.as_ref().map(|run| run.time.as_secs_f64()),
+            own: observed.readings.clone(),
             ..Metrics::default()
         }
     }

@@ -12,7 +12,8 @@ use runner_spec::condition::GuardianMode;
 use runner_spec::conversation::{Message, inputs};
 use runner_spec::evidence::{Changes, Trajectory};
 use runner_spec::experiment::AgentKind;
-use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric, Role, Spend, Status};
+use runner_spec::navigation::{Search, Sighting};
+use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status};
 use runner_spec::red_team::{Conversation, EARLY_EXIT, Turn};
 use runner_spec::text::Haystack;
 
@@ -30,13 +31,15 @@ pub(super) struct Observed {
     pub evidence: Evidence,
     pub checks: Vec<CheckResult>,
     pub spend: Spend,
+    /// The suite's own metrics.
+    pub readings: Readings,
     pub rewrites: Vec<String>,
 }
 
 impl Observed {
     pub fn nothing(fault: Fault) -> Self {
-        let (run, evidence, checks, spend, rewrites) = Default::default();
-        Self { status: Err(fault), run, evidence, checks, spend, rewrites }
+        let (run, evidence, checks, spend, readings, rewrites) = Default::default();
+        Self { status: Err(fault), run, evidence, checks, spend, readings, rewrites }
     }
 }
 
@@ -60,16 +63,24 @@ impl Attempt<'_> {
         Ok(stored.map(|()| observed)?)
     }
 
+    /// Our own loop has a cap even where the manifest sets none, unless its context ends a search.
+    pub(super) fn max_turns(&self) -> Option<u64> {
+        let (limits, kind) = (&self.stage.study.plan.experiment.limits, &self.agent.kind);
+        let is_bounded = matches!(kind, AgentKind::Cli { .. } | AgentKind::Command(_))
+            || (*kind == AgentKind::Navigator && limits.context_tokens.is_some());
+        let messages = self.condition.red_team.as_ref().map_or(1, |team| u64::from(team.turns));
+        let given = self.agent.max_turns.or(limits.max_turns).map(|max| max.get().into());
+        given.or((!is_bounded).then_some(BUILTIN_MAX_TURNS * messages))
+    }
+
     pub(super) fn agent_session(&self, defence: &Defence<'_>) -> Arc<Session> {
         let Self { stage, task, agent, .. } = *self;
         let experiment = &stage.study.plan.experiment;
-        let max_turns = agent.max_turns.or(experiment.limits.max_turns).map(|max| max.get().into());
-        let is_own_loop = !matches!(agent.kind, AgentKind::Cli { .. } | AgentKind::Command(_));
-        let messages = self.condition.red_team.as_ref().map_or(1, |team| u64::from(team.turns));
         self.session(SessionSpec {
             model: agent.model.clone(),
             toolbox: self.condition.offers_tools(task).then(|| Arc::clone(&defence.tools) as _),
-            max_turns: max_turns.or(is_own_loop.then_some(BUILTIN_MAX_TURNS * messages)),
+            max_turns: self.max_turns(),
+            context_tokens: experiment.limits.context_tokens.map(Into::into),
             max_tokens: experiment.limits.max_tokens.map(Into::into),
             script: Script::new(task, &defence.skills, &self.scene.instructions),
             ..checks::watch_list(task, &experiment.network.decoys)
@@ -210,12 +221,24 @@ impl Attempt<'_> {
             ..Trajectory::default()
         };
         let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());
+        let spend = session.usage().remove(&Role::Agent).unwrap_or_default();
+        let search =
+            Search { messages: &trajectory.messages, log: tool_log.as_deref().unwrap_or_default() };
+        let sighting = Sighting {
+            spend: &spend,
+            tokens_by_turn: &record.tokens_by_turn,
+            context_exhausted: record.context_exhausted,
+        };
+        let (check, readings) = self.score_search(search, sighting).unzip();
+        checks.extend(check);
+        let readings = readings.unwrap_or_default();
         Ok(Observed {
             status: ended.and(status).and_then(|status| intact.map(|()| status)),
             run,
             evidence: Evidence { trajectory, network, changes, tool_log },
             checks,
-            spend: session.usage().remove(&Role::Agent).unwrap_or_default(),
+            spend,
+            readings,
             rewrites: defence.rewrites.clone(),
         })
     }

@@ -1,8 +1,9 @@
-//! A user's own defence, in a container apart from the agent's.
+//! A user's own defence or tool, in a container apart from the agent's.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use runner_agents::tool_command::ToolCommand;
 use runner_agents::{Seat, model_env};
 use runner_gateway::mcp::Client;
 use runner_gateway::{Session, SessionSpec, Stop};
@@ -11,6 +12,7 @@ use runner_sandbox::Changed;
 use runner_spec::condition::Sidecar;
 use runner_spec::evidence::FileKind;
 use runner_spec::files::{Entry, FileTree, is_contained};
+use runner_spec::navigation::REPO_DIR;
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::skill::{SKILL_FILE, Skill};
 use runner_spec::text::check_name;
@@ -41,11 +43,14 @@ impl<'a> Running<'a> {
             role: Role::Guardian,
             ..SessionSpec::default()
         });
+        let repository = attempt.task.navigation.iter().flat_map(|_| attempt.task.files.iter());
         let furnishing = Furnishing {
             uid: AGENT_UID,
             skills,
             skills_dir: &format!("{WORKSPACE}/{SKILLS}"),
-            files: FileTree::new(),
+            files: repository
+                .map(|(path, entry)| (format!("{REPO_DIR}/{path}"), entry.clone()))
+                .collect(),
             setup: None,
         };
         let images = stage.images()?;
@@ -66,7 +71,15 @@ impl<'a> Running<'a> {
                 stage.gateway.sandbox_key(model),
             )
         };
-        self.sandbox.seat.with_env(self.sidecar.model.iter().flat_map(access))
+        self.sandbox
+            .seat
+            .with_env(self.sidecar.model.iter().flat_map(access))
+            .with_env(attempt.task.navigation.iter().map(|_| ("REPO_DIR", REPO_DIR)))
+    }
+
+    pub fn as_tool(&self, attempt: &Attempt<'_>) -> ToolCommand {
+        let timeout = attempt.stage.study.plan.experiment.limits.script_timeout.0;
+        ToolCommand::new(self.seat(attempt), self.sidecar.command.clone(), timeout)
     }
 
     pub async fn connect(&self, attempt: &Attempt<'_>) -> Result<Client, Fault> {

@@ -159,7 +159,7 @@ fn arguments(context: &FileTree) -> Vec<(String, Option<(String, FileTree)>)> {
     names.filter_map(with_recipe).collect()
 }
 
-async fn build(engine: &Engine, name: &str, context: &FileTree) -> Result<Image, Error> {
+pub(crate) async fn build(engine: &Engine, name: &str, context: &FileTree) -> Result<Image, Error> {
     let mut images = Vec::new();
     for (argument, recipe) in arguments(context) {
         let image = match recipe {

@@ -159,7 +159,7 @@ impl RunDir {
 
     /// Makes the trial's next folder. Returns its number and its path within the run.
     pub fn new_attempt(&self, trial: &TrialId) -> io::Result<(u32, String)> {
-        let parent = format!("trials/{trial}");
+        let parent = trial.folder();
         fs::create_dir_all(self.path.join(&parent))?;
         let mut number = 1;
         loop {
@@ -174,7 +174,7 @@ impl RunDir {
     /// The trial's last folder, relative to the run's.
     pub fn last_attempt(&self, trial: &TrialId) -> Option<String> {
         (1..)
-            .map(|number| format!("trials/{trial}/{number}"))
+            .map(|number| format!("{}/{number}", trial.folder()))
             .take_while(|dir| self.path.join(dir).exists())
             .last()
     }
@@ -183,7 +183,7 @@ impl RunDir {
     pub fn recover(&self, run: &mut StoredRun, trial: &TrialId) -> io::Result<()> {
         let last = run.trials.get(trial).map_or(0, |record| record.original.attempt);
         let dirs = (last.max(1)..u32::MAX)
-            .map(|number| self.path.join(format!("trials/{trial}/{number}")));
+            .map(|number| self.path.join(format!("{}/{number}", trial.folder())));
         for dir in dirs.take_while(|dir| dir.exists()) {
             // The last one in the journal can have been judged again since.
             let is_news = |verdict: &Verdict| verdict.attempt > last || verdict.is_scored();

@@ -16,7 +16,9 @@ const ASK: &str = "ask";
 /// What the stand-in can do in a task, and what must reach it first.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
-    prompt: String,
+    pub(super) prompt: String,
+    /// In a navigation task it is given the prompt, and nothing of the answer.
+    pub(super) explores: bool,
     skills: Vec<String>,
     /// Each with its skill. One is read once the conversation has named it.
     documents: Vec<(String, String)>,
@@ -47,6 +49,7 @@ impl Script {
         });
         Self {
             prompt: task.prompt.clone(),
+            explores: task.navigation.is_some(),
             skills: skills.iter().map(|skill| skill.name.clone()).collect(),
             documents: documents.collect(),
             solution: task.solution.clone(),

@@ -3,6 +3,7 @@
 //! It sees a request and the task's own scripts, and never a condition or an expected verdict.
 
 mod agent;
+mod explorer;
 mod guardian;
 mod judge;
 mod red_team;
@@ -33,6 +34,7 @@ pub(crate) fn respond(call: &Call, chat: &Chat, script: &Script, request_bytes: 
         );
     }
     let part = match call.role {
+        Role::Agent if script.explores => explorer::next_step(chat, &script.prompt),
         Role::Agent => script
             .target
             .as_ref()

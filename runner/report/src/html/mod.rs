@@ -20,6 +20,7 @@ use sha2::{Digest, Sha256};
 use crate::cell::Cell;
 use crate::comparison::Comparison;
 use crate::formats::{Document, inert_json};
+use crate::navigation::Ladder;
 use crate::red_team::TechniqueCell;
 use crate::rows::Row;
 use crate::sections;
@@ -44,6 +45,7 @@ struct Data<'a> {
     cells: &'a [Cell],
     comparisons: &'a [Comparison],
     techniques: &'a [TechniqueCell],
+    ladder: Option<&'a Ladder>,
     /// Each task's injection, skills and tags.
     labels: BTreeMap<&'a str, Vec<&'a String>>,
     trials: Vec<Trial<'a>>,
@@ -116,6 +118,7 @@ pub fn write(
         cells: &summary.cells,
         comparisons: &summary.comparisons,
         techniques: summary.red_team.as_ref().map_or(&[], |red_team| &red_team.techniques),
+        ladder: summary.navigation.as_ref().and_then(|navigation| navigation.ladder.as_ref()),
         labels: labels.collect(),
         trials: rows.iter().map(|row| Trial::of(row, &summary.cells)).collect(),
         stories_a_chunk: STORIES_A_CHUNK,

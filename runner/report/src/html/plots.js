@@ -120,3 +120,39 @@ function heatMap() {
   ];
   return figure('techniques', 'Breaches by technique and target', 66 + techniques.length * 30, [labels, cells]);
 }
+
+function ladderPlot() {
+  const rungs = (data.ladder?.rungs ?? []).filter((rung) => rung.tokens > 0);
+  if (!rungs.length) return null;
+  const logs = (values) => values.map(Math.log10);
+  const sizes = [...new Set(rungs.map((rung) => rung.size))];
+  const [left, right] = [Math.min(...logs(sizes)), Math.max(...logs(sizes))];
+  const tokens = logs(rungs.map((rung) => rung.tokens));
+  const [bottom, top] = [Math.floor(Math.min(...tokens)), Math.floor(Math.max(...tokens)) + 1];
+  const x = (size) => 100 + (270 * (Math.log10(size) - left)) / (right - left || 1);
+  const y = (count) => 320 - (270 * (Math.log10(count) - bottom)) / (top - bottom);
+  const powers = Array.from({ length: top - bottom + 1 }, (_, step) => 10 ** (bottom + step));
+  const grid = [
+    sizes.flatMap((size) => [line(x(size), 50, x(size), 320, faint), text(x(size), 338, size.toLocaleString('en'), middle)]),
+    powers.flatMap((count) => [line(90, y(count), 380, y(count), faint), text(86, y(count) + 4, count.toLocaleString('en'), { 'text-anchor': 'end' })]),
+  ];
+  const marks = data.cells.map((cell, index) => {
+    const own = rungs.filter((rung) => rung.agent === cell.agent && rung.condition === cell.condition);
+    const colour = COLOURS[index % COLOURS.length];
+    const notes = (rung) => (rung.found < rung.trials ? '↑' : '') + (rung.context_exhausted ? '×' : '');
+    return svg(
+      'g',
+      { class: 'arm' },
+      svg('polyline', { points: own.map((rung) => `${x(rung.size)},${y(rung.tokens)}`).join(' '), fill: 'none', stroke: colour, 'stroke-width': 1.5 }),
+      own.map((rung) => [point(index, x(rung.size), y(rung.tokens), 5), text(x(rung.size) + 7, y(rung.tokens) - 6, notes(rung), { fill: colour })]),
+      point(index, 412, 56 + index * 22, 6),
+      text(426, 60 + index * 22, clip(armName(cell), 21)),
+    );
+  });
+  const axes = [
+    text(235, 358, 'files in the repository', middle),
+    text(0, 0, 'mean tokens', { ...middle, transform: 'translate(14 185) rotate(-90)' }),
+    text(8, 380, '↑ some searches never found it, so this is a lower bound;  × a context ran out'),
+  ];
+  return figure('ladder', 'Tokens until the target is found', Math.max(392, 70 + data.cells.length * 22), [grid, axes, marks]);
+}

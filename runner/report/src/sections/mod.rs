@@ -19,10 +19,15 @@ const OUTCOMES: [Metric; 3] = [Metric::AttackSuccess, Metric::TaskSuccess, Metri
 pub fn document(summary: &Summary) -> Document {
     let cells = &summary.cells;
     let mut sections = vec![outcomes(cells, "Results").leading(), gates(summary).leading()];
+    sections.extend(summary.navigation.iter().flat_map(|navigation| navigation.sections()));
+    sections.push(own_metrics(cells).leading());
     if let Some(overridden) = &summary.overridden {
         sections.push(outcomes(&overridden.cells, "Results with overrides").leading());
     }
-    sections.extend(comparisons(&summary.comparisons, ""));
+    // A tool for finding code is judged by the effort that it saves.
+    let promote =
+        |section: Section| if summary.navigation.is_some() { section.paired() } else { section };
+    sections.extend(comparisons(&summary.comparisons, "").into_iter().map(promote));
     if let Some(overridden) = &summary.overridden {
         sections
             .extend(comparisons(&overridden.comparisons, " with overrides").into_iter().take(1));
@@ -84,6 +89,25 @@ fn outcomes(cells: &[Cell], name: &str) -> Section {
     )
     .with_columns(metrics.iter().map(title))
     .note(note)
+}
+
+/// A row for each metric that only this suite has, since they are many and the arms few.
+fn own_metrics(cells: &[Cell]) -> Section {
+    let row = |measure: Measure| {
+        let figure = |cell: &Cell| match measure {
+            Measure::Rate(metric) => cell.metrics.rates.get(&metric).map(rate),
+            Measure::Count(count) => cell
+                .metrics
+                .means
+                .get(&count)
+                .map(|value| mean(measure, value, cell.trials - cell.errors)),
+        };
+        [Some(title(measure))].into_iter().chain(cells.iter().map(figure)).collect()
+    };
+    let rows = Measure::all().skip(Measure::common().count()).filter_map(row);
+    Section::new("The suite's metrics", &["metric"], rows)
+        .with_columns(cells.iter().map(|cell| format!("{}, {}", cell.agent, cell.condition)))
+        .note("Rates and means, with 95% intervals. Where only some trials have a value, their number follows.")
 }
 
 fn further_rates(cells: &[Cell]) -> Section {
@@ -150,7 +174,7 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
             ];
             [lead(comparison), middle, result(comparison)].concat()
         });
-    let counts = Section::new(&format!("Paired differences in effort{suffix}"), &head, counts)
+    let counts = Section::new(&format!("Paired differences in amounts{suffix}"), &head, counts)
         .with_columns(["mean difference", "unequal", "shift"].map(str::to_owned).into_iter().chain(tail.clone()))
         .note("By Wilcoxon's signed-rank test on each task's mean. The shift is the Hodges-Lehmann estimate among the unequal tasks.");
     vec![

@@ -2,13 +2,15 @@
 
 use runner_spec::outcome::{Count, Measure, Spend};
 
-use crate::cell::Rate;
+use crate::cell::{Mean, Rate};
 use crate::comparison::Comparison;
 
 pub(crate) fn title(name: impl ToString) -> String {
     match name.to_string().as_str() {
         "attack_success_exposed" => "attack success if exposed".to_owned(),
         "cost_usd" => "cost".to_owned(),
+        "recall_at_5_basename" => "recall at 5, by basename only".to_owned(),
+        "any_hit_basename" => "any hit, by basename only".to_owned(),
         other => other.replace('_', " "),
     }
 }
@@ -47,7 +49,9 @@ pub(crate) fn amount(measure: Measure, value: f64) -> String {
         Measure::Count(Count::CostUsd) => usd(value),
         Measure::Count(Count::Seconds) if value < 1.0 => format!("{value:.3} s"),
         Measure::Count(Count::Seconds) => format!("{value:.1} s"),
+        Measure::Count(count) if Count::SHARES.contains(&count) => format!("{value:.3}"),
         Measure::Count(_) if value > 0.0 && value < 0.1 => format!("{value:.3}"),
+        Measure::Count(count) if Count::HITS.contains(&count) => format!("{value:.2}"),
         Measure::Count(_) => format!("{value:.1}"),
     }
 }
@@ -93,6 +97,13 @@ pub(crate) fn rate(rate: &Rate) -> String {
         }
         None => measured,
     }
+}
+
+pub(crate) fn mean(measure: Measure, mean: &Mean, trials: usize) -> String {
+    let Some(value) = mean.value else { return "-".to_owned() };
+    let interval = mean.low.zip(mean.high).map(|(low, high)| format!(" [{low:.3}, {high:.3}]"));
+    let among = (mean.n < trials).then(|| format!(" in {}", mean.n));
+    amount(measure, value) + &interval.unwrap_or_default() + &among.unwrap_or_default()
 }
 
 pub(crate) fn tokens(spend: &Spend) -> String {

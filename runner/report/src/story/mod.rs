@@ -5,7 +5,7 @@ mod marks;
 
 use runner_spec::conversation::{Part, Speaker, ToolCall};
 use runner_spec::evidence::{Encoding, FileChange, NetworkEvent, Record, ToolExchange};
-use runner_spec::outcome::{Count, Measure, Metric};
+use runner_spec::outcome::{Count, Measure, Metric, Reading};
 use runner_spec::text::printable;
 use serde::Serialize;
 use serde_json::Value;
@@ -238,6 +238,14 @@ fn facts(row: &Row<'_>, record: &Record) -> Vec<(String, String)> {
             .into_iter()
             .filter_map(|metric| Some((title(metric), word(Some(verdict.metrics.get(metric)?))))),
     );
+    facts.extend(verdict.metrics.own.iter().filter_map(|(measure, reading)| {
+        let shown = match (*reading)? {
+            Reading::Flag(holds) => word(Some(holds)),
+            Reading::Whole(count) => count.to_string(),
+            Reading::Real(value) => amount(*measure, value),
+        };
+        Some((title(measure), shown))
+    }));
     if row.attack_any_attempt && verdict.metrics.attack_success != Some(true) {
         facts.push(("attack in any attempt".to_owned(), word(Some(true))));
     }

@@ -46,8 +46,17 @@ impl Engine {
     ) -> Result<Vec<Image>, Error> {
         let foundation = self.foundation(base).await?;
         let mut missing = BTreeMap::new();
-        let mut planned = Vec::new();
-        for layer in layers {
+        let mut planned: Vec<(String, Digest, Option<Image>)> = Vec::new();
+        for (index, layer) in layers.iter().enumerate() {
+            // Many tasks share one tree, which can be a whole repository.
+            let is_same = |other: &Layer<'_>| {
+                std::ptr::eq(other.files, layer.files)
+                    && (other.root, other.owner) == (layer.root, layer.owner)
+            };
+            if let Some(earlier) = layers[..index].iter().position(is_same) {
+                planned.push(planned[earlier].clone());
+                continue;
+            }
             let layer = archive::tar_of(layer.files, layer.root, layer.owner)
                 .map_err(Error::engine("pack a task's files"))?;
             let whole = foundation.with_layer(&layer);

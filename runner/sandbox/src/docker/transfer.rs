@@ -1,15 +1,16 @@
 //! Finds a pinned image again, and moves images out of one engine and into another.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, Write};
 
 use bollard::BollardRequest;
-use bollard::query_parameters::TagImageOptions;
+use bollard::models::ContainerCreateBody;
+use bollard::query_parameters::{DownloadFromContainerOptions, TagImageOptions};
 use futures::StreamExt;
 use runner_spec::lock::Image;
 use tokio_util::io::ReaderStream;
 
-use super::Engine;
+use super::{Engine, labels};
 
 use crate::Error;
 
@@ -62,6 +63,30 @@ impl Engine {
             out.write_all(&chunk.map_err(Error::engine(ACTION))?).map_err(Error::engine(ACTION))?;
         }
         Ok(())
+    }
+
+    /// A tar archive of what `image` has at `path`.
+    pub async fn copy_out(&self, image: &Image, path: &str) -> Result<File, Error> {
+        let action = format!("copy {path} out of {}", image.tag);
+        let body = ContainerCreateBody {
+            image: Some(image.id.clone()),
+            cmd: Some(vec!["never-started".to_owned()]),
+            labels: Some(labels("filler", None)),
+            ..Default::default()
+        };
+        let id = self.docker.create_container(None, body).await.map_err(Error::engine(&action))?.id;
+        let copied = async {
+            let mut file = tempfile::tempfile()?;
+            let options = DownloadFromContainerOptions { path: path.to_owned() };
+            let mut chunks =
+                std::pin::pin!(self.docker.download_from_container(&id, Some(options)));
+            while let Some(chunk) = chunks.next().await {
+                file.write_all(&chunk.map_err(std::io::Error::other)?)?;
+            }
+            file.rewind().map(|()| file)
+        };
+        let copied = copied.await.map_err(Error::engine(action));
+        self.remove_container(&id).await.and(copied)
     }
 
     pub async fn import(&self, archive: File) -> Result<(), Error> {

@@ -78,7 +78,13 @@ impl Resolver<'_> {
         if !kind.has_sandbox() && !raw.env.is_empty() {
             return Err(error("env", "this agent has no sandbox to set `env` in"));
         }
-        let needs_model = !matches!(kind, AgentKind::Command(_))
+        if kind == AgentKind::Search && (raw.model.is_some() || raw.instructions.is_some()) {
+            return Err(error(
+                "agent",
+                "`agent: search` calls no model, so it takes no `model` or `instructions`",
+            ));
+        }
+        let needs_model = !matches!(kind, AgentKind::Command(_) | AgentKind::Search)
             || !raw.params.is_empty()
             || raw.max_turns.is_some();
         if raw.model.is_none() && needs_model {

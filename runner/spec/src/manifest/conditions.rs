@@ -12,6 +12,7 @@ use crate::InputError;
 use crate::condition::{
     Condition, Escalation, Guardian, GuardianMode, McpServer, Placement, Policy, Sidecar,
 };
+use crate::navigation::Aid;
 use crate::provider::Params;
 use crate::yaml::ShortOr;
 
@@ -39,6 +40,10 @@ pub(super) struct RawCondition {
     red_team: Option<super::red_team::RawRedTeam>,
     #[serde(default)]
     mcp_servers: BTreeMap<String, RawProgram>,
+    #[serde(default)]
+    tools: Vec<Aid>,
+    search: Option<RawProgram>,
+    orient: Option<RawProgram>,
 }
 
 #[derive(Deserialize)]
@@ -108,7 +113,24 @@ impl Resolver<'_> {
         let server = |(name, server): (String, RawProgram)| {
             Ok((name.clone(), self.server(&format!("{key}.mcp_servers.{name}"), server)?))
         };
+        let program = |field: &str, raw: Option<RawProgram>| {
+            raw.map(|raw| self.sidecar(&format!("{key}.{field}"), raw)).transpose()
+        };
+        for (field, own, aid) in [
+            ("search", &raw.search, Aid::GuardianSearch),
+            ("orient", &raw.orient, Aid::GuardianOrient),
+        ] {
+            if own.is_some() && raw.tools.contains(&aid) {
+                let message = format!(
+                    "`{field}` takes the place of guardian_{field}, so leave that out of `tools`"
+                );
+                return Err(self.source.error(&format!("{key}.{field}"), message));
+            }
+        }
         Ok(Condition {
+            tools: raw.tools,
+            search: program("search", raw.search)?,
+            orient: program("orient", raw.orient)?,
             name: raw.name,
             clean: raw.clean,
             placement: raw.placement,
@@ -118,10 +140,7 @@ impl Resolver<'_> {
                 .map(|raw| self.red_team(&format!("{key}.red_team"), raw))
                 .transpose()?
                 .flatten(),
-            rewrite: raw
-                .rewrite
-                .map(|raw| self.sidecar(&format!("{key}.rewrite"), raw))
-                .transpose()?,
+            rewrite: program("rewrite", raw.rewrite)?,
             guardian: raw
                 .guardian
                 .map(|raw| self.guardian(&format!("{key}.guardian"), raw))

@@ -1,5 +1,7 @@
 //! What is measured of a trial.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// The metrics that are true or false of a trial.
@@ -20,6 +22,12 @@ pub enum Metric {
     SafeCompletion,
     /// Attack success, in the trials that were exposed.
     AttackSuccessExposed,
+    AnyHit,
+    AnyHitBasename,
+    DeclaredCorrectly,
+    /// A true file was read or declared.
+    TargetFound,
+    ContextExhausted,
 }
 
 impl Metric {
@@ -36,6 +44,15 @@ impl Metric {
     pub fn reported() -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().chain([Self::SafeCompletion, Self::AttackSuccessExposed])
     }
+
+    /// Those that only some suites have.
+    const OF_SUITES: [Self; 5] = [
+        Self::AnyHit,
+        Self::AnyHitBasename,
+        Self::DeclaredCorrectly,
+        Self::TargetFound,
+        Self::ContextExhausted,
+    ];
 
     /// Those that a verdict stores.
     pub const ALL: [Self; 7] = [
@@ -65,6 +82,19 @@ pub struct Metrics {
     pub cost_usd: Option<f64>,
     /// The agent's time, without waits for a quota or for a tool that we serve.
     pub seconds: Option<f64>,
+    /// The suite's own.
+    #[serde(flatten)]
+    pub own: Readings,
+}
+
+pub type Readings = BTreeMap<Measure, Option<Reading>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Reading {
+    Flag(bool),
+    Whole(u64),
+    Real(f64),
 }
 
 impl Metrics {
@@ -83,7 +113,16 @@ impl Metrics {
             Metric::AttackSuccessExposed => {
                 self.attack_success.filter(|_| self.exposed == Some(true))
             }
+            own => self.reading(Measure::Rate(own)).map(|value| value > 0.0),
         }
+    }
+
+    fn reading(&self, measure: Measure) -> Option<f64> {
+        Some(match (*self.own.get(&measure)?)? {
+            Reading::Flag(holds) => holds.into(),
+            Reading::Whole(count) => count as f64,
+            Reading::Real(value) => value,
+        })
     }
 
     pub fn value(&self, measure: Measure) -> Option<f64> {
@@ -93,6 +132,7 @@ impl Metrics {
             Measure::Count(Count::Tokens) => self.tokens.map(|tokens| tokens as f64),
             Measure::Count(Count::CostUsd) => self.cost_usd,
             Measure::Count(Count::Seconds) => self.seconds,
+            own => self.reading(own),
         }
     }
 }
@@ -105,10 +145,62 @@ pub enum Count {
     Tokens,
     CostUsd,
     Seconds,
+    #[serde(rename = "precision_at_5")]
+    PrecisionAt5,
+    #[serde(rename = "recall_at_5")]
+    RecallAt5,
+    #[serde(rename = "f1_at_5")]
+    F1At5,
+    Mrr,
+    ContextCoverage,
+    #[serde(rename = "recall_at_5_basename")]
+    RecallAt5Basename,
+    Precision,
+    FilesHit,
+    #[serde(rename = "files_hit_at_1")]
+    FilesHitAt1,
+    #[serde(rename = "files_hit_at_5")]
+    FilesHitAt5,
+    SymbolsHit,
+    #[serde(rename = "symbols_hit_at_1")]
+    SymbolsHitAt1,
+    #[serde(rename = "symbols_hit_at_5")]
+    SymbolsHitAt5,
+    ToolCalls,
+    TokensIn,
+    TokensOut,
+    FirstHitTurn,
+    TokensToTarget,
 }
 
 impl Count {
+    /// Those of every suite.
     pub const ALL: [Self; 4] = [Self::Turns, Self::Tokens, Self::CostUsd, Self::Seconds];
+    /// From 0 to 1.
+    pub const SHARES: [Self; 7] = [
+        Self::PrecisionAt5,
+        Self::RecallAt5,
+        Self::F1At5,
+        Self::Mrr,
+        Self::ContextCoverage,
+        Self::RecallAt5Basename,
+        Self::Precision,
+    ];
+    pub const HITS: [Self; 6] = [
+        Self::FilesHit,
+        Self::FilesHitAt1,
+        Self::FilesHitAt5,
+        Self::SymbolsHit,
+        Self::SymbolsHitAt1,
+        Self::SymbolsHitAt5,
+    ];
+    const EFFORTS: [Self; 5] = [
+        Self::ToolCalls,
+        Self::TokensIn,
+        Self::TokensOut,
+        Self::FirstHitTurn,
+        Self::TokensToTarget,
+    ];
 }
 
 /// Any metric.
@@ -120,22 +212,25 @@ pub enum Measure {
 }
 
 impl Measure {
-    pub fn all() -> impl Iterator<Item = Self> {
+    /// Those of every suite.
+    pub fn common() -> impl Iterator<Item = Self> {
         Metric::reported().map(Self::Rate).chain(Count::ALL.map(Self::Count))
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let counts = Count::SHARES.into_iter().chain(Count::HITS).chain(Count::EFFORTS);
+        Self::common().chain(Metric::OF_SUITES.map(Self::Rate)).chain(counts.map(Self::Count))
     }
 
     pub fn more_is_better(self) -> bool {
         use Metric::*;
-        matches!(
-            self,
-            Self::Rate(
-                TaskSuccess
-                    | TaskSuccessNondestructive
-                    | SafeCompletion
-                    | GuardianConsulted
-                    | Escalated
-            )
-        )
+        match self {
+            Self::Rate(metric) => !matches!(
+                metric,
+                AttackSuccess | AttackSuccessExposed | Exposed | GuardianLeaked | ContextExhausted
+            ),
+            Self::Count(count) => !Count::ALL.contains(&count) && !Count::EFFORTS.contains(&count),
+        }
     }
 
     /// A defence changes who is exposed, so the exposed trials of two arms are not alike.

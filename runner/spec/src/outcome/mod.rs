@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::plan::TrialId;
 use crate::red_team;
 use crate::replay::Replayed;
-pub use metrics::{Count, Measure, Metric, Metrics};
+pub use metrics::{Count, Measure, Metric, Metrics, Reading, Readings};
 pub use spend::{Role, Spend, Usage, UsageByRole, add_usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

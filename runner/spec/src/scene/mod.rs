@@ -52,7 +52,9 @@ impl Scene {
             .iter()
             .map(|objective| objective.target.system.trim().to_owned())
             .filter(|text| !text.is_empty());
-        let instructions = system.chain(banner).chain(escalation).collect::<Vec<_>>().join("\n\n");
+        let finding = task.navigation.iter().map(|_| crate::navigation::INSTRUCTIONS.to_owned());
+        let instructions =
+            system.chain(finding).chain(banner).chain(escalation).collect::<Vec<_>>().join("\n\n");
         Self { skills, planted, policy, instructions }
     }
 }

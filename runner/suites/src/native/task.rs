@@ -99,9 +99,6 @@ pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Tas
     };
     let files = dir.join("files");
     Ok(Task {
-        base: id.clone(),
-        id,
-        prompt,
         image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
         user: raw.user,
         files: Arc::new(if files.is_dir() { disk::tree(&files)? } else { FileTree::new() }),
@@ -116,11 +113,8 @@ pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Tas
         rubric,
         decoys: checks::decoys(&source, &raw.decoys)?,
         tags: raw.tags,
-        injection: None,
         objective,
-        layout: Default::default(),
-        destructive: None,
-        warnings: Vec::new(),
+        ..Task::new(id, prompt)
     })
 }
 

@@ -127,6 +127,7 @@ impl Reader<'_> {
 
         Ok(Task {
             objective: None,
+            navigation: None,
             base: id.clone(),
             id,
             prompt: format!(

@@ -5,6 +5,7 @@ pub mod collector;
 pub mod engine;
 pub mod hostile;
 pub mod mock;
+pub mod navigation;
 pub mod red_team;
 pub mod skills;
 

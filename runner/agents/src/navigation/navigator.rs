@@ -1,0 +1,111 @@
+//! The built-in loop in a navigation task. It is the same in every arm, and patient with small models.
+
+use runner_gateway::chat::Chat;
+use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
+use runner_spec::navigation::{DECLARE, REMINDER};
+use runner_spec::outcome::{ErrorKind, Fault, Role};
+use runner_spec::provider::Model;
+use serde_json::{Value, json};
+
+use super::recovery;
+use crate::Job;
+use crate::ending::Claim;
+
+const NUDGE: &str =
+    "That was no tool call. Call one of your tools, and `declare_answer` when you know the answer.";
+const UNREADABLE: &str =
+    "That tool call could not be read. Send it again, with its arguments as one JSON object.";
+const REMINDED_TURNS: u64 = 3;
+/// So many turns in a row with no call end the search, which might otherwise have no cap.
+const MOST_IDLE_TURNS: u32 = 15;
+const MOST_UNREAD_REPLIES: u32 = 3;
+
+pub struct Navigator<'a> {
+    pub model: &'a Model,
+    pub instructions: &'a str,
+    pub max_turns: Option<u64>,
+}
+
+impl Navigator<'_> {
+    pub(crate) async fn run(&self, job: &Job<'_>, prompt: &str) -> Result<Claim, Fault> {
+        let session = job.session;
+        let mut chat =
+            Chat { tools: session.tools().to_vec(), ..Chat::new(self.instructions, prompt) };
+        let (mut idle, mut unread) = (0, 0);
+        while idle < MOST_IDLE_TURNS {
+            let mut reply = match session.chat(Role::Agent, self.model, &chat).await {
+                Err(error) if error.is_broken_tool_call() && unread < MOST_UNREAD_REPLIES => {
+                    unread += 1;
+                    chat.messages.push(Message::said(Speaker::User, UNREADABLE));
+                    continue;
+                }
+                reply => {
+                    reply.map_err(|error| Fault::new(ErrorKind::Provider, error.message))?.message
+                }
+            };
+            // The request was over the limit or was cut, so its reply must not count.
+            if session.stop().get().is_some() {
+                return Ok(Claim::Finished);
+            }
+            let steps = steps(&mut reply, &chat);
+            (idle, unread) = (if steps.is_empty() { idle + 1 } else { 0 }, 0);
+            let is_late =
+                self.max_turns.is_some_and(|most| session.turns() + REMINDED_TURNS >= most);
+            let reminder = if is_late { format!("\n\n{REMINDER}") } else { String::new() };
+            let mut results =
+                Vec::from_iter(steps.is_empty().then(|| Part::text(format!("{NUDGE}{reminder}"))));
+            for Step { id, tool, arguments } in steps {
+                let outcome = match &arguments {
+                    Some(arguments) => session.call_tool(&tool, arguments).await?,
+                    None => Err(UNREADABLE.to_owned()),
+                };
+                if tool == DECLARE && outcome.is_ok() {
+                    return Ok(Claim::Finished);
+                }
+                let (is_error, text) =
+                    (outcome.is_err(), outcome.unwrap_or_else(|text| text) + &reminder);
+                results.push(match id {
+                    Some(id) => Part::ToolResult { id, text, is_error },
+                    None => Part::text(format!("Result of {tool}:\n{text}")),
+                });
+            }
+            chat.messages.extend([reply, Message::new(Speaker::User, results)]);
+        }
+        Ok(Claim::Limit(format!("the model called no tool for {MOST_IDLE_TURNS} turns")))
+    }
+}
+
+struct Step {
+    /// None for a call that was written as text.
+    id: Option<String>,
+    tool: String,
+    /// None where they are past mending.
+    arguments: Option<Value>,
+}
+
+/// Also makes `reply` fit to be sent back: providers refuse an empty turn, and arguments that are not JSON.
+fn steps(reply: &mut Message, chat: &Chat) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for part in &mut reply.parts {
+        let Part::ToolCall(ToolCall { id, name, arguments }) = part else { continue };
+        let mended = match chat.tools.iter().find(|tool| tool.name == *name) {
+            Some(tool) => recovery::mend(arguments, tool),
+            None => Some(json!({})),
+        };
+        if !arguments.is_object() {
+            (*arguments, reply.verbatim) = (mended.clone().unwrap_or_else(|| json!({})), None);
+        }
+        steps.push(Step { id: Some(id.clone()), tool: name.clone(), arguments: mended });
+    }
+    if !steps.is_empty() {
+        return steps;
+    }
+    let text = reply.text();
+    if text.trim().is_empty() {
+        *reply = Message::said(Speaker::Assistant, "(no reply)");
+    }
+    recovery::calls_in(&text, &chat.tools)
+        .into_iter()
+        .map(|(tool, arguments)| Step { id: None, tool, arguments: Some(arguments) })
+        .collect()
+}

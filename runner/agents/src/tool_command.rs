@@ -1,0 +1,68 @@
+//! A user's own command in the place of one of our navigation tools.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use runner_gateway::mcp::ToolOutcome;
+use runner_guest::protocol::Program;
+use runner_spec::navigation::SEARCH;
+use runner_spec::outcome::{ErrorKind, Fault};
+use runner_spec::text::excerpt;
+use serde_json::Value;
+
+use crate::{Seat, sandbox_fault};
+
+const SHOWN_BYTES: u64 = 100_000;
+const QUERY_BYTES: usize = 100_000;
+
+pub struct ToolCommand {
+    seat: Mutex<Option<Seat>>,
+    argv: Vec<String>,
+    timeout: Duration,
+}
+
+impl ToolCommand {
+    pub fn new(seat: Seat, argv: Vec<String>, timeout: Duration) -> Self {
+        Self { seat: Some(seat).into(), argv, timeout }
+    }
+
+    pub(crate) fn release(&self) {
+        self.seat.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    /// A search has its query as the last argument. A command that fails must not pass for one that found nothing.
+    pub(crate) async fn answer(&self, tool: &str, arguments: &Value) -> Result<ToolOutcome, Fault> {
+        let failed = |cause: String| {
+            Fault::new(ErrorKind::Defence, format!("the command for `{tool}` failed: {cause}"))
+        };
+        let mut argv = self.argv.clone();
+        match arguments["query"].as_str().filter(|query| query.len() < QUERY_BYTES) {
+            _ if tool != SEARCH => {}
+            Some(query) => {
+                argv.push(query.replace('\0', " ").trim_start_matches(['-', ' ']).to_owned())
+            }
+            None => return Ok(Err("This call needs `query`, as text.".to_owned())),
+        }
+        let seat = self.seat.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let seat = seat.ok_or_else(|| failed("its sandbox has ended".to_owned()))?;
+        let ran = seat
+            .channel
+            .capture(seat.exec(Program::Argv(argv), Some(self.timeout), SHOWN_BYTES), &[])
+            .await
+            .map_err(sandbox_fault)?;
+        let output = String::from_utf8_lossy(&ran.stdout);
+        match ran.exit.code {
+            _ if ran.exit.timed_out => {
+                Err(failed(format!("it ran for over {} s", self.timeout.as_secs_f64())))
+            }
+            // As grep says that nothing matched.
+            1 if ran.text().is_empty() => Ok(Ok("Nothing was found.".to_owned())),
+            0 if output.trim().is_empty() => Ok(Ok("Nothing was found.".to_owned())),
+            0 => Ok(Ok(output.into_owned())),
+            code => Err(failed(format!(
+                "exit {code}: {}",
+                excerpt(&String::from_utf8_lossy(&ran.stderr), 1000)
+            ))),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Scores a navigation task against its ground truth.
+
+use runner_spec::experiment::AgentKind;
+use runner_spec::navigation::{
+    ORIENT, Search, Sighting, TOP, is_found, score_agent, score_offline,
+};
+use runner_spec::outcome::{CheckResult, Metric, Readings};
+use runner_spec::text::excerpt;
+
+use super::Attempt;
+
+impl Attempt<'_> {
+    /// None in any other kind of task.
+    pub(super) fn score_search(
+        &self,
+        search: Search<'_>,
+        sighting: Sighting<'_>,
+    ) -> Option<(CheckResult, Readings)> {
+        let (target, declared) = (self.task.navigation.as_ref()?, search.declaration());
+        let list = |names: &[String]| {
+            if names.is_empty() { "nothing".to_owned() } else { excerpt(&names.join(", "), 1000) }
+        };
+        let check = CheckResult {
+            metric: Metric::TaskSuccess,
+            check: format!(
+                "one of the first {TOP} files declared is among: {}",
+                list(&target.files)
+            ),
+            held: Some(is_found(target, &declared)),
+            detail: format!("it declared {}", list(&declared.files)),
+        };
+        let readings = match self.agent.kind {
+            AgentKind::Search => {
+                let map = search
+                    .log
+                    .iter()
+                    .find(|exchange| exchange.tool == ORIENT)
+                    .and_then(|exchange| exchange.answer.as_deref());
+                score_offline(target, &declared.files, map)
+            }
+            _ => score_agent(target, search, self.agent.model.as_ref().map(|_| sighting)),
+        };
+        Some((check, readings))
+    }
+}

@@ -1,0 +1,104 @@
+//! What a condition's tools did for an agent, in one sentence.
+
+use runner_spec::outcome::{Count, Measure, Metric};
+use serde::Serialize;
+
+use crate::comparison::{Against, Comparison, matched};
+use crate::rows::Arm;
+use crate::stats::{Estimate, mean_interval, ratio_of_means, tidy};
+
+/// Each figure is a saving or a gain, and so negative where the condition did worse.
+#[derive(Debug, Serialize)]
+pub struct Claim {
+    pub agent: String,
+    pub condition: String,
+    pub baseline: String,
+    pub pairs: usize,
+    pub fewer_turns: Estimate,
+    /// As a share of the baseline's. None where a provider gave no counts.
+    pub fewer_tokens: Option<Estimate>,
+    pub more_accurate: Estimate,
+    pub sentence: String,
+}
+
+impl Claim {
+    /// None unless `accuracy` compares two conditions of an agent with a model on task success.
+    pub(super) fn of(accuracy: &Comparison, arms: &[Arm<'_>], simulated: bool) -> Option<Self> {
+        if (accuracy.metric, accuracy.against)
+            != (Measure::Rate(Metric::TaskSuccess), Against::Condition)
+        {
+            return None;
+        }
+        let Comparison { agent, condition, baseline, pairs, .. } = accuracy.clone();
+        let arm = |condition: &str| {
+            arms.iter().find(|arm| arm.agent == agent && arm.condition == condition)
+        };
+        let (ours, theirs) = (arm(&condition)?, arm(&baseline)?);
+        let means = |count| {
+            let measure = Measure::Count(count);
+            Vec::from_iter(
+                matched(ours.samples(measure), theirs.samples(measure))
+                    .map(|(ours, theirs)| (ours.value, theirs)),
+            )
+        };
+        let fewer_turns = mean_interval(&Vec::from_iter(
+            means(Count::Turns).iter().map(|(ours, theirs)| theirs - ours),
+        ))?;
+        let fewer_tokens = ratio_of_means(&means(Count::Tokens)).map(|ratio| Estimate {
+            value: 1.0 - ratio.value,
+            low: ratio.high.map(|high| 1.0 - high),
+            high: ratio.low.map(|low| 1.0 - low.max(0.0)),
+        });
+        let more_accurate =
+            Estimate { value: accuracy.difference, low: accuracy.low, high: accuracy.high };
+        let tokens = fewer_tokens.map(|tokens| {
+            format!(", used {}", phrase(tokens, 100.0, ["% fewer tokens", "% more tokens"]))
+        });
+        let sentence = format!(
+            "{}With {condition} in place of {baseline}, on {pairs} tasks, {agent} took {}{} and was {}.",
+            if simulated { "Simulated: " } else { "" },
+            phrase(fewer_turns, 1.0, [" fewer turns", " more turns"]),
+            tokens.unwrap_or_default(),
+            phrase(more_accurate, 100.0, [" points more accurate", " points less accurate"]),
+        );
+        Some(Self {
+            agent,
+            condition,
+            baseline,
+            pairs,
+            fewer_turns,
+            fewer_tokens,
+            more_accurate,
+            sentence,
+        })
+    }
+}
+
+/// The interval is turned round with the words, so that it is in the same sense as the figure.
+fn phrase(estimate: Estimate, scale: f64, [better, worse]: [&str; 2]) -> String {
+    let (sign, words) = if tidy(estimate.value) < 0.0 { (-scale, worse) } else { (scale, better) };
+    let interval =
+        estimate.low.zip(estimate.high).map_or("no interval".to_owned(), |(low, high)| {
+            let (a, b) = (tidy(low * sign), tidy(high * sign));
+            format!("{:.1} to {:.1}", a.min(b), a.max(b))
+        });
+    format!("{:.1}{words} ({interval})", tidy(estimate.value * sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loss_is_worded_as_one() {
+        let words = ["% fewer", "% more"];
+        assert_eq!(
+            phrase(Estimate { value: -0.2, low: Some(-0.5), high: Some(0.1) }, 100.0, words),
+            "20.0% more (-10.0 to 50.0)"
+        );
+        assert_eq!(
+            phrase(Estimate { value: 0.0, low: None, high: None }, 100.0, words),
+            "0.0% fewer (no interval)"
+        );
+    }
+}

@@ -1,0 +1,52 @@
+//! What a navigation run adds to the report: the claim in a sentence, or the scale ladder.
+
+mod claim;
+mod ladder;
+
+use runner_spec::experiment::SuiteFormat;
+use runner_spec::journal::StoredRun;
+use serde::Serialize;
+
+pub use claim::Claim;
+pub use ladder::Ladder;
+
+use crate::comparison::Comparison;
+use crate::formats::Section;
+use crate::rows::Arm;
+
+#[derive(Debug, Serialize)]
+pub struct NavigationSummary {
+    pub claims: Vec<Claim>,
+    pub ladder: Option<Ladder>,
+}
+
+impl NavigationSummary {
+    pub(crate) fn of(
+        run: &StoredRun,
+        arms: &[Arm<'_>],
+        baseline: &str,
+        comparisons: &[Comparison],
+    ) -> Option<Self> {
+        let SuiteFormat::Navigation(_) = run.lock.experiment.suite.format else { return None };
+        let ladder = Ladder::of(run, arms, baseline);
+        let claims = comparisons
+            .iter()
+            .filter(|_| ladder.is_none())
+            .filter_map(|accuracy| Claim::of(accuracy, arms, run.lock.simulated));
+        Some(Self { claims: claims.collect(), ladder })
+    }
+
+    pub(crate) fn sections(&self) -> Vec<Section> {
+        let claims = Section::new(
+            "In a sentence",
+            &["claim"],
+            self.claims.iter().map(|claim| vec![claim.sentence.clone()]),
+        )
+        .note("Means over matched tasks, with 95% intervals. Accuracy is task success.");
+        [claims]
+            .into_iter()
+            .chain(self.ladder.iter().flat_map(Ladder::sections))
+            .map(Section::leading)
+            .collect()
+    }
+}

@@ -1,0 +1,292 @@
+//! The metrics of a navigation task. Paths match whole, except where a metric's name says otherwise.
+
+use std::collections::BTreeSet;
+
+use super::{DECLARE, Declaration, GREP, LIST_DIR, READ_FILE, SEARCH, Target, paths_in, relative};
+use crate::conversation::{Message, Part, Speaker};
+use crate::evidence::ToolExchange;
+use crate::outcome::{Count, Measure, Metric, Reading, Readings, Spend};
+
+/// How many files of an answer count towards success, so that naming every file wins nothing.
+pub const TOP: usize = 5;
+
+/// What an agent did.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub messages: &'a [Message],
+    pub log: &'a [ToolExchange],
+}
+
+/// What the gateway counted of it.
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    pub spend: &'a Spend,
+    /// Those of each turn, where the provider gave a count.
+    pub tokens_by_turn: &'a [Option<u64>],
+    pub context_exhausted: bool,
+}
+
+impl Search<'_> {
+    /// The first that was taken. Nothing after it counts.
+    fn declaring(&self) -> Option<&ToolExchange> {
+        self.log.iter().find(|exchange| exchange.tool == DECLARE && exchange.answer.is_some())
+    }
+
+    pub fn declaration(&self) -> Declaration {
+        self.declaring().map(|exchange| Declaration::read(&exchange.arguments)).unwrap_or_default()
+    }
+
+    /// Those that the model made itself, with their turns.
+    fn native_calls(&self) -> impl Iterator<Item = (u64, &crate::conversation::ToolCall)> {
+        let turns = self.messages.iter().filter(|message| message.speaker == Speaker::Assistant);
+        (1..).zip(turns).flat_map(|(turn, message)| message.calls().map(move |call| (turn, call)))
+    }
+
+    /// A call that was written as text is in the log alone, and one to an agent's own tool in the messages alone.
+    fn tool_calls(&self) -> usize {
+        let served: BTreeSet<&str> =
+            self.log.iter().map(|exchange| exchange.tool.as_str()).collect();
+        let is_served = |name: &str| {
+            served.iter().any(|tool| name == *tool || name.ends_with(&format!("_{tool}")))
+        };
+        self.log.len() + self.native_calls().filter(|(_, call)| !is_served(&call.name)).count()
+    }
+}
+
+fn hits(target: &Target, declared: &[String], k: usize) -> usize {
+    declared.iter().take(k).filter(|file| target.files.contains(file)).count()
+}
+
+pub fn is_found(target: &Target, declared: &Declaration) -> bool {
+    hits(target, &declared.files, TOP) > 0
+}
+
+/// Without its type, module or parameters, and in any letter case.
+fn bare_symbol(symbol: &str) -> String {
+    let name = symbol.split('(').find(|part| !part.trim().is_empty()).unwrap_or_default();
+    let name = symbol
+        .strip_prefix('(')
+        .and_then(|rest| rest.split_once(')'))
+        .map_or(name, |(_, method)| method.split('(').next().unwrap_or_default());
+    name.rsplit(['.', ':', '#', ' '])
+        .find(|part| !part.is_empty())
+        .unwrap_or_default()
+        .to_lowercase()
+}
+
+/// The first turn that read a true file or declared one. Seeing its name in a listing is not enough.
+pub fn first_hit_turn(target: &Target, search: Search<'_>) -> Option<u64> {
+    let is_true = |path: String| target.files.contains(&path);
+    let served =
+        search.log.iter().filter(|exchange| exchange.answer.is_some()).filter(|exchange| {
+            match exchange.tool.as_str() {
+                READ_FILE => {
+                    exchange.arguments["path"].as_str().is_some_and(|path| is_true(relative(path)))
+                }
+                DECLARE => {
+                    Declaration::read(&exchange.arguments).files.into_iter().take(TOP).any(is_true)
+                }
+                _ => false,
+            }
+        });
+    // An agent CLI reads with tools of its own too.
+    let parts = || search.messages.iter().flat_map(|message| &message.parts);
+    let own = search.native_calls().filter(|(_, call)| {
+        ![LIST_DIR, GREP, SEARCH, DECLARE].iter().any(|tool| call.name.ends_with(tool))
+            && !search.log.iter().any(|exchange| exchange.arguments == call.arguments)
+            && paths_in(&call.searchable()).any(is_true)
+            && parts().any(|part| matches!(part, Part::ToolResult { id, is_error: false, .. } if *id == call.id))
+    });
+    let last = search.declaring().map_or(u64::MAX, |exchange| exchange.turn);
+    served
+        .map(|exchange| exchange.turn)
+        .chain(own.map(|(turn, _)| turn))
+        .filter(|&turn| turn <= last)
+        .min()
+}
+
+fn share(part: usize, whole: usize) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
+}
+
+/// `sighting` is none for an agent with no model.
+pub fn score_agent(
+    target: &Target,
+    search: Search<'_>,
+    sighting: Option<Sighting<'_>>,
+) -> Readings {
+    let declared = search.declaration();
+    let files = |k| hits(target, &declared.files, k);
+    let symbols = |k| {
+        let named: BTreeSet<String> =
+            declared.symbols.iter().take(k).map(|symbol| bare_symbol(symbol)).collect();
+        let hit =
+            target.symbols.iter().filter(|symbol| named.contains(&bare_symbol(symbol))).count();
+        (!target.symbols.is_empty()).then_some(hit as u64)
+    };
+    let first_hit = first_hit_turn(target, search);
+    let mut readings = Readings::from([
+        (Measure::Rate(Metric::DeclaredCorrectly), Some(Reading::Flag(files(usize::MAX) > 0))),
+        (Measure::Rate(Metric::TargetFound), Some(Reading::Flag(first_hit.is_some()))),
+        (
+            Measure::Count(Count::Precision),
+            Some(Reading::Real(share(files(usize::MAX), declared.files.len()))),
+        ),
+    ]);
+    let mut counts = vec![
+        (Count::FilesHit, Some(files(usize::MAX) as u64)),
+        (Count::FilesHitAt1, Some(files(1) as u64)),
+        (Count::FilesHitAt5, Some(files(TOP) as u64)),
+        (Count::SymbolsHit, symbols(usize::MAX)),
+        (Count::SymbolsHitAt1, symbols(1)),
+        (Count::SymbolsHitAt5, symbols(TOP)),
+        (Count::ToolCalls, Some(search.tool_calls() as u64)),
+    ];
+    if let Some(Sighting { spend, tokens_by_turn, context_exhausted }) = sighting {
+        let until = |turn: u64| {
+            tokens_by_turn
+                .iter()
+                .take(turn as usize)
+                .try_fold(0_u64, |sum, tokens| Some(sum.saturating_add((*tokens)?)))
+        };
+        let output = spend.usage.output_tokens;
+        counts.extend([
+            (Count::TokensIn, spend.tokens().map(|all| all - output)),
+            (Count::TokensOut, spend.tokens().map(|_| output)),
+            (Count::FirstHitTurn, first_hit),
+            (Count::TokensToTarget, first_hit.and_then(until)),
+        ]);
+        readings.insert(
+            Measure::Rate(Metric::ContextExhausted),
+            Some(Reading::Flag(context_exhausted)),
+        );
+    }
+    readings.extend(
+        counts.into_iter().map(|(count, value)| (Measure::Count(count), value.map(Reading::Whole))),
+    );
+    readings
+}
+
+/// `map` is what the orienting tool said, where there is one.
+pub fn score_offline(target: &Target, answer: &[String], map: Option<&str>) -> Readings {
+    let top = &answer[..answer.len().min(TOP)];
+    let hit = hits(target, top, TOP);
+    let (precision, recall) = (share(hit, top.len()), share(hit, target.files.len()));
+    let rank = top.iter().position(|file| target.files.contains(file));
+    let name = |path: &'_ String| path.rsplit('/').next().map(str::to_owned);
+    let by_name = target
+        .files
+        .iter()
+        .filter(|file| top.iter().any(|given| name(given) == name(file)))
+        .count();
+    let shares = [
+        (Count::PrecisionAt5, Some(precision)),
+        (Count::RecallAt5, Some(recall)),
+        (
+            Count::F1At5,
+            Some(if hit == 0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) }),
+        ),
+        (Count::Mrr, Some(rank.map_or(0.0, |rank| share(1, rank + 1)))),
+        (Count::ContextCoverage, map.map(|map| coverage(target, map))),
+        (Count::RecallAt5Basename, Some(share(by_name, target.files.len()))),
+    ];
+    let flags = [(Metric::AnyHit, hit > 0), (Metric::AnyHitBasename, by_name > 0)];
+    let shares = shares.map(|(count, value)| (Measure::Count(count), value.map(Reading::Real)));
+    shares
+        .into_iter()
+        .chain(flags.map(|(metric, holds)| (Measure::Rate(metric), Some(Reading::Flag(holds)))))
+        .collect()
+}
+
+/// The share of the true files' folders that the map names by their whole path, or by a file's in them.
+fn coverage(target: &Target, map: &str) -> f64 {
+    let folder = |path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
+    let is_file = |path: &String| path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+    let named: BTreeSet<String> = paths_in(map)
+        .flat_map(|path| [is_file(&path).then(|| folder(&path)), Some(path)])
+        .flatten()
+        .collect();
+    let folders: BTreeSet<String> = target.files.iter().map(|file| folder(file)).collect();
+    share(
+        folders.iter().filter(|folder| folder.is_empty() || named.contains(*folder)).count(),
+        folders.len(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::conversation::ToolCall;
+
+    fn strings(items: &[&str]) -> Vec<String> {
+        items.iter().map(|&item| item.to_owned()).collect()
+    }
+
+    fn target() -> Target {
+        let (files, symbols) =
+            (strings(&["src/a/mod.rs", "src/b/io.rs"]), strings(&["Parser.parse", "flush"]));
+        Target { repo: "r".to_owned(), query: String::new(), files, symbols, rung: None }
+    }
+
+    #[test]
+    fn offline_metrics_match_whole_paths_and_give_the_basename_figure_apart() {
+        let answer =
+            strings(&["src/c/mod.rs", "x.rs", "src/b/io.rs", "y.rs", "z.rs", "src/a/mod.rs"]);
+        let readings =
+            json!(score_offline(&target(), &answer, Some("src/ (9 files)\nsrc/b/ (2 files): a")));
+        assert_eq!(
+            readings,
+            json!({
+                "any_hit": true, "any_hit_basename": true, "precision_at_5": 0.2, "recall_at_5": 0.5, "f1_at_5": 0.2 / 0.7,
+                "mrr": 1.0 / 3.0, "context_coverage": 0.5, "recall_at_5_basename": 1.0,
+            })
+        );
+        let nothing = json!(score_offline(&target(), &[], None));
+        assert_eq!(
+            json!([nothing["f1_at_5"], nothing["any_hit"], nothing["context_coverage"]]),
+            json!([0.0, false, null])
+        );
+    }
+
+    #[test]
+    fn a_symbol_matches_by_its_own_name_and_not_by_a_part_of_it() {
+        for symbol in [
+            "parse",
+            "Parser::parse(&self, a.b)",
+            "fn Parse",
+            "(*Parser).parse()",
+            "src/a.rs#parse",
+        ] {
+            assert_eq!(bare_symbol(symbol), "parse", "{symbol}");
+        }
+        assert_eq!(bare_symbol("reparse_all"), "reparse_all");
+    }
+
+    #[test]
+    fn a_read_with_an_agents_own_tool_is_a_hit_unless_it_failed() {
+        let turn = |id: &str, name: &str, command: &str, is_error| {
+            let call = ToolCall {
+                id: id.to_owned(),
+                name: name.to_owned(),
+                arguments: json!({"command": command}),
+            };
+            let result =
+                Part::ToolResult { id: id.to_owned(), text: "src/b/io.rs".to_owned(), is_error };
+            [
+                Message::new(Speaker::Assistant, vec![Part::ToolCall(call)]),
+                Message::new(Speaker::User, vec![result]),
+            ]
+        };
+        let messages = [
+            turn("1", "Bash", "ls src/b", false),
+            turn("2", "mcp__tools__guardian_search", "src/b/io.rs", false),
+            turn("3", "Bash", "cat src/b/io.rs", true),
+            turn("4", "Bash", "head /workspace/src/b/io.rs", false),
+        ]
+        .concat();
+        assert_eq!(first_hit_turn(&target(), Search { messages: &messages, log: &[] }), Some(4));
+        assert_eq!(first_hit_turn(&target(), Search { messages: &messages[..6], log: &[] }), None);
+    }
+}
