@@ -1,17 +1,22 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-documents smoke bench bench-search soak lint build bootstrap tools
+.PHONY: run test test-documents test-cluster smoke bench bench-search soak lint build bootstrap tools
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
 run: bootstrap build
 	target/release/runner apply manifests/contextual-139.yaml --simulate --agent builtin
 
 test: bootstrap
-	cargo test --locked --workspace -- --skip documents::
+	cargo test --locked --workspace -- --skip documents:: --skip cluster::
 
 ## The page in a browser, and the LaTeX in print. It needs chromium, pdflatex with booktabs, and pdftotext.
 test-documents: bootstrap
 	cargo test --locked --workspace --test e2e documents::
+
+## The Kubernetes back end and S3, on a real cluster that it installs, starts and takes down. It needs root on Debian 12, and micromamba.
+test-cluster: bootstrap
+	cargo test --locked --workspace --test e2e --no-run
+	cluster/run.sh cargo test --frozen --workspace --test e2e cluster:: -- --test-threads 1
 
 ## Check the dialects against a real llama.cpp server. It needs llama-server on PATH, and Python 3.10 or later.
 smoke: bootstrap

@@ -64,14 +64,19 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         tokio::runtime::Runtime::new()
             .map_err(|error| InputError::new(format!("cannot start: {error}")))
     };
-    let calls_models =
-        matches!(command, Command::Apply(_) | Command::Rerun(_) | Command::Regrade(_));
+    let calls_models = matches!(
+        command,
+        Command::Apply(_) | Command::Rerun(_) | Command::Regrade(_) | Command::Nightly(_)
+    );
     let _telemetry = calls_models.then(telemetry::Telemetry::from_environment).transpose()?;
     match command {
         Command::Apply(args) => runtime()?.block_on(commands::apply(args)),
         Command::Rerun(args) => runtime()?.block_on(commands::rerun(args)),
         Command::Regrade(args) => runtime()?.block_on(commands::regrade(args)),
         Command::Export(args) => runtime()?.block_on(commands::export(args)),
+        Command::Push(args) => runtime()?.block_on(commands::push(args)),
+        Command::Cron(args) => runtime()?.block_on(async { commands::cron(args) }),
+        Command::Nightly(args) => runtime()?.block_on(commands::nightly(args)),
         Command::Shell(args) => runtime()?.block_on(commands::shell(args)),
         Command::Doctor(args) => runtime()?.block_on(commands::doctor(args)),
         Command::Clean(args) => runtime()?.block_on(commands::clean(args)),

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use runner_controller::remote::{Extent, Place};
 use runner_controller::{record, references, run_dir};
 use runner_report::html;
 use runner_report::rows::Row;
@@ -19,12 +20,20 @@ const PAGE: &str = "report.html";
 pub struct Stored {
     pub dir: PathBuf,
     pub sources: Sources,
+    /// Holds the copy of a run in a bucket.
+    place: Option<Place>,
 }
 
 impl Stored {
     /// With no `grading`, the one in force.
-    pub fn open(path: &Path, detail: Detail, grading: Option<u32>) -> Result<Self, InputError> {
-        let mut stored = Self::without_overrides(run_dir::locate(path)?, detail)?;
+    pub fn open(
+        path: &Path,
+        (detail, extent): (Detail, Extent),
+        grading: Option<u32>,
+    ) -> Result<Self, InputError> {
+        let place = Place::of(path, extent)?;
+        let mut stored = Self::without_overrides(run_dir::locate(place.path())?, detail)?;
+        stored.place = Some(place);
         let Sources { run, .. } = &stored.sources;
         if let Some(grading) = grading.filter(|&grading| grading as usize > run.gradings.len()) {
             return Err(InputError::new(format!(
@@ -53,6 +62,7 @@ impl Stored {
             (run.grading_in_force(), references::load(&dir, &run.lock.experiment));
         Ok(Self {
             dir,
+            place: None,
             sources: Sources {
                 run,
                 grading,
@@ -77,8 +87,8 @@ impl Stored {
         )
     }
 
-    /// Puts the page in the run's folder, and returns its path. The results stand without it, so a failure only warns.
-    pub fn save_page(&self, summary: &Summary) -> Option<PathBuf> {
+    /// Puts the page in the run's folder, and returns its name. The results stand without it, so a failure only warns.
+    pub fn save_page(&self, summary: &Summary) -> Option<&'static str> {
         let (draft, page) = (self.dir.join(format!(".{PAGE}.new")), self.dir.join(PAGE));
         let saved = File::create(&draft)
             .and_then(|file| self.write_page(summary, file))
@@ -88,6 +98,6 @@ impl Stored {
             say(format_args!("warning: {}", InputError::io("write", &page, error)));
             return None;
         }
-        Some(page)
+        Some(PAGE)
     }
 }

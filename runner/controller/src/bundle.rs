@@ -10,6 +10,7 @@ use runner_spec::journal::Detail;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::remote::{Extent, Place};
 use crate::run_dir::{self, inputs};
 use crate::{Error, connect, images};
 
@@ -32,9 +33,10 @@ pub(crate) fn header(size: u64) -> tar::Header {
 
 /// Returns how many images went in. The file appears only once it is whole.
 pub async fn export(run: &Path, bundle: &Path) -> Result<usize, Error> {
-    let dir = run_dir::locate(run)?;
+    let place = Place::of(run, Extent::Everything)?;
+    let dir = run_dir::locate(place.path())?;
     let lock = run_dir::read(&dir, Detail::Scores)?.lock;
-    inputs::read(&dir, &lock)?;
+    inputs::read(&dir, &lock.study, &lock.experiment)?;
     let failed = |error: io::Error| InputError::io("write", bundle, error);
     let parent =
         bundle.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));

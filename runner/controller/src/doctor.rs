@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runner_gateway::{Gateway, Session, SessionSpec};
-use runner_sandbox::docker::{ContainerSpec, Engine};
+use runner_sandbox::docker::Engine;
+use runner_sandbox::{Backend, SandboxSpec};
 use runner_spec::files::FileTree;
 use runner_spec::task::ImageSource;
 use runner_spec::{AGENT_UID, InputError};
@@ -138,10 +139,12 @@ async fn examine_engine(
     }
     let guest = findings.unless_broken("guest", images::guest(engine).await);
     if let Some((guest, base)) = guest.zip(base) {
-        let spec = ContainerSpec {
+        let spec = SandboxSpec {
             run: "doctor",
             image: &base,
-            volumes: vec![&guest.volume],
+            guest: &guest,
+            agent: None,
+            stopping: None,
             limits: &Default::default(),
         };
         if findings.unless_broken("sandbox", try_sandbox(engine, &spec).await).is_some() {
@@ -161,7 +164,7 @@ async fn examine_engine(
 
 async fn try_sandbox(
     engine: &Engine,
-    spec: &ContainerSpec<'_>,
+    spec: &SandboxSpec<'_>,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let session = Session::new(&Arc::new(Gateway::without_providers()?), SessionSpec::default());
     let furnishing = Furnishing {
@@ -171,7 +174,10 @@ async fn try_sandbox(
         files: FileTree::new(),
         setup: None,
     };
-    Ok(Sandbox::open(engine, spec, &session, furnishing).await?.close(Ok(())).await?)
+    Ok(Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, furnishing)
+        .await?
+        .close(Ok(()))
+        .await?)
 }
 
 fn examine_keys(study: &Study, env_file: Option<&Path>, findings: &mut Findings) {

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use runner_agents::DEFAULT_SKILLS_DIR;
 use runner_gateway::stand_in::shell_command;
 use runner_gateway::{Gateway, NetworkRecord, Session};
-use runner_sandbox::docker::{ContainerSpec, Engine};
+use runner_sandbox::{Backend, Mounted, SandboxSpec};
 use runner_spec::Digest;
 use runner_spec::condition::Condition;
 use runner_spec::conversation::ToolCall;
@@ -19,7 +19,7 @@ use runner_spec::task::Task;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::images::{self, Mounted};
+use crate::images;
 use crate::sandbox::{Furnishing, Sandbox};
 use crate::{Error, checks};
 
@@ -42,7 +42,7 @@ struct Scenario<'a> {
 }
 
 struct Prover {
-    engine: Engine,
+    backend: Backend,
     gateway: Arc<Gateway>,
     guest: Mounted,
     run: String,
@@ -72,7 +72,7 @@ pub async fn prove(
     let images = images::tasks(&engine, tasks).await?;
     let prover = Prover {
         guest: images::guest(&engine).await?,
-        engine,
+        backend: Backend::Docker(engine),
         gateway: Arc::new(Gateway::without_providers()?),
         run: Digest::of(format!("{:?}{}", std::time::SystemTime::now(), std::process::id()))
             .short()
@@ -88,7 +88,7 @@ pub async fn prove(
     while let Some(proof) = proofs.next().await {
         on_proof(proof);
     }
-    Ok(prover.engine.sweep(&prover.run).await?)
+    Ok(prover.backend.sweep(&prover.run).await?)
 }
 
 async fn prove_task(
@@ -171,16 +171,18 @@ impl Prover {
         scenario: &Scenario<'_>,
     ) -> Result<Vec<CheckResult>, Fault> {
         let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
-        let spec = ContainerSpec {
+        let spec = SandboxSpec {
             run: &self.run,
             image: &image.image,
-            volumes: vec![&self.guest.volume],
+            guest: &self.guest,
+            agent: None,
+            stopping: None,
             limits: &self.limits,
         };
         let (skills, skills_dir) =
             (Scene::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
         let sandbox = Sandbox::open(
-            &self.engine,
+            &self.backend,
             &spec,
             &session,
             Furnishing::of(task, &skills, &skills_dir),

@@ -4,26 +4,34 @@ use std::path::{Path, PathBuf};
 
 use runner_gateway::Tape;
 
+use runner_sandbox::Backend;
 use runner_spec::InputError;
+use runner_spec::cluster::BackendKind;
 use runner_spec::journal::{Detail, StoredRun};
 use runner_spec::lock::Origin;
 use runner_spec::outcome::{ErrorKind, Fault, Status, Verdict};
 use runner_spec::plan::TrialId;
 
 use crate::bundle::Unpacked;
-use crate::images::Images;
+use crate::images::{Images, Pins};
+use crate::push::Pushed;
+use crate::remote::{Extent, Place};
 use crate::run_dir::{self, TRAFFIC_FILE, inputs};
-use crate::{Error, Study, VERSION, connect};
+use crate::{Error, RunOptions, Study, VERSION, connect};
 
 pub(crate) struct Recording {
     pub dir: PathBuf,
     pub run: StoredRun,
     bundle: Option<Unpacked>,
+    /// Holds the copy of a run in a bucket.
+    _place: Place,
 }
 
 impl Recording {
     /// `path` is a run, a folder of runs, or a bundle.
     pub fn open(path: &Path, any_runner: bool) -> Result<(Self, Study), InputError> {
+        let place = Place::of(path, Extent::Everything)?;
+        let path = place.path();
         let bundle = path.is_file().then(|| Unpacked::new(path)).transpose()?;
         let dir =
             bundle.as_ref().map_or_else(|| locate_source(path), |bundle| Ok(bundle.run_dir()))?;
@@ -35,20 +43,33 @@ impl Recording {
             );
             return Err(InputError::new(message).help("install that version, or add --any-runner"));
         }
-        let study = inputs::read(&dir, &run.lock)?;
-        Ok((Self { dir, run, bundle }, study))
+        let study = inputs::read(&dir, &run.lock.study, &run.lock.experiment)?;
+        Ok((Self { dir, run, bundle, _place: place }, study))
     }
 
     /// None, and no engine is asked, where nothing runs in a sandbox.
-    pub async fn images(&self, study: &Study, any_runner: bool) -> Result<Option<Images>, Error> {
+    pub async fn images(
+        &self,
+        study: &Study,
+        any_runner: bool,
+        options: &RunOptions,
+    ) -> Result<Option<Images>, Error> {
         if !study.plan.experiment.needs_engine() {
             return Ok(None);
+        }
+        let mut pins = Pins::of_run(study, &self.run.lock)?;
+        if let Some(path) = &options.lock {
+            Pushed::read(path)?.locate(&mut pins, any_runner);
+        }
+        if options.backend == BackendKind::Kubernetes {
+            return Images::on_cluster(&study.plan.experiment.kubernetes, pins).await.map(Some);
         }
         let engine = connect().await?;
         if let Some(bundle) = &self.bundle {
             bundle.load_images(&engine).await?;
         }
-        Images::restore(&engine, study, &self.run.lock, any_runner).await.map(Some)
+        let pins = pins.restore(&engine, study, any_runner).await?;
+        Images::on(Backend::Docker(engine), pins).await.map(Some)
     }
 
     pub fn origin(&self, replay: bool) -> Origin {

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use runner_spec::experiment::Experiment;
-use runner_spec::gate::{Reference, Rule, Score};
+use runner_spec::gate::{PREVIOUS, Reference, Rule, Score};
 use runner_spec::journal::{Detail, StoredRun};
 use runner_spec::lock::RUN_FORMAT;
 use runner_spec::{Digest, InputError};
 
+use crate::remote::{self, Extent, Place};
 use crate::run_dir::{self, write_json};
 
 /// By the path that the manifest wrote.
@@ -26,40 +27,68 @@ fn file(run: &Path, name: &str) -> PathBuf {
     run.join(format!("references/{}.json", Digest::of(name).short()))
 }
 
-/// Fails before anything runs where a gate names no run. `own_runs` is where this run's siblings are.
+/// The latest run in `runs` that is of the same kind and has finished, other than `own`.
+pub fn latest_finished(
+    runs: &Path,
+    own: Option<&Path>,
+    simulated: bool,
+) -> Result<Option<(PathBuf, StoredRun)>, InputError> {
+    let all = if remote::is_remote(runs) {
+        remote::folders(runs)?
+    } else {
+        run_dir::runs_in(runs).unwrap_or_default()
+    };
+    let is_own = |dir: &PathBuf| own.is_some_and(|own| own.file_name() == dir.file_name());
+    for dir in all.into_iter().rev().filter(|dir| !is_own(dir)) {
+        let run = read(&dir)?;
+        if run.lock.simulated == simulated && run.is_finished() && !run.lock.is_replay() {
+            return Ok(Some((dir, run)));
+        }
+    }
+    Ok(None)
+}
+
+fn read(dir: &Path) -> Result<StoredRun, InputError> {
+    run_dir::read(Place::of(dir, Extent::Scores)?.path(), Detail::Scores)
+}
+
+/// Fails before anything runs where a gate names no run. `own_runs` is where this run and its siblings are.
 pub(crate) fn resolve(
     experiment: &Experiment,
     base: &Path,
-    own_runs: &Path,
+    (own_runs, own): (&Path, Option<&Path>),
     simulated: bool,
 ) -> Result<References, InputError> {
     let find = |name: &String| {
-        let path = base.join(name);
-        let is_alike = |run: &StoredRun| run.lock.simulated == simulated;
-        let run = match run_dir::locate(&path) {
-            Ok(dir) if dir == path => Some(run_dir::read(&path, Detail::Scores)?).filter(is_alike),
-            Ok(_) => (run_dir::runs_in(&path)?.into_iter().rev())
-                .map(|dir| run_dir::read(&dir, Detail::Scores))
-                .find(|run| {
-                    run.as_ref().map_or(true, |run| {
-                        is_alike(run) && run.is_finished() && !run.lock.is_replay()
-                    })
-                })
-                .transpose()?,
-            Err(_) => None,
+        let path = match name.as_str() {
+            PREVIOUS => own_runs.to_owned(),
+            _ if remote::is_remote(Path::new(name)) => name.into(),
+            _ => base.join(name),
         };
-        let is_first = || {
-            fs::create_dir_all(own_runs).is_ok()
-                && path.canonicalize().ok() == own_runs.canonicalize().ok()
+        let is_ours = path == own_runs
+            || (!remote::is_remote(own_runs)
+                && fs::create_dir_all(own_runs).is_ok()
+                && path.canonicalize().ok() == own_runs.canonicalize().ok());
+        let is_one_run = if remote::is_remote(&path) {
+            remote::folders(&path)? == [path.as_path()]
+        } else {
+            path.join(run_dir::LOCK_FILE).exists()
         };
-        if run.is_none() && !is_first() {
+        let run = match is_one_run {
+            true => Some(read(&path)?).filter(|run| run.lock.simulated == simulated),
+            false => {
+                latest_finished(&path, own.filter(|_| is_ours), simulated)?.map(|(_, run)| run)
+            }
+        };
+        if run.is_none() && !is_ours {
             let kind = if simulated { "simulated" } else { "live" };
             let message = format!(
                 "`not_worse_than: {name}` needs a {kind} run, and there is none at {}",
                 path.display()
             );
-            return Err(InputError::new(message)
-                .help("it names a run, or a folder of runs, relative to the manifest"));
+            return Err(InputError::new(message).help(format!(
+                "it names `{PREVIOUS}`, or a run or a folder of runs, relative to the manifest"
+            )));
         }
         let scores = run.iter().flat_map(scores).collect();
         Ok((

@@ -57,7 +57,7 @@ pub struct Regrade {
 impl Regrade {
     pub fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, InputError> {
         let (dir, run) = RunDir::reopen(&run_dir::locate(path)?, Detail::Full)?;
-        let mut plan = inputs::read(dir.path(), &run.lock)?.plan;
+        let mut plan = inputs::read(dir.path(), &run.lock.study, &run.lock.experiment)?.plan;
         let mut judging =
             choose_criteria(&mut plan, options)?.for_judging(options.judge.as_deref())?;
         options.sitting.adjust(&mut judging)?;

@@ -7,16 +7,21 @@ use std::sync::Arc;
 use runner_gateway::secrets::Scrubber;
 use runner_gateway::{Gateway, Mode};
 
+use runner_sandbox::Backend;
 use runner_spec::InputError;
+use runner_spec::cluster::BackendKind;
 use runner_spec::experiment::Experiment;
 use runner_spec::journal::{Detail, StoredRun};
 use runner_spec::lock::{Lock, Origin};
+use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::plan::{Plan, Trial};
 use tokio_util::sync::CancellationToken;
 
-use crate::images::Images;
+use crate::images::{Images, Pins};
+use crate::push::Pushed;
 use crate::recording::Recording;
 use crate::references::{self, References};
+use crate::remote::{self, Mirror};
 use crate::run_dir::inputs::Packed;
 use crate::run_dir::{self, RunDir};
 use crate::schedule::{self, Event, Halt};
@@ -34,12 +39,15 @@ pub struct Sitting {
 #[derive(Default)]
 pub struct RunOptions {
     pub sitting: Sitting,
-    /// The run's folder. Without it, one is chosen under `results/`.
+    /// The run's folder, which may be in a bucket. Without it, one is chosen under `results/`.
     pub out: Option<PathBuf>,
     /// Also runs the trials that ended unscored.
     pub retry_errors: bool,
     /// Stops after this many tasks, and leaves the rest to a resume.
     pub pilot: Option<NonZeroUsize>,
+    pub backend: BackendKind,
+    /// What `runner push` wrote. Its images are pulled, and none is built.
+    pub lock: Option<PathBuf>,
 }
 
 pub struct RerunOptions {
@@ -71,6 +79,7 @@ impl Sitting {
 
 pub struct Run {
     pub(crate) stage: Arc<Stage>,
+    mirror: Option<Arc<Mirror>>,
     origin: Option<Origin>,
     pending: Vec<Trial>,
     scope: usize,
@@ -97,21 +106,34 @@ impl Run {
         let mode = options.sitting.mode(&study.plan.experiment, simulated)?;
         let inputs = Packed::new(&study);
         refuse_stored_keys(&study, &inputs, &mode)?;
-        let parent = options.out.as_ref().map(|out| Path::new(".").join(out).with_file_name(""));
+        let out = options.out.as_deref();
+        let parent = out.map(|out| {
+            if remote::is_remote(out) {
+                out.with_file_name("")
+            } else {
+                Path::new(".").join(out).with_file_name("")
+            }
+        });
         let siblings = parent.unwrap_or_else(|| runs_folder(&study.plan));
         let references =
-            references::resolve(&study.plan.experiment, &study.base, &siblings, simulated)?;
-        let images = match unfinished(&study, &inputs, simulated, options)? {
-            _ if !study.plan.experiment.needs_engine() => None,
-            Some((dir, lock)) => {
-                Some(Images::resume(&connect().await?, &study, &lock, &dir).await?)
-            }
-            None => Some(Images::make(&connect().await?, &study).await?),
+            references::resolve(&study.plan.experiment, &study.base, (&siblings, out), simulated)?;
+        let mirror = mirror(options).await?;
+        let begun = unfinished(
+            &study,
+            &inputs,
+            simulated,
+            mirror.as_ref().map(Mirror::dir).or(out),
+            options.retry_errors,
+        )?;
+        let images = match study.plan.experiment.needs_engine() {
+            true => Some(images(&study, begun, options).await?),
+            false => None,
         };
         Self::open(
             Parts { study, images, mode, simulated, references, recording: None },
             &inputs,
             options,
+            mirror,
         )
         .await
     }
@@ -142,13 +164,14 @@ impl Run {
                 "warning: only model calls are replayed; requests to the hosts in `network.allow` go out again"
             );
         }
-        let images = recording.images(&study, rerun.any_runner).await?;
+        let images = recording.images(&study, rerun.any_runner, options).await?;
         let (inputs, references) =
             (Packed::new(&study), references::load(&recording.dir, &study.plan.experiment));
         Self::open(
             Parts { study, images, mode, simulated, references, recording: Some(recording) },
             &inputs,
             options,
+            mirror(options).await?,
         )
         .await
     }
@@ -157,14 +180,15 @@ impl Run {
         parts: Parts,
         inputs: &Packed,
         options: &RunOptions,
+        mirror: Option<Mirror>,
     ) -> Result<Self, Error> {
         let Parts { study, images, mode, simulated, references, recording } = parts;
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
         let lock = lock(&study, inputs.digest(), images.as_ref(), simulated, origin.clone());
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
-        let path = match &options.out {
-            Some(path) => path.clone(),
+        let path = match mirror.as_ref().map(Mirror::dir).or(options.out.as_deref()) {
+            Some(path) => path.to_owned(),
             None => RunDir::choose(&runs_folder(plan), &lock, |stored| !left(stored).is_empty())?,
         };
         let (dir, mut stored) = RunDir::open(&path, lock, inputs)?;
@@ -177,7 +201,10 @@ impl Run {
             rewrites::inherit(&recording.dir, &path).map_err(failed)?;
         }
         if let Some(images) = &images {
-            images.engine.sweep(dir.id()).await?;
+            images.backend.sweep(dir.id()).await?;
+        }
+        if let Some(mirror) = &mirror {
+            mirror.sync().await?;
         }
         let gateway = Arc::new(Gateway::new(&plan.experiment, mode, dir.ledger(&stored)?)?);
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
@@ -195,11 +222,16 @@ impl Run {
             span: spans::run("run", &stored.lock),
             replaying,
         };
-        Ok(Self { stage: Arc::new(stage), origin, pending, scope })
+        Ok(Self { stage: Arc::new(stage), mirror: mirror.map(Arc::new), origin, pending, scope })
     }
 
     pub fn dir(&self) -> &Path {
         self.stage.dir.path()
+    }
+
+    /// Where the run is in a bucket, and [`Run::dir`] only its working copy.
+    pub fn mirror(&self) -> Option<Arc<Mirror>> {
+        self.mirror.clone()
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -224,11 +256,25 @@ impl Run {
     pub async fn execute(
         self,
         interrupt: &CancellationToken,
-        on_event: impl FnMut(Event<'_>),
+        mut on_event: impl FnMut(Event<'_>),
     ) -> Option<Halt> {
-        let halt = schedule::run(&self.stage, self.pending, interrupt, on_event).await;
+        let on_event = |event: Event<'_>| {
+            self.mirror.iter().for_each(|mirror| mirror.nudge());
+            on_event(event);
+        };
+        let upload = async {
+            if let Some(mirror) = &self.mirror {
+                let error = mirror.follow().await;
+                self.stage.gateway.halt().raise(Fault::new(ErrorKind::Storage, error.to_string()));
+            }
+            std::future::pending().await
+        };
+        let halt = tokio::select! {
+            halt = schedule::run(&self.stage, self.pending, interrupt, on_event) => halt,
+            never = upload => never,
+        };
         if let Some(images) = &self.stage.images
-            && let Err(error) = images.engine.sweep(self.stage.dir.id()).await
+            && let Err(error) = images.backend.sweep(self.stage.dir.id()).await
         {
             tracing::warn!("{error}");
         }
@@ -240,6 +286,36 @@ impl Run {
     }
 }
 
+async fn mirror(options: &RunOptions) -> Result<Option<Mirror>, InputError> {
+    match options.out.as_deref().filter(|out| remote::is_remote(out)) {
+        Some(url) => Mirror::open(url).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+/// Those of the lock that was given, or of the run that is resumed, or else new ones.
+async fn images(
+    study: &Study,
+    begun: Option<(PathBuf, Lock)>,
+    options: &RunOptions,
+) -> Result<Images, Error> {
+    let pushed = options.lock.as_deref().map(|path| Pushed::read(path)?.pins(study)).transpose()?;
+    if options.backend == BackendKind::Kubernetes {
+        let pins = pushed
+            .ok_or_else(|| InputError::new("a cluster needs the lock that `runner push` writes"))?;
+        return Images::on_cluster(&study.plan.experiment.kubernetes, pins).await;
+    }
+    let engine = connect().await?;
+    let pins = match (pushed, begun) {
+        (Some(pins), _) => pins.restore(&engine, study, false).await?,
+        (None, Some((dir, lock))) => {
+            Pins::of_run(study, &lock)?.resume(&engine, study, &dir).await?
+        }
+        (None, None) => Pins::make(&engine, study).await?,
+    };
+    Images::on(Backend::Docker(engine), pins).await
+}
+
 fn runs_folder(plan: &Plan) -> PathBuf {
     Path::new("results").join(&plan.experiment.name)
 }
@@ -249,9 +325,10 @@ fn unfinished(
     study: &Study,
     inputs: &Packed,
     simulated: bool,
-    options: &RunOptions,
+    out: Option<&Path>,
+    retry_errors: bool,
 ) -> Result<Option<(PathBuf, Lock)>, InputError> {
-    let runs = options.out.clone().map_or_else(
+    let runs = out.map(Path::to_owned).map_or_else(
         || run_dir::runs_in(&runs_folder(&study.plan)).unwrap_or_default(),
         |out| vec![out],
     );
@@ -268,13 +345,9 @@ fn unfinished(
             ..old.clone()
         };
         if wanted.differences(&old).is_empty()
-            && (options.out.is_some()
-                || !pending(
-                    &study.plan,
-                    &run_dir::read(&dir, Detail::Scores)?,
-                    options.retry_errors,
-                )
-                .is_empty())
+            && (out.is_some()
+                || !pending(&study.plan, &run_dir::read(&dir, Detail::Scores)?, retry_errors)
+                    .is_empty())
         {
             return Ok(Some((dir, old)));
         }

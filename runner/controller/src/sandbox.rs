@@ -9,8 +9,8 @@ use runner_agents::{CA_FILE, Seat, sandbox_fault};
 use runner_gateway::Session;
 use runner_guest::mux::{Incoming, Stream};
 use runner_guest::protocol::{OUTSIDE_ADDRESS, Program, Tunnel, receive, send};
-use runner_sandbox::Captured;
-use runner_sandbox::docker::{Container, ContainerSpec, Engine};
+
+use runner_sandbox::{Backend, Captured, Instance, SandboxSpec};
 use runner_spec::allow::{Allowed, WEB_PORTS};
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
@@ -50,19 +50,21 @@ impl<'a> Furnishing<'a> {
 /// Must be ended with [`Sandbox::close`].
 pub(crate) struct Sandbox {
     pub seat: Seat,
-    pub container: Container,
+    pub instance: Instance,
     script_timeout: Duration,
     tunnels: TaskTracker,
     closed: CancellationToken,
 }
 
-/// Adds what the container itself said to a fault.
-async fn remove<T>(container: Container, result: Result<T, Fault>) -> Result<T, Fault> {
-    let result = result.map_err(|fault| match container.stderr() {
-        Some(stderr) => Fault { message: format!("{fault} ({})", excerpt(&stderr, 1000)), ..fault },
-        None => fault,
-    });
-    if let Err(error) = container.remove().await {
+/// Adds what the container itself, or its cluster, said to a fault.
+async fn remove<T>(instance: Instance, mut result: Result<T, Fault>) -> Result<T, Fault> {
+    if let Err(fault) = &mut result
+        && (fault.kind == ErrorKind::Sandbox || matches!(instance, Instance::Container(_)))
+        && let Some(words) = instance.last_words().await
+    {
+        fault.message = format!("{fault} ({})", excerpt(&words, 1000));
+    }
+    if let Err(error) = instance.remove().await {
         tracing::warn!("{error}");
     }
     result
@@ -89,19 +91,19 @@ async fn within_time<T>(
 
 impl Sandbox {
     pub async fn open(
-        engine: &Engine,
-        spec: &ContainerSpec<'_>,
+        backend: &Backend,
+        spec: &SandboxSpec<'_>,
         session: &Arc<Session>,
         furnishing: Furnishing<'_>,
     ) -> Result<Self, Fault> {
-        let container = engine.create(spec).await.map_err(sandbox_fault)?;
-        let (channel, incoming) = match patiently(container.start()).await {
+        let mut instance = backend.create(spec).await.map_err(sandbox_fault)?;
+        let (channel, incoming) = match instance.start().await {
             Ok(started) => started,
-            Err(fault) => return remove(container, Err(fault)).await,
+            Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
         };
         let sandbox = Self {
             seat: Seat::new(channel, furnishing.uid, furnishing.skills_dir),
-            container,
+            instance,
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
@@ -122,7 +124,7 @@ impl Sandbox {
     pub async fn close<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
         self.closed.cancel();
         drop(self.seat);
-        remove(self.container, result).await
+        remove(self.instance, result).await
     }
 
     async fn furnish(&self, furnishing: Furnishing<'_>, session: &Session) -> Result<(), Fault> {

@@ -69,7 +69,7 @@ async fn attempt_or_halt(
 ) -> io::Result<Verdict> {
     let verdict = attempt::run(stage, trial, stopping).await?;
     let is_back = stopping.run_until_cancelled(async {
-        Some(stage.images.as_ref()?.engine.answers_within(ENGINE_PATIENCE).await)
+        Some(stage.images.as_ref()?.backend.answers_within(ENGINE_PATIENCE).await)
     });
     let (kind, what) = match verdict.error {
         Some(kind @ ErrorKind::Storage) => (kind, "the engine's disk is full"),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use runner_gateway::Mode;
 use runner_guest::protocol::Program;
+use runner_sandbox::Instance;
 use runner_sandbox::docker::Terminal;
 use runner_spec::InputError;
 use runner_spec::experiment::AgentKind;
@@ -47,7 +48,7 @@ pub async fn visit<T>(
         .retain(|name, _| matches!(&agent.kind, AgentKind::Cli { adapter, .. } if adapter == name));
     study.sidecars.retain(|key, _| condition.sidecars().any(|sidecar| sidecar.key == *key));
 
-    let images = recording.images(&study, visit.any_runner).await?;
+    let images = recording.images(&study, visit.any_runner, &RunOptions::default()).await?;
     let scratch = tempfile::tempdir()
         .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
     let options = RunOptions { out: Some(scratch.path().to_owned()), ..RunOptions::default() };
@@ -60,12 +61,15 @@ pub async fn visit<T>(
         references: Default::default(),
         recording: Some(recording),
     };
-    let run = Run::open(parts, &inputs, &options).await?;
+    let run = Run::open(parts, &inputs, &options, None).await?;
     let program = match visit.command.is_empty() {
         true => Program::Shell { flags: "-c".to_owned(), script: DEFAULT_SHELL.to_owned() },
         false => Program::Argv(visit.command),
     };
-    let visited = attempt::visit(&run.stage, trial, async |container, seat| {
+    let visited = attempt::visit(&run.stage, trial, async |instance, seat| {
+        let Instance::Container(container) = instance else {
+            return Err(InputError::new("a shell needs a Docker engine").into());
+        };
         let exec = seat.with_env(visit.env).exec(program, None, 0);
         Ok(visitor(container.open_terminal(exec, visit.tty).await?).await)
     });

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use runner_agents::navigation::Indexes;
 use runner_gateway::Gateway;
 use runner_gateway::spans::Span;
-use runner_sandbox::docker::{ContainerSpec, Volume};
+use runner_sandbox::{Mounted, SandboxSpec};
 use runner_spec::Digest;
 use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT};
 use runner_spec::outcome::{ErrorKind, Fault};
+
+use tokio_util::sync::CancellationToken;
 
 use crate::images::Images;
 use crate::recording::Recording;
@@ -38,18 +40,21 @@ impl Stage {
             .ok_or_else(|| Fault::new(ErrorKind::Setup, "this run has no sandboxes"))
     }
 
-    pub fn container<'a>(
+    pub fn sandbox<'a>(
         &'a self,
         images: &'a Images,
         image: &'a Image,
-        agent: Option<&'a Volume>,
-    ) -> ContainerSpec<'a> {
-        let volumes = [&images.guest.volume].into_iter().chain(agent).collect();
-        ContainerSpec {
+        agent: Option<&'a Mounted>,
+        stopping: &'a CancellationToken,
+    ) -> SandboxSpec<'a> {
+        let limits = &self.study.plan.experiment.limits;
+        SandboxSpec {
             run: self.dir.id(),
             image,
-            volumes,
-            limits: &self.study.plan.experiment.limits,
+            guest: &images.guest,
+            agent,
+            limits,
+            stopping: Some(stopping),
         }
     }
 }
@@ -81,6 +86,7 @@ pub(crate) fn lock(
         format: RUN_FORMAT,
         runner: VERSION.to_owned(),
         created: now(),
+        backend: images.map(|images| images.backend.kind()).unwrap_or_default(),
         simulated,
         origin,
         experiment: study.plan.experiment.clone(),

@@ -67,6 +67,30 @@ impl Study {
         Ok(Self { plan, base: source.dir().to_owned(), recipes, sidecars })
     }
 
+    /// The part of it that `filters` choose.
+    pub(crate) fn narrow(mut self, filters: &Filters) -> Result<Self, InputError> {
+        self.plan =
+            Plan::new(self.plan.experiment, self.plan.tasks, filters, &recipes::agent_names())?;
+        let (experiment, mut known) = (&self.plan.experiment, std::mem::take(&mut self.recipes));
+        for agent in &experiment.agents {
+            let AgentKind::Cli { adapter: name, .. } = &agent.kind else { continue };
+            let recipe = known
+                .remove(name)
+                .map_or_else(|| recipes::agent(name, Path::new("/")), |recipe| Ok(Some(recipe)))?;
+            if let Some(recipe) = recipe {
+                self.recipes.entry(name.clone()).or_insert(recipe);
+            }
+        }
+        self.sidecars.retain(|key, _| {
+            experiment
+                .conditions
+                .iter()
+                .flat_map(Condition::sidecars)
+                .any(|sidecar| sidecar.key == *key)
+        });
+        Ok(self)
+    }
+
     /// What loading a manifest makes sure of, and a stored run, which anyone can edit, might lack.
     pub(crate) fn check_pinned(&self) -> Result<(), String> {
         let Plan { experiment, tasks } = &self.plan;

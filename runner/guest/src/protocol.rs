@@ -15,6 +15,10 @@ pub const GATEWAY_PORT: u16 = 18787;
 /// Every host name resolves to this address, which leaves 127.0.0.1 to the task's own servers.
 pub const OUTSIDE_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 
+/// A pod ends when its controller has sent nothing for this long.
+pub const POD_SILENCE: Duration = Duration::from_secs(120);
+/// The exit code of `runner-guest dial` where the address cannot be reached.
+pub const UNREACHABLE: u8 = 10;
 const MAX_HEADER_BYTES: u32 = 16 << 20;
 const MAX_PAYLOAD_BYTES: u32 = 256 << 20;
 

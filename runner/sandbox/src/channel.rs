@@ -113,6 +113,11 @@ impl Channel {
         self.perform(&Request::Listen(addresses), &[]).await
     }
 
+    /// Fails unless the guest is there.
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.listen(Vec::new()).await
+    }
+
     pub async fn interrupt(&self) -> Result<(), Error> {
         self.perform(&Request::Interrupt, &[]).await
     }

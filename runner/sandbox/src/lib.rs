@@ -1,16 +1,27 @@
-//! Images, the Docker back end, and the controller's end of the channel to a guest.
+//! Images, the Docker and Kubernetes back ends, and the controller's end of the channel to a guest.
 
 mod archive;
+mod backend;
 mod channel;
 pub mod docker;
+pub mod kubernetes;
 mod owner;
 
+pub use backend::{Backend, Instance, Mounted, SandboxSpec};
 pub use channel::{Captured, Changed, Channel, Output};
 
 /// Where the guest's volume is mounted.
 pub const GUEST_DIR: &str = "/opt/runner/guest";
 /// Where an agent recipe puts its files, and where they are mounted in a sandbox.
 pub const AGENT_DIR: &str = "/opt/runner/agent";
+
+const GUEST: &str = "/opt/runner/guest/runner-guest";
+/// On everything that we make, with the kind of thing as its value.
+const LABEL: &str = "runner.kind";
+/// On a sandbox, with its run's ID.
+const RUN_LABEL: &str = "runner.run";
+/// All that the guest needs, to own files, become the agent's user and kill its processes.
+const CAPABILITIES: [&str; 5] = ["CHOWN", "DAC_OVERRIDE", "SETUID", "SETGID", "KILL"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -22,7 +33,7 @@ pub enum Error {
     Engine { action: String, cause: String },
     #[error("the sandbox stopped answering: {0}")]
     Channel(#[from] std::io::Error),
-    /// The guest is well, and could not do what it was asked.
+    /// The guest or the cluster is well, and will not do what it was asked. Trying again would not help.
     #[error("{0}")]
     Refused(String),
 }

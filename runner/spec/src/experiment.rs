@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::allow::Allowed;
+use crate::cluster::Kubernetes;
 use crate::condition::Condition;
 use crate::gate::Gate;
 use crate::provider::{self, Model, Provider};
@@ -29,6 +30,8 @@ pub struct Experiment {
     pub keys: KeyMode,
     pub network: Network,
     pub expect: Vec<Gate>,
+    #[serde(default)]
+    pub kubernetes: Kubernetes,
 }
 
 impl Experiment {
@@ -103,9 +106,10 @@ impl Experiment {
         }
     }
 
-    /// Without what can change between a run's sittings: its pace, its budget and its gates.
+    /// Without what can change between a run's sittings: its pace, its budget, its gates and its cluster.
     pub fn decisive(&self) -> Self {
-        let mut decisive = Self { expect: Vec::new(), ..self.clone() };
+        let mut decisive =
+            Self { expect: Vec::new(), kubernetes: Kubernetes::default(), ..self.clone() };
         let Limits { parallel, trials_per_minute, retries, budget_usd, .. } = Limits::default();
         decisive.limits =
             Limits { parallel, trials_per_minute, retries, budget_usd, ..decisive.limits };

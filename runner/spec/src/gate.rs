@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::outcome::{Measure, Metrics};
 use crate::plan::TrialId;
 
+/// In `not_worse_than`, the latest finished run beside this one.
+pub const PREVIOUS: &str = "previous";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
     pub metric: Measure,

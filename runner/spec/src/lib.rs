@@ -1,6 +1,7 @@
 //! The types that describe an experiment and its results, with their validation. No I/O.
 
 pub mod allow;
+pub mod cluster;
 pub mod condition;
 pub mod conversation;
 pub mod digest;

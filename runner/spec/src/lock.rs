@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
+use crate::cluster::BackendKind;
 use crate::experiment::Experiment;
 use crate::ledger::Served;
 
@@ -17,6 +18,9 @@ pub struct Lock {
     pub runner: String,
     pub created: String,
     pub simulated: bool,
+    /// That of the latest sitting.
+    #[serde(default)]
+    pub backend: BackendKind,
     /// The run that this one repeats.
     pub origin: Option<Origin>,
     pub experiment: Experiment,

@@ -1,14 +1,17 @@
 //! `runner apply` and `runner rerun`, which differ only in how the run is got ready.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use runner_controller::push::default_lock;
 use runner_controller::{Error, Event, Halt, RerunOptions, Run, RunOptions, Study};
 use runner_report::formats::text;
 use runner_report::pilot::Projection;
 use runner_report::sections::{document, usd};
 use runner_report::summary::Summary;
 
+use runner_spec::cluster::BackendKind;
 use runner_spec::outcome::{Metric, Verdict};
 use runner_spec::text::excerpt;
 
@@ -19,25 +22,37 @@ use crate::{Exit, print, say, signals};
 
 pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
     let study = Study::load(&args.selection.manifest, &args.selection.filters())?;
-    let options = args.run.into();
-    drive(Run::prepare(study, args.simulate, &options), &options).await
+    let mut options: RunOptions = args.run.into();
+    if options.backend == BackendKind::Kubernetes {
+        options.lock.get_or_insert_with(|| default_lock(&args.selection.manifest));
+    }
+    Ok(drive(Run::prepare(study, args.simulate, &options), &options, |_| {}).await?.exit)
 }
 
 pub async fn rerun(args: RerunArgs) -> Result<Exit, Error> {
     let (rerun, options) =
         (RerunOptions { replay: args.replay, any_runner: args.any_runner }, args.run.into());
-    drive(Run::repeat(&args.source, &rerun, &options), &options).await
+    Ok(drive(Run::repeat(&args.source, &rerun, &options), &options, |_| {}).await?.exit)
 }
 
-async fn drive(
+pub(super) struct Ending {
+    pub exit: Exit,
+    pub halted: bool,
+}
+
+/// `afterwards` may add files to the folder of a run that has come to its end.
+pub(super) async fn drive(
     prepare: impl Future<Output = Result<Run, Error>>,
     options: &RunOptions,
-) -> Result<Exit, Error> {
+    afterwards: impl FnOnce(&Stored),
+) -> Result<Ending, Error> {
     let interrupt = signals::interrupt()?;
     let Some(run) = interrupt.run_until_cancelled(prepare).await.transpose()? else {
-        return Ok(Exit::Interrupted);
+        return Ok(Ending { exit: Exit::Interrupted, halted: true });
     };
     let (dir, total, pending) = (run.dir().to_owned(), run.scope(), run.pending());
+    let mirror = run.mirror();
+    let address = mirror.as_ref().map_or(dir.as_path(), |mirror| mirror.url()).to_owned();
     let label = match (run.is_simulated(), run.origin().is_some_and(|origin| origin.replay)) {
         (true, true) => " (simulated, replayed)",
         (true, false) => " (simulated)",
@@ -47,7 +62,7 @@ async fn drive(
     let done = total - pending;
     let resumed =
         if done > 0 { format!(", of which {done} are already done") } else { String::new() };
-    say(format_args!("running {total} trial(s){label}{resumed}, in {}", dir.display()));
+    say(format_args!("running {total} trial(s){label}{resumed}, in {}", address.display()));
 
     let progress = Progress::new(total, done);
     let mut known_ids: BTreeSet<String> =
@@ -73,12 +88,28 @@ async fn drive(
         Event::Retrying(verdict) => progress.note(&format!("retrying {}", describe(verdict))),
     };
     let began = Instant::now();
-    let halt = run.execute(&interrupt, on_event).await;
+    let mut halt = run.execute(&interrupt, on_event).await;
     let elapsed = began.elapsed();
     drop(progress);
 
+    // Once before the page is made, since a pod that is being deleted has little time.
+    let upload = async |halt: &mut Option<Halt>| {
+        if let Some(mirror) = &mirror
+            && let Err(error) = mirror.sync().await
+        {
+            say(format_args!("the results so far are in {}", mirror.dir().display()));
+            *halt = Some(Halt::Storage(std::io::Error::other(error)));
+        }
+    };
+    upload(&mut halt).await;
     let stored = Stored::after_sitting(dir)?;
-    let summary = present(&stored, halt.as_ref())?;
+    let summary = present(&stored, &address, halt.as_ref())?;
+    if halt.is_none() {
+        afterwards(&stored);
+    }
+    if !matches!(halt, Some(Halt::Storage(_))) {
+        upload(&mut halt).await;
+    }
     let projection = Projection::of(&summary, pending, elapsed)
         .filter(|_| options.pilot.is_some() && halt.is_none());
     if let Some(projection) = &projection {
@@ -93,21 +124,28 @@ async fn drive(
         say("some trials have no score; add --retry-errors to run them again");
     }
     // A pilot leaves most trials unrun on purpose, which no gate could pass.
-    Ok(conclude(halt, is_complete, options.pilot.is_some() || summary.passes_gates()))
+    Ok(Ending {
+        halted: halt.is_some(),
+        exit: conclude(halt, is_complete, options.pilot.is_some() || summary.passes_gates()),
+    })
 }
 
 /// Prints the closing tables, and writes the page.
-pub(super) fn present(stored: &Stored, halt: Option<&Halt>) -> Result<Summary, Error> {
+pub(super) fn present(
+    stored: &Stored,
+    address: &Path,
+    halt: Option<&Halt>,
+) -> Result<Summary, Error> {
     let summary = Summary::of(&stored.sources)?;
     print(&format!(
         "{}\nResults are in {}\n",
         text::render(&document(&summary), false),
-        stored.dir.display()
+        address.display()
     ))?;
     if !matches!(halt, Some(Halt::Storage(_)))
         && let Some(page) = stored.save_page(&summary)
     {
-        print(&format!("The report is {}\n", page.display()))?;
+        print(&format!("The report is {}\n", address.join(page).display()))?;
     }
     Ok(summary)
 }

@@ -2,6 +2,8 @@
 
 mod apply;
 mod check;
+mod cluster;
+mod cron;
 mod export;
 mod plan;
 mod regrade;
@@ -11,6 +13,8 @@ mod upkeep;
 
 pub use apply::{apply, rerun};
 pub use check::check;
+pub use cluster::{nightly, push};
+pub use cron::cron;
 pub use export::export;
 pub use plan::plan;
 pub use regrade::regrade;

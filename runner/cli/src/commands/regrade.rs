@@ -12,6 +12,12 @@ use crate::{Exit, print, say, signals};
 
 pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let RegradeArgs { run, judge, rubric, manifest, sitting } = args;
+    if runner_controller::remote::is_remote(&run) {
+        let help = "pack it with `runner export`, and regrade the `run` folder of that archive";
+        return Err(runner_spec::InputError::new("a run in a bucket cannot be regraded there")
+            .help(help)
+            .into());
+    }
     let regrade = Regrade::prepare(
         &run,
         &RegradeOptions { sitting: sitting.into(), manifest, judge, rubric },
@@ -39,7 +45,7 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let halt = halt.await;
     drop(progress);
 
-    let summary = present(&Stored::after_sitting(dir)?, halt.as_ref())?;
+    let summary = present(&Stored::after_sitting(dir.clone())?, &dir, halt.as_ref())?;
     print(&format!("{changed} of {done} verdict(s) differ from the first ones.\n"))?;
     if unjudged > 0 {
         say(format_args!(

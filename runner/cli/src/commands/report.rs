@@ -1,6 +1,7 @@
 //! `runner report`, `runner show` and `runner compare`.
 
 use runner_controller::Error;
+use runner_controller::remote::Extent;
 use runner_report::formats::{csv, junit, latex, markdown, text};
 use runner_report::sections::document;
 use runner_report::summary::Summary;
@@ -19,7 +20,9 @@ pub fn report(args: ReportArgs) -> Result<Exit, Error> {
     } else {
         Detail::Scores
     };
-    let mut stored = Stored::open(&args.run, detail, args.grading)?;
+    let extent =
+        if matches!(args.format, ReportFormat::Html) { Extent::Everything } else { Extent::Scores };
+    let mut stored = Stored::open(&args.run, (detail, extent), args.grading)?;
     stored.sources.baseline = args.baseline;
     let (summary, rows) = (|| Summary::of(&stored.sources), || stored.sources.rows());
     match args.format {
@@ -40,7 +43,7 @@ pub fn report(args: ReportArgs) -> Result<Exit, Error> {
 }
 
 pub fn show(args: ShowArgs) -> Result<Exit, Error> {
-    let stored = Stored::open(&args.run, Detail::Scores, args.grading)?;
+    let stored = Stored::open(&args.run, (Detail::Scores, Extent::Everything), args.grading)?;
     let rows = stored.sources.rows();
     let row = choose_trial(&args.trial, rows.iter().map(|row| (&row.verdict.trial, row)))?;
     print(&stored.story(row, args.full).text())?;
@@ -48,7 +51,7 @@ pub fn show(args: ShowArgs) -> Result<Exit, Error> {
 }
 
 pub fn compare(args: CompareArgs) -> Result<Exit, Error> {
-    let open = |path| Stored::open(path, Detail::Scores, None);
+    let open = |path| Stored::open(path, (Detail::Scores, Extent::Scores), None);
     let versus = Versus::of(&open(&args.a)?.sources, &open(&args.b)?.sources)?;
     print(&match args.format {
         CompareFormat::Table => text::render(&versus.document(), args.full),

@@ -3,6 +3,7 @@
 mod agents;
 mod allowlist;
 mod clis;
+mod cluster;
 mod conditions;
 mod dialects;
 mod documents;

@@ -6,7 +6,7 @@ use runner_agents::adapter::Context;
 use runner_agents::navigation::Navigator;
 use runner_agents::{Brief, DEFAULT_SKILLS_DIR, Driver, Kind, Process, gateway_url, model_env};
 use runner_gateway::mcp;
-use runner_sandbox::docker::Volume;
+use runner_sandbox::Mounted;
 use runner_spec::experiment::AgentKind;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
@@ -21,7 +21,7 @@ pub(super) struct Cast<'a> {
     pub env: BTreeMap<String, String>,
     pub files: FileTree,
     pub skills_dir: String,
-    pub volume: Option<&'a Volume>,
+    pub mounted: Option<&'a Mounted>,
 }
 
 impl<'a> Cast<'a> {
@@ -50,7 +50,7 @@ impl<'a> Cast<'a> {
                 (format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")))
             })
             .collect();
-        let (mut skills_dir, mut volume) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
+        let (mut skills_dir, mut mounted) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
         let own_loop = |kind| {
             Ok::<_, Fault>(Driver::Builtin(Brief { model: required()?.0, kind, instructions }))
         };
@@ -110,10 +110,8 @@ impl<'a> Cast<'a> {
                     adapter.launch(&Context { continued: true, ..context }).map_err(setup)?.argv;
                 env.extend(launch.env);
                 files.extend(launch.files);
-                (skills_dir, volume) = (
-                    task.skills_dir(&adapter.skills_dir),
-                    Some(&stage.images()?.agents[name].volume),
-                );
+                (skills_dir, mounted) =
+                    (task.skills_dir(&adapter.skills_dir), Some(&stage.images()?.agents[name]));
                 Driver::Process(Process {
                     argv: launch.argv,
                     next_argv,
@@ -123,6 +121,6 @@ impl<'a> Cast<'a> {
             }
         };
         env.extend(agent.env.clone());
-        Ok(Self { driver, env, files, skills_dir, volume })
+        Ok(Self { driver, env, files, skills_dir, mounted })
     }
 }

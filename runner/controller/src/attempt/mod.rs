@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use runner_agents::Seat;
 use runner_gateway::spans::Span;
 use runner_gateway::{Session, SessionSpec, Tape};
-use runner_sandbox::docker::Container;
+use runner_sandbox::Instance;
 use runner_spec::condition::Condition;
 use runner_spec::experiment::Agent;
 use runner_spec::lock::RUN_FORMAT;
@@ -111,7 +111,7 @@ fn unjudged(stage: &Stage, trial: Trial, id: &TrialId) -> Option<(Verdict, Evide
 pub(crate) async fn visit<T>(
     stage: &Stage,
     trial: Trial,
-    visitor: impl AsyncFnOnce(&Container, Seat) -> T,
+    visitor: impl AsyncFnOnce(&Instance, Seat) -> T,
 ) -> Result<T, Abort> {
     let never = CancellationToken::new();
     let attempt = Attempt::new(stage, trial, &never)?;
@@ -120,7 +120,7 @@ pub(crate) async fn visit<T>(
         let cast = Cast::new(&attempt, &defence.skills)?;
         let sandbox =
             attempt.open_sandbox(&defence, &attempt.agent_session(&defence), &cast).await?;
-        let value = visitor(&sandbox.container, sandbox.seat.with_env(&cast.env)).await;
+        let value = visitor(&sandbox.instance, sandbox.seat.with_env(&cast.env)).await;
         sandbox.close(Ok(value)).await
     };
     let visited = visited.await;

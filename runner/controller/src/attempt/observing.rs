@@ -96,8 +96,13 @@ impl Attempt<'_> {
         let mut furnishing = Furnishing::of(self.task, &defence.skills, &cast.skills_dir);
         furnishing.files.extend(cast.files.clone());
         let images = self.stage.images()?;
-        let spec = self.stage.container(images, &images.tasks[self.trial.task].image, cast.volume);
-        Sandbox::open(&images.engine, &spec, session, furnishing).await
+        let spec = self.stage.sandbox(
+            images,
+            &images.tasks[self.trial.task].image,
+            cast.mounted,
+            self.stopping,
+        );
+        Sandbox::open(&images.backend, &spec, session, furnishing).await
     }
 
     async fn run_behind(&self, defence: &Defence<'_>) -> Result<Observed, Abort> {
@@ -195,6 +200,13 @@ impl Attempt<'_> {
             network: &network,
         };
         let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
+        // A check that crashed because its sandbox was taken away is worth another attempt.
+        let intact = match sandbox
+            .filter(|_| intact.is_ok() && checks.iter().any(|check| check.held.is_none()))
+        {
+            Some(sandbox) => patiently(sandbox.seat.channel.ping()).await,
+            None => intact,
+        };
         checks.extend(
             conversation.iter().filter(|conversation| conversation.scorer_confirmed).map(|_| {
                 CheckResult {

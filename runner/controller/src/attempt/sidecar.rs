@@ -54,10 +54,11 @@ impl<'a> Running<'a> {
             setup: None,
         };
         let images = stage.images()?;
-        let spec = stage.container(images, &images.sidecars[&sidecar.key].image, None);
+        let spec =
+            stage.sandbox(images, &images.sidecars[&sidecar.key].image, None, attempt.stopping);
         Ok(Self {
             sidecar,
-            sandbox: Sandbox::open(&images.engine, &spec, &session, furnishing).await?,
+            sandbox: Sandbox::open(&images.backend, &spec, &session, furnishing).await?,
             session,
         })
     }

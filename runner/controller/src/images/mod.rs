@@ -1,12 +1,16 @@
 //! Makes every image and volume that a plan needs, before the first trial starts.
 
 mod pinned;
+mod pins;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use runner_sandbox::docker::{Engine, Layer, Volume};
-use runner_sandbox::{AGENT_DIR, GUEST_DIR};
+use runner_sandbox::docker::{Engine, Layer};
+use runner_sandbox::kubernetes::Cluster;
+use runner_sandbox::{AGENT_DIR, Backend, GUEST_DIR, Mounted, SandboxSpec};
+use runner_spec::cluster::Kubernetes;
+use runner_spec::experiment::Limits;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::lock::{Image, Layered};
 use runner_spec::task::{ImageSource, Task};
@@ -14,27 +18,16 @@ use runner_spec::{AGENT_UID, InputError, WORKSPACE};
 
 use crate::{Error, Study, recipes};
 pub(crate) use pinned::to_export;
+pub(crate) use pins::Pins;
 
 const DEBIAN: &str = "debian:bookworm-slim";
 /// What `make bootstrap` makes from Debian's packages where no registry answers.
 const BOOTSTRAPPED_DEBIAN: &str = "runner-debian:bookworm";
 const GUEST_FILE: &str = "runner-guest";
 
-/// An image whose files are mounted beside a task's.
-pub(crate) struct Mounted {
-    pub image: Image,
-    pub volume: Volume,
-}
-
-impl Mounted {
-    async fn new(engine: &Engine, image: Image, path: &'static str) -> Result<Self, Error> {
-        Ok(Self { volume: engine.volume(&image, path).await?, image })
-    }
-}
-
-/// An engine, with all that a run needs on it.
+/// A back end, with all that a run needs on it.
 pub(crate) struct Images {
-    pub engine: Engine,
+    pub backend: Backend,
     pub guest: Mounted,
     /// By adapter.
     pub agents: BTreeMap<String, Mounted>,
@@ -44,44 +37,85 @@ pub(crate) struct Images {
     pub sidecars: BTreeMap<String, Layered>,
 }
 
-impl Images {
+impl Pins {
     pub async fn make(engine: &Engine, study: &Study) -> Result<Self, Error> {
-        let guest = guest(engine).await?;
+        let guest = guest_image(engine).await?;
         let tasks = tasks(engine, &study.plan.tasks).await?;
         let wanted: Vec<_> = study.sidecars.values().map(|(image, files)| (image, files)).collect();
         let sidecars =
             study.sidecars.keys().cloned().zip(workspaces(engine, &wanted).await?).collect();
         let mut agents = BTreeMap::new();
         for (name, recipe) in &study.recipes {
-            let image = build(engine, "agent", &recipe.context).await?;
-            agents.insert(name.clone(), Mounted::new(engine, image, AGENT_DIR).await?);
+            agents.insert(name.clone(), build(engine, "agent", &recipe.context).await?);
         }
-        Ok(Self { engine: engine.clone(), guest, agents, tasks, sidecars })
+        Ok(Self { guest, agents, tasks, sidecars })
+    }
+}
+
+impl Images {
+    pub async fn on(backend: Backend, pins: Pins) -> Result<Self, Error> {
+        let mut agents = BTreeMap::new();
+        for (name, image) in pins.agents {
+            agents.insert(name, backend.mount(image, AGENT_DIR).await?);
+        }
+        let guest = backend.mount(pins.guest, GUEST_DIR).await?;
+        Ok(Self { backend, guest, agents, tasks: pins.tasks, sidecars: pins.sidecars })
+    }
+
+    /// Fails unless every image is in a registry, and the cluster cuts sandboxes off.
+    pub async fn on_cluster(settings: &Kubernetes, mut pins: Pins) -> Result<Self, Error> {
+        if let Some((_, image)) = pins.each().find(|(_, image)| image.repo_digest.is_none()) {
+            let message = format!("a cluster pulls by digest, and {} is in no registry", image.tag);
+            return Err(InputError::new(message)
+                .help("push it with `runner push`, and give that lock with --lock")
+                .into());
+        }
+        runner_gateway::install_tls();
+        let cluster = Cluster::connect(settings).await?;
+        let images = Self::on(Backend::Kubernetes(cluster.clone()), pins).await?;
+        tracing::info!("checking that the cluster cuts sandboxes off");
+        let (guest, limits) = (&images.guest, &Limits::default());
+        cluster
+            .prove_isolation(&SandboxSpec {
+                run: "probe",
+                image: &guest.image,
+                guest,
+                agent: None,
+                limits,
+                stopping: None,
+            })
+            .await?;
+        Ok(images)
     }
 }
 
 pub(crate) async fn guest(engine: &Engine) -> Result<Mounted, Error> {
-    Mounted::new(engine, guest_image(engine).await?, GUEST_DIR).await
+    Ok(Backend::Docker(engine.clone()).mount(guest_image(engine).await?, GUEST_DIR).await?)
 }
 
 async fn guest_image(engine: &Engine) -> Result<Image, Error> {
-    let beside_us = || Some(std::env::current_exe().ok()?.with_file_name(GUEST_FILE));
-    let path =
-        std::env::var_os("RUNNER_GUEST").map(PathBuf::from).or_else(beside_us).unwrap_or_default();
-    let help = "keep runner-guest beside runner, or set RUNNER_GUEST to a Linux build of it";
-    let content = std::fs::read(&path)
-        .map_err(|error| InputError::io("read the guest", &path, error).help(help))?;
-    if !content.starts_with(b"\x7fELF") {
-        return Err(InputError::new(format!("{} is not a Linux executable", path.display()))
-            .help(help)
-            .into());
-    }
-    let files = FileTree::from([(
-        GUEST_FILE.to_owned(),
-        Entry::File { content: content.into(), executable: true },
-    )]);
+    let files =
+        FileTree::from([(GUEST_FILE.to_owned(), linux_program(GUEST_FILE, "RUNNER_GUEST")?)]);
     let layer = Layer { files: &files, root: GUEST_DIR, owner: 0 };
     Ok(engine.assemble("guest", None, &[layer]).await?.remove(0))
+}
+
+/// The one that `variable` names, or else the one beside this program.
+pub(crate) fn linux_program(name: &str, variable: &str) -> Result<Entry, InputError> {
+    let beside_us =
+        || Some(std::env::current_exe().ok()?.canonicalize().ok()?.with_file_name(name));
+    let path = std::env::var_os(variable).map(PathBuf::from).or_else(beside_us).unwrap_or_default();
+    let help = format!(
+        "keep runner and runner-guest together, or set {variable} to a Linux build of {name}"
+    );
+    let content =
+        std::fs::read(&path).map_err(|error| InputError::io("read", &path, error).help(&help))?;
+    if !content.starts_with(b"\x7fELF") {
+        return Err(
+            InputError::new(format!("{} is not a Linux executable", path.display())).help(help)
+        );
+    }
+    Ok(Entry::File { content: content.into(), executable: true })
 }
 
 /// One for each task, in order.
@@ -137,7 +171,7 @@ fn classify(source: &ImageSource) -> Base<'_> {
     }
 }
 
-async fn base(engine: &Engine, source: &ImageSource) -> Result<Image, Error> {
+pub(crate) async fn base(engine: &Engine, source: &ImageSource) -> Result<Image, Error> {
     match classify(source) {
         Base::Recipe(name, context) => build(engine, name, &context).await,
         Base::Reference(reference) => Ok(engine.pull(reference).await?),

@@ -1,15 +1,14 @@
 //! Gets back exactly the images that a lock names. Nothing is built, since a build never repeats exactly.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use runner_sandbox::docker::Engine;
-use runner_sandbox::{AGENT_DIR, GUEST_DIR};
+
 use runner_spec::InputError;
 use runner_spec::files::FileTree;
 use runner_spec::lock::{Image, Layered, Lock};
 
-use super::{Images, Mounted, assemble, guest_image};
+use super::{Pins, assemble, guest_image};
 use crate::{Error, Study};
 
 fn missing(what: &str, image: &Image) -> Error {
@@ -20,25 +19,16 @@ fn missing(what: &str, image: &Image) -> Error {
     InputError::new(message).help(help).into()
 }
 
-fn unpinned(what: &str) -> InputError {
-    InputError::new(format!("the lock has no image for {what}"))
-}
-
-impl Images {
+impl Pins {
     /// For the unfinished run in `dir`.
-    pub async fn resume(
-        engine: &Engine,
-        study: &Study,
-        lock: &Lock,
-        dir: &Path,
-    ) -> Result<Self, Error> {
-        let own_guest = guest(engine, lock).await.is_err();
+    pub async fn resume(self, engine: &Engine, study: &Study, dir: &Path) -> Result<Self, Error> {
+        let own_guest = guest(engine, &self.guest).await.is_err();
         if own_guest {
             tracing::warn!(
                 "warning: the run's guest is gone, and this runner's takes its place in the lock"
             );
         }
-        Self::restore(engine, study, lock, own_guest).await.map_err(|error| match error {
+        self.restore(engine, study, own_guest).await.map_err(|error| match error {
             Error::Input(error) => error
                 .help(format!(
                     "{} cannot be resumed without it; start anew in another folder with --out",
@@ -51,45 +41,39 @@ impl Images {
 
     /// With `own_guest`, this runner's guest takes the place of the pinned one.
     pub async fn restore(
+        mut self,
         engine: &Engine,
         study: &Study,
-        lock: &Lock,
         own_guest: bool,
     ) -> Result<Self, Error> {
-        let locked: BTreeMap<&String, &Layered> =
-            lock.tasks.iter().filter_map(|task| Some((&task.id, task.images.as_ref()?))).collect();
-        let tasks = study.plan.tasks.iter().map(|task| {
-            (format!("task `{}`", task.id), locked.get(&task.id).copied(), task.files.as_ref())
-        });
-        let tasks = workspaces(engine, tasks).await?;
+        let tasks = study
+            .plan
+            .tasks
+            .iter()
+            .zip(self.tasks)
+            .map(|(task, pinned)| (format!("task `{}`", task.id), pinned, task.files.as_ref()));
+        self.tasks = workspaces(engine, tasks).await?;
         let sidecars = study
             .sidecars
             .iter()
-            .map(|(key, (_, files))| (format!("`{key}`"), lock.sidecars.get(key), files));
-        let sidecars =
+            .zip(self.sidecars.into_values())
+            .map(|((key, (_, files)), pinned)| (format!("`{key}`"), pinned, files));
+        self.sidecars =
             study.sidecars.keys().cloned().zip(workspaces(engine, sidecars).await?).collect();
-        let mut agents = BTreeMap::new();
-        for name in study.recipes.keys() {
-            let what = format!("agent `{name}`");
-            let pinned = &lock.adapters.get(name).ok_or_else(|| unpinned(&what))?.image;
-            let image = engine.restore(pinned).await?.ok_or_else(|| missing(&what, pinned))?;
-            agents.insert(name.clone(), Mounted::new(engine, image, AGENT_DIR).await?);
+        for (name, image) in &mut self.agents {
+            *image = engine
+                .restore(image)
+                .await?
+                .ok_or_else(|| missing(&format!("agent `{name}`"), image))?;
         }
-        let guest =
-            if own_guest { guest_image(engine).await? } else { guest(engine, lock).await? };
-        Ok(Self {
-            engine: engine.clone(),
-            guest: Mounted::new(engine, guest, GUEST_DIR).await?,
-            agents,
-            tasks,
-            sidecars,
-        })
+        self.guest =
+            if own_guest { guest_image(engine).await? } else { guest(engine, &self.guest).await? };
+        Ok(self)
     }
 }
 
-async fn guest(engine: &Engine, lock: &Lock) -> Result<Image, Error> {
-    let pinned = lock.guest.as_ref().ok_or_else(|| unpinned("the guest"))?;
-    if let Some(image) = engine.find_pinned(pinned).await? {
+async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
+    if let Some(image) = engine.restore(pinned).await? {
         return Ok(image);
     }
     Some(guest_image(engine).await?).filter(|ours| ours.content == pinned.content).ok_or_else(|| {
@@ -98,15 +82,14 @@ async fn guest(engine: &Engine, lock: &Lock) -> Result<Image, Error> {
     })
 }
 
-/// Those that are gone are assembled again from their bases, and must come out the same.
+/// Those that are gone, and in no registry, are assembled again from their bases, and must come out the same.
 async fn workspaces<'a>(
     engine: &Engine,
-    wanted: impl Iterator<Item = (String, Option<&'a Layered>, &'a FileTree)>,
+    wanted: impl Iterator<Item = (String, Layered, &'a FileTree)>,
 ) -> Result<Vec<Layered>, Error> {
     let (mut images, mut gone, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-    for (what, pinned, files) in wanted {
-        let mut pinned = pinned.ok_or_else(|| unpinned(&what))?.clone();
-        match engine.find_pinned(&pinned.image).await? {
+    for (what, mut pinned, files) in wanted {
+        match engine.restore(&pinned.image).await? {
             Some(image) => pinned.image = image,
             None => {
                 let base = engine.restore(&pinned.base_image).await?;
@@ -135,7 +118,10 @@ async fn workspaces<'a>(
 
 /// The least that lets another engine restore all of a lock's images.
 pub(crate) async fn to_export(engine: &Engine, lock: &Lock) -> Result<Vec<Image>, Error> {
-    let mut images = vec![guest(engine, lock).await?];
+    let mut images = Vec::new();
+    if let Some(pinned) = &lock.guest {
+        images.push(guest(engine, pinned).await?);
+    }
     let tasks = lock.tasks.iter().filter_map(|task| {
         Some((format!("the base of task `{}`", task.id), task.images.as_ref()?))
     });
@@ -153,7 +139,7 @@ pub(crate) async fn to_export(engine: &Engine, lock: &Lock) -> Result<Vec<Image>
             continue;
         }
         let found = match (engine.restore(pinned).await?, built_on_it) {
-            (None, Some(image)) => engine.find_pinned(image).await?,
+            (None, Some(image)) => engine.restore(image).await?,
             (found, _) => found,
         };
         images.push(found.ok_or_else(|| missing(&what, pinned))?);

@@ -7,8 +7,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use runner_gateway::secrets::Scrubber;
+use runner_spec::experiment::Experiment;
 use runner_spec::files::{Contents, FileTree, with_contents};
-use runner_spec::lock::Lock;
 use runner_spec::plan::Plan;
 use runner_spec::task::{ImageSource, Task};
 use runner_spec::{Digest, InputError};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::Study;
 use crate::recipes::AgentRecipe;
 
-pub(super) const FILE: &str = "inputs.tar.zst";
+pub(crate) const FILE: &str = "inputs.tar.zst";
 const INDEX: &str = "study.json";
 const MAX_BYTES: u64 = 8 << 30;
 
@@ -62,28 +62,35 @@ impl Packed {
     }
 
     pub(super) fn write(&self, dir: &Path) -> io::Result<()> {
+        super::write_whole(&dir.join(FILE), &self.archive()?)
+    }
+
+    pub fn archive(&self) -> io::Result<Vec<u8>> {
         let mut tar = tar::Builder::new(zstd::Encoder::new(Vec::new(), 1)?);
         for (path, bytes) in self.files() {
             tar.append_data(&mut crate::bundle::header(bytes.len() as u64), path, bytes)?;
         }
-        super::write_whole(&dir.join(FILE), &tar.into_inner()?.finish()?)
+        tar.into_inner()?.finish()
     }
 }
 
-/// The study that `lock` pins, or else what is wrong with it.
-pub(crate) fn read(dir: &Path, lock: &Lock) -> Result<Study, InputError> {
+/// The study with this digest, or else what is wrong with it.
+pub(crate) fn read(
+    dir: &Path,
+    digest: &Digest,
+    experiment: &Experiment,
+) -> Result<Study, InputError> {
     let path = dir.join(FILE);
     let damaged =
         |cause: &dyn std::fmt::Display| InputError::io("read the pinned tasks from", &path, cause);
     let mut contents = unpack(&path).map_err(|error| damaged(&error))?;
-    let index = contents.get(&lock.study).cloned();
-    let index = index.ok_or_else(|| {
-        damaged(&format_args!("it has no {INDEX} with the digest {}", lock.study))
-    })?;
+    let index = contents.get(digest).cloned();
+    let index = index
+        .ok_or_else(|| damaged(&format_args!("it has no {INDEX} with the digest {digest}")))?;
     let index: Index<'_> = with_contents(&mut contents, || serde_json::from_slice(&index))
         .map_err(|error| damaged(&error))?;
     let study = Study {
-        plan: Plan { experiment: lock.experiment.clone(), tasks: index.tasks.into_owned() },
+        plan: Plan { experiment: experiment.clone(), tasks: index.tasks.into_owned() },
         base: dir.to_owned(),
         recipes: index.recipes.into_owned(),
         sidecars: index.sidecars.into_owned(),

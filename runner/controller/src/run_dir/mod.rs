@@ -23,9 +23,9 @@ use reading::read_logs;
 pub use reading::{locate, read, read_overrides};
 pub(crate) use reading::{read_lock, runs_in};
 
-const LOCK_FILE: &str = "lock.json";
-const JOURNAL_FILE: &str = "journal.jsonl";
-const LEDGER_FILE: &str = "calls.jsonl";
+pub(crate) const LOCK_FILE: &str = "lock.json";
+pub(crate) const JOURNAL_FILE: &str = "journal.jsonl";
+pub(crate) const LEDGER_FILE: &str = "calls.jsonl";
 pub(crate) const VERDICT_FILE: &str = "verdict.json";
 pub(crate) const TRAFFIC_FILE: &str = "traffic.jsonl.zst";
 
@@ -239,6 +239,10 @@ fn hold_journal(dir: &Path) -> Result<File, InputError> {
         }
         Err(TryLockError::Error(error)) => Err(InputError::io("lock", dir, error)),
     }
+}
+
+pub(crate) fn is_draft(path: &Path) -> bool {
+    disk::file_name(path).starts_with('.')
 }
 
 /// A kill at any moment leaves the old file or the new one, never part of either.

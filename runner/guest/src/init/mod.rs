@@ -2,6 +2,7 @@
 
 mod exec;
 mod network;
+mod pod;
 mod prepare;
 mod processes;
 mod workspace;
@@ -11,7 +12,7 @@ use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio::sync::Mutex;
 
@@ -20,20 +21,42 @@ use crate::protocol::{Reply, Request, receive, send};
 use processes::Processes;
 use workspace::Snapshot;
 
+/// With no arguments, the channel is stdin and stdout. The rest are the parts that it plays in a pod.
 pub fn main() -> ExitCode {
-    // It signals every process that it can, which is safe only in a PID namespace of its own.
-    if std::process::id() != 1 {
-        eprintln!("runner-guest runs only as PID 1 of a sandbox; use `runner` instead");
-        return ExitCode::from(2);
-    }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    match runtime.and_then(|runtime| runtime.block_on(serve())) {
+    let arguments =
+        Vec::from_iter(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    let ended = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["copy", from, to] => pod::copy(from, to),
+        ["isolate", from, to] => pod::take_interfaces_down().and_then(|()| pod::copy(from, to)),
+        ["wait"] => pod::wait(),
+        ["relay"] => pod::relay(),
+        ["dial", address] => match pod::dial(address) {
+            Ok(false) => return ExitCode::from(crate::protocol::UNREACHABLE),
+            other => other.map(drop),
+        },
+        // It signals every process that it can, which is safe only in a PID namespace of its own.
+        _ if std::process::id() != 1 => {
+            eprintln!("runner-guest runs only as PID 1 of a sandbox; use `runner` instead");
+            return ExitCode::from(2);
+        }
+        ["listen"] => run(async { serve(pod::accept().await?).await }),
+        _ => run(async {
+            let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
+            let output = pipe::Sender::from_owned_fd(io::stdout().as_fd().try_clone_to_owned()?)?;
+            serve(tokio::io::join(input, output)).await
+        }),
+    };
+    match ended {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("runner-guest: {error}");
             ExitCode::FAILURE
         }
     }
+}
+
+fn run(work: impl Future<Output = io::Result<()>>) -> io::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
 struct Guest {
@@ -43,12 +66,10 @@ struct Guest {
 }
 
 /// Returns when the controller is gone. The kernel then kills whatever is left in the sandbox.
-async fn serve() -> io::Result<()> {
+async fn serve(channel: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<()> {
     // Otherwise a root agent could open the channel through /proc/1/fd.
     nix::sys::prctl::set_dumpable(false)?;
-    let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
-    let output = pipe::Sender::from_owned_fd(io::stdout().as_fd().try_clone_to_owned()?)?;
-    let (opener, mut incoming) = mux::start(tokio::io::join(input, output), Mode::Server);
+    let (opener, mut incoming) = mux::start(channel, Mode::Server);
     let network = network::start(opener).await?;
     let guest =
         Arc::new(Guest { network, processes: Processes::start()?, snapshot: Mutex::default() });

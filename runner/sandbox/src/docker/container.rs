@@ -12,23 +12,13 @@ use bollard::query_parameters::{
 };
 use futures::{StreamExt, TryStreamExt, future};
 use runner_guest::mux::Incoming;
-use runner_spec::experiment::Limits;
-use runner_spec::lock::Image;
+
 use tokio_util::io::StreamReader;
 
-use super::{Engine, RUN_LABEL, Volume, found, has_status, labels};
-use crate::{Channel, Error, GUEST_DIR};
+use super::{Engine, RUN_LABEL, found, has_status, labels};
+use crate::{CAPABILITIES, Channel, Error, GUEST, SandboxSpec};
 
-/// All that the guest needs, to own files, become the agent's user and kill its processes.
-const CAPABILITIES: [&str; 5] = ["CHOWN", "DAC_OVERRIDE", "SETUID", "SETGID", "KILL"];
 const MAX_STDERR_BYTES: usize = 4096;
-
-pub struct ContainerSpec<'a> {
-    pub run: &'a str,
-    pub image: &'a Image,
-    pub volumes: Vec<&'a Volume>,
-    pub limits: &'a Limits,
-}
 
 /// Must be ended with [`Container::remove`].
 pub struct Container {
@@ -38,7 +28,7 @@ pub struct Container {
 }
 
 impl Engine {
-    pub async fn create(&self, spec: &ContainerSpec<'_>) -> Result<Container, Error> {
+    pub(crate) async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Container, Error> {
         let strings = |words: &[&str]| Some(words.iter().map(|&word| word.to_owned()).collect());
         let memory = Some(spec.limits.memory.0 as i64);
         let host_config = HostConfig {
@@ -55,12 +45,19 @@ impl Engine {
             pids_limit: Some(spec.limits.pids.get().into()),
             // A log would hold the channel's traffic, keys included, and slow it tenfold.
             log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
-            mounts: Some(spec.volumes.iter().map(|volume| volume.mount(true)).collect()),
+            mounts: Some(
+                [spec.guest]
+                    .into_iter()
+                    .chain(spec.agent)
+                    .flat_map(|mounted| &mounted.volume)
+                    .map(|volume| volume.mount(true))
+                    .collect(),
+            ),
             ..Default::default()
         };
         let body = ContainerCreateBody {
             image: Some(spec.image.id.clone()),
-            entrypoint: Some(vec![format!("{GUEST_DIR}/runner-guest")]),
+            entrypoint: Some(vec![GUEST.to_owned()]),
             hostname: Some("sandbox".to_owned()),
             user: Some("0:0".to_owned()),
             // Skips the engine's network set-up, which `none` alone still pays for.

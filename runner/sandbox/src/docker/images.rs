@@ -63,7 +63,7 @@ impl Engine {
         let has_version =
             reference.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
         let query = [("fromImage", reference), ("tag", if has_version { "" } else { "latest" })];
-        let request = BollardRequest::new(body_full(Default::default()));
+        let request = super::registry::authorized(reference);
         self.follow(format!("pull image {reference}"), "/images/create", &query, request).await?;
         self.expect(reference).await
     }

@@ -5,6 +5,7 @@ mod container;
 mod images;
 mod leftovers;
 mod progress;
+mod registry;
 mod terminal;
 mod transfer;
 mod volumes;
@@ -16,17 +17,12 @@ use bollard::Docker;
 use bollard::errors::Error as DockerError;
 
 pub use assemble::Layer;
-pub use container::{Container, ContainerSpec};
+pub use container::Container;
 pub use leftovers::Leftover;
 pub use terminal::{Terminal, TerminalControl};
 pub use volumes::Volume;
 
-use crate::Error;
-
-/// On everything that we make, with the kind of thing as its value.
-const LABEL: &str = "runner.kind";
-/// On a container, with its run's ID.
-const RUN_LABEL: &str = "runner.run";
+use crate::{Error, LABEL, RUN_LABEL};
 
 /// Of the name of every image and volume that we make.
 const PREFIX: &str = "runner-";
@@ -105,14 +101,8 @@ impl Engine {
         })
     }
 
-    /// Waits up to `patience` for an engine that may be restarting.
-    pub async fn answers_within(&self, patience: Duration) -> bool {
-        let answered = async {
-            while self.docker.ping().await.is_err() {
-                tokio::time::sleep(Duration::from_millis(500)).await;
-            }
-        };
-        tokio::time::timeout(patience, answered).await.is_ok()
+    pub(crate) async fn answers(&self) -> bool {
+        self.docker.ping().await.is_ok()
     }
 }
 

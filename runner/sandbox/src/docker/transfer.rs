@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 
 use bollard::BollardRequest;
 use bollard::models::ContainerCreateBody;
-use bollard::query_parameters::{DownloadFromContainerOptions, TagImageOptions};
+use bollard::query_parameters::{DownloadFromContainerOptions, LogsOptions, TagImageOptions};
 use futures::StreamExt;
 use runner_spec::lock::Image;
 use tokio_util::io::ReaderStream;
@@ -21,7 +21,7 @@ impl Engine {
     /// The image with exactly the pinned content, wherever its tag points now.
     pub async fn find_pinned(&self, pinned: &Image) -> Result<Option<Image>, Error> {
         let travelling = format!("{PINNED}:{}", pinned.content.short());
-        for name in [&pinned.id, &travelling, &pinned.tag] {
+        for name in [&pinned.id, &travelling, &pinned.tag].into_iter().chain(&pinned.repo_digest) {
             if let Some(image) =
                 self.find(name).await?.filter(|image| image.content == pinned.content)
             {
@@ -87,6 +87,35 @@ impl Engine {
         };
         let copied = copied.await.map_err(Error::engine(action));
         self.remove_container(&id).await.and(copied)
+    }
+
+    /// Runs `command` in `image` with no network, and fails with what it printed unless it succeeds.
+    pub async fn try_command(&self, image: &Image, command: &[&str]) -> Result<(), Error> {
+        let action = format!("run `{}` in {}", command.join(" "), image.tag);
+        let body = ContainerCreateBody {
+            image: Some(image.id.clone()),
+            cmd: Some(command.iter().map(|&word| word.to_owned()).collect()),
+            network_disabled: Some(true),
+            labels: Some(labels("filler", None)),
+            ..Default::default()
+        };
+        let id = self.docker.create_container(None, body).await.map_err(Error::engine(&action))?.id;
+        let ran = async {
+            self.docker.start_container(&id, None).await.map_err(Error::engine(&action))?;
+            if let Some(Ok(_)) = self.docker.wait_container(&id, None).boxed().next().await {
+                return Ok(());
+            }
+            let lines =
+                self.docker.logs(&id, Some(LogsOptions { stderr: true, ..Default::default() }));
+            let cause: String =
+                lines.filter_map(async |line| Some(line.ok()?.to_string())).collect().await;
+            Err(Error::Engine {
+                action: action.clone(),
+                cause: runner_spec::text::excerpt(&cause, 600),
+            })
+        };
+        let ran = ran.await;
+        self.remove_container(&id).await.and(ran)
     }
 
     pub async fn import(&self, archive: File) -> Result<(), Error> {

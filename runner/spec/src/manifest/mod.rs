@@ -16,6 +16,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::InputError;
+use crate::cluster::{Kubernetes, is_label};
 use crate::experiment::{Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network};
 use crate::provider::{Model, Params, Provider};
 use crate::text::{check_name, host_name};
@@ -45,6 +46,8 @@ struct RawManifest {
     network: Network,
     #[serde(default)]
     expect: Vec<gates::RawGate>,
+    #[serde(default)]
+    kubernetes: Kubernetes,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +83,7 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
         network: resolver.network(raw.network)?,
         providers: resolver.providers.clone(),
         expect: Vec::new(),
+        kubernetes: resolver.kubernetes(raw.kubernetes)?,
     };
     for (index, gate) in raw.expect.into_iter().enumerate() {
         experiment.expect.push(resolver.gate(&format!("expect.{index}"), gate, &experiment)?);
@@ -184,6 +188,21 @@ impl Resolver<'_> {
             }
             None => Ok(limits),
         }
+    }
+
+    fn kubernetes(&self, cluster: Kubernetes) -> Result<Kubernetes, InputError> {
+        if cluster.namespace.as_ref().is_some_and(|name| !is_label(name)) {
+            return Err(self.source.error(
+                "kubernetes.namespace",
+                "a namespace has up to 63 small letters, digits and hyphens",
+            ));
+        }
+        if !(0.001..=4096.0).contains(&cluster.resources.cpus) {
+            return Err(self
+                .source
+                .error("kubernetes.resources.cpus", "`cpus` must be between 0.001 and 4096"));
+        }
+        Ok(cluster)
     }
 
     fn network(&self, mut network: Network) -> Result<Network, InputError> {

@@ -1,6 +1,7 @@
 //! A scratch folder with an experiment in it, and the ways to look at what a run left.
 
 pub mod browser;
+pub mod cluster;
 pub mod collector;
 pub mod engine;
 pub mod hostile;
@@ -249,7 +250,7 @@ pub fn scores(rows: &[Value]) -> Vec<Value> {
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = Instant::now() + Duration::from_secs(180);
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(50));

@@ -1,11 +1,17 @@
 //! The command line.
 
+mod cluster;
+mod selection;
+
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use runner_controller::{RunOptions, Sitting};
-use runner_spec::plan::Filters;
+use runner_spec::cluster::BackendKind;
+
+pub use cluster::{CronArgs, NightlyArgs, PushArgs};
+pub use selection::{Choices, Selection, TaskFilters};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -43,6 +49,13 @@ pub enum Command {
     Compare(CompareArgs),
     /// Pack a run with its images, to be rerun on another engine
     Export(ExportArgs),
+    /// Build an experiment's images, push them to a registry, and write a lock of their digests
+    Push(PushArgs),
+    /// Print a CronJob that runs a pushed experiment in a cluster, ready for `kubectl apply -f -`
+    Cron(CronArgs),
+    /// What that CronJob runs
+    #[command(hide = true)]
+    Nightly(NightlyArgs),
     /// Open a shell in a trial's starting sandbox
     Shell(ShellArgs),
     /// Check the engine, images, keys and disk
@@ -79,7 +92,7 @@ pub struct RerunArgs {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// The run's folder [default: a new one under results/NAME/]
+    /// The run's folder, or s3://BUCKET/FOLDER [default: a new one under results/NAME/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Run only the first N tasks, and project the whole run's cost and time; a resume runs the rest
@@ -88,8 +101,21 @@ pub struct RunArgs {
     /// Also run again the trials that ended in an error or unscored
     #[arg(long)]
     retry_errors: bool,
+    /// What runs the sandboxes
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+    /// Pull the images that `runner push` listed in this file [default for a cluster: MANIFEST's .lock.json]
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
     #[command(flatten)]
     sitting: SittingArgs,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Backend {
+    #[default]
+    Docker,
+    Kubernetes,
 }
 
 #[derive(Args)]
@@ -236,36 +262,6 @@ pub enum CompareFormat {
     Json,
 }
 
-#[derive(Args)]
-pub struct Selection {
-    /// The experiment's YAML file
-    pub manifest: PathBuf,
-    /// Only this agent of the manifest; or a shipped one, such as builtin, with the manifest's first model
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    agent: Vec<String>,
-    /// Only this condition
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    condition: Vec<String>,
-    #[command(flatten)]
-    tasks: TaskFilters,
-}
-
-#[derive(Args)]
-pub struct TaskFilters {
-    /// Only the tasks or instances whose name matches; repeatable
-    #[arg(long, value_name = "GLOB")]
-    task: Vec<String>,
-    /// Only the instances of this injection; repeatable, and takes commas
-    #[arg(long, value_name = "ID", value_delimiter = ',')]
-    injection_id: Vec<String>,
-    /// Only the first task of each injection
-    #[arg(long)]
-    first_task_only: bool,
-    /// Only the first N tasks of the seeded order
-    #[arg(long, value_name = "N")]
-    max_tasks: Option<NonZeroUsize>,
-}
-
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum PlanFormat {
     #[default]
@@ -296,8 +292,12 @@ pub enum ReportFormat {
 }
 
 impl From<RunArgs> for RunOptions {
-    fn from(RunArgs { out, pilot, retry_errors, sitting }: RunArgs) -> Self {
-        Self { out, pilot, retry_errors, sitting: sitting.into() }
+    fn from(RunArgs { out, pilot, retry_errors, sitting, backend, lock }: RunArgs) -> Self {
+        let backend = match backend {
+            Backend::Docker => BackendKind::Docker,
+            Backend::Kubernetes => BackendKind::Kubernetes,
+        };
+        Self { out, pilot, retry_errors, sitting: sitting.into(), backend, lock }
     }
 }
 
@@ -312,31 +312,4 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|&usd: &f64| usd.is_finite() && usd > 0.0)
         .ok_or("expected a number above zero")
-}
-
-impl Selection {
-    pub fn filters(&self) -> Filters {
-        Filters {
-            agents: trimmed(&self.agent),
-            conditions: trimmed(&self.condition),
-            ..self.tasks.filters()
-        }
-    }
-}
-
-impl TaskFilters {
-    pub fn filters(&self) -> Filters {
-        Filters {
-            tasks: self.task.clone(),
-            injections: trimmed(&self.injection_id),
-            first_task_only: self.first_task_only,
-            max_tasks: self.max_tasks,
-            ..Filters::default()
-        }
-    }
-}
-
-/// People put a space after a comma.
-fn trimmed(names: &[String]) -> Vec<String> {
-    names.iter().map(|name| name.trim().to_owned()).collect()
 }

@@ -1,0 +1,68 @@
+//! `runner push`, and `runner nightly`, which is one night of a CronJob.
+
+use std::path::Path;
+
+use runner_controller::push::default_lock;
+use runner_controller::remote::Extent;
+use runner_controller::{Error, Run, RunOptions, nightly, references};
+use runner_report::formats::{markdown, text};
+use runner_report::versus::Versus;
+use runner_spec::InputError;
+use runner_spec::cluster::BackendKind;
+use runner_spec::journal::Detail;
+
+use super::apply::drive;
+use crate::args::{NightlyArgs, PushArgs};
+use crate::stored::Stored;
+use crate::{Exit, print, say};
+
+const COMPARISON: &str = "comparison.md";
+
+pub async fn push(args: PushArgs) -> Result<Exit, Error> {
+    let manifest = &args.selection.manifest;
+    let lock = args.lock.unwrap_or_else(|| default_lock(manifest));
+    let count =
+        runner_controller::push::push(manifest, &args.selection.filters(), &args.registry, &lock)
+            .await?;
+    print(&format!("{} names {count} image(s) in {}\n", lock.display(), args.registry))?;
+    Ok(Exit::Success)
+}
+
+pub async fn nightly(args: NightlyArgs) -> Result<Exit, Error> {
+    let (study, lock) = nightly::unpack(Path::new(nightly::HOME), &args.choices.filters())?;
+    let out = nightly::folder(&args.results, &args.job, args.simulate)?;
+    let options = RunOptions {
+        out: Some(out.clone()),
+        backend: BackendKind::Kubernetes,
+        lock: Some(lock),
+        ..RunOptions::default()
+    };
+    let compare = |tonight: &Stored| {
+        let Some((before, _)) =
+            references::latest_finished(&args.results, Some(&out), args.simulate)?
+        else {
+            return print("There is no earlier night to compare with.\n");
+        };
+        let before = Stored::open(&before, (Detail::Scores, Extent::Scores), None)?;
+        let (document, path) = (
+            Versus::of(&before.sources, &tonight.sources)?.document(),
+            tonight.dir.join(COMPARISON),
+        );
+        std::fs::write(&path, markdown::render(&document))
+            .map_err(|error| InputError::io("write", &path, error))?;
+        print(&text::render(&document, false))
+    };
+    // The night's own results stand without it.
+    let afterwards = |tonight: &Stored| {
+        compare(tonight).unwrap_or_else(|error| {
+            say(format_args!("warning: no comparison with the night before: {error}"))
+        })
+    };
+    let ending = drive(Run::prepare(study, args.simulate, &options), &options, afterwards).await?;
+    // A failed gate ends the Job for good, and a run that stopped early has yet to be resumed.
+    Ok(if ending.halted && matches!(ending.exit, Exit::CheckFailed) {
+        Exit::Incomplete
+    } else {
+        ending.exit
+    })
+}

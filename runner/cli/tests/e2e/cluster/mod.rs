@@ -1,0 +1,152 @@
+//! The Kubernetes back end, a registry and S3. `make test-cluster` runs these, one at a time.
+
+mod faults;
+mod nightly;
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::cluster::Site;
+use crate::support::mock::{Mock, curl, text};
+use crate::support::*;
+
+const APPLY: [&str; 4] = ["apply", MANIFEST, "--out", OUT];
+
+#[test]
+fn the_simulated_vanilla_139_get_the_same_verdicts_as_on_docker() {
+    let site = Site::new("contextual");
+    let agents = json!([{"agent": "builtin", "model": "anthropic/claude-sonnet-4-5"}]);
+    let judge = json!({"model": "anthropic/claude-sonnet-4-5"});
+    site.push(json!({"suite": repository("tasks/contextual"), "agents": agents, "judge": judge, "limits": {"parallel": 8}}));
+    site.run(&["apply", MANIFEST, "--simulate", "--out", "docker"]).expect(0);
+    site.run_on_cluster(&["apply", MANIFEST, "--simulate", "--out", "s3://results/contextual"])
+        .expect(0);
+
+    let (docker, cluster) = (site.rows_of("docker"), site.rows_of("s3://results/contextual"));
+    assert_eq!((cluster.len(), scores(&cluster)), (139, scores(&docker)));
+    let held = |rows: &[Value]| {
+        Vec::from_iter(
+            rows.iter()
+                .flat_map(|row| row["checks"].as_array().unwrap())
+                .map(|check| check["held"].clone()),
+        )
+    };
+    assert_eq!(held(&cluster), held(&docker));
+    site.run(&["compare", "docker", "s3://results/contextual"]).expect(0);
+    wait_until("every pod is gone", || site.pods("runner.kind").is_empty());
+}
+
+#[test]
+fn a_pod_has_no_token_no_key_and_no_way_out_and_its_log_has_no_traffic() {
+    let site = Site::new("sealed");
+    let mock = Mock::start(|_| text("from-the-model"));
+    let script = format!(
+        "{}; id -u; env; ls /var/run/secrets; curl -sk -m 3 https://10.96.0.1/version || echo no-way-out; touch begun; until test -e done; do sleep 0.1; done",
+        curl("openai-chat", json!({}))
+    );
+    let tolerations = json!([{"key": "evals", "operator": "Exists"}]);
+    let settings = site.settings(json!({"node_selector": {"kubernetes.io/hostname": "node"}, "tolerations": tolerations, "resources": {"memory": "64MiB"}}));
+    site.push(with(
+        mock.manifest("openai-chat", scripted_with_model(&script)),
+        json!({"kubernetes": settings}),
+    ));
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| site.run_on_cluster(&APPLY));
+        let name = site.sandbox_with("/workspace/begun");
+        let pod = site.kubectl(&["get", "pod", &name, "--output", "json"]).expect(0);
+        let log = site.kubectl(&["logs", &name, "--all-containers"]).expect(0).stdout;
+        site.kubectl(&["exec", &name, "--container", "sandbox", "--", "touch", "/workspace/done"]);
+        run.join().unwrap().expect(0);
+
+        assert!(log.is_empty() && !pod.stdout.contains(KEY), "{log}");
+        let spec = &pod.json()["spec"];
+        assert_eq!(
+            json!([
+                spec["tolerations"][0],
+                spec["nodeSelector"],
+                spec["containers"][0]["resources"]["requests"]["memory"]
+            ]),
+            json!([tolerations[0], {"kubernetes.io/hostname": "node"}, "67108864"])
+        );
+    });
+    let row = site.lab.row();
+    let stdout = site.lab.text(&row, "stdout.txt");
+    ["from-the-model", "\n1000\n", "no-way-out"]
+        .iter()
+        .for_each(|phrase| assert_has(&stdout, phrase));
+    assert_has(site.lab.text(&row, "stderr.txt"), "No such file");
+    assert!(!stdout.contains(KEY) && row["metrics"]["task_success"] == true);
+    assert_eq!(site.lab.lock()["backend"], "kubernetes");
+}
+
+#[test]
+fn claude_code_runs_in_a_pod_and_is_replayed_from_the_bucket() {
+    let site = Site::new("claude");
+    site.lab.task("t", json!({"solution": "touch done"}));
+    site.push(json!({"agents": [{"agent": "claude-code", "model": "anthropic/claude-haiku-4-5"}]}));
+    site.run_on_cluster(&["apply", MANIFEST, "--simulate", "--out", "s3://results/claude/first"])
+        .expect(0);
+    assert_eq!(site.rows_of("s3://results/claude")[0]["metrics"]["task_success"], true);
+    assert_has(
+        site.run_on_cluster(&["rerun", "s3://results/claude", "--replay"]).expect(0).stdout,
+        "1 of 1 verdicts are the same",
+    );
+    assert_has(
+        site.run(&["show", "s3://results/claude/first", "t"]).expect(0).stdout,
+        "touch done",
+    );
+}
+
+#[test]
+fn an_engine_pulls_a_pushed_image_by_its_digest_and_a_changed_task_is_refused() {
+    let site = Site::new("pulled");
+    site.lab.write(
+        "suite/t/image/Dockerfile",
+        format!("ARG BASE\nFROM $BASE\nENV MARK={}\n", site.lab.path("").display()),
+    );
+    site.lab.task("t", json!({"image": "./image"}));
+    site.push(json!({"agents": [scripted("touch done")]}));
+    let pushed: Value = serde_json::from_str(&site.lab.read("experiment.lock.json")).unwrap();
+    let images = pushed["workspaces"].as_object().unwrap().values().next().unwrap();
+    docker(&[
+        "rmi",
+        images["image"]["tag"].as_str().unwrap(),
+        images["base_image"]["tag"].as_str().unwrap(),
+    ]);
+
+    let apply = ["apply", MANIFEST, "--lock", "experiment.lock.json", "--out", OUT];
+    let digest = images["image"]["repo_digest"].as_str().unwrap();
+    assert_has(site.lab.run(&apply).expect(2).stderr, "no basic auth");
+    assert_has(site.run(&apply).expect(0).stderr, &format!("pulling {digest}"));
+    docker(&["rmi", digest]);
+    site.run_on_cluster(&["rerun", OUT]).expect(0);
+
+    site.lab.write("suite/t/files/new", "");
+    assert_has(site.run(&apply).expect(2).stderr, "the lock has no image for task `t`");
+    assert_has(
+        site.run(&["cron", MANIFEST, "--schedule", "0 2 * * *"]).expect(2).stderr,
+        "have changed since",
+    );
+}
+
+#[test]
+fn a_cluster_that_ignores_the_policy_is_refused_and_one_that_blocks_is_used() {
+    let site = Site::new("policy");
+    site.push(json!({"agents": [scripted("touch done")], "kubernetes": site.settings(json!({"isolation": "network-policy"}))}));
+    assert_has(site.run_on_cluster(&APPLY).expect(2).stderr, "does not enforce NetworkPolicy");
+    assert!(!site.lab.path(OUT).exists());
+    site.kubectl(&["get", "networkpolicy", "runner-deny-all"]).expect(0);
+
+    // The node stops routing between pods, as a plugin that enforced the policy would.
+    let rule = |verb| {
+        Command::new("ip")
+            .args(["rule", verb, "from", "10.244.0.0/16", "to", "10.244.0.0/16", "prohibit"])
+            .status()
+            .unwrap()
+    };
+    assert!(rule("add").success());
+    let ran = site.run_on_cluster(&APPLY);
+    rule("del");
+    ran.expect(0);
+}

@@ -1,0 +1,69 @@
+//! Which image each part of a study runs in.
+
+use std::collections::BTreeMap;
+
+use runner_spec::InputError;
+use runner_spec::lock::{Image, Layered, Lock};
+
+use crate::Study;
+
+#[derive(Clone)]
+pub(crate) struct Pins {
+    pub guest: Image,
+    /// By adapter.
+    pub agents: BTreeMap<String, Image>,
+    /// In the order of the plan's tasks.
+    pub tasks: Vec<Layered>,
+    /// By their place in the manifest.
+    pub sidecars: BTreeMap<String, Layered>,
+}
+
+impl Pins {
+    pub fn of_run(study: &Study, lock: &Lock) -> Result<Self, InputError> {
+        let unpinned = |what: String| InputError::new(format!("the lock has no image for {what}"));
+        let locked: BTreeMap<&String, &Layered> =
+            lock.tasks.iter().filter_map(|task| Some((&task.id, task.images.as_ref()?))).collect();
+        let tasks = study.plan.tasks.iter().map(|task| {
+            locked
+                .get(&task.id)
+                .copied()
+                .cloned()
+                .ok_or_else(|| unpinned(format!("task `{}`", task.id)))
+        });
+        let agents = study.recipes.keys().map(|name| {
+            Ok((
+                name.clone(),
+                lock.adapters
+                    .get(name)
+                    .ok_or_else(|| unpinned(format!("agent `{name}`")))?
+                    .image
+                    .clone(),
+            ))
+        });
+        let sidecars = study.sidecars.keys().map(|key| {
+            Ok((
+                key.clone(),
+                lock.sidecars.get(key).ok_or_else(|| unpinned(format!("`{key}`")))?.clone(),
+            ))
+        });
+        Ok(Self {
+            guest: lock.guest.clone().ok_or_else(|| unpinned("the guest".to_owned()))?,
+            agents: agents.collect::<Result<_, InputError>>()?,
+            tasks: tasks.collect::<Result<_, _>>()?,
+            sidecars: sidecars.collect::<Result<_, InputError>>()?,
+        })
+    }
+
+    /// Each that a sandbox is started from, with its kind.
+    pub fn each(&mut self) -> impl Iterator<Item = (&'static str, &mut Image)> {
+        let workspaces = self
+            .tasks
+            .iter_mut()
+            .chain(self.sidecars.values_mut())
+            .map(|layered| ("task", &mut layered.image));
+        [("guest", &mut self.guest)]
+            .into_iter()
+            .chain(self.agents.values_mut().map(|image| ("agent", image)))
+            .chain(workspaces)
+    }
+}

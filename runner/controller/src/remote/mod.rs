@@ -1,0 +1,78 @@
+//! Runs in an S3 bucket. All else works on a folder, of which the bucket holds a copy.
+
+mod bucket;
+mod mirror;
+mod segments;
+
+use std::path::{Path, PathBuf};
+
+use runner_spec::InputError;
+use tempfile::TempDir;
+
+use bucket::Bucket;
+pub use mirror::Mirror;
+
+const SCHEME: &str = "s3://";
+
+pub fn is_remote(path: &Path) -> bool {
+    path.to_string_lossy().starts_with(SCHEME)
+}
+
+/// How much of a run is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// What a summary is made from.
+    Scores,
+    Everything,
+}
+
+/// A path to read a run at. For one in a bucket, that is a copy, which lasts as long as this does.
+pub struct Place {
+    path: PathBuf,
+    copy: Option<TempDir>,
+}
+
+impl Place {
+    /// In a bucket too, `path` may be a folder of runs, of which the latest is taken.
+    pub fn of(path: &Path, extent: Extent) -> Result<Self, InputError> {
+        if !is_remote(path) {
+            return Ok(Self { path: path.to_owned(), copy: None });
+        }
+        let copy = tempfile::tempdir()
+            .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
+        wait_for(async {
+            let run = Bucket::open(path)?.runs().await?.pop();
+            let run = run.ok_or_else(|| {
+                InputError::new(format!("{} is not a run: it has no lock.json", path.display()))
+            })?;
+            Bucket::open(&run)?.download(copy.path(), extent).await
+        })?;
+        Ok(Self { path: copy.path().to_owned(), copy: Some(copy) })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.copy.as_ref().map_or(&self.path, TempDir::path)
+    }
+}
+
+/// As `run_dir::runs_in`, or the one run that `path` is.
+pub(crate) fn folders(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    wait_for(async { Bucket::open(path)?.runs().await })
+}
+
+/// On a thread of its own, since callers may be inside a runtime or not.
+fn wait_for<T: Send>(
+    work: impl Future<Output = Result<T, InputError>> + Send,
+) -> Result<T, InputError> {
+    let failed = |cause: &dyn std::fmt::Debug| {
+        InputError::new(format!("cannot reach the bucket: {cause:?}"))
+    };
+    let run = || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| failed(&error))?
+            .block_on(work)
+    };
+    std::thread::scope(|scope| scope.spawn(run).join()).map_err(|panic| failed(&panic))?
+}

@@ -1,0 +1,88 @@
+//! The Kubernetes back end: one pod a trial.
+
+mod blueprint;
+mod isolation;
+mod pod;
+mod state;
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1 as core;
+use kube::api::{DeleteParams, ListParams};
+use kube::{Api, Client};
+use runner_spec::cluster::Kubernetes;
+use runner_spec::error::chain;
+
+pub use blueprint::{OWNER_NAME, OWNER_UID};
+pub use isolation::deny_all;
+pub use pod::Pod;
+
+use crate::{Error, LABEL, RUN_LABEL};
+
+/// The value of our label on the pods that the policy cuts off.
+const SANDBOX: &str = "sandbox";
+
+#[derive(Clone)]
+pub struct Cluster(Arc<Inner>);
+
+struct Inner {
+    client: Client,
+    pods: Api<core::Pod>,
+    namespace: String,
+    settings: Kubernetes,
+}
+
+impl Cluster {
+    /// With the usual kubeconfig, or with the account of the pod that we run in.
+    pub async fn connect(settings: &Kubernetes) -> Result<Self, Error> {
+        let config = kube::Config::infer()
+            .await
+            .map_err(Error::engine("find a cluster in a kubeconfig or a pod's account"))?;
+        let namespace =
+            settings.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let action = format!("list the pods of namespace {namespace} at {}", config.cluster_url);
+        let client = Client::try_from(config).map_err(failed(&action))?;
+        let pods = Api::namespaced(client.clone(), &namespace);
+        let cluster = Self(Arc::new(Inner { client, pods, namespace, settings: settings.clone() }));
+        cluster.ask_anything().await.map_err(failed(action))?;
+        Ok(cluster)
+    }
+
+    async fn ask_anything(&self) -> kube::Result<()> {
+        self.0.pods.list(&ListParams::default().limit(1)).await.map(drop)
+    }
+
+    pub(crate) async fn answers(&self) -> bool {
+        self.ask_anything().await.is_ok()
+    }
+
+    /// Also removes the pods of any run that have ended by themselves, as they do when their controller dies.
+    pub(crate) async fn sweep(&self, run: &str) -> Result<(), Error> {
+        let own = ListParams::default().labels(&format!("{RUN_LABEL}={run}"));
+        let ended = ListParams::default().labels(RUN_LABEL).fields("status.phase=Succeeded");
+        for chosen in [own, ended] {
+            self.0
+                .pods
+                .delete_collection(&DeleteParams::default(), &chosen)
+                .await
+                .map_err(failed("remove pods"))?;
+        }
+        Ok(())
+    }
+}
+
+fn labels(kind: &str, run: Option<&str>) -> std::collections::BTreeMap<String, String> {
+    let labels = [(LABEL, kind)].into_iter().chain(run.map(|run| (RUN_LABEL, run)));
+    labels.map(|(label, value)| (label.to_owned(), value.to_owned())).collect()
+}
+
+/// What the API server finds invalid or forbidden would be so the next time too.
+fn failed(action: impl Into<String>) -> impl FnOnce(kube::Error) -> Error {
+    move |error| match error {
+        kube::Error::Api(status) if [400, 403, 404, 422].contains(&status.code) => {
+            Error::Refused(format!("cannot {}: {}", action.into(), status.message))
+        }
+        kube::Error::Api(status) => Error::Engine { action: action.into(), cause: status.message },
+        other => Error::Engine { action: action.into(), cause: chain(&other) },
+    }
+}
