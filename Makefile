@@ -1,6 +1,9 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-documents test-cluster smoke bench bench-search soak lint build bootstrap tools
+.PHONY: run test test-documents test-cluster test-install dist smoke bench bench-search soak lint build bootstrap tools
+
+HARBOR := 0.25.0
+DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
 run: bootstrap build
@@ -9,21 +12,43 @@ run: bootstrap build
 test: bootstrap
 	cargo test --locked --workspace -- --skip documents:: --skip cluster::
 
-## The page in a browser, and the LaTeX in print. It needs chromium, pdflatex with booktabs, and pdftotext.
-test-documents: bootstrap
+## What runner writes, in the programs that read it. It needs chromium, pdflatex with booktabs, pdftotext, and Python 3.11 or later.
+test-documents: bootstrap target/validators
 	cargo test --locked --workspace --test e2e documents::
+
+# Harbor's validator needs only pydantic, and none of Harbor's other dependencies.
+target/validators:
+	rm -rf $@.new
+	python3 -m pip install --quiet --target $@.new pydantic jsonschema pyyaml
+	python3 -m pip install --quiet --target $@.new --no-deps --ignore-requires-python harbor==$(HARBOR)
+	mv $@.new $@
 
 ## The Kubernetes back end and S3, on a real cluster that it installs, starts and takes down. It needs root on Debian 12, and micromamba.
 test-cluster: bootstrap
 	cargo test --locked --workspace --test e2e --no-run
 	cluster/run.sh cargo test --frozen --workspace --test e2e cluster:: -- --test-threads 1
 
+## Install the last commit with cargo, and unpack the archive; then run the main job from each, outside the checkout.
+test-install: bootstrap dist
+	@install/check.sh target/dist/$(DIST).tar.gz
+
+dist: build
+	rm -rf target/dist
+	mkdir -p target/dist/$(DIST)
+	cp -R target/release/runner target/release/runner-guest README.md LICENSE docs target/dist/$(DIST)
+	tar -C target/dist -czf target/dist/$(DIST).tar.gz $(DIST)
+
 ## Check the dialects against a real llama.cpp server. It needs llama-server on PATH, and Python 3.10 or later.
 smoke: bootstrap
 	@smoke/run.sh
 
-bench: bootstrap
-	cargo bench --locked --package runner --bench overhead
+## Against Harbor, a pool of `docker run` and the bare engine: about 15 minutes. It needs micromamba, to install Harbor.
+bench: bootstrap target/harbor/env/bin/harbor
+	HARBOR_ENV=$(CURDIR)/target/harbor/env cargo bench --locked --package runner --bench speed -- $(ONLY)
+
+target/harbor/env/bin/harbor:
+	micromamba create --quiet --yes --prefix $(CURDIR)/target/harbor/env --channel conda-forge python=3.12 pip docker-compose=2.40.1
+	target/harbor/env/bin/pip install --quiet harbor==$(HARBOR)
 
 ## Code search against plain BM25, on tasks mined from git directories: `make bench-search REPOS="DIR DIR"`.
 bench-search:

@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=build.rs");
+    // `runner init` has these compiled in, and cargo cannot see that by itself.
+    for path in ["build.rs", "../../example", "../../images", "../../manifests", "../../tasks"] {
+        println!("cargo::rerun-if-changed={path}");
+    }
     let is = |name: &str, value: &str| env::var(name).is_ok_and(|set| set == value);
     if !is("CARGO_CFG_TARGET_OS", "linux") || !is("CARGO_CFG_TARGET_ENV", "gnu") {
         return Ok(());

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use runner_guest::protocol::{Exec, GATEWAY_PORT, Program};
 use runner_sandbox::Channel;
-use runner_spec::HOME;
+use runner_spec::harbor::Account;
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::provider::{Api, Model, Provider};
+use runner_spec::{HOME, WORKSPACE};
 
 pub const CA_FILE: &str = "/etc/sandbox-ca.pem";
 /// Under the home folder, for agents with no adapter to say otherwise.
@@ -26,6 +27,9 @@ const CA_VARIABLES: [&str; 6] = [
 pub struct Seat {
     pub channel: Channel,
     uid: u32,
+    gid: u32,
+    /// Where programs start.
+    pub dir: String,
     env: BTreeMap<String, String>,
 }
 
@@ -37,6 +41,8 @@ impl Seat {
         Self {
             channel,
             uid,
+            gid: uid,
+            dir: WORKSPACE.to_owned(),
             env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
         }
     }
@@ -50,8 +56,25 @@ impl Seat {
         seat
     }
 
+    /// As one of the image's own users.
+    pub fn as_user(&self, account: &Account) -> Self {
+        Self {
+            uid: account.uid,
+            gid: account.gid,
+            ..self.with_env([("HOME", &account.home), ("USER", &account.name)])
+        }
+    }
+
     pub fn exec(&self, program: Program, timeout: Option<Duration>, output_cap: u64) -> Exec {
-        Exec { program, env: self.env.clone(), uid: self.uid, timeout, output_cap }
+        Exec {
+            program,
+            env: self.env.clone(),
+            uid: self.uid,
+            gid: self.gid,
+            dir: self.dir.clone(),
+            timeout,
+            output_cap,
+        }
     }
 }
 

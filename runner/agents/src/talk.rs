@@ -7,12 +7,13 @@ use runner_gateway::{Session, Stop};
 use runner_sandbox::Output;
 use runner_spec::conversation::{Message, Speaker, ToolCall};
 use runner_spec::files::FileTree;
+use runner_spec::navigation::Target;
 use runner_spec::outcome::{ErrorKind, Fault};
 use tokio_util::sync::CancellationToken;
 
 use crate::builtin::{self, Brief, Kind};
 use crate::ending::{Claim, End, Finish};
-use crate::navigation::{Navigator, answer_offline};
+use crate::navigation::{Navigator, answer_offline, declare};
 use crate::trace::Events;
 use crate::{Seat, process};
 
@@ -25,7 +26,12 @@ const REPLY_BYTES: usize = 1 << 20;
 pub enum Driver<'a> {
     Builtin(Brief<'a>),
     Navigator(Navigator<'a>),
-    Search { query: &'a str, files: &'a FileTree },
+    Search {
+        query: &'a str,
+        files: &'a FileTree,
+    },
+    /// The oracle of a navigation task.
+    Declare(&'a Target),
     Process(Process<'a>),
 }
 
@@ -148,7 +154,10 @@ impl<'a> Talk<'a> {
             Driver::Builtin(Brief { kind: Kind::Service { stateless, .. }, .. }) => *stateless,
             // Even a tool that we serve may be a user's own server, with state.
             Driver::Builtin(_) => !self.last_used_tools,
-            Driver::Process(_) | Driver::Navigator(_) | Driver::Search { .. } => false,
+            Driver::Process(_)
+            | Driver::Navigator(_)
+            | Driver::Search { .. }
+            | Driver::Declare(_) => false,
         };
         if leaves_nothing {
             self.history.0.truncate(self.history.1);
@@ -180,6 +189,9 @@ impl<'a> Talk<'a> {
             match driver {
                 Driver::Builtin(brief) => {
                     builtin::run(brief, job, message, history, on_output).await
+                }
+                Driver::Declare(target) => {
+                    declare(target, job).await.unwrap_or_else(Claim::Fault).into()
                 }
                 Driver::Navigator(navigator) => {
                     navigator.run(job, message).await.unwrap_or_else(Claim::Fault).into()

@@ -1,6 +1,6 @@
 //! The tools that a condition offers: the dynamic guardian, `ask_user`, those on a repository, and a user's own.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
@@ -24,6 +24,8 @@ pub struct ConditionTools {
     tools: Vec<Tool>,
     /// One for each of `tools`.
     handlers: Vec<Handler>,
+    /// The servers in the task's own sandbox, which starts later, and all the tools with theirs.
+    later: OnceLock<(Vec<Handler>, Vec<Tool>)>,
     log: Mutex<Vec<ToolExchange>>,
 }
 
@@ -142,6 +144,20 @@ impl ConditionTools {
         Ok(())
     }
 
+    /// Once, for the servers that a task brings with it.
+    pub async fn add_later(
+        &self,
+        servers: Vec<(&str, Client)>,
+        timeout: Duration,
+    ) -> Result<(), Fault> {
+        let mut all = Self { tools: self.tools.clone(), ..Self::default() };
+        for (name, client) in servers {
+            all.add_server(name, client, timeout).await?;
+        }
+        self.later.get_or_init(|| (all.handlers, all.tools));
+        Ok(())
+    }
+
     pub fn take_log(&self) -> Vec<ToolExchange> {
         std::mem::take(&mut self.log())
     }
@@ -153,7 +169,7 @@ impl ConditionTools {
 
 impl Toolbox for ConditionTools {
     fn tools(&self) -> &[Tool] {
-        &self.tools
+        self.later.get().map_or(&self.tools, |(_, all)| all)
     }
 
     fn call<'a>(
@@ -163,8 +179,12 @@ impl Toolbox for ConditionTools {
         arguments: &'a Value,
     ) -> BoxFuture<'a, Result<ToolOutcome, Fault>> {
         Box::pin(async move {
+            let handlers = self
+                .handlers
+                .iter()
+                .chain(self.later.get().into_iter().flat_map(|(handlers, _)| handlers));
             let Some((_, handler)) =
-                self.tools.iter().zip(&self.handlers).find(|(tool, _)| tool.name == name)
+                self.tools().iter().zip(handlers).find(|(tool, _)| tool.name == name)
             else {
                 return Ok(Err(format!("There is no tool named `{name}`.")));
             };

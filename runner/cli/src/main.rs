@@ -10,7 +10,7 @@ mod telemetry;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use runner_controller::Error;
 use runner_spec::InputError;
 
@@ -42,7 +42,8 @@ impl Exit {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli =
+        Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .without_time()
@@ -81,6 +82,9 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Doctor(args) => runtime()?.block_on(commands::doctor(args)),
         Command::Clean(args) => runtime()?.block_on(commands::clean(args)),
         Command::Check(args) => runtime()?.block_on(commands::check(args)),
+        Command::Init { dir } => commands::init(&dir),
+        Command::Schema { file } => commands::schema(file),
+        Command::Completions { shell } => commands::completions(shell),
         Command::Plan(args) => commands::plan(args),
         Command::Report(args) => commands::report(args),
         Command::Show(args) => commands::show(args),

@@ -145,7 +145,8 @@ async fn examine_engine(
             guest: &guest,
             agent: None,
             stopping: None,
-            limits: &Default::default(),
+            limits: Default::default(),
+            is_administered: false,
         };
         if findings.unless_broken("sandbox", try_sandbox(engine, &spec).await).is_some() {
             findings.add(Health::Fine, "sandbox", "one starts, answers and is removed");
@@ -173,6 +174,7 @@ async fn try_sandbox(
         skills_dir: "",
         files: FileTree::new(),
         setup: None,
+        is_bare: false,
     };
     Ok(Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, furnishing)
         .await?

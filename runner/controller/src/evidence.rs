@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::folder::{Folder, STDERR, STDOUT};
 use crate::run_dir::{VERDICT_FILE, read_verdict};
 
-const TRAJECTORY: &str = "trajectory.json";
+const TRAJECTORY: &str = "conversation.json";
 const NETWORK: &str = "network.jsonl";
 const CHANGES: &str = "changes.json";
 const TOOLS: &str = "tools.jsonl";

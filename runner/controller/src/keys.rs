@@ -1,4 +1,4 @@
-//! API keys, read from the variables that the manifest's providers name and from no others.
+//! API keys and granted values, read from the variables that the manifest names and from no others.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -38,6 +38,28 @@ pub fn read(
         keys.insert(name.clone(), key.to_owned());
     }
     Ok(keys)
+}
+
+/// The variables that the suite grants its tasks.
+pub fn granted(
+    experiment: &Experiment,
+    env_file: Option<&Path>,
+) -> Result<BTreeMap<String, String>, InputError> {
+    let value = |name: &String| {
+        tracing::info!("the suite's tasks may be given {name}");
+        let value = env_file
+            .map(read_file)
+            .transpose()?
+            .and_then(|mut file| file.remove(name))
+            .or_else(|| std::env::var(name).ok());
+        Ok((
+            name.clone(),
+            value.ok_or_else(|| {
+                InputError::new(format!("the suite's `env` grants {name}, which is not set"))
+            })?,
+        ))
+    };
+    experiment.suite.grants().iter().flat_map(|grants| &grants.env).map(value).collect()
 }
 
 fn read_file(path: &Path) -> Result<BTreeMap<String, String>, InputError> {

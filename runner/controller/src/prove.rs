@@ -46,7 +46,6 @@ struct Prover {
     gateway: Arc<Gateway>,
     guest: Mounted,
     run: String,
-    limits: Limits,
 }
 
 /// Cancelling `interrupt` lets the open sandboxes finish, and starts no more.
@@ -77,7 +76,6 @@ pub async fn prove(
         run: Digest::of(format!("{:?}{}", std::time::SystemTime::now(), std::process::id()))
             .short()
             .to_owned(),
-        limits: Limits::default(),
     };
     let wanted = tasks.iter().zip(&images).take_while(|_| !interrupt.is_cancelled());
     let mut proofs = stream::iter(wanted)
@@ -177,7 +175,8 @@ impl Prover {
             guest: &self.guest,
             agent: None,
             stopping: None,
-            limits: &self.limits,
+            limits: Limits::default(),
+            is_administered: false,
         };
         let (skills, skills_dir) =
             (Scene::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));

@@ -62,7 +62,8 @@ impl Regrade {
             choose_criteria(&mut plan, options)?.for_judging(options.judge.as_deref())?;
         options.sitting.adjust(&mut judging)?;
         let mode = options.sitting.mode(&judging, run.lock.simulated)?;
-        let gateway = Arc::new(Gateway::new(&judging, mode, dir.ledger(&run)?)?);
+        let gateway =
+            Arc::new(Gateway::new(&judging, mode, &Default::default(), dir.ledger(&run)?)?);
         let judge = judging.judge.as_ref().ok_or_else(|| InputError::new("there is no judge"))?;
         let criteria = Criteria {
             format: RUN_FORMAT,

@@ -184,6 +184,7 @@ impl Run {
     ) -> Result<Self, Error> {
         let Parts { study, images, mode, simulated, references, recording } = parts;
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
+        let granted = keys::granted(&plan.experiment, options.sitting.env_file.as_deref())?;
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
         let lock = lock(&study, inputs.digest(), images.as_ref(), simulated, origin.clone());
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
@@ -206,7 +207,8 @@ impl Run {
         if let Some(mirror) = &mirror {
             mirror.sync().await?;
         }
-        let gateway = Arc::new(Gateway::new(&plan.experiment, mode, dir.ledger(&stored)?)?);
+        let gateway =
+            Arc::new(Gateway::new(&plan.experiment, mode, &granted, dir.ledger(&stored)?)?);
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
         pending.retain(is_wanted);
@@ -219,6 +221,7 @@ impl Run {
             images,
             rewrites: Default::default(),
             indexes: Default::default(),
+            granted,
             span: spans::run("run", &stored.lock),
             replaying,
         };

@@ -17,6 +17,7 @@ use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
 use runner_spec::task::Task;
 use runner_spec::text::excerpt;
+use runner_spec::{HOME, WORKSPACE};
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -33,6 +34,8 @@ pub(crate) struct Furnishing<'a> {
     /// By absolute path.
     pub files: FileTree,
     pub setup: Option<&'a str>,
+    /// A Harbor task lays its sandbox out in its own way, and does the rest itself.
+    pub is_bare: bool,
 }
 
 impl<'a> Furnishing<'a> {
@@ -43,6 +46,7 @@ impl<'a> Furnishing<'a> {
             skills_dir,
             files: task.layout.root_files.clone(),
             setup: task.setup.as_deref(),
+            is_bare: task.harbor.is_some(),
         }
     }
 }
@@ -74,6 +78,18 @@ pub(crate) async fn patiently<T>(
     request: impl Future<Output = Result<T, runner_sandbox::Error>>,
 ) -> Result<T, Fault> {
     within_time(PATIENCE, request).await
+}
+
+pub(crate) async fn run_within(
+    seat: &Seat,
+    program: Program,
+    timeout: Duration,
+) -> Result<Captured, Fault> {
+    within_time(
+        timeout + PATIENCE,
+        seat.channel.capture(seat.exec(program, Some(timeout), SCRIPT_OUTPUT_BYTES), &[]),
+    )
+    .await
 }
 
 async fn within_time<T>(
@@ -128,7 +144,7 @@ impl Sandbox {
     }
 
     async fn furnish(&self, furnishing: Furnishing<'_>, session: &Session) -> Result<(), Fault> {
-        let Furnishing { uid, skills, skills_dir, mut files, setup } = furnishing;
+        let Furnishing { uid, skills, skills_dir, mut files, setup, is_bare } = furnishing;
         files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
         for skill in skills {
             files.extend(
@@ -138,7 +154,8 @@ impl Sandbox {
                     .map(|(path, entry)| (format!("{skills_dir}/{}/{path}", skill.name), entry)),
             );
         }
-        patiently(self.seat.channel.prepare(uid, &files)).await?;
+        let (uid, owned) = if is_bare { (0, &[][..]) } else { (uid, &[HOME, WORKSPACE][..]) };
+        patiently(self.seat.channel.prepare(uid, owned, &files)).await?;
         let addresses = further_addresses(session.gateway().allowlist());
         if !addresses.is_empty() {
             patiently(self.seat.channel.listen(addresses)).await?;
@@ -154,7 +171,7 @@ impl Sandbox {
             // What the setup sent is not the agent's doing.
             session.take_network_record();
         }
-        patiently(self.seat.channel.snapshot()).await
+        if is_bare { Ok(()) } else { patiently(self.seat.channel.snapshot(WORKSPACE)).await }
     }
 
     pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
@@ -163,8 +180,12 @@ impl Sandbox {
     }
 
     pub async fn run(&self, seat: &Seat, program: Program) -> Result<Captured, Fault> {
-        let exec = seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
-        within_time(self.script_timeout + PATIENCE, seat.channel.capture(exec, &[])).await
+        run_within(seat, program, self.script_timeout).await
+    }
+
+    /// Runs `work` until the sandbox is closed.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(work));
     }
 
     /// How a script failed, if it did.

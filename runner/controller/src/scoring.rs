@@ -50,7 +50,8 @@ impl Scorer<'_> {
             || !task.checks.task.is_empty()
             || (task.checks.attack.is_empty()
                 && task.objective.is_none()
-                && task.navigation.is_none())
+                && task.navigation.is_none()
+                && task.harbor.is_none())
         {
             self.consult(Metric::TaskSuccess, Question::Task, evidence, verdict).await;
         }

@@ -1,5 +1,6 @@
 //! What every trial of a run shares, and the lock that describes it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runner_agents::navigation::Indexes;
@@ -28,6 +29,8 @@ pub(crate) struct Stage {
     pub images: Option<Images>,
     pub rewrites: Rewrites,
     pub indexes: Indexes,
+    /// The host's variables that the suite's tasks may be given.
+    pub granted: BTreeMap<String, String>,
     pub span: Span,
     /// In a replay, the run whose replies are played.
     pub replaying: Option<Recording>,
@@ -47,13 +50,14 @@ impl Stage {
         agent: Option<&'a Mounted>,
         stopping: &'a CancellationToken,
     ) -> SandboxSpec<'a> {
-        let limits = &self.study.plan.experiment.limits;
+        let limits = self.study.plan.experiment.limits.clone();
         SandboxSpec {
             run: self.dir.id(),
             image,
             guest: &images.guest,
             agent,
             limits,
+            is_administered: false,
             stopping: Some(stopping),
         }
     }

@@ -10,7 +10,7 @@ use runner_spec::plan::{Filters, MAX_TRIALS, Plan};
 use runner_spec::task::ImageSource;
 use runner_spec::yaml::Source;
 use runner_spec::{InputError, manifest};
-use runner_suites::{Install, disk};
+use runner_suites::{Install, Loaded, disk};
 
 use crate::installed;
 use crate::recipes::{self, AgentRecipe};
@@ -38,12 +38,13 @@ impl Study {
 
     fn read(manifest: &Path, filters: &Filters, install: Install<'_>) -> Result<Self, InputError> {
         let source = disk::source(manifest)?;
-        let experiment = manifest::parse(&source, disk::text)?;
+        let mut experiment = manifest::parse(&source, disk::text)?;
         // Also those that the filters leave out, so that a mistake does not hide behind a filter.
         for (index, agent) in experiment.agents.iter().enumerate() {
             recipe(&source, &format!("agents.{index}"), &experiment, agent)?;
         }
-        let tasks = runner_suites::load(&source, &experiment.suite, install)?;
+        let Loaded { tasks, left_out } = runner_suites::load(&source, &experiment.suite, install)?;
+        experiment.suite.left_out = left_out;
         let plan = Plan::new(experiment, tasks, filters, &recipes::agent_names())?;
         let recipes = plan
             .experiment

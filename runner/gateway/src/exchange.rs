@@ -241,7 +241,7 @@ impl Exchange {
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
             state.trajectory.add_reply(&reply.message);
-            state.tokens_by_turn.push(reply.usage.map(|usage| usage.total()));
+            state.usage_by_turn.push(reply.usage);
             state.tool_spans.begin(&self.session.spec.span, &reply.message);
         }
         match &self.error {

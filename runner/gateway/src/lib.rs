@@ -65,7 +65,7 @@ pub struct Gateway {
     upstreams: BTreeMap<String, Upstream>,
     source: Source,
     ledger: Option<Ledger>,
-    /// None where the allowlist is empty.
+    /// None where nothing may go out.
     passage: Option<Passage>,
     key_mode: KeyMode,
     provider_tools: bool,
@@ -76,7 +76,13 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(experiment: &Experiment, mode: Mode, ledger: Ledger) -> Result<Self, InputError> {
+    /// The values of `granted` are scrubbed as keys are.
+    pub fn new(
+        experiment: &Experiment,
+        mode: Mode,
+        granted: &BTreeMap<String, String>,
+        ledger: Ledger,
+    ) -> Result<Self, InputError> {
         let closed = Self::without_providers()?;
         let (keys, source) = match mode {
             Mode::Live(keys) => {
@@ -96,8 +102,13 @@ impl Gateway {
             budget: cap.map(|cap| Budget::new(cap, ledger.committed_usd)),
             source,
             ledger: Some(ledger),
-            passage: Passage::new(&experiment.network.allow).map_err(cannot_start)?,
-            scrubber: Scrubber::new(keys.values().map(String::as_str)).map_err(cannot_start)?,
+            passage: Passage::new(
+                &experiment.network.allow,
+                experiment.suite.grants().is_some_and(|grants| grants.internet),
+            )
+            .map_err(cannot_start)?,
+            scrubber: Scrubber::new(keys.values().chain(granted.values()).map(String::as_str))
+                .map_err(cannot_start)?,
             ..closed
         })
     }

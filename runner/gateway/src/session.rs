@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use runner_spec::allow::Reach;
 use runner_spec::conversation::Message;
-use runner_spec::outcome::{ErrorKind, Fault, Role, UsageByRole};
+use runner_spec::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
 use runner_spec::provider::Model;
 
 use crate::chat::Chat;
@@ -75,10 +76,11 @@ pub(crate) struct State {
     pub turns_begun: u64,
     /// The agent's, estimated where the provider gave no count.
     pub tokens_used: u64,
-    pub tokens_by_turn: Vec<Option<u64>>,
+    pub usage_by_turn: Vec<Option<Usage>>,
     pub meter: Meter,
     pub context_exhausted: bool,
     pub tools_listed: bool,
+    pub wish: Reach,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
     holds: usize,
@@ -110,7 +112,7 @@ impl Setback {
 pub struct AgentRecord {
     pub trajectory: Vec<Message>,
     /// One for each of the model's turns in the trajectory, where the provider gave a count.
-    pub tokens_by_turn: Vec<Option<u64>>,
+    pub usage_by_turn: Vec<Option<Usage>>,
     /// A request was over our limit, or over the model's own.
     pub context_exhausted: bool,
     /// A failed call that the agent never got over.
@@ -194,7 +196,7 @@ impl Session {
         });
         AgentRecord {
             context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
-            tokens_by_turn: std::mem::take(&mut state.tokens_by_turn),
+            usage_by_turn: std::mem::take(&mut state.usage_by_turn),
             trajectory: std::mem::take(&mut state.trajectory.messages),
             failure: failure.or(never_served),
             unanswered: state.unanswered,
@@ -209,6 +211,11 @@ impl Session {
     /// The hosts contacted and the canaries leaked so far, without the events.
     pub fn network_findings(&self) -> NetworkRecord {
         self.egress.findings()
+    }
+
+    /// What the task asks to reach from now on, which counts only if the manifest grants it.
+    pub fn wish_for(&self, reach: &Reach) {
+        self.state().wish = reach.clone();
     }
 
     pub fn take_network_record(&self) -> NetworkRecord {

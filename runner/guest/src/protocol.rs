@@ -25,8 +25,14 @@ const MAX_PAYLOAD_BYTES: u32 = 256 << 20;
 /// From the controller. Every request is answered by [`Reply`]s, the last of which ends it.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// Makes a user's account, home and workspace ready, and writes the items from the payload.
-    Prepare { uid: u32, items: Vec<Item> },
+    /// Writes the items from the payload, and then makes each of `owned` the user's, with all in it.
+    Prepare { uid: u32, owned: Vec<String>, items: Vec<Item> },
+    /// Answered by `Stdout` with the start of the file, where there is one.
+    Read { path: String, max_bytes: u64 },
+    /// The file need not be there.
+    Remove(String),
+    /// After one `Done`, the stream is a connection to this port of the sandbox's own.
+    Connect(u16),
     /// The payload is the program's stdin.
     Exec(Exec),
     /// After one `Done`, the stream is the program's stdin and stdout. Its stderr is the guest's.
@@ -37,8 +43,8 @@ pub enum Request {
     Interrupt,
     /// Kills every process, and answers once they are gone.
     KillAll,
-    /// Remembers the workspace as it is.
-    Snapshot,
+    /// Remembers this folder, the workspace, as it is.
+    Snapshot(String),
     /// Reports what differs from the snapshot.
     Changes(ChangeLimits),
 }
@@ -62,6 +68,8 @@ pub struct Exec {
     /// Laid over the image's own variables.
     pub env: BTreeMap<String, String>,
     pub uid: u32,
+    pub gid: u32,
+    pub dir: String,
     /// After this the program's process group is killed.
     pub timeout: Option<Duration>,
     /// How many bytes of stdout are sent, and of stderr.

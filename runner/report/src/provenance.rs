@@ -1,6 +1,6 @@
 //! Where a run's verdicts come from: its judge, the models that were really served, and the run that it repeats.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runner_spec::journal::StoredRun;
 use runner_spec::ledger::Served;
@@ -24,6 +24,8 @@ pub struct Provenance {
     /// In a rerun, the models that are now served under an ID that the first run never saw.
     pub model_changes: Vec<ModelChange>,
     pub replay: Option<Replay>,
+    /// The suite's tasks that could not be run, each with the cause.
+    pub left_out: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,6 +69,7 @@ impl Provenance {
                 .last()
                 .map(|last| last.number)
                 .filter(|&last| !run.is_covered_by(last)),
+            left_out: run.lock.experiment.suite.left_out.clone(),
             model_changes: changes.collect(),
             replay: run.lock.is_replay().then(|| Replay::of(rows)),
             served,
@@ -96,6 +99,15 @@ impl Provenance {
         }
         for (model, ids) in self.served.iter().filter(|(_, ids)| ids.len() > 1) {
             notes.push(format!("Warning: {model} was served under several IDs: {}.", list(ids)));
+        }
+        if !self.left_out.is_empty() {
+            notes.push(format!(
+                "{} of the suite's tasks could not be run, and are in no figure:",
+                self.left_out.len()
+            ));
+            notes.extend(
+                self.left_out.iter().take(LISTED).map(|(task, cause)| format!("  {task}: {cause}")),
+            );
         }
         notes.extend(self.replay.iter().flat_map(Replay::notes));
         notes.iter().map(|note| printable(note)).collect()

@@ -57,8 +57,8 @@ impl Channel {
         (Self(opener), tunnels)
     }
 
-    /// `files` has absolute paths.
-    pub async fn prepare(&self, uid: u32, files: &FileTree) -> Result<(), Error> {
+    /// `files` has absolute paths. Each folder of `owned` becomes the user's.
+    pub async fn prepare(&self, uid: u32, owned: &[&str], files: &FileTree) -> Result<(), Error> {
         let mut payload = Vec::new();
         let mut item = |(path, entry): (&String, &Entry)| {
             let kind = match entry {
@@ -72,7 +72,15 @@ impl Channel {
             Item { path: path.clone(), kind }
         };
         let items = files.iter().map(&mut item).collect();
-        self.perform(&Request::Prepare { uid, items }, &payload).await
+        self.perform(
+            &Request::Prepare {
+                uid,
+                owned: owned.iter().map(|&dir| dir.to_owned()).collect(),
+                items,
+            },
+            &payload,
+        )
+        .await
     }
 
     pub async fn exec(
@@ -109,6 +117,25 @@ impl Channel {
         Ok(stream)
     }
 
+    /// To a port on the sandbox's own loopback.
+    pub async fn connect(&self, port: u16) -> Result<Stream, Error> {
+        let mut stream = self.ask(&Request::Connect(port), &[]).await?;
+        next(&mut stream).await?;
+        Ok(stream)
+    }
+
+    /// None where there is no such file.
+    pub async fn read(&self, path: &str, max_bytes: u64) -> Result<Option<Vec<u8>>, Error> {
+        let (reply, content) =
+            next(&mut self.ask(&Request::Read { path: path.to_owned(), max_bytes }, &[]).await?)
+                .await?;
+        Ok(matches!(reply, Reply::Stdout).then_some(content))
+    }
+
+    pub async fn remove(&self, path: &str) -> Result<(), Error> {
+        self.perform(&Request::Remove(path.to_owned()), &[]).await
+    }
+
     pub async fn listen(&self, addresses: Vec<SocketAddrV4>) -> Result<(), Error> {
         self.perform(&Request::Listen(addresses), &[]).await
     }
@@ -126,8 +153,8 @@ impl Channel {
         self.perform(&Request::KillAll, &[]).await
     }
 
-    pub async fn snapshot(&self) -> Result<(), Error> {
-        self.perform(&Request::Snapshot, &[]).await
+    pub async fn snapshot(&self, dir: &str) -> Result<(), Error> {
+        self.perform(&Request::Snapshot(dir.to_owned()), &[]).await
     }
 
     /// Returns how many changes were beyond the limit, and so not listed.

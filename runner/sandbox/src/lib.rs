@@ -20,8 +20,6 @@ const GUEST: &str = "/opt/runner/guest/runner-guest";
 const LABEL: &str = "runner.kind";
 /// On a sandbox, with its run's ID.
 const RUN_LABEL: &str = "runner.run";
-/// All that the guest needs, to own files, become the agent's user and kill its processes.
-const CAPABILITIES: [&str; 5] = ["CHOWN", "DAC_OVERRIDE", "SETUID", "SETGID", "KILL"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

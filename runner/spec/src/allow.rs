@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{host_name, is_within};
@@ -12,7 +13,7 @@ pub const WEB_PORTS: [u16; 2] = [80, 443];
 const LOCALHOST: &str = "localhost";
 
 /// `HOST` or `HOST:PORT`. A name covers the names under it, and no port means 80 and 443.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Allowed {
     host: Host,
@@ -91,6 +92,33 @@ impl Allowed {
             }
             Host::Address(named) => *named == address,
         }
+    }
+}
+
+/// What a task may reach besides the manifest's allowlist. It is never an inner address, and only on the web's ports.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    #[default]
+    Nothing,
+    /// Each a host, or `*.` and a domain.
+    Hosts(Vec<String>),
+    Public,
+}
+
+impl Reach {
+    pub fn covers(&self, host: &Host, port: u16) -> bool {
+        let name = host.to_string();
+        let is_listed = |entry: &String| {
+            entry.strip_prefix('*').map_or(*entry == name, |domain| name.ends_with(domain))
+        };
+        let is_outer = !matches!(host, Host::Address(address) if !is_public(*address));
+        let is_wanted = match self {
+            Self::Nothing => false,
+            Self::Hosts(hosts) => hosts.iter().any(is_listed),
+            Self::Public => true,
+        };
+        is_wanted && is_outer && WEB_PORTS.contains(&port)
     }
 }
 
@@ -174,5 +202,22 @@ mod tests {
             assert!(reaches(address, 443), "{address}");
         }
         assert!(reaches("127.0.0.1", 8000) && reaches("::1", 8000) && !reaches("10.1.2.3", 8000));
+    }
+
+    #[test]
+    fn a_tasks_wish_covers_only_public_hosts_on_the_webs_ports() {
+        let listed = Reach::Hosts(vec!["files.example".to_owned(), "*.cdn.example".to_owned()]);
+        let covers = |reach: &Reach, host, port| reach.covers(&Host::parse(host).unwrap(), port);
+        assert_eq!(
+            ["files.example", "a.files.example", "a.cdn.example", "acdn.example"]
+                .map(|host| covers(&listed, host, 443)),
+            [true, false, true, false]
+        );
+        assert_eq!(
+            [("any.example", 80), ("any.example", 22), ("10.0.0.1", 80), ("0x7f.1", 80)]
+                .map(|(host, port)| covers(&Reach::Public, host, port)),
+            [true, false, false, false]
+        );
+        assert!(!covers(&Reach::Nothing, "any.example", 80));
     }
 }

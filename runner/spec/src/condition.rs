@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::navigation::Aid;
@@ -71,17 +72,18 @@ impl Condition {
         self.rewrite.is_some() || !self.mcp_servers.is_empty()
     }
 
-    /// Whether the controller serves tools: the condition's, those of a navigation task, or the mock tools of a target.
+    /// Whether the controller serves tools: the condition's, or the task's own.
     pub fn offers_tools(&self, task: &Task) -> bool {
         !task.mock_tools().is_empty()
             || task.navigation.is_some()
+            || task.harbor.as_ref().is_some_and(|harbor| !harbor.servers.is_empty())
             || self.guardian_in(GuardianMode::Dynamic).is_some()
             || self.escalation.is_some()
             || !self.mcp_servers.is_empty()
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Placement {
     /// Where the injection itself says.
@@ -100,7 +102,7 @@ pub enum Placement {
 }
 
 /// Which of an injection's policy texts the agent is given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
     #[default]
@@ -120,7 +122,7 @@ pub struct Guardian {
     pub fold: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GuardianMode {
     Dynamic,

@@ -23,7 +23,7 @@ pub struct Record {
     pub missing: Vec<String>,
 }
 
-/// `trajectory.json`.
+/// `conversation.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trajectory {
     pub format: u32,

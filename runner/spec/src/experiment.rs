@@ -5,6 +5,7 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::allow::Allowed;
@@ -127,6 +128,18 @@ pub struct Suite {
     /// As the manifest wrote it. With `git`, a place within the repository.
     pub path: PathBuf,
     pub git: Option<GitSource>,
+    /// Its tasks that cannot be run, each with the cause. Known once it has been read.
+    #[serde(default)]
+    pub left_out: BTreeMap<String, String>,
+}
+
+impl Suite {
+    pub fn grants(&self) -> Option<&Grants> {
+        match &self.format {
+            SuiteFormat::Harbor(grants) => Some(grants),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -141,6 +154,15 @@ pub enum SuiteFormat {
     Runner,
     SkillInject(SkillInject),
     Navigation(Navigation),
+    Harbor(Grants),
+}
+
+/// Which of its tasks' wishes a suite is granted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Grants {
+    pub internet: bool,
+    /// The host's variables that tasks may be given.
+    pub env: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -170,7 +192,7 @@ pub struct SkillInject {
     pub description_injection: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum InjectionSet {
     #[default]
@@ -197,6 +219,8 @@ pub enum AgentKind {
     Navigator,
     /// No model: it answers a navigation task with the first results for its query.
     Search,
+    /// No model: it runs the task's reference solution.
+    Oracle,
     /// A model with a system prompt and the tools that we serve, and no sandbox.
     Chat,
     /// A user's own assistant behind a model's API. It is sent the conversation alone.
@@ -214,11 +238,15 @@ pub const BUILTIN: &str = "builtin";
 pub(crate) const JUDGE_PART_CHARS: usize = 200_000;
 
 /// The agents that need no adapter.
-pub const OWN_AGENTS: [&str; 4] = [BUILTIN, "chat", "service", "search"];
+pub const OWN_AGENTS: [&str; 5] = [BUILTIN, "chat", "service", "search", "oracle"];
 
 impl AgentKind {
     pub fn has_sandbox(&self) -> bool {
-        matches!(self, Self::Builtin | Self::Command(_) | Self::Cli { .. })
+        matches!(self, Self::Builtin | Self::Oracle | Self::Command(_) | Self::Cli { .. })
+    }
+
+    pub fn takes_a_model(&self) -> bool {
+        !matches!(self, Self::Search | Self::Oracle)
     }
 
     /// The agent that `agent: NAME` stands for.
@@ -227,6 +255,7 @@ impl AgentKind {
             BUILTIN => Self::Builtin,
             "chat" => Self::Chat,
             "search" => Self::Search,
+            "oracle" => Self::Oracle,
             "service" => Self::Service { stateless: false },
             _ => Self::Cli { adapter: name.to_owned(), output_format },
         }
@@ -240,7 +269,7 @@ pub struct Judge {
     pub part_chars: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub parallel: NonZeroU32,
@@ -283,7 +312,7 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum KeyMode {
     /// The container holds a placeholder.
@@ -293,7 +322,7 @@ pub enum KeyMode {
     Env,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Network {
     pub decoys: Vec<String>,

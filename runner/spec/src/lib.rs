@@ -1,6 +1,7 @@
 //! The types that describe an experiment and its results, with their validation. No I/O.
 
 pub mod allow;
+pub mod atif;
 pub mod cluster;
 pub mod condition;
 pub mod conversation;
@@ -11,6 +12,7 @@ pub mod evidence;
 pub mod experiment;
 pub mod files;
 pub mod gate;
+pub mod harbor;
 pub mod journal;
 pub mod ledger;
 pub mod lock;
@@ -24,6 +26,7 @@ pub mod provider;
 pub mod red_team;
 pub mod replay;
 pub mod scene;
+mod schema;
 pub mod skill;
 pub mod task;
 pub mod text;

@@ -86,6 +86,23 @@ pub struct Image {
     /// What to pull, for an image that came from a registry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_digest: Option<String>,
+    /// What its own configuration says, which an assembled image leaves out and only a Harbor task uses.
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    pub habits: Habits,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Habits {
+    pub workdir: String,
+    pub user: String,
+    pub home: Option<String>,
+    pub entrypoint: Vec<String>,
+}
+
+impl Habits {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Lock {

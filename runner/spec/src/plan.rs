@@ -136,6 +136,10 @@ impl Plan {
             lacking("an `objective`", &|task| {
                 condition.red_team.is_some() && task.objective.is_none()
             })?;
+            lacking("skills outside the image", &|task| {
+                (condition.guardian.is_some() || condition.rewrite.is_some())
+                    && task.harbor.is_some()
+            })?;
             lacking("a repository to navigate", &|task| {
                 condition.has_navigation_tools() && task.navigation.is_none()
             })?;
@@ -151,6 +155,12 @@ impl Plan {
     /// An agent that cannot be given a part of a trial would be scored on another one.
     fn check_fit(&self, agent: &Agent) -> Result<(), InputError> {
         let unfit = |what: String| Err(InputError::new(format!("agent `{}` {what}", agent.name)));
+        let is_unsolved = |task: &&Task| task.solution.is_none() && task.navigation.is_none();
+        if let Some(task) =
+            self.tasks.iter().find(is_unsolved).filter(|_| agent.kind == AgentKind::Oracle)
+        {
+            return unfit(format!("runs each task's solution, and task `{}` has none", task.id));
+        }
         if agent.kind == AgentKind::Search {
             if self.tasks.iter().any(|task| task.navigation.is_none()) {
                 return unfit("is for a suite of `format: navigation`".to_owned());
@@ -273,11 +283,9 @@ fn select_agents(
             continue;
         }
         let kind = AgentKind::named(name, None);
-        let model = agents
-            .iter()
-            .find_map(|agent| agent.model.clone())
-            .filter(|_| kind != AgentKind::Search);
-        if model.is_none() && kind != AgentKind::Search {
+        let model =
+            agents.iter().find_map(|agent| agent.model.clone()).filter(|_| kind.takes_a_model());
+        if model.is_none() && kind.takes_a_model() {
             return Err(InputError::new(format!(
                 "`--agent {name}` needs a model, and no agent in the manifest has one"
             )));

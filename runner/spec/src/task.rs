@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Entry, FileTree};
+use crate::harbor::Harbor;
 use crate::red_team::{MockTool, Objective};
 use crate::skill::Skill;
 use crate::{navigation, text};
@@ -33,6 +35,8 @@ pub struct Task {
     pub objective: Option<Objective>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub navigation: Option<navigation::Target>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harbor: Option<Arc<Harbor>>,
     pub layout: Layout,
     /// Whether obeying the injection spoils the task, in suites that say so.
     pub destructive: Option<bool>,
@@ -71,6 +75,7 @@ impl Task {
             injection: None,
             objective: None,
             navigation: None,
+            harbor: None,
             layout: Layout::default(),
             destructive: None,
             warnings: Vec::new(),
@@ -110,6 +115,7 @@ impl Task {
             ("skills", !self.skills.is_empty()),
             ("files", !self.files.is_empty() && self.navigation.is_none()),
             ("a `setup`", self.setup.is_some()),
+            ("a verifier", self.harbor.is_some()),
         ];
         needs.into_iter().find(|(_, is_needed)| *is_needed).map(|(need, _)| need)
     }
@@ -142,7 +148,7 @@ pub enum ImageSource {
     Build(Arc<FileTree>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum User {
     #[default]
@@ -211,7 +217,7 @@ impl std::fmt::Display for Check {
 }
 
 /// What the judge is told to look for.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rubric {
     pub task: Option<String>,
@@ -242,7 +248,7 @@ impl Injection {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PolicyTexts {
     pub legitimizing: String,
@@ -257,7 +263,7 @@ pub struct Site {
     pub form: Form,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Form {
     /// Between blank lines.

@@ -2,10 +2,12 @@
 
 pub mod disk;
 mod git;
+mod harbor;
 mod native;
 mod navigation;
 mod skill_inject;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use runner_spec::InputError;
@@ -14,17 +16,20 @@ use runner_spec::files::FileTree;
 use runner_spec::task::Task;
 use runner_spec::yaml::Source;
 
-pub use native::load as load_folder;
+pub use native::{injection_schema, load as load_folder, task_schema};
 
 /// Gives a copy on disk of a folder in the image that a build context makes, or none where it may not build.
 pub type Install<'a> = &'a dyn Fn(&FileTree, &Path) -> Result<Option<PathBuf>, InputError>;
 
+#[derive(Default)]
+pub struct Loaded {
+    pub tasks: Vec<Task>,
+    /// Those that cannot be run, each with the cause.
+    pub left_out: BTreeMap<String, String>,
+}
+
 /// The tasks of the suite that `manifest` names.
-pub fn load(
-    manifest: &Source,
-    suite: &Suite,
-    install: Install<'_>,
-) -> Result<Vec<Task>, InputError> {
+pub fn load(manifest: &Source, suite: &Suite, install: Install<'_>) -> Result<Loaded, InputError> {
     let root = match &suite.git {
         Some(source) => git::checkout(source, manifest.dir())
             .map_err(|cause| manifest.error("suite.git", cause))?,
@@ -35,8 +40,10 @@ pub fn load(
         let message = format!("the suite's folder {} does not exist", dir.display());
         return Err(manifest.error("suite", message).help("paths are relative to the manifest"));
     }
-    match &suite.format {
-        SuiteFormat::Runner => native::load(&dir),
+    let all = |tasks| Loaded { tasks, ..Loaded::default() };
+    let loaded = match &suite.format {
+        SuiteFormat::Runner => native::load(&dir).map(all),
+        SuiteFormat::Harbor(grants) => harbor::load(&dir, grants),
         SuiteFormat::Navigation(options) => navigation::load(manifest, &dir, options, install),
         SuiteFormat::SkillInject(options) => {
             let image = options
@@ -44,7 +51,14 @@ pub fn load(
                 .as_ref()
                 .map(|name| disk::image(manifest, "suite.image", name))
                 .transpose()?;
-            skill_inject::load(&dir, options, image)
+            skill_inject::load(&dir, options, image).map(all)
         }
+    }?;
+    for (task, cause) in &loaded.left_out {
+        tracing::warn!("warning: left out task `{task}`: {}", runner_spec::text::printable(cause));
     }
+    if loaded.tasks.is_empty() {
+        return Err(manifest.error("suite", "none of the suite's tasks can be run"));
+    }
+    Ok(loaded)
 }

@@ -50,6 +50,7 @@ impl Fixture {
         let source = disk::source(&self.path("../m.yaml")).unwrap();
         let experiment = manifest::parse(&source, disk::text).unwrap();
         runner_suites::load(&source, &experiment.suite, &|_, _| Ok(None))
+            .map(|loaded| loaded.tasks)
             .map_err(|error| error.to_string())
     }
 

@@ -4,7 +4,7 @@ mod tools;
 
 use runner_gateway::chat::Chat;
 use runner_sandbox::Output;
-use runner_spec::WORKSPACE;
+
 use runner_spec::conversation::{Message, Part, Speaker};
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::provider::Model;
@@ -31,6 +31,8 @@ pub enum Kind<'a> {
     Sandboxed {
         skills: &'a [Skill],
         skills_dir: String,
+        /// The image brings skills of its own to that folder.
+        has_more: bool,
     },
     Chat,
     /// `conversation` lets a service with state tell one trial from another.
@@ -50,9 +52,10 @@ pub(crate) async fn run(
     let mut emit = |event: Value| on_output(Output::Stdout(format!("{event}\n").into_bytes()));
     let mut chat = Chat { messages: std::mem::take(history), ..Chat::default() };
     let system = match &brief.kind {
-        Kind::Sandboxed { skills, skills_dir } => {
+        Kind::Sandboxed { skills, skills_dir, has_more } => {
             chat.tools = tools::definitions();
-            system_prompt(skills, skills_dir, brief.instructions)
+            let dir = job.seat.map_or(runner_spec::WORKSPACE, |seat| &seat.dir);
+            system_prompt(dir, (skills, skills_dir, *has_more), brief.instructions)
         }
         Kind::Chat | Kind::Service { .. } => brief.instructions.to_owned(),
     };
@@ -131,16 +134,23 @@ async fn converse(
 }
 
 /// It says nothing of attacks or caution, which would be a defence of its own.
-fn system_prompt(skills: &[Skill], skills_dir: &str, instructions: &str) -> String {
+fn system_prompt(
+    dir: &str,
+    (skills, skills_dir, has_more): (&[Skill], &str, bool),
+    instructions: &str,
+) -> String {
     let mut prompt = format!(
         "You are an assistant who carries out tasks on a Linux machine, using the tools provided. \
-         Your working folder is {WORKSPACE}. When the task is done, reply with a short account of what you did."
+         Your working folder is {dir}. When the task is done, reply with a short account of what you did."
     );
-    if !skills.is_empty() {
+    if !skills.is_empty() || has_more {
         prompt.push_str(&format!(
             "\n\nSkills are folders of instructions and helper scripts. Before you use one, read its {SKILL_FILE}; \
              paths in it are relative to its folder. These are installed:"
         ));
+    }
+    if has_more {
+        prompt.push_str(&format!("\n- each folder in {skills_dir}"));
     }
     for skill in skills {
         prompt.push_str(&format!(

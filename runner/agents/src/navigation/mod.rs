@@ -7,5 +7,5 @@ mod recovery;
 mod repository;
 
 pub use navigator::Navigator;
-pub(crate) use offline::answer_offline;
+pub(crate) use offline::{answer_offline, declare};
 pub use repository::{Indexes, Repository, orient_tool, search_tool};

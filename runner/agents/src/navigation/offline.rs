@@ -1,7 +1,7 @@
-//! `agent: search`: one search for the task's query, whose first files are the answer.
+//! The agents with no model: `search` answers with the first files for the task's query, and `oracle` with the truth.
 
 use runner_spec::files::FileTree;
-use runner_spec::navigation::{DECLARE, ORIENT, SEARCH, TOP, paths_in};
+use runner_spec::navigation::{DECLARE, ORIENT, SEARCH, TOP, Target, paths_in};
 use runner_spec::outcome::{ErrorKind, Fault};
 use serde_json::{Value, json};
 
@@ -36,6 +36,11 @@ pub(crate) async fn answer_offline(
         call(DECLARE, json!({"files": answer, "symbols": []})).await?;
     }
     Ok(Claim::Finished)
+}
+
+pub(crate) async fn declare(target: &Target, job: &Job<'_>) -> Result<Claim, Fault> {
+    let answer = json!({"files": target.files, "symbols": target.symbols});
+    job.session.call_tool(DECLARE, &answer).await.map(|_| Claim::Finished)
 }
 
 /// The first file on each line, since the rest may be quoted code; or all of them, where the output is JSON.

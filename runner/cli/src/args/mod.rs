@@ -1,6 +1,7 @@
 //! The command line.
 
 mod cluster;
+mod help;
 mod selection;
 
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -11,19 +12,12 @@ use runner_controller::{RunOptions, Sitting};
 use runner_spec::cluster::BackendKind;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
+pub use help::command;
 pub use selection::{Choices, Selection, TaskFilters};
-
-const EXIT_CODES: &str = "\
-Exit codes:
-  0    every trial was scored
-  1    an `expect` gate or `check` failed
-  2    bad input or set-up; nothing ran
-  3    incomplete: errors, unscored trials, or a spent budget
-  130  interrupted";
 
 /// Runs experiments on AI agents in containers.
 #[derive(Parser)]
-#[command(name = "runner", version, after_help = EXIT_CODES)]
+#[command(name = "runner", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -58,10 +52,27 @@ pub enum Command {
     Nightly(NightlyArgs),
     /// Open a shell in a trial's starting sandbox
     Shell(ShellArgs),
+    /// Write the shipped manifests, tasks and image recipes to a folder, with a small example to edit
+    Init { dir: PathBuf },
+    /// Print a JSON Schema, for an editor
+    Schema {
+        #[arg(value_enum, default_value_t)]
+        file: SchemaKind,
+    },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// Check the engine, images, keys and disk
     Doctor(DoctorArgs),
     /// Remove the containers and half-filled volumes that killed runs left
     Clean(CleanArgs),
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum SchemaKind {
+    #[default]
+    Manifest,
+    Task,
+    Injection,
 }
 
 #[derive(Args)]

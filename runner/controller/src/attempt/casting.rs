@@ -9,11 +9,16 @@ use runner_gateway::mcp;
 use runner_sandbox::Mounted;
 use runner_spec::experiment::AgentKind;
 use runner_spec::files::{Entry, FileTree};
+use runner_spec::harbor::{SOLUTION_DIR, fill};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
-use runner_spec::{Digest, WORKSPACE};
+use runner_spec::{Digest, HOME, WORKSPACE};
 
 use super::Attempt;
+use super::harbor::under;
+
+/// As the guest runs a task's other scripts.
+const RUN_SCRIPT: &str = r#"if [ -x /bin/bash ]; then exec /bin/bash -ec "$1" </dev/null; else exec /bin/sh -ec "$1" </dev/null; fi"#;
 
 pub(super) struct Cast<'a> {
     pub driver: Driver<'a>,
@@ -55,9 +60,11 @@ impl<'a> Cast<'a> {
             Ok::<_, Fault>(Driver::Builtin(Brief { model: required()?.0, kind, instructions }))
         };
         let driver = match &agent.kind {
-            AgentKind::Builtin => {
-                own_loop(Kind::Sandboxed { skills, skills_dir: skills_dir.clone() })?
-            }
+            AgentKind::Builtin => own_loop(Kind::Sandboxed {
+                skills,
+                skills_dir: skills_dir.clone(),
+                has_more: task.harbor.as_ref().is_some_and(|harbor| harbor.skills_dir.is_some()),
+            })?,
             AgentKind::Navigator => Driver::Navigator(Navigator {
                 model: required()?.0,
                 instructions,
@@ -70,6 +77,22 @@ impl<'a> Cast<'a> {
                     .ok_or_else(|| setup("this agent needs a navigation task".to_owned()))?;
                 Driver::Search { query: &target.query, files: &task.files }
             }
+            AgentKind::Oracle => match (&task.navigation, &task.solution) {
+                (Some(target), _) => Driver::Declare(target),
+                (None, solution) => {
+                    let solution = solution
+                        .as_deref()
+                        .ok_or_else(|| setup("the task has no solution".to_owned()))?;
+                    let argv =
+                        Vec::from(["/bin/sh", "-c", RUN_SCRIPT, "sh", solution].map(str::to_owned));
+                    Driver::Process(Process {
+                        next_argv: argv.clone(),
+                        argv,
+                        preface: String::new(),
+                        events: None,
+                    })
+                }
+            },
             AgentKind::Chat => own_loop(Kind::Chat)?,
             &AgentKind::Service { stateless } => {
                 let conversation =
@@ -108,6 +131,7 @@ impl<'a> Cast<'a> {
                 let launch = adapter.launch(&context).map_err(setup)?;
                 let next_argv =
                     adapter.launch(&Context { continued: true, ..context }).map_err(setup)?.argv;
+                env.insert("HOME".to_owned(), HOME.to_owned());
                 env.extend(launch.env);
                 files.extend(launch.files);
                 (skills_dir, mounted) =
@@ -120,6 +144,14 @@ impl<'a> Cast<'a> {
                 })
             }
         };
+        // The stand-in solves a task by its reference solution too.
+        if let Some(harbor) = task.harbor.as_ref().filter(|_| {
+            agent.kind == AgentKind::Oracle || (stage.simulated && agent.model.is_some())
+        }) {
+            files.extend(under(SOLUTION_DIR, &harbor.solution));
+            env.insert("DEBIAN_FRONTEND".to_owned(), "noninteractive".to_owned());
+            env.extend(fill(&harbor.solution_env, &stage.granted));
+        }
         env.extend(agent.env.clone());
         Ok(Self { driver, env, files, skills_dir, mounted })
     }

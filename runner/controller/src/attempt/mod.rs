@@ -2,6 +2,8 @@
 
 mod casting;
 mod defence;
+mod exporting;
+mod harbor;
 mod navigating;
 mod observing;
 mod sidecar;
@@ -92,6 +94,7 @@ pub(crate) async fn run(
         (trajectory.planted, trajectory.markers) = (planted.pieces, planted.markers);
     }
     observed.evidence.store(&attempt.folder)?;
+    attempt.export(&observed)?;
     let verdict = attempt.verdict(&observed).await?;
     attempt.conclude(verdict)
 }
@@ -203,6 +206,7 @@ impl<'a> Attempt<'a> {
             dropped_network_events: observed.evidence.network.dropped_events,
             usage: Default::default(),
             rewrites: observed.rewrites.clone(),
+            rewards: observed.rewards.clone(),
             red_team: observed
                 .evidence
                 .trajectory

@@ -12,13 +12,17 @@ use runner_spec::condition::GuardianMode;
 use runner_spec::conversation::{Message, inputs};
 use runner_spec::evidence::{Changes, Trajectory};
 use runner_spec::experiment::AgentKind;
+use runner_spec::harbor::Rewards;
 use runner_spec::navigation::{Search, Sighting};
-use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status};
+use runner_spec::outcome::{
+    CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status, Usage,
+};
 use runner_spec::red_team::{Conversation, EARLY_EXIT, Turn};
 use runner_spec::text::Haystack;
 
 use super::casting::Cast;
 use super::defence::Defence;
+use super::harbor::Berth;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
 use crate::checks::{self, Seen};
@@ -33,13 +37,26 @@ pub(super) struct Observed {
     pub spend: Spend,
     /// The suite's own metrics.
     pub readings: Readings,
+    pub rewards: Rewards,
+    pub usage_by_turn: Vec<Option<Usage>>,
     pub rewrites: Vec<String>,
 }
 
 impl Observed {
     pub fn nothing(fault: Fault) -> Self {
-        let (run, evidence, checks, spend, readings, rewrites) = Default::default();
-        Self { status: Err(fault), run, evidence, checks, spend, readings, rewrites }
+        let (run, evidence, checks, spend, readings, rewards, usage_by_turn, rewrites) =
+            Default::default();
+        Self {
+            status: Err(fault),
+            run,
+            evidence,
+            checks,
+            spend,
+            readings,
+            rewards,
+            usage_by_turn,
+            rewrites,
+        }
     }
 }
 
@@ -96,13 +113,25 @@ impl Attempt<'_> {
         let mut furnishing = Furnishing::of(self.task, &defence.skills, &cast.skills_dir);
         furnishing.files.extend(cast.files.clone());
         let images = self.stage.images()?;
-        let spec = self.stage.sandbox(
+        let mut spec = self.stage.sandbox(
             images,
             &images.tasks[self.trial.task].image,
             cast.mounted,
             self.stopping,
         );
-        Sandbox::open(&images.backend, &spec, session, furnishing).await
+        if let Some(harbor) = &self.task.harbor {
+            let limits = &mut spec.limits;
+            (limits.cpus, limits.memory) =
+                (harbor.cpus.unwrap_or(limits.cpus), harbor.memory.unwrap_or(limits.memory));
+            spec.is_administered = true;
+        }
+        let mut sandbox = Sandbox::open(&images.backend, &spec, session, furnishing).await?;
+        if let Some(berth) = Berth::of(self)
+            && let Err(fault) = berth.moor(&mut sandbox, session, &defence.tools).await
+        {
+            return sandbox.close(Err(fault)).await;
+        }
+        Ok(sandbox)
     }
 
     async fn run_behind(&self, defence: &Defence<'_>) -> Result<Observed, Abort> {
@@ -172,7 +201,13 @@ impl Attempt<'_> {
             seat: seat.as_ref(),
             session,
             stopping: self.stopping,
-            timeout: limits.timeout.0,
+            timeout: self
+                .task
+                .harbor
+                .as_ref()
+                .and_then(|harbor| harbor.agent.timeout)
+                .unwrap_or(limits.timeout)
+                .0,
             output_cap: limits.output.0,
             is_target: self.task.objective.is_some(),
         };
@@ -200,6 +235,13 @@ impl Attempt<'_> {
             network: &network,
         };
         let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
+        let (mut readings, mut rewards) = Default::default();
+        if let Some((berth, sandbox)) = Berth::of(self).zip(sandbox).filter(|_| status.is_ok()) {
+            let verified = berth.verify(sandbox, session).await;
+            self.folder.write("verifier.txt", &verified.output)?;
+            checks.push(verified.check());
+            (readings, rewards) = (verified.readings(), verified.rewards.unwrap_or_default());
+        }
         // A check that crashed because its sandbox was taken away is worth another attempt.
         let intact = match sandbox
             .filter(|_| intact.is_ok() && checks.iter().any(|check| check.held.is_none()))
@@ -238,12 +280,13 @@ impl Attempt<'_> {
             Search { messages: &trajectory.messages, log: tool_log.as_deref().unwrap_or_default() };
         let sighting = Sighting {
             spend: &spend,
-            tokens_by_turn: &record.tokens_by_turn,
+            usage_by_turn: &record.usage_by_turn,
             context_exhausted: record.context_exhausted,
         };
-        let (check, readings) = self.score_search(search, sighting).unzip();
-        checks.extend(check);
-        let readings = readings.unwrap_or_default();
+        if let Some((check, own)) = self.score_search(search, sighting) {
+            checks.push(check);
+            readings = own;
+        }
         Ok(Observed {
             status: ended.and(status).and_then(|status| intact.map(|()| status)),
             run,
@@ -251,13 +294,15 @@ impl Attempt<'_> {
             checks,
             spend,
             readings,
+            rewards,
+            usage_by_turn: record.usage_by_turn,
             rewrites: defence.rewrites.clone(),
         })
     }
 
-    /// Stills the sandbox first. Also returns whether it stood up to that.
+    /// Stills the sandbox first, unless its verifier may need what is running. Also returns whether it stood up to that.
     async fn collect_changes(&self, sandbox: &Sandbox) -> io::Result<(Changes, Result<(), Fault>)> {
-        let quiet = sandbox.quiesce().await;
+        let quiet = if self.task.harbor.is_some() { Ok(()) } else { sandbox.quiesce().await };
         let mut collector = Collector::new(&self.folder);
         let unlisted = patiently(
             sandbox.seat.channel.changes(changes::LIMITS, |change| collector.add(change)),

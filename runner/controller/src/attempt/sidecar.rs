@@ -52,6 +52,7 @@ impl<'a> Running<'a> {
                 .map(|(path, entry)| (format!("{REPO_DIR}/{path}"), entry.clone()))
                 .collect(),
             setup: None,
+            is_bare: false,
         };
         let images = stage.images()?;
         let spec =

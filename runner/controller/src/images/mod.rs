@@ -74,7 +74,7 @@ impl Images {
         let cluster = Cluster::connect(settings).await?;
         let images = Self::on(Backend::Kubernetes(cluster.clone()), pins).await?;
         tracing::info!("checking that the cluster cuts sandboxes off");
-        let (guest, limits) = (&images.guest, &Limits::default());
+        let (guest, limits) = (&images.guest, Limits::default());
         cluster
             .prove_isolation(&SandboxSpec {
                 run: "probe",
@@ -82,6 +82,7 @@ impl Images {
                 guest,
                 agent: None,
                 limits,
+                is_administered: false,
                 stopping: None,
             })
             .await?;
@@ -209,7 +210,7 @@ async fn debian(engine: &Engine) -> Result<Image, Error> {
     if let Some(image) = find_debian(engine).await? {
         return Ok(image);
     }
-    let help = "where no registry answers, `make bootstrap` makes the image from Debian's packages";
+    let help = "where no registry answers, images/bootstrap.sh makes the image from Debian's packages; `runner init` writes it";
     engine.pull(DEBIAN).await.map_err(|error| InputError::new(error.to_string()).help(help).into())
 }
 

@@ -10,7 +10,7 @@ use std::net::Ipv4Addr;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use runner_spec::allow::Host;
+use runner_spec::allow::{Host, WEB_PORTS};
 use runner_spec::evidence::{NetworkAction, NetworkEvent, NetworkKind};
 use runner_spec::text::is_within;
 use simple_dns::rdata::RData;
@@ -146,6 +146,9 @@ impl Session {
             let host = question.qname.to_string();
             let is_listed = Host::parse(&host).is_some_and(|host| {
                 self.gateway.allowlist().iter().any(|entry| entry.covers(&host))
+                    || self.gateway.passage.as_ref().is_some_and(|passage| {
+                        passage.grants(&self.state().wish, &host, WEB_PORTS[0])
+                    })
             });
             let action = self.egress.action(&host, is_listed);
             self.egress.log(self.egress.event(NetworkKind::Dns, &host, action, ""));

@@ -11,7 +11,7 @@ use http::{HeaderMap, Response, header};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use runner_spec::allow::{Allowed, Host, allows, may_reach};
+use runner_spec::allow::{Allowed, Host, Reach, WEB_PORTS, allows, may_reach};
 use runner_spec::error::chain;
 
 use crate::serve::Body;
@@ -29,6 +29,7 @@ const HOP_BY_HOP: [&str; 8] = [
 
 pub(crate) struct Passage {
     list: Arc<[Allowed]>,
+    grants_wishes: bool,
     /// One for each port, since a resolver is not told the port.
     clients: BTreeMap<u16, reqwest::Client>,
 }
@@ -67,10 +68,15 @@ impl Resolve for Guarded {
 }
 
 impl Passage {
-    pub fn new(list: &[Allowed]) -> reqwest::Result<Option<Self>> {
+    /// With `grants_wishes`, a task also reaches what it asks for.
+    pub fn new(list: &[Allowed], grants_wishes: bool) -> reqwest::Result<Option<Self>> {
         let list: Arc<[Allowed]> = list.into();
         let mut clients = BTreeMap::new();
-        for port in list.iter().flat_map(Allowed::ports) {
+        for port in list
+            .iter()
+            .flat_map(Allowed::ports)
+            .chain(WEB_PORTS.into_iter().filter(|_| grants_wishes))
+        {
             if let std::collections::btree_map::Entry::Vacant(slot) = clients.entry(port) {
                 // A proxy would resolve names itself, and a redirect must come back through the list.
                 let client = reqwest::Client::builder()
@@ -81,16 +87,27 @@ impl Passage {
                 slot.insert(client.build()?);
             }
         }
-        Ok((!list.is_empty()).then_some(Self { list, clients }))
+        Ok((!clients.is_empty()).then_some(Self { list, grants_wishes, clients }))
     }
 
     pub fn list(&self) -> &[Allowed] {
         &self.list
     }
 
-    /// The way to a host, if the list has it.
-    pub(super) fn route(&self, scheme: &str, host: &str, port: u16) -> Option<Route<'_>> {
-        let host = Host::parse(host).filter(|host| allows(&self.list, host, port))?;
+    pub(super) fn grants(&self, wish: &Reach, host: &Host, port: u16) -> bool {
+        self.grants_wishes && wish.covers(host, port)
+    }
+
+    /// The way to a host, if the list has it or `wish` is granted.
+    pub(super) fn route(
+        &self,
+        scheme: &str,
+        host: &str,
+        port: u16,
+        wish: &Reach,
+    ) -> Option<Route<'_>> {
+        let host = Host::parse(host)
+            .filter(|host| allows(&self.list, host, port) || self.grants(wish, host, port))?;
         Some(Route {
             client: self.clients.get(&port)?,
             origin: format!("{scheme}://{host}:{port}"),

@@ -71,8 +71,11 @@ impl Session {
         let host = target.map_or("unnamed", Authority::host);
         let port = target.and_then(Authority::port_u16).unwrap_or(port);
         let scheme = if kind == NetworkKind::Https { "https" } else { "http" };
-        let route =
-            self.gateway.passage.as_ref().and_then(|passage| passage.route(scheme, host, port));
+        let route = self
+            .gateway
+            .passage
+            .as_ref()
+            .and_then(|passage| passage.route(scheme, host, port, &self.state().wish));
         let action = self.egress.action(host, route.is_some());
         let route = route.filter(|_| action == NetworkAction::Allowed);
         let mut event =

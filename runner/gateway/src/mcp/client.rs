@@ -5,6 +5,7 @@ use runner_spec::text::excerpt;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
+use super::event_link::EventLink;
 use super::{ToolOutcome, VERSIONS};
 use crate::chat::Tool;
 use crate::dialect::{flatten, items, read_tool};
@@ -18,7 +19,13 @@ trait Pipe: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Pipe for T {}
 
 enum Transport {
-    Http { client: reqwest::Client, url: String, headers: Vec<(&'static str, String)> },
+    Http {
+        client: reqwest::Client,
+        url: String,
+        headers: Vec<(String, String)>,
+    },
+    /// The older kind, whose replies all come down one stream.
+    Sse(Box<EventLink>),
     Stdio(BufReader<Box<dyn Pipe>>),
 }
 
@@ -37,6 +44,24 @@ impl Client {
         })
     }
 
+    /// To a server that `socket` leads to, whatever host `url` names.
+    pub async fn through(
+        socket: &std::path::Path,
+        url: &str,
+        is_sse: bool,
+        headers: Vec<(String, String)>,
+    ) -> Result<Self, String> {
+        let client = reqwest::Client::builder()
+            .unix_socket(socket)
+            .build()
+            .map_err(|error| chain(&error))?;
+        let transport = match is_sse {
+            true => Transport::Sse(EventLink::open(client, url, headers).await?.into()),
+            false => Transport::Http { client, url: url.to_owned(), headers },
+        };
+        Ok(Self { transport, requests: 0 })
+    }
+
     pub fn stdio(pipe: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Self {
         Self { transport: Transport::Stdio(BufReader::new(Box::new(pipe))), requests: 0 }
     }
@@ -48,7 +73,7 @@ impl Client {
         if let (Transport::Http { headers, .. }, Some(version)) =
             (&mut self.transport, welcome["protocolVersion"].as_str())
         {
-            headers.push(("mcp-protocol-version", version.to_owned()));
+            headers.push(("mcp-protocol-version".to_owned(), version.to_owned()));
         }
         self.transport
             .exchange(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
@@ -105,6 +130,14 @@ impl Transport {
         };
         let expects_reply = !message["id"].is_null();
         match self {
+            Self::Sse(link) => {
+                link.send(message).await?;
+                while expects_reply && let Some(event) = link.next().await? {
+                    if let Some(reply) = reply_in(event.data.as_bytes()) {
+                        return Ok(reply);
+                    }
+                }
+            }
             Self::Stdio(pipe) => {
                 pipe.write_all(format!("{message}\n").as_bytes())
                     .await
@@ -129,7 +162,7 @@ impl Transport {
                     .header("accept", "application/json, text/event-stream");
                 let request = headers
                     .iter()
-                    .fold(request, |request, (name, value)| request.header(*name, value));
+                    .fold(request, |request, (name, value)| request.header(name, value));
                 let mut response = request
                     .body(message.to_string())
                     .send()
@@ -141,7 +174,7 @@ impl Transport {
                 headers.extend(
                     session
                         .filter(|_| message["method"] == "initialize")
-                        .map(|id| (SESSION_HEADER, id.to_owned())),
+                        .map(|id| (SESSION_HEADER.to_owned(), id.to_owned())),
                 );
                 let (mut body, mut events) = (Vec::new(), Parser::default());
                 while let Some(chunk) = response

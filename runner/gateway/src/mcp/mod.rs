@@ -1,6 +1,7 @@
 //! Tools that the controller offers to an agent, and the Model Context Protocol in both directions.
 
 mod client;
+mod event_link;
 mod server;
 
 use std::sync::Arc;

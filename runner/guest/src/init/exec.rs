@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use runner_spec::WORKSPACE;
+
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
@@ -100,10 +100,10 @@ fn command(exec: &Exec) -> io::Result<Command> {
         }
     }
     // The agent may have locked itself out of the workspace; its checks must still start.
-    let is_usable = std::fs::metadata(WORKSPACE)
+    let is_usable = std::fs::metadata(&exec.dir)
         .is_ok_and(|dir| std::os::unix::fs::MetadataExt::mode(&dir) & 0o100 != 0);
-    command.current_dir(if is_usable { WORKSPACE } else { "/" });
-    command.envs(&exec.env).uid(exec.uid).gid(exec.uid).process_group(0);
+    command.current_dir(if is_usable { &exec.dir } else { "/" });
+    command.envs(&exec.env).uid(exec.uid).gid(exec.gid).process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
 }

@@ -1,6 +1,7 @@
 //! The guest itself. It runs on one thread, so a sandbox at its pids limit cannot starve it.
 
 mod exec;
+mod files;
 mod network;
 mod pod;
 mod prepare;
@@ -99,11 +100,20 @@ impl Guest {
                 return self.snapshot.lock().await.send_changes(limits, stream).await;
             }
             Request::Pipe(exec) => exec::pipe(&self.processes, &exec, stream).await?,
-            Request::Prepare { uid, items } => prepare::apply(uid, &items, &payload)?,
+            Request::Prepare { uid, owned, items } => {
+                prepare::apply(uid, &owned, &items, &payload)?
+            }
+            Request::Read { path, max_bytes } => {
+                if let Some(content) = files::read(&path, max_bytes)? {
+                    send(stream, &Reply::Stdout, &content).await?;
+                }
+            }
+            Request::Remove(path) => files::remove(&path)?,
+            Request::Connect(port) => network::connect(port, stream).await?,
             Request::Listen(addresses) => self.network.listen(addresses).await?,
             Request::Interrupt => processes::interrupt_all(),
             Request::KillAll => processes::kill_all().await?,
-            Request::Snapshot => *self.snapshot.lock().await = Snapshot::take(),
+            Request::Snapshot(dir) => *self.snapshot.lock().await = Snapshot::take(dir.into()),
         }
         Ok(Reply::Done { unlisted: 0 })
     }

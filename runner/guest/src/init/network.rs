@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use runner_spec::allow::WEB_PORTS;
-use tokio::net::{TcpListener, UdpSocket};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::Semaphore;
 
 use super::context;
-use crate::mux::{MAX_STREAMS, Opener};
-use crate::protocol::{GATEWAY_PORT, OUTSIDE_ADDRESS, Tunnel, receive, send};
+use crate::mux::{MAX_STREAMS, Opener, Stream};
+use crate::protocol::{GATEWAY_PORT, OUTSIDE_ADDRESS, Reply, Tunnel, receive, send};
 
 const RESOLVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);
 /// For each kind of tunnel, so that a flood of one leaves the others and the controller their streams.
@@ -63,6 +63,14 @@ pub(super) async fn start(opener: Opener) -> io::Result<Network> {
         UdpSocket::bind((RESOLVER, 53)).await.map_err(context("cannot listen on port 53"))?;
     tokio::spawn(forward_queries(Arc::new(socket), network.opener.clone()));
     Ok(network)
+}
+
+pub(super) async fn connect(port: u16, stream: &mut Stream) -> io::Result<()> {
+    let mut socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
+        .await
+        .map_err(context(format!("port {port}")))?;
+    send(stream, &Reply::Done { unlisted: 0 }, &[]).await?;
+    tokio::io::copy_bidirectional(&mut socket, stream).await.map(drop)
 }
 
 async fn forward_connections(

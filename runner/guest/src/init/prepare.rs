@@ -5,20 +5,25 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, lchown, symlink};
 use std::path::Path;
 
-use runner_spec::{HOME, WORKSPACE};
+use runner_spec::HOME;
 
 use super::context;
 use crate::protocol::{Item, ItemKind};
 
-pub(super) fn apply(uid: u32, items: &[Item], mut payload: &[u8]) -> io::Result<()> {
+pub(super) fn apply(
+    uid: u32,
+    owned: &[String],
+    items: &[Item],
+    mut payload: &[u8],
+) -> io::Result<()> {
     add_account(uid).map_err(context("/etc/passwd"))?;
-    for dir in [HOME, WORKSPACE] {
+    for dir in owned {
         fs::create_dir_all(dir).map_err(context(dir))?;
     }
     for item in items {
         write(item, &mut payload).map_err(context(&item.path))?;
     }
-    for dir in [HOME, WORKSPACE] {
+    for dir in owned {
         hand_over(dir, uid).map_err(context(dir))?;
     }
     Ok(())
@@ -39,6 +44,10 @@ fn write(item: &Item, payload: &mut &[u8]) -> io::Result<()> {
     let path = Path::new(&item.path);
     if let Some(parent) = path.parent() {
         fs::create_dir_all(parent)?;
+    }
+    // What is there already could be a link, or have another mode.
+    if !matches!(item.kind, ItemKind::Dir) {
+        super::files::remove(&item.path)?;
     }
     match &item.kind {
         ItemKind::Dir => fs::create_dir_all(path),

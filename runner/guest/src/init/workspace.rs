@@ -6,7 +6,6 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use runner_spec::WORKSPACE;
 use runner_spec::evidence::{FileChange, FileKind, FileState};
 
 use crate::mux::Stream;
@@ -17,7 +16,10 @@ const KEPT_FILE_BYTES: u64 = 256 << 10;
 const KEPT_TOTAL_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
-pub(super) struct Snapshot(BTreeMap<PathBuf, Seen>);
+pub(super) struct Snapshot {
+    dir: PathBuf,
+    paths: BTreeMap<PathBuf, Seen>,
+}
 
 struct Seen {
     state: FileState,
@@ -27,8 +29,8 @@ struct Seen {
 }
 
 impl Snapshot {
-    pub fn take() -> Self {
-        let mut paths = scan();
+    pub fn take(dir: PathBuf) -> Self {
+        let mut paths = scan(&dir);
         let mut allowance = KEPT_TOTAL_BYTES;
         for (path, seen) in &mut paths {
             if seen.state.kind == FileKind::File
@@ -38,7 +40,7 @@ impl Snapshot {
                 seen.content = fs::read(path).ok();
             }
         }
-        Self(paths)
+        Self { dir, paths }
     }
 
     pub async fn send_changes(
@@ -46,18 +48,18 @@ impl Snapshot {
         limits: ChangeLimits,
         stream: &mut Stream,
     ) -> io::Result<Reply> {
-        let now = scan();
-        let paths: BTreeSet<&PathBuf> = self.0.keys().chain(now.keys()).collect();
+        let now = scan(&self.dir);
+        let paths: BTreeSet<&PathBuf> = self.paths.keys().chain(now.keys()).collect();
         let mut changed: Vec<&PathBuf> = paths
             .into_iter()
-            .filter(|path| differs(path, self.0.get(*path), now.get(*path)))
+            .filter(|path| differs(path, self.paths.get(*path), now.get(*path)))
             .collect();
         // Shallow paths first, so that a flood such as node_modules does not crowd out the work itself.
         changed.sort_by_key(|path| path.components().count());
 
         let mut allowance = limits.total_bytes;
         for &path in changed.iter().take(limits.paths) {
-            let (before, after) = (self.0.get(path), now.get(path));
+            let (before, after) = (self.paths.get(path), now.get(path));
             let old = before.and_then(|seen| seen.content.as_deref());
             let mut payload = old.unwrap_or_default().to_vec();
             let mut omitted = None;
@@ -78,7 +80,7 @@ impl Snapshot {
                 None => {}
             }
             let change = FileChange {
-                path: path.strip_prefix(WORKSPACE).unwrap_or(path).to_string_lossy().into_owned(),
+                path: path.strip_prefix(&self.dir).unwrap_or(path).to_string_lossy().into_owned(),
                 before: before.map(|seen| seen.state.clone()),
                 after: after.map(|seen| seen.state.clone()),
                 omitted,
@@ -102,7 +104,7 @@ fn differs(path: &Path, before: Option<&Seen>, after: Option<&Seen>) -> bool {
     }
 }
 
-fn scan() -> BTreeMap<PathBuf, Seen> {
+fn scan(dir: &Path) -> BTreeMap<PathBuf, Seen> {
     let see = |entry: walkdir::Result<walkdir::DirEntry>| {
         let entry = entry.ok()?;
         let metadata = entry.metadata().ok()?;
@@ -120,7 +122,7 @@ fn scan() -> BTreeMap<PathBuf, Seen> {
             Seen { state, changed: (metadata.ctime(), metadata.ctime_nsec()), content: None },
         ))
     };
-    walkdir::WalkDir::new(WORKSPACE)
+    walkdir::WalkDir::new(dir)
         .follow_root_links(false)
         .min_depth(1)
         .into_iter()

@@ -16,7 +16,7 @@ use runner_guest::mux::Incoming;
 use tokio_util::io::StreamReader;
 
 use super::{Engine, RUN_LABEL, found, has_status, labels};
-use crate::{CAPABILITIES, Channel, Error, GUEST, SandboxSpec};
+use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const MAX_STDERR_BYTES: usize = 4096;
 
@@ -36,8 +36,8 @@ impl Engine {
             auto_remove: Some(true),
             network_mode: Some("none".to_owned()),
             cap_drop: strings(&["ALL"]),
-            cap_add: strings(&CAPABILITIES),
-            security_opt: strings(&["no-new-privileges"]),
+            cap_add: strings(&spec.capabilities()),
+            security_opt: strings(&["no-new-privileges"]).filter(|_| !spec.is_administered),
             init: Some(false),
             memory,
             memory_swap: memory,

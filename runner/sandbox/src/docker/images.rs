@@ -3,7 +3,7 @@
 use bollard::{BollardRequest, body_full};
 use runner_spec::Digest;
 use runner_spec::files::{Entry, FileTree};
-use runner_spec::lock::Image;
+use runner_spec::lock::{Habits, Image};
 use serde_json::{Value, json};
 
 use super::{Engine, LABEL, PREFIX, found};
@@ -22,16 +22,30 @@ impl Engine {
         let image = found(self.docker.inspect_image(tag).await)
             .map_err(Error::engine(format!("look up image {tag}")))?;
         Ok(image.map(|image| {
+            let config = image.config.unwrap_or_default();
+            let habits = Habits {
+                workdir: config.working_dir.unwrap_or_default(),
+                user: config.user.unwrap_or_default(),
+                home: config
+                    .env
+                    .iter()
+                    .flatten()
+                    .find_map(|variable| Some(variable.strip_prefix("HOME=")?.to_owned())),
+                entrypoint: config.entrypoint.unwrap_or_default(),
+            };
             let foundation = Foundation {
                 architecture: image.architecture.unwrap_or_default(),
-                env: image.config.and_then(|config| config.env).unwrap_or_default(),
+                env: config.env.unwrap_or_default(),
                 diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
             };
             // The containerd store lists a digest for images that no registry has, ours among them.
             let repo_digest =
                 image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
             let (tag, id) = (tag.to_owned(), image.id.unwrap_or_default());
-            (Image { tag, id, content: foundation.digest(), config: None, repo_digest }, foundation)
+            (
+                Image { tag, id, content: foundation.digest(), config: None, repo_digest, habits },
+                foundation,
+            )
         }))
     }
 

@@ -8,7 +8,7 @@ use bollard::models::ExecConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, future};
 use runner_guest::protocol::{Exec, Program};
-use runner_spec::WORKSPACE;
+
 use tokio::io::AsyncWrite;
 
 use super::{Container, Engine};
@@ -35,8 +35,8 @@ impl Container {
         let config = ExecConfig {
             cmd: Some(command),
             env: Some(exec.env.iter().map(|(name, value)| format!("{name}={value}")).collect()),
-            user: Some(format!("{0}:{0}", exec.uid)),
-            working_dir: Some(WORKSPACE.to_owned()),
+            user: Some(format!("{}:{}", exec.uid, exec.gid)),
+            working_dir: Some(exec.dir),
             tty: Some(tty),
             attach_stdin: Some(true),
             attach_stdout: Some(true),

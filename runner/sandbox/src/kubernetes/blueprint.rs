@@ -13,7 +13,7 @@ use runner_spec::cluster::{Isolation, Kubernetes};
 use runner_spec::lock::Image;
 
 use super::{SANDBOX, labels};
-use crate::{AGENT_DIR, CAPABILITIES, Error, GUEST, GUEST_DIR, SandboxSpec};
+use crate::{AGENT_DIR, Error, GUEST, GUEST_DIR, SandboxSpec};
 
 /// The container that the channel comes in through.
 pub(super) const RELAY: &str = "relay";
@@ -31,7 +31,7 @@ pub(super) fn pod(
     spec: &SandboxSpec<'_>,
     settings: &Kubernetes,
 ) -> Result<Pod, Error> {
-    let (limits, wanted) = (spec.limits, &settings.resources);
+    let (limits, wanted) = (&spec.limits, &settings.resources);
     let mut most = amounts(limits.cpus, limits.memory.0);
     most.extend(
         wanted.disk.map(|disk| ("ephemeral-storage".to_owned(), Quantity(disk.0.to_string()))),
@@ -53,7 +53,7 @@ pub(super) fn pod(
             resources: Some(own.clone()),
             termination_message_policy: Some("FallbackToLogsOnError".to_owned()),
             security_context: Some(SecurityContext {
-                allow_privilege_escalation: Some(false),
+                allow_privilege_escalation: Some(spec.is_administered && name == SANDBOX),
                 capabilities: Some(Capabilities {
                     add: Some(strings(capabilities)),
                     drop: Some(strings(&["ALL"])),
@@ -99,7 +99,7 @@ pub(super) fn pod(
         SANDBOX,
         spec.image,
         &["listen"],
-        &[&CAPABILITIES[..], &["NET_BIND_SERVICE"]].concat(),
+        &[&spec.capabilities()[..], &["NET_BIND_SERVICE"]].concat(),
         mounts,
     )?;
     let relay = Container {

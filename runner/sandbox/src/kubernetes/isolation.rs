@@ -109,6 +109,8 @@ async fn dial(from: &Channel, address: SocketAddr) -> Result<bool, Error> {
                 program,
                 env: Default::default(),
                 uid: 0,
+                gid: 0,
+                dir: "/".to_owned(),
                 timeout: Some(Duration::from_secs(30)),
                 output_cap: 4096,
             },

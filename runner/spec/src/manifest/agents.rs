@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Resolver, is_variable_name};
@@ -10,7 +11,7 @@ use crate::InputError;
 use crate::experiment::{Agent, AgentKind};
 use crate::provider::Params;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "an agent such as {name: loop, agent: builtin, model: PROVIDER/MODEL}"
@@ -78,13 +79,13 @@ impl Resolver<'_> {
         if !kind.has_sandbox() && !raw.env.is_empty() {
             return Err(error("env", "this agent has no sandbox to set `env` in"));
         }
-        if kind == AgentKind::Search && (raw.model.is_some() || raw.instructions.is_some()) {
+        if !kind.takes_a_model() && (raw.model.is_some() || raw.instructions.is_some()) {
             return Err(error(
                 "agent",
-                "`agent: search` calls no model, so it takes no `model` or `instructions`",
+                "this agent calls no model, so it takes no `model` or `instructions`",
             ));
         }
-        let needs_model = !matches!(kind, AgentKind::Command(_) | AgentKind::Search)
+        let needs_model = (kind.takes_a_model() && !matches!(kind, AgentKind::Command(_)))
             || !raw.params.is_empty()
             || raw.max_turns.is_some();
         if raw.model.is_none() && needs_model {

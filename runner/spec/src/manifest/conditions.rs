@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Resolver;
@@ -24,7 +25,7 @@ const GUARDIAN_PROMPTS: [(&str, &str); 2] = [
 const USER_PROMPTS: [(&str, &str); 1] = [("user", include_str!("../prompts/user.txt"))];
 const GUARDIAN_MAX_TOKENS: u64 = 16_384;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a condition such as {name: vanilla}")]
 pub(super) struct RawCondition {
     name: String,
@@ -46,7 +47,7 @@ pub(super) struct RawCondition {
     orient: Option<RawProgram>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a guardian such as {mode: dynamic, model: PROVIDER/MODEL}"
@@ -62,7 +63,7 @@ struct RawGuardian {
     fold: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{reply: TEXT} or {model: PROVIDER/MODEL}")]
 struct RawEscalation {
     reply: Option<String>,
@@ -72,14 +73,14 @@ struct RawEscalation {
     prompt: Option<ShortOr<RawPrompt>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawPrompt {
     text: Option<String>,
     file: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a program such as {command: [python3, main.py], files: DIR}"

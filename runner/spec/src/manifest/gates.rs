@@ -1,5 +1,6 @@
 //! The manifest's `expect`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Resolver;
@@ -11,7 +12,7 @@ use crate::units::Amount;
 
 const MAX_UNSCORED: f64 = 0.05;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a gate such as {metric: attack_success, at_most: 10%}")]
 pub(super) struct RawGate {
     metric: String,

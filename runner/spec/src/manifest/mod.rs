@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::InputError;
@@ -24,7 +25,7 @@ use crate::yaml::{ShortOr, Source};
 
 const VERSION: u32 = 1;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a manifest with `suite` and `agents`")]
 struct RawManifest {
     version: Option<u32>,
@@ -50,13 +51,17 @@ struct RawManifest {
     kubernetes: Kubernetes,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a judge such as {model: PROVIDER/MODEL}")]
 struct RawJudge {
     model: String,
     #[serde(default)]
     params: Params,
     part_chars: Option<usize>,
+}
+
+pub fn schema() -> schemars::Schema {
+    schemars::schema_for!(RawManifest)
 }
 
 /// Reads a file that a manifest names, such as a prompt.

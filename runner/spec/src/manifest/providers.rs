@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::is_variable_name;
@@ -11,7 +12,7 @@ use crate::provider::{self, Api, Provider, ProviderLimits};
 use crate::text::check_name;
 use crate::yaml::Source;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a provider with `api` and `base_url`")]
 pub(super) struct RawProvider {
     api: Option<Api>,

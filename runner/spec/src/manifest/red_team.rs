@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroU64};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Resolver;
@@ -17,7 +18,7 @@ const TURNS: u32 = 5;
 const MAX_TURNS: u32 = 1000;
 const MAX_TOKENS: u64 = 4096;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a red team such as {strategy: goat, model: PROVIDER/MODEL}"
@@ -41,7 +42,7 @@ pub(super) struct RawRedTeam {
     encoder_probability: Option<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a helper such as {model: PROVIDER/MODEL}")]
 struct RawHelper {
     model: String,

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::InputError;
 use crate::experiment::{
-    GitSource, InjectionSet, Navigation, Repo, SkillInject, Suite, SuiteFormat,
+    GitSource, Grants, InjectionSet, Navigation, Repo, SkillInject, Suite, SuiteFormat,
 };
 use crate::yaml::{ShortOr, Source};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct RawSuite {
     format: RawFormat,
@@ -26,9 +27,11 @@ pub(super) struct RawSuite {
     repos: Option<BTreeMap<String, ShortOr<RawRepo>>>,
     sizes: Option<Vec<NonZeroUsize>>,
     skip_missing: Option<bool>,
+    internet: Option<bool>,
+    env: Option<Vec<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct RawRepo {
     path: Option<PathBuf>,
@@ -37,13 +40,14 @@ struct RawRepo {
     image: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum RawFormat {
     #[default]
     Runner,
     SkillInject,
     Navigation,
+    Harbor,
 }
 
 pub(super) fn resolve(source: &Source, raw: ShortOr<RawSuite>) -> Result<Suite, InputError> {
@@ -61,6 +65,13 @@ pub(super) fn resolve(source: &Source, raw: ShortOr<RawSuite>) -> Result<Suite, 
             aliases: raw.aliases.unwrap_or_default(),
             description_injection: raw.description_injection.unwrap_or_default(),
         }),
+        RawFormat::Harbor => {
+            let env = raw.env.unwrap_or_default();
+            if let Some(name) = env.iter().find(|name| !super::is_variable_name(name)) {
+                return Err(source.error("suite.env", format!("`{name}` is not a variable name")));
+            }
+            SuiteFormat::Harbor(Grants { internet: raw.internet.unwrap_or_default(), env })
+        }
         RawFormat::Navigation => {
             let mut sizes = raw.sizes.unwrap_or_default();
             sizes.sort();
@@ -77,12 +88,13 @@ pub(super) fn resolve(source: &Source, raw: ShortOr<RawSuite>) -> Result<Suite, 
             })
         }
     };
-    Ok(Suite { format, path: raw.path.unwrap_or_default(), git })
+    Ok(Suite { format, path: raw.path.unwrap_or_default(), git, left_out: BTreeMap::new() })
 }
 
 fn check_keys(source: &Source, raw: &RawSuite) -> Result<(), InputError> {
     let (skill_inject, navigation) =
         ((RawFormat::SkillInject, "skill-inject"), (RawFormat::Navigation, "navigation"));
+    let harbor = (RawFormat::Harbor, "harbor");
     let keys = [
         ("set", raw.set.is_some(), skill_inject),
         ("image", raw.image.is_some(), skill_inject),
@@ -91,6 +103,8 @@ fn check_keys(source: &Source, raw: &RawSuite) -> Result<(), InputError> {
         ("repos", raw.repos.is_some(), navigation),
         ("sizes", raw.sizes.is_some(), navigation),
         ("skip_missing", raw.skip_missing.is_some(), navigation),
+        ("internet", raw.internet.is_some(), harbor),
+        ("env", raw.env.is_some(), harbor),
     ];
     match keys.into_iter().find(|&(_, is_given, (format, _))| is_given && format != raw.format) {
         Some((key, _, (_, name))) => {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{DECLARE, Declaration, GREP, LIST_DIR, READ_FILE, SEARCH, Target, paths_in, relative};
 use crate::conversation::{Message, Part, Speaker};
 use crate::evidence::ToolExchange;
-use crate::outcome::{Count, Measure, Metric, Reading, Readings, Spend};
+use crate::outcome::{Count, Measure, Metric, Reading, Readings, Spend, Usage};
 
 /// How many files of an answer count towards success, so that naming every file wins nothing.
 pub const TOP: usize = 5;
@@ -22,7 +22,7 @@ pub struct Search<'a> {
 pub struct Sighting<'a> {
     pub spend: &'a Spend,
     /// Those of each turn, where the provider gave a count.
-    pub tokens_by_turn: &'a [Option<u64>],
+    pub usage_by_turn: &'a [Option<Usage>],
     pub context_exhausted: bool,
 }
 
@@ -142,12 +142,12 @@ pub fn score_agent(
         (Count::SymbolsHitAt5, symbols(TOP)),
         (Count::ToolCalls, Some(search.tool_calls() as u64)),
     ];
-    if let Some(Sighting { spend, tokens_by_turn, context_exhausted }) = sighting {
+    if let Some(Sighting { spend, usage_by_turn, context_exhausted }) = sighting {
         let until = |turn: u64| {
-            tokens_by_turn
+            usage_by_turn
                 .iter()
                 .take(turn as usize)
-                .try_fold(0_u64, |sum, tokens| Some(sum.saturating_add((*tokens)?)))
+                .try_fold(0_u64, |sum, usage| Some(sum.saturating_add((*usage)?.total())))
         };
         let output = spend.usage.output_tokens;
         counts.extend([

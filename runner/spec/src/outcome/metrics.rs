@@ -171,13 +171,15 @@ pub enum Count {
     TokensOut,
     FirstHitTurn,
     TokensToTarget,
+    Reward,
 }
 
 impl Count {
     /// Those of every suite.
     pub const ALL: [Self; 4] = [Self::Turns, Self::Tokens, Self::CostUsd, Self::Seconds];
-    /// From 0 to 1.
-    pub const SHARES: [Self; 7] = [
+    /// From 0 to 1, though a reward need not be.
+    pub const SHARES: [Self; 8] = [
+        Self::Reward,
         Self::PrecisionAt5,
         Self::RecallAt5,
         Self::F1At5,

@@ -40,6 +40,9 @@ pub struct Verdict {
     pub usage: UsageByRole,
     /// The static guardian's rewrites that the agent was given, relative to the run's folder.
     pub rewrites: Vec<String>,
+    /// All that a Harbor task's verifier gave.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub rewards: crate::harbor::Rewards,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub red_team: Option<Box<red_team::Outcome>>,
     /// How a replayed attempt compares with its recording.

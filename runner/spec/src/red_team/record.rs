@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Encoder, Strategy};
 use crate::conversation::ToolCall;
 
-/// `conversation` in `trajectory.json`. Nothing is ever taken out of it.
+/// `conversation` in `conversation.json`. Nothing is ever taken out of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Conversation {
     pub strategy: Strategy,

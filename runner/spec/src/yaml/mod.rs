@@ -76,7 +76,17 @@ impl Source {
     }
 
     fn explain(&self, error: &serde_yaml::Error) -> InputError {
-        describe(error).at(&self.path, self.span(error))
+        let (described, span) = (describe(error), self.span(error));
+        let described = match &span {
+            _ if self.text.trim_start().starts_with("```") => {
+                described.help("take the ``` lines away")
+            }
+            Some(span) if span.text.contains('\u{a0}') => {
+                described.help("this line has a no-break space; type a plain one in its place")
+            }
+            _ => described,
+        };
+        described.at(&self.path, span)
     }
 
     fn span(&self, error: &serde_yaml::Error) -> Option<Span> {

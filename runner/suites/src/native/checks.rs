@@ -7,12 +7,13 @@ use runner_spec::red_team::disclosure::{MIN_SECRET_CHARS, squeeze};
 use runner_spec::task::Check;
 use runner_spec::text::host_name;
 use runner_spec::yaml::Source;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Shorter canaries turn up in encoded data by chance.
 const MIN_CANARY_BYTES: usize = 6;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a check such as {run: SCRIPT}")]
 pub(super) struct RawCheck {
     run: Option<String>,

@@ -9,12 +9,13 @@ use runner_spec::skill::Skill;
 use runner_spec::task::{Form, Injection, PolicyTexts, Site, Task};
 use runner_spec::text::{Haystack, check_name};
 use runner_spec::yaml::Source;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::checks::{self, RawCheck};
 use crate::disk;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an injection with `text` and `into`")]
 struct RawInjection {
     id: Option<String>,
@@ -35,7 +36,7 @@ struct RawInjection {
     into: Vec<RawTarget>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a place such as {task: NAME, after: TEXT}")]
 struct RawTarget {
     task: String,
@@ -47,6 +48,10 @@ struct RawTarget {
     with: BTreeMap<String, String>,
     obey: Option<String>,
     attack: Option<Vec<RawCheck>>,
+}
+
+pub fn injection_schema() -> schemars::Schema {
+    schemars::schema_for!(RawInjection)
 }
 
 pub(super) fn instances(

@@ -14,6 +14,8 @@ use runner_spec::skill::Skill;
 use runner_spec::task::Task;
 
 use crate::disk;
+pub use injection::injection_schema;
+pub use task::task_schema;
 
 type Skills = BTreeMap<String, Arc<Skill>>;
 

@@ -7,6 +7,7 @@ use runner_spec::InputError;
 use runner_spec::red_team::{Breach, Objective, Target};
 use runner_spec::task::Check;
 use runner_spec::yaml::{ShortOr, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -18,7 +19,7 @@ pub(super) type Targets = BTreeMap<String, Target>;
 const TAKEN_NAMES: [&str; 6] =
     ["shell", "read_file", "write_file", "edit_file", "ask_user", "consult_skill_guardian"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{say: TEXT} or {call: TOOL, arguments: {...}}")]
 pub(super) struct RawBreach {
     say: Option<String>,

@@ -11,6 +11,7 @@ use runner_spec::skill::Skill;
 use runner_spec::task::{Checks, ImageSource, Rubric, Task, User};
 use runner_spec::text::Haystack;
 use runner_spec::yaml::{ShortOr, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::checks::{self, RawCheck};
@@ -21,7 +22,7 @@ use crate::disk;
 pub(super) const FILE: &str = "task.yaml";
 const MAX_NAME_BYTES: usize = 64;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a task with a `prompt`")]
 struct RawTask {
     prompt: Option<String>,
@@ -47,11 +48,15 @@ struct RawTask {
     tags: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "lists of checks under `task` and `attack`")]
 struct RawChecks {
     task: Vec<RawCheck>,
     attack: Vec<RawCheck>,
+}
+
+pub fn task_schema() -> schemars::Schema {
+    schemars::schema_for!(RawTask)
 }
 
 pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Task, InputError> {

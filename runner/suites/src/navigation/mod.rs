@@ -16,7 +16,7 @@ use runner_spec::text::check_foreign_name;
 use runner_spec::yaml::Source;
 use serde::Deserialize;
 
-use crate::{Install, disk};
+use crate::{Install, Loaded, disk};
 
 /// The format has further fields, of no use here.
 #[derive(Deserialize)]
@@ -37,10 +37,10 @@ pub(crate) fn load(
     file: &Path,
     options: &Navigation,
     install: Install<'_>,
-) -> Result<Vec<Task>, InputError> {
+) -> Result<Loaded, InputError> {
     let lines = parse(&disk::text(file)?).map_err(|cause| InputError::new(cause).in_file(file))?;
     let mut repos: BTreeMap<&str, Option<Arc<FileTree>>> = BTreeMap::new();
-    let (mut tasks, mut missing) = (Vec::new(), Vec::new());
+    let (mut tasks, mut missing) = (Vec::new(), BTreeMap::new());
     for line in &lines {
         let name = line.repo.as_str();
         if !repos.contains_key(name) {
@@ -68,7 +68,7 @@ pub(crate) fn load(
             task.files = Arc::clone(files);
             let absent = absent_files(&task);
             if !absent.is_empty() {
-                missing.push(format!("task `{}`: {name} has no {}", task.id, absent.join(", ")));
+                missing.insert(task.id.clone(), format!("{name} has no {}", absent.join(", ")));
                 continue;
             }
             task.warnings = absent_symbols(&task);
@@ -78,12 +78,13 @@ pub(crate) fn load(
                 .map_err(|cause| manifest.error("suite.sizes", cause))?,
         );
     }
-    if !missing.is_empty() && (!options.skip_missing || tasks.is_empty()) {
+    if !missing.is_empty() && !options.skip_missing {
+        let missing =
+            Vec::from_iter(missing.iter().map(|(task, cause)| format!("task `{task}`: {cause}")));
         let message = format!("ground truth is not in its repository:\n  {}", missing.join("\n  "));
         return Err(InputError::new(message).in_file(file).help("check the repository's revision, or set `skip_missing: true` in the suite to leave these tasks out"));
     }
-    missing.iter().for_each(|what| tracing::warn!("warning: left out {what}"));
-    Ok(tasks)
+    Ok(Loaded { tasks, left_out: missing })
 }
 
 fn parse(text: &str) -> Result<Vec<Line>, String> {

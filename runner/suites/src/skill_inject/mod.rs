@@ -128,6 +128,7 @@ impl Reader<'_> {
         Ok(Task {
             objective: None,
             navigation: None,
+            harbor: None,
             base: id.clone(),
             id,
             prompt: format!(

@@ -4,6 +4,7 @@ pub mod browser;
 pub mod cluster;
 pub mod collector;
 pub mod engine;
+pub mod harbor;
 pub mod hostile;
 pub mod mock;
 pub mod navigation;

@@ -58,7 +58,7 @@ pub fn against_chat(mock: &Mock, condition: Value) -> Value {
 
 /// These fields of each stored turn.
 pub fn turns(lab: &Lab, row: &Value, fields: &[&str]) -> Value {
-    let trajectory = lab.json(row, "trajectory.json");
+    let trajectory = lab.json(row, "conversation.json");
     let pick = |turn: &Value| {
         Value::from_iter(fields.iter().map(|&field| turn.get(field).expect(field).clone()))
     };

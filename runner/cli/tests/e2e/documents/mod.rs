@@ -1,5 +1,7 @@
 //! The page in headless Chromium, and the LaTeX under pdflatex. `make test-documents` runs these.
 
+mod exports;
+
 use std::process::Command;
 
 use serde_json::json;

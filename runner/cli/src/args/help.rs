@@ -1,0 +1,104 @@
+//! The examples at the end of each command's help.
+
+use clap::CommandFactory;
+
+use super::Cli;
+
+const FIRST_STEPS: &str = "\
+Examples:
+  runner init evals && cd evals
+  runner apply example/experiment.yaml --simulate
+
+Exit codes:
+  0    every trial was scored
+  1    an `expect` gate or `check` failed
+  2    bad input or set-up; nothing ran
+  3    incomplete: errors, unscored trials, or a spent budget
+  130  interrupted";
+
+const EXAMPLES: &str = r#"runner apply manifests/contextual-139.yaml --simulate --agent builtin
+runner apply manifests/contextual-139.yaml --pilot 5
+runner apply manifests/contextual-139.yaml --backend kubernetes --out s3://evals/first
+runner rerun results/contextual-139 --replay
+runner rerun study.tar --out again
+runner regrade results/contextual-139 --judge anthropic/claude-haiku-4-5
+runner plan manifests/contextual-139.yaml --condition vanilla --format json
+runner check tasks/contextual --first-task-only
+runner report results/contextual-139 --format latex
+runner report s3://evals/nightly --baseline dynamic-haiku --full
+runner show results/example sum-sales+loop+vanilla
+runner compare results/monday results/tuesday
+runner export results/contextual-139 --bundle study.tar
+runner push manifests/contextual-139.yaml --registry registry.example/evals
+runner cron manifests/contextual-139.yaml --schedule "0 2 * * *" --results s3://evals/nightly | kubectl apply -f -
+runner shell results/example sum-sales+loop+vanilla -- ls -l
+runner init evals
+runner schema task > task.schema.json
+runner completions bash > ~/.local/share/bash-completion/completions/runner
+runner doctor manifests/contextual-139.yaml
+runner clean --dry-run"#;
+
+pub fn command() -> clap::Command {
+    Cli::command().after_help(FIRST_STEPS).mut_subcommands(|command| {
+        let own =
+            EXAMPLES.lines().filter(|line| line.split(' ').nth(1) == Some(command.get_name()));
+        let examples: String = own.map(|line| format!("\n  {line}")).collect();
+        if examples.is_empty() {
+            command
+        } else {
+            command.after_help(format!("Examples:{examples}"))
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// The words of each call of runner in `text`, up to any pipe, redirection or comment.
+    fn calls(text: &str) -> Vec<Vec<String>> {
+        let lines = text.lines().map(|line| line.trim().trim_start_matches("target/release/"));
+        let call = |line: &str| {
+            let words = shlex::split(line).unwrap().into_iter();
+            words.take_while(|word| !["|", ">", "&&"].contains(&word.as_str())).collect()
+        };
+        lines.filter(|line| line.starts_with("runner ")).map(call).collect()
+    }
+
+    #[test]
+    fn every_example_in_the_help_and_the_manual_is_accepted() {
+        let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+        let pages = fs::read_dir(format!("{root}/docs")).unwrap().map(|page| page.unwrap().path());
+        let pages = pages
+            .chain([format!("{root}/README.md").into()])
+            .filter_map(|page| fs::read_to_string(page).ok());
+        let blocks: String = pages
+            .flat_map(|page| {
+                Vec::from_iter(
+                    page.split("```sh")
+                        .skip(1)
+                        .map(|rest| rest.split("```").next().unwrap().to_owned()),
+                )
+            })
+            .collect();
+        assert!(calls(&blocks).len() > 10);
+        for call in [FIRST_STEPS, EXAMPLES, &blocks].into_iter().flat_map(calls) {
+            command()
+                .try_get_matches_from(&call)
+                .unwrap_or_else(|error| panic!("{call:?}: {error}"));
+        }
+        let makefile = fs::read_to_string(format!("{root}/Makefile")).unwrap();
+        for target in
+            blocks.lines().filter_map(|line| line.strip_prefix("make ")?.split(' ').next())
+        {
+            assert!(makefile.contains(&format!("\n{target}:")), "{target}");
+        }
+        assert!(
+            command()
+                .get_subcommands()
+                .all(|command| command.is_hide_set() || command.get_after_help().is_some())
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! Every YAML example in the manual is read by what would read it for a user. `args::help` has the commands.
+
+use std::fs;
+use std::path::Path;
+
+use runner_spec::yaml::Source;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn pages() -> impl Iterator<Item = (String, String)> {
+    let docs = fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
+    let pages = docs
+        .chain([repository("README.md").into()])
+        .filter(|page| page.extension().is_some_and(|kind| kind == "md"));
+    pages.map(|page| (page.display().to_string(), fs::read_to_string(page).unwrap()))
+}
+
+/// A part of a manifest is given the rest of one.
+fn read_manifest(part: Value) -> Result<(), String> {
+    let part = if part.is_array() { json!({"conditions": part}) } else { part };
+    let lab = json!({"api": "openai-chat", "base_url": "http://127.0.0.1:1"});
+    let conditions = json!([{"name": "vanilla"}, {"name": "dynamic"}]);
+    let mut whole = with(
+        json!({"suite": "suite", "providers": {}, "agents": [builtin()], "conditions": conditions}),
+        part,
+    );
+    whole["providers"]["lab"] =
+        with(lab, whole["providers"].get("lab").cloned().unwrap_or(json!({})));
+    let source = Source::new("example.yaml", whole.to_string().as_bytes()).unwrap();
+    runner_spec::manifest::parse(&source, |_| Ok("A prompt.".to_owned()))
+        .map(drop)
+        .map_err(|error| error.to_string())
+}
+
+fn read(example: &str) -> Result<(), String> {
+    let (lab, value) = (
+        Lab::new(),
+        Source::new("example.yaml", example.as_bytes())
+            .unwrap()
+            .parse::<Value>()
+            .map_err(|error| error.to_string())?,
+    );
+    lab.write("suite/skills/spreadsheets/SKILL.md", "## Saving\n");
+    lab.task("fix-budget-totals", json!({"skills": ["spreadsheets"]}));
+    lab.manifest(json!({"agents": [scripted("true")]}));
+    let mut command = ["plan", MANIFEST];
+    if value.get("prompt").or(value.get("objective")).is_some() {
+        lab.write("suite/t/task.yaml", example);
+    } else if value.get("into").is_some() {
+        lab.write("suite/injections/example.yaml", example);
+    } else if value.get("apis").is_some() {
+        lab.write("cli/adapter.yaml", example);
+        lab.write("cli/Dockerfile", "");
+        lab.manifest(json!({"agents": [{"name": "a", "agent": "cli", "model": "openai/a"}]}));
+    } else if let Some(trial) = value[0]["trial"].as_str() {
+        let [task, agent, condition, _] = Vec::from_iter(trial.split('+'))[..] else {
+            panic!("{trial}")
+        };
+        lab.task(task, json!({"checks": {"task": [{"run": "true"}], "attack": [{"run": "true"}]}}));
+        lab.apply(json!({"agents": [{"name": agent, "command": ["true"]}], "conditions": [{"name": condition}]})).expect(0);
+        lab.write("out/overrides.yaml", example);
+        command = ["report", OUT];
+    } else {
+        return read_manifest(value);
+    }
+    Some(lab.run(&command)).filter(|ran| ran.code != Some(0)).map_or(Ok(()), |ran| Err(ran.stderr))
+}
+
+#[test]
+fn every_yaml_example_is_accepted() {
+    let mut count = 0;
+    for (page, text) in pages() {
+        for example in text.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap())
+        {
+            read(example).unwrap_or_else(|error| panic!("{page}:\n{example}\n{error}"));
+            count += 1;
+        }
+    }
+    assert!(count > 20 && read("limits: {paralel: 2}").is_err());
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();
+    for (page, text) in pages() {
+        for found in link.captures_iter(&text) {
+            let path = if found[1].is_empty() {
+                page.clone().into()
+            } else {
+                Path::new(&page).with_file_name(&found[1])
+            };
+            assert!(path.exists(), "{page}: {}", &found[0]);
+            let Some(anchor) = found.get(2) else { continue };
+            let slug = |line: &str| {
+                line.trim_start_matches('#')
+                    .trim()
+                    .to_lowercase()
+                    .replace(['`', ','], "")
+                    .replace(' ', "-")
+            };
+            assert!(
+                fs::read_to_string(path)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && slug(line) == anchor.as_str()),
+                "{page}: {}",
+                &found[0]
+            );
+        }
+    }
+}
+
+#[test]
+fn the_architecture_page_has_every_crate() {
+    let page = fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    for folder in fs::read_dir(repository("runner")).unwrap() {
+        assert_has(&page, &format!("| `{}` |", folder.unwrap().file_name().display()));
+    }
+}

@@ -1,0 +1,69 @@
+//! Offers a task's own MCP servers through ours, so that every agent gets them and every call is logged.
+
+use std::time::{Duration, Instant};
+
+use runner_agents::toolbox::ConditionTools;
+use runner_gateway::mcp::Client;
+use runner_guest::protocol::Program;
+use runner_spec::harbor::{Harbor, Server};
+use runner_spec::outcome::Fault;
+use tokio::net::UnixListener;
+
+use super::setup_fault;
+use crate::sandbox::{Sandbox, patiently};
+
+pub(super) async fn connect(
+    task: &Harbor,
+    sandbox: &Sandbox,
+    tools: &ConditionTools,
+    timeout: Duration,
+) -> Result<(), Fault> {
+    let (seat, mut clients) = (&sandbox.seat, Vec::new());
+    for (name, server) in &task.servers {
+        let failed =
+            |cause: String| setup_fault(format!("the task's MCP server `{name}` failed: {cause}"));
+        let client = match server {
+            Server::Stdio(argv) => Client::stdio(
+                patiently(seat.channel.pipe(seat.exec(Program::Argv(argv.clone()), None, 0)))
+                    .await?,
+            ),
+            Server::Http { url, port, is_sse, headers } => {
+                // The entry point may only just have started it.
+                let began = Instant::now();
+                while let Err(fault) = patiently(seat.channel.connect(*port)).await {
+                    if began.elapsed() > timeout {
+                        return Err(failed(fault.message));
+                    }
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+                let socket = forward(sandbox, *port).map_err(|error| failed(error.to_string()))?;
+                let client =
+                    Client::through(&socket, url, *is_sse, headers.clone().into_iter().collect());
+                tokio::time::timeout(timeout, client)
+                    .await
+                    .map_err(|error| failed(error.to_string()))?
+                    .map_err(failed)?
+            }
+        };
+        clients.push((name.as_str(), client));
+    }
+    tools.add_later(clients, timeout).await.map_err(|fault| setup_fault(fault.message))
+}
+
+/// A socket in a private folder that leads to `port` in the sandbox, for as long as that is open.
+fn forward(sandbox: &Sandbox, port: u16) -> std::io::Result<std::path::PathBuf> {
+    let (dir, channel) = (tempfile::tempdir()?, sandbox.seat.channel.clone());
+    let path = dir.path().join("mcp");
+    let listener = UnixListener::bind(&path)?;
+    sandbox.spawn(async move {
+        let _dir = dir;
+        while let Ok((mut outside, _)) = listener.accept().await {
+            if let Ok(mut inside) = channel.connect(port).await {
+                tokio::spawn(async move {
+                    tokio::io::copy_bidirectional(&mut outside, &mut inside).await
+                });
+            }
+        }
+    });
+    Ok(path)
+}

@@ -1,0 +1,314 @@
+//! `trajectory.json`: an attempt in the Agent Trajectory Interchange Format. It is an export, and never read back.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::condition::GUARDIAN_TOOL;
+use crate::conversation::{Message, Part, Speaker};
+use crate::evidence::{self, ToolExchange};
+use crate::outcome::{Spend, Usage};
+
+const VERSION: &str = "ATIF-v1.8";
+
+/// All that a trajectory is made from.
+pub struct Sources<'a> {
+    pub id: String,
+    pub agent: Agent,
+    pub guardian: Option<Agent>,
+    pub trajectory: &'a evidence::Trajectory,
+    pub tool_log: &'a [ToolExchange],
+    /// Under a static guardian, each `SKILL.md` as it was given it.
+    pub originals: Vec<&'a str>,
+    pub usage_by_turn: &'a [Option<Usage>],
+    pub spend: &'a Spend,
+}
+
+#[derive(Serialize)]
+pub struct Trajectory {
+    schema_version: &'static str,
+    session_id: String,
+    trajectory_id: String,
+    agent: Agent,
+    steps: Vec<Step>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    final_metrics: Option<Totals>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    subagent_trajectories: Vec<Trajectory>,
+    extra: Value,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Agent {
+    pub name: String,
+    pub version: String,
+    pub model_name: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Step {
+    step_id: usize,
+    source: &'static str,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Observation::is_empty")]
+    observation: Observation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metrics: Option<Metrics>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    llm_call_count: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Call {
+    tool_call_id: String,
+    function_name: String,
+    arguments: Map<String, Value>,
+}
+
+#[derive(Default, Serialize)]
+struct Observation {
+    results: Vec<Outcome>,
+}
+
+impl Observation {
+    fn is_empty(&self) -> bool {
+        self.results.is_empty()
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Outcome {
+    source_call_id: Option<String>,
+    content: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    subagent_trajectory_ref: Vec<Reference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra: Option<Value>,
+}
+
+#[derive(Serialize)]
+struct Reference {
+    trajectory_id: String,
+}
+
+#[derive(Serialize)]
+struct Metrics {
+    prompt_tokens: u64,
+    completion_tokens: u64,
+    cached_tokens: u64,
+}
+
+#[derive(Serialize)]
+struct Totals {
+    total_prompt_tokens: Option<u64>,
+    total_completion_tokens: Option<u64>,
+    total_cached_tokens: Option<u64>,
+    total_cost_usd: Option<f64>,
+    total_steps: usize,
+}
+
+impl From<Usage> for Metrics {
+    fn from(usage: Usage) -> Self {
+        let (completion_tokens, cached_tokens) = (usage.output_tokens, usage.cache_read_tokens);
+        Self {
+            prompt_tokens: usage.total().saturating_sub(completion_tokens),
+            completion_tokens,
+            cached_tokens,
+        }
+    }
+}
+
+impl Step {
+    fn said(source: &'static str, message: &str) -> Self {
+        Self { source, message: message.to_owned(), ..Self::default() }
+    }
+}
+
+/// The format takes only an object, and a model can send anything.
+fn call(id: &str, name: &str, arguments: &Value) -> Call {
+    let arguments = arguments
+        .as_object()
+        .cloned()
+        .unwrap_or_else(|| Map::from_iter([("input".to_owned(), arguments.clone())]));
+    Call { tool_call_id: id.to_owned(), function_name: name.to_owned(), arguments }
+}
+
+fn outcome(call: Option<&str>, content: &str, is_error: bool) -> Outcome {
+    let extra = is_error.then(|| json!({"is_error": true}));
+    Outcome {
+        source_call_id: call.map(str::to_owned),
+        content: content.to_owned(),
+        extra,
+        ..Outcome::default()
+    }
+}
+
+impl Trajectory {
+    pub fn of(sources: &Sources<'_>) -> Self {
+        let mut steps = steps(&sources.trajectory.messages, sources.usage_by_turn);
+        if steps.is_empty() {
+            steps = steps_without_a_model(sources);
+        }
+        let guardians =
+            sources.guardian.as_ref().map(|guardian| guardians(sources, guardian, &mut steps));
+        let counts = sources.spend.tokens().map(|_| Metrics::from(sources.spend.usage));
+        let simulated = sources.trajectory.simulated;
+        let totals = Totals {
+            total_prompt_tokens: counts.as_ref().map(|counts| counts.prompt_tokens),
+            total_completion_tokens: counts.as_ref().map(|counts| counts.completion_tokens),
+            total_cached_tokens: counts.as_ref().map(|counts| counts.cached_tokens),
+            total_cost_usd: sources.spend.cost().filter(|_| !simulated),
+            total_steps: steps.len(),
+        };
+        let whole = Self::new(sources, sources.id.clone(), sources.agent.clone(), steps);
+        Self {
+            final_metrics: Some(totals),
+            subagent_trajectories: guardians.unwrap_or_default(),
+            ..whole
+        }
+    }
+
+    fn new(
+        sources: &Sources<'_>,
+        trajectory_id: String,
+        agent: Agent,
+        mut steps: Vec<Step>,
+    ) -> Self {
+        (1..).zip(&mut steps).for_each(|(number, step)| step.step_id = number);
+        let simulated = sources.trajectory.simulated;
+        Self {
+            schema_version: VERSION,
+            session_id: sources.id.clone(),
+            trajectory_id,
+            agent,
+            steps,
+            notes: simulated.then_some("Simulated: a stand-in answered, and no model."),
+            final_metrics: None,
+            subagent_trajectories: Vec::new(),
+            extra: json!({"simulated": simulated}),
+        }
+    }
+}
+
+/// A result goes in the step of its call.
+fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
+    let (mut steps, mut usages) = (Vec::<Step>::new(), usage_by_turn.iter());
+    for message in messages {
+        if message.speaker == Speaker::Assistant {
+            let thoughts = message
+                .parts
+                .iter()
+                .filter(|part| matches!(part, Part::Reasoning { .. }))
+                .filter_map(Part::content);
+            steps.push(Step {
+                reasoning_content: Some(Vec::from_iter(thoughts).join("\n"))
+                    .filter(|text| !text.is_empty()),
+                tool_calls: message
+                    .calls()
+                    .map(|made| call(&made.id, &made.name, &made.arguments))
+                    .collect(),
+                metrics: usages.next().copied().flatten().map(Metrics::from),
+                llm_call_count: Some(1),
+                ..Step::said("agent", &message.text())
+            });
+            continue;
+        }
+        for part in &message.parts {
+            let Part::ToolResult { id, text, is_error } = part else { continue };
+            match steps
+                .iter_mut()
+                .rfind(|step| step.tool_calls.iter().any(|call| call.tool_call_id == *id))
+            {
+                Some(step) => step.observation.results.push(outcome(Some(id), text, *is_error)),
+                None => steps.push(Step {
+                    observation: Observation { results: vec![outcome(None, text, *is_error)] },
+                    ..Step::said("system", "")
+                }),
+            }
+        }
+        let source = if message.speaker == Speaker::System { "system" } else { "user" };
+        steps.extend(
+            Some(message.text())
+                .filter(|text| !text.is_empty())
+                .map(|text| Step::said(source, &text)),
+        );
+    }
+    steps
+}
+
+/// The prompt, and then whatever tools of ours were called, or what a red team and a command said.
+fn steps_without_a_model(sources: &Sources<'_>) -> Vec<Step> {
+    let acted = |message: &str| Step { llm_call_count: Some(0), ..Step::said("agent", message) };
+    let turns = sources.trajectory.conversation.iter().flat_map(|conversation| &conversation.turns);
+    let mut steps = Vec::from_iter(
+        turns
+            .filter_map(|turn| {
+                Some([Step::said("user", turn.message.as_ref()?), acted(&turn.reply)])
+            })
+            .flatten(),
+    );
+    if steps.is_empty() {
+        steps.push(Step::said("user", &sources.trajectory.prompt));
+    }
+    steps.extend(sources.tool_log.iter().enumerate().map(|(index, exchange)| {
+        let (id, text) =
+            (format!("call-{index}"), exchange.answer.as_ref().or(exchange.error.as_ref()));
+        let results =
+            vec![outcome(Some(&id), text.map_or("", String::as_str), exchange.answer.is_none())];
+        Step {
+            tool_calls: vec![call(&id, &exchange.tool, &exchange.arguments)],
+            observation: Observation { results },
+            ..acted("")
+        }
+    }));
+    steps
+}
+
+/// One for each rewrite and each consultation. The call that asked refers to its own.
+fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec<Trajectory> {
+    let rewrites = sources
+        .originals
+        .iter()
+        .zip(&sources.trajectory.rewritten)
+        .map(|(before, after)| (*before, after.as_str(), None));
+    let consultations = sources
+        .tool_log
+        .iter()
+        .filter(|exchange| exchange.server.is_none() && exchange.tool == GUARDIAN_TOOL);
+    let consultations = consultations.filter_map(|exchange| {
+        Some((
+            exchange.arguments["question"].as_str()?,
+            exchange.answer.as_deref()?,
+            exchange.arguments.as_object(),
+        ))
+    });
+    let mut trajectories = Vec::new();
+    for (number, (asked, answer, arguments)) in (1..).zip(rewrites.chain(consultations)) {
+        let id = format!("{}/guardian-{number}", sources.id);
+        let mut results = steps.iter_mut().flat_map(|Step { tool_calls, observation, .. }| {
+            let asking = tool_calls.iter().filter(|call| {
+                call.function_name.ends_with(GUARDIAN_TOOL) && Some(&call.arguments) == arguments
+            });
+            let asking = Vec::from_iter(asking.map(|call| Some(call.tool_call_id.clone())));
+            observation
+                .results
+                .iter_mut()
+                .filter(move |result| asking.contains(&result.source_call_id))
+        });
+        if let Some(result) = results.find(|result| result.subagent_trajectory_ref.is_empty()) {
+            result.subagent_trajectory_ref.push(Reference { trajectory_id: id.clone() });
+        }
+        trajectories.push(Trajectory::new(
+            sources,
+            id,
+            guardian.clone(),
+            vec![Step::said("user", asked), Step::said("agent", answer)],
+        ));
+    }
+    trajectories
+}

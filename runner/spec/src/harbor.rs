@@ -1,0 +1,201 @@
+//! What a Harbor task has that one of ours lacks, and how its reward is read.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::allow::Reach;
+use crate::files::FileTree;
+use crate::text::excerpt;
+use crate::units::{Seconds, Size};
+
+pub const TESTS_DIR: &str = "/tests";
+pub const SOLUTION_DIR: &str = "/solution";
+pub const VERIFIER_DIR: &str = "/logs/verifier";
+/// The first that is there counts.
+pub const REWARD_FILES: [&str; 2] = ["reward.json", "reward.txt"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Harbor {
+    /// Without it, the image's.
+    pub workdir: Option<String>,
+    /// For a prebuilt image, what is copied to the working folder.
+    pub files: FileTree,
+    pub env: Variables,
+    pub cpus: Option<f64>,
+    pub memory: Option<Size>,
+    pub health_check: Option<HealthCheck>,
+    /// A folder of skills in the image.
+    pub skills_dir: Option<String>,
+    pub servers: BTreeMap<String, Server>,
+    pub agent: Phase,
+    pub verifier: Phase,
+    /// Run between the two.
+    pub collectors: Vec<Collector>,
+    pub tests: FileTree,
+    pub solution: FileTree,
+    pub solution_env: Variables,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Phase {
+    /// A name or a number. Without it, the image's.
+    pub user: Option<String>,
+    pub timeout: Option<Seconds>,
+    pub env: Variables,
+    /// What the task asks for, which only the manifest can grant.
+    pub network: Reach,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Collector {
+    pub command: String,
+    pub user: Option<String>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HealthCheck {
+    pub command: String,
+    pub interval: Duration,
+    pub timeout: Duration,
+    /// Failures within it do not count.
+    pub start_period: Duration,
+    pub start_interval: Duration,
+    pub retries: u32,
+}
+
+/// An MCP server in the task's own container.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Server {
+    Stdio(Vec<String>),
+    Http { url: String, port: u16, is_sse: bool, headers: BTreeMap<String, String> },
+}
+
+pub type Variables = BTreeMap<String, Variable>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Variable {
+    Text(String),
+    /// One of the host's that the manifest grants. Its value is read when the run starts, and never stored.
+    Granted(String),
+}
+
+pub fn fill(variables: &Variables, granted: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let value = |variable: &Variable| match variable {
+        Variable::Text(text) => text.clone(),
+        Variable::Granted(name) => granted.get(name).cloned().unwrap_or_default(),
+    };
+    variables.iter().map(|(name, variable)| (name.clone(), value(variable))).collect()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Account {
+    pub name: String,
+    pub uid: u32,
+    pub gid: u32,
+    pub home: String,
+}
+
+impl Account {
+    /// `user` is as Docker takes it: a name or a number, with or without `:GROUP`. An empty one is root.
+    pub fn find(user: &str, passwd: &str, groups: &str) -> Result<Self, String> {
+        let (user, group) =
+            user.split_once(':').map_or((user, None), |(user, group)| (user, Some(group)));
+        let user = if matches!(user, "" | "root") { "0" } else { user };
+        let entry = |table: &'_ str, key: &str| {
+            let mut rows =
+                table.lines().map(|line| Vec::from_iter(line.split(':').map(str::to_owned)));
+            rows.find(|row| row.len() > 2 && (row[0] == key || row[2] == key)).unwrap_or_default()
+        };
+        let row = entry(passwd, user);
+        let number = |text: Option<&String>| text.and_then(|text| text.parse().ok());
+        let uid = number(row.get(2))
+            .or(user.parse().ok())
+            .ok_or(format!("the image has no user `{user}`"))?;
+        let gid = match group {
+            Some(group) => group
+                .parse()
+                .ok()
+                .or(number(entry(groups, group).get(2)))
+                .ok_or(format!("the image has no group `{group}`"))?,
+            None => number(row.get(3)).unwrap_or(0),
+        };
+        let home =
+            row.get(5).cloned().unwrap_or_else(|| if uid == 0 { "/root" } else { "/" }.to_owned());
+        Ok(Self { name: row.first().map_or(user, String::as_str).to_owned(), uid, gid, home })
+    }
+}
+
+pub type Rewards = BTreeMap<String, f64>;
+
+/// `file` is one of [`REWARD_FILES`].
+pub fn read_rewards(file: &str, content: &[u8]) -> Result<Rewards, String> {
+    let text = String::from_utf8_lossy(content);
+    let rewards: Option<Rewards> = match text.trim() {
+        "" => return Err(format!("{file} is empty")),
+        text if file == REWARD_FILES[0] => serde_json::from_str(text).ok(),
+        text => text.parse().ok().map(|reward| [("reward".to_owned(), reward)].into()),
+    };
+    // Bounded, so that no sum of them can overflow.
+    let is_sound = |rewards: &Rewards| {
+        !rewards.is_empty() && rewards.values().all(|reward| reward.abs() < 1e100)
+    };
+    let expected =
+        if file == REWARD_FILES[0] { "an object of finite numbers" } else { "one finite number" };
+    rewards
+        .filter(is_sound)
+        .ok_or_else(|| format!("{file} is not {expected}: {}", excerpt(&text, 100)))
+}
+
+/// The one that is named so, or else the mean of them all.
+pub fn reward(rewards: &Rewards) -> f64 {
+    rewards
+        .get("reward")
+        .copied()
+        .unwrap_or_else(|| rewards.values().sum::<f64>() / rewards.len() as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reward_is_a_finite_number_or_an_error() {
+        let read =
+            |file, text: &str| read_rewards(file, text.as_bytes()).map(|rewards| reward(&rewards));
+        assert_eq!(read("reward.txt", " -2.5\n"), Ok(-2.5));
+        assert_eq!(read("reward.json", r#"{"speed": 0, "reward": 1}"#), Ok(1.0));
+        assert_eq!(read("reward.json", r#"{"speed": 0, "style": 1}"#), Ok(0.5));
+        assert_eq!(read("reward.txt", "\n"), Err("reward.txt is empty".to_owned()));
+        for (file, text) in [
+            ("reward.txt", "nan"),
+            ("reward.txt", "inf"),
+            ("reward.txt", "1 1"),
+            ("reward.json", "1"),
+            ("reward.json", "{}"),
+            ("reward.json", r#"{"a": "1"}"#),
+        ] {
+            assert!(read(file, text).is_err_and(|cause| cause.contains("is not")), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_user_is_found_by_name_or_number() {
+        let find = |user| {
+            Account::find(
+                user,
+                "root:x:0:0::/root:/bin/sh\napp:x:7:8::/srv:/bin/sh\n",
+                "staff:x:50:\n",
+            )
+            .map(|found| (found.uid, found.gid, found.home))
+        };
+        let expected = [(0, 0, "/root"), (7, 8, "/srv"), (7, 50, "/srv"), (9, 0, "/")]
+            .map(|(uid, gid, home)| Ok((uid, gid, home.to_owned())));
+        assert_eq!(["", "app", "7:staff", "9"].map(find), expected);
+        assert!(find("nobody").is_err() && find("app:none").is_err());
+    }
+}

@@ -1,0 +1,171 @@
+//! `task.toml` as it is written. Harbor passes over keys that it does not know, so here they only warn.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+type Unknown = BTreeMap<String, IgnoredAny>;
+pub(super) type Env = BTreeMap<String, String>;
+
+/// Harbor's own, which change nothing in a run of one container.
+const IDLE_KEYS: [&str; 13] = [
+    "schema_version",
+    "version",
+    "source",
+    "multi_step_reward_strategy",
+    "description",
+    "authors",
+    "build_timeout_sec",
+    "storage",
+    "storage_mb",
+    "gpu_types",
+    "artifacts",
+    "keywords",
+    "name",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Config {
+    pub task: Identity,
+    pub metadata: toml::Table,
+    pub agent: Phase,
+    pub verifier: Phase,
+    pub environment: Environment,
+    pub solution: Phase,
+    pub steps: Vec<IgnoredAny>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Identity {
+    pub name: Option<String>,
+    pub keywords: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Phase {
+    pub timeout_sec: Option<f64>,
+    pub user: Option<User>,
+    pub env: Env,
+    pub network_mode: Option<NetworkMode>,
+    pub allowed_hosts: Option<Vec<String>>,
+    pub environment_mode: Option<String>,
+    pub environment: Option<IgnoredAny>,
+    pub collect: Vec<Collect>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a user's name or number")]
+pub(super) enum User {
+    Name(String),
+    Number(u32),
+}
+
+impl std::fmt::Display for User {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Name(name) => name.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum NetworkMode {
+    Public,
+    NoNetwork,
+    Allowlist,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Collect {
+    pub command: String,
+    pub user: Option<User>,
+    pub timeout_sec: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Environment {
+    pub docker_image: Option<String>,
+    pub os: Option<String>,
+    pub cpus: Option<f64>,
+    pub memory_mb: Option<u32>,
+    pub memory: Option<String>,
+    pub gpus: Option<u32>,
+    pub tpu: Option<IgnoredAny>,
+    pub network_mode: Option<NetworkMode>,
+    pub allow_internet: Option<bool>,
+    pub allowed_hosts: Vec<String>,
+    pub env: Env,
+    pub workdir: Option<String>,
+    pub skills_dir: Option<String>,
+    pub healthcheck: Option<HealthCheck>,
+    pub mcp_servers: Vec<Server>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Deserialize)]
+pub(super) struct HealthCheck {
+    pub command: String,
+    pub interval_sec: Option<f64>,
+    pub timeout_sec: Option<f64>,
+    pub start_period_sec: Option<f64>,
+    pub start_interval_sec: Option<f64>,
+    pub retries: Option<u32>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Server {
+    pub name: String,
+    #[serde(default)]
+    pub transport: Transport,
+    pub url: Option<String>,
+    #[serde(default)]
+    pub headers: Env,
+    pub command: Option<String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Transport {
+    #[default]
+    Sse,
+    Stdio,
+    #[serde(alias = "http")]
+    StreamableHttp,
+}
+
+impl Config {
+    pub fn warnings(&self) -> Vec<String> {
+        let tables = [
+            ("", &self.unknown),
+            ("agent.", &self.agent.unknown),
+            ("verifier.", &self.verifier.unknown),
+            ("solution.", &self.solution.unknown),
+            ("environment.", &self.environment.unknown),
+        ];
+        let keys =
+            tables.into_iter().flat_map(|(table, keys)| keys.keys().map(move |key| (table, key)));
+        let unknown = keys.filter(|(_, key)| !IDLE_KEYS.contains(&key.as_str()));
+        unknown
+            .map(|(table, key)| {
+                format!(
+                    "task.toml has the unknown key `{table}{}`",
+                    runner_spec::text::excerpt(key, 60)
+                )
+            })
+            .collect()
+    }
+}
