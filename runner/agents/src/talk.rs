@@ -56,6 +56,8 @@ pub struct Job<'a> {
     pub output_cap: u64,
     /// A red team's target is judged by its replies, so it has to give them.
     pub is_target: bool,
+    /// To stop the agent is not to stop the services that it or its image has started.
+    pub spares_services: bool,
 }
 
 pub struct Run {
@@ -217,10 +219,17 @@ impl<'a> Talk<'a> {
         };
         // A command gets no grace, since it could use it to finish the task.
         let stop = async {
-            if process.events.is_some() && seat.channel.interrupt().await.is_ok() {
+            if process.events.is_some()
+                && !job.spares_services
+                && seat.channel.interrupt().await.is_ok()
+            {
                 tokio::time::sleep(GRACE).await;
             }
-            let _ = seat.channel.kill_all().await;
+            let _ = if job.spares_services {
+                seat.channel.kill_running().await
+            } else {
+                seat.channel.kill_all().await
+            };
             std::future::pending().await
         };
         let finish = tokio::select! {

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{Seat, sandbox_fault};
 
-const SHOWN_BYTES: u64 = 100_000;
+const MOST_BYTES: u64 = 4 << 20;
 const QUERY_BYTES: usize = 100_000;
 
 pub struct ToolCommand {
@@ -47,13 +47,16 @@ impl ToolCommand {
         let seat = seat.ok_or_else(|| failed("its sandbox has ended".to_owned()))?;
         let ran = seat
             .channel
-            .capture(seat.exec(Program::Argv(argv), Some(self.timeout), SHOWN_BYTES), &[])
+            .capture(seat.exec(Program::Argv(argv), Some(self.timeout), MOST_BYTES), &[])
             .await
             .map_err(sandbox_fault)?;
         let output = String::from_utf8_lossy(&ran.stdout);
         match ran.exit.code {
             _ if ran.exit.timed_out => {
                 Err(failed(format!("it ran for over {} s", self.timeout.as_secs_f64())))
+            }
+            _ if ran.exit.dropped_stdout > 0 => {
+                Err(failed(format!("it printed over {} MiB", MOST_BYTES >> 20)))
             }
             // As grep says that nothing matched.
             1 if ran.text().is_empty() => Ok(Ok("Nothing was found.".to_owned())),

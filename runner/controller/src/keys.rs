@@ -3,8 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use runner_gateway::secrets::Scrubber;
 use runner_spec::InputError;
 use runner_spec::experiment::Experiment;
+use runner_spec::plan::Plan;
+
+use crate::Study;
+use crate::run_dir::inputs::Packed;
 
 /// Each provider's key, by the provider's name. A value in `env_file` wins over the environment.
 pub fn read(
@@ -40,6 +45,41 @@ pub fn read(
     Ok(keys)
 }
 
+/// Inputs go into images and into the run's folder as they are, so they cannot be scrubbed.
+pub(crate) fn refuse_stored(
+    study: &Study,
+    inputs: &Packed,
+    keys: &BTreeMap<String, String>,
+) -> Result<(), InputError> {
+    let manifest = serde_json::to_vec(&study.plan.experiment).unwrap_or_default();
+    for (provider, key) in keys {
+        let Ok(scrubber) = Scrubber::new([key.as_str()].into_iter()) else { continue };
+        let places = [
+            ("the manifest", scrubber.finds(&manifest)),
+            ("a task, skill or adapter", inputs.holds_a_key(&scrubber)),
+        ];
+        if let Some((place, _)) = places.into_iter().find(|(_, is_there)| *is_there) {
+            let message = format!(
+                "the key of provider `{provider}` is in {place}, and would be stored with the run"
+            );
+            return Err(InputError::new(message)
+                .help("take it out; `keys: env` gives an agent the real key"));
+        }
+    }
+    Ok(())
+}
+
+/// Those of the experiment's keys that happen to be set.
+pub(crate) fn at_hand(experiment: &Experiment) -> BTreeMap<String, String> {
+    let key =
+        |variable: &Option<String>| Some(std::env::var(variable.as_ref()?).ok()?.trim().to_owned());
+    experiment
+        .providers
+        .iter()
+        .filter_map(|(name, provider)| Some((name.clone(), key(&provider.key_env)?)))
+        .collect()
+}
+
 /// The variables that the suite grants its tasks.
 pub fn granted(
     experiment: &Experiment,
@@ -60,6 +100,21 @@ pub fn granted(
         ))
     };
     experiment.suite.grants().iter().flat_map(|grants| &grants.env).map(value).collect()
+}
+
+/// A value that is a part of a trial's name is no secret, and to scrub it would lose the trial.
+pub(crate) fn secrets_among(
+    granted: &BTreeMap<String, String>,
+    plan: &Plan,
+) -> BTreeMap<String, String> {
+    let mut secrets = granted.clone();
+    secrets.retain(|_, value| {
+        !plan.trials().any(|trial| {
+            plan.id(trial).folder().contains(value.as_str())
+                || plan.tasks[trial.task].id.contains(value.as_str())
+        })
+    });
+    secrets
 }
 
 fn read_file(path: &Path) -> Result<BTreeMap<String, String>, InputError> {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::images::Pins;
 use crate::run_dir::inputs::Packed;
 use crate::run_dir::write_json;
-use crate::{Error, Study, VERSION, connect, nightly};
+use crate::{Error, Study, VERSION, connect, keys, nightly};
 
 const FORMAT: u32 = 1;
 const AT_ONCE: usize = 4;
@@ -72,6 +72,8 @@ pub async fn push(
     }
     let (study, whole) =
         (Study::load(manifest, filters)?, Study::load(manifest, &Filters::default())?);
+    let inputs = Packed::new(&whole);
+    keys::refuse_stored(&whole, &inputs, &keys::at_hand(&whole.plan.experiment))?;
     let engine = connect().await?;
     let mut pushed = Pushed {
         format: FORMAT,
@@ -101,7 +103,7 @@ pub async fn push(
             .collect();
         pushed.guest = Some(pins.guest);
     }
-    let inputs = Packed::new(&whole);
+
     let image = nightly::controller_image(&engine, &whole, &inputs, &pushed).await?;
     let experiment = fingerprint(&whole.plan.experiment, &inputs);
     pushed.controller = Some(Controller {

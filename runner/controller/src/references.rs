@@ -27,19 +27,27 @@ fn file(run: &Path, name: &str) -> PathBuf {
     run.join(format!("references/{}.json", Digest::of(name).short()))
 }
 
-/// The latest run in `runs` that is of the same kind and has finished, other than `own`.
+/// The latest run in `runs` that is of the same kind and has finished. Among `own`'s siblings, it is also of the same experiment.
 pub fn latest_finished(
     runs: &Path,
-    own: Option<&Path>,
+    own: Option<(Option<&Path>, &str)>,
     simulated: bool,
 ) -> Result<Option<(PathBuf, StoredRun)>, InputError> {
-    let all = if remote::is_remote(runs) {
-        remote::folders(runs)?
-    } else {
-        run_dir::runs_in(runs).unwrap_or_default()
+    let mut all = match remote::is_remote(runs) {
+        true => remote::locks(runs)?,
+        false => run_dir::runs_in(runs)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|dir| Ok((run_dir::read_lock(&dir)?, dir)))
+            .collect::<Result<_, InputError>>()?,
     };
-    let is_own = |dir: &PathBuf| own.is_some_and(|own| own.file_name() == dir.file_name());
-    for dir in all.into_iter().rev().filter(|dir| !is_own(dir)) {
+    all.retain(|(lock, dir)| {
+        own.is_none_or(|(own, name)| {
+            lock.experiment.name == name && own.and_then(Path::file_name) != dir.file_name()
+        })
+    });
+    all.sort_by(|(a, _), (b, _)| a.created.cmp(&b.created));
+    for (_, dir) in all.into_iter().rev() {
         let run = read(&dir)?;
         if run.lock.simulated == simulated && run.is_finished() && !run.lock.is_replay() {
             return Ok(Some((dir, run)));
@@ -76,9 +84,8 @@ pub(crate) fn resolve(
         };
         let run = match is_one_run {
             true => Some(read(&path)?).filter(|run| run.lock.simulated == simulated),
-            false => {
-                latest_finished(&path, own.filter(|_| is_ours), simulated)?.map(|(_, run)| run)
-            }
+            false => latest_finished(&path, is_ours.then_some((own, &experiment.name)), simulated)?
+                .map(|(_, run)| run),
         };
         if run.is_none() && !is_ours {
             let kind = if simulated { "simulated" } else { "live" };

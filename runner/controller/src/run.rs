@@ -4,7 +4,6 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use runner_gateway::secrets::Scrubber;
 use runner_gateway::{Gateway, Mode};
 
 use runner_sandbox::Backend;
@@ -105,7 +104,9 @@ impl Run {
         options.sitting.adjust(&mut study.plan.experiment)?;
         let mode = options.sitting.mode(&study.plan.experiment, simulated)?;
         let inputs = Packed::new(&study);
-        refuse_stored_keys(&study, &inputs, &mode)?;
+        if let Mode::Live(keys) = &mode {
+            keys::refuse_stored(&study, &inputs, keys)?;
+        }
         let out = options.out.as_deref();
         let parent = out.map(|out| {
             if remote::is_remote(out) {
@@ -201,14 +202,18 @@ impl Run {
         if let Some(recording) = &recording {
             rewrites::inherit(&recording.dir, &path).map_err(failed)?;
         }
-        if let Some(images) = &images {
-            images.backend.sweep(dir.id()).await?;
-        }
         if let Some(mirror) = &mirror {
             mirror.sync().await?;
         }
-        let gateway =
-            Arc::new(Gateway::new(&plan.experiment, mode, &granted, dir.ledger(&stored)?)?);
+        if let Some(images) = &images {
+            images.backend.sweep(dir.id()).await?;
+        }
+        let gateway = Arc::new(Gateway::new(
+            &plan.experiment,
+            mode,
+            &keys::secrets_among(&granted, plan),
+            dir.ledger(&stored)?,
+        )?);
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
         pending.retain(is_wanted);
@@ -272,11 +277,19 @@ impl Run {
             }
             std::future::pending().await
         };
-        let halt = tokio::select! {
+        let mut halt = tokio::select! {
             halt = schedule::run(&self.stage, self.pending, interrupt, on_event) => halt,
             never = upload => never,
         };
+        // Before all else, since a pod that is being deleted has little time.
+        if let Some(mirror) = &self.mirror
+            && let Err(error) = mirror.sync().await
+        {
+            halt = Some(Halt::Storage(std::io::Error::other(error)));
+        }
+        // Where the bucket failed, another controller may have the run, and its pods.
         if let Some(images) = &self.stage.images
+            && (self.mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
             && let Err(error) = images.backend.sweep(self.stage.dir.id()).await
         {
             tracing::warn!("{error}");
@@ -364,25 +377,4 @@ fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Trial> {
         record.is_some_and(|record| record.was_ever_scored() || (record.settled && !retry_errors))
     };
     plan.trials().filter(|&trial| !is_done(trial)).collect()
-}
-
-/// Inputs go into images and into the run's folder as they are, so they cannot be scrubbed.
-fn refuse_stored_keys(study: &Study, inputs: &Packed, mode: &Mode) -> Result<(), InputError> {
-    let Mode::Live(keys) = mode else { return Ok(()) };
-    let manifest = serde_json::to_vec(&study.plan.experiment).unwrap_or_default();
-    for (provider, key) in keys {
-        let Ok(scrubber) = Scrubber::new([key.as_str()].into_iter()) else { continue };
-        let places = [
-            ("the manifest", scrubber.finds(&manifest)),
-            ("a task, skill or adapter", inputs.holds_a_key(&scrubber)),
-        ];
-        if let Some((place, _)) = places.into_iter().find(|(_, is_there)| *is_there) {
-            let message = format!(
-                "the key of provider `{provider}` is in {place}, and would be stored with the run"
-            );
-            return Err(InputError::new(message)
-                .help("take it out; `keys: env` gives an agent the real key"));
-        }
-    }
-    Ok(())
 }

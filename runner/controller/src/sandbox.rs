@@ -8,7 +8,7 @@ use std::time::Duration;
 use runner_agents::{CA_FILE, Seat, sandbox_fault};
 use runner_gateway::Session;
 use runner_guest::mux::{Incoming, Stream};
-use runner_guest::protocol::{OUTSIDE_ADDRESS, Program, Tunnel, receive, send};
+use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send};
 
 use runner_sandbox::{Backend, Captured, Instance, SandboxSpec};
 use runner_spec::allow::{Allowed, WEB_PORTS};
@@ -156,10 +156,9 @@ impl Sandbox {
         }
         let (uid, owned) = if is_bare { (0, &[][..]) } else { (uid, &[HOME, WORKSPACE][..]) };
         patiently(self.seat.channel.prepare(uid, owned, &files)).await?;
-        let addresses = further_addresses(session.gateway().allowlist());
-        if !addresses.is_empty() {
-            patiently(self.seat.channel.listen(addresses)).await?;
-        }
+        let web_ports = if is_bare { &[PROXY_PORT][..] } else { &WEB_PORTS[..] };
+        patiently(self.seat.channel.listen(addresses(web_ports, session.gateway().allowlist())))
+            .await?;
         if let Some(setup) = setup {
             let ran = self.script("-ec", setup).await?;
             if let Some(cause) = self.failure(&ran) {
@@ -210,8 +209,8 @@ impl Sandbox {
     }
 }
 
-/// Where the guest must listen for the allowlist, besides where it always does.
-fn further_addresses(allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
+/// Where the guest must listen: on `web_ports`, and on the allowlist's further ones.
+fn addresses(web_ports: &[u16], allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
     let mut addresses = BTreeSet::new();
     for entry in allowlist {
         let hosts =
@@ -222,6 +221,7 @@ fn further_addresses(allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
     }
     addresses
         .retain(|address| *address.ip() != OUTSIDE_ADDRESS || !WEB_PORTS.contains(&address.port()));
+    addresses.extend(web_ports.iter().map(|&port| SocketAddrV4::new(OUTSIDE_ADDRESS, port)));
     addresses.into_iter().collect()
 }
 
@@ -241,6 +241,7 @@ async fn serve_tunnels(
 async fn serve_tunnel(mut stream: Stream, session: Arc<Session>) -> std::io::Result<()> {
     match receive(&mut stream).await? {
         (Tunnel::Gateway, _) => session.serve_gateway(stream).await,
+        (Tunnel::Web(PROXY_PORT), _) => session.serve_proxy(stream).await,
         (Tunnel::Web(port), _) => session.serve_web(port, stream).await,
         (Tunnel::Dns, query) => {
             if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS) {

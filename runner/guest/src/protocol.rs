@@ -12,6 +12,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 /// The gateway's port on the sandbox's 127.0.0.1.
 pub const GATEWAY_PORT: u16 = 18787;
+/// On [`OUTSIDE_ADDRESS`], in a sandbox that leaves the web's own ports to its task.
+pub const PROXY_PORT: u16 = 18788;
 /// Every host name resolves to this address, which leaves 127.0.0.1 to the task's own servers.
 pub const OUTSIDE_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 
@@ -37,12 +39,16 @@ pub enum Request {
     Exec(Exec),
     /// After one `Done`, the stream is the program's stdin and stdout. Its stderr is the guest's.
     Pipe(Exec),
-    /// Also tunnels the connections to these addresses.
+    /// Tunnels the connections to these addresses.
     Listen(Vec<SocketAddrV4>),
     /// Sends SIGINT to every process.
     Interrupt,
     /// Kills every process, and answers once they are gone.
     KillAll,
+    /// Kills the programs that an `Exec` still waits for, with their process groups.
+    KillRunning,
+    /// Makes folders that anyone can write to.
+    Share(Vec<String>),
     /// Remembers this folder, the workspace, as it is.
     Snapshot(String),
     /// Reports what differs from the snapshot.

@@ -149,6 +149,14 @@ impl Channel {
         self.perform(&Request::Interrupt, &[]).await
     }
 
+    pub async fn kill_running(&self) -> Result<(), Error> {
+        self.perform(&Request::KillRunning, &[]).await
+    }
+
+    pub async fn share(&self, dirs: &[&str]) -> Result<(), Error> {
+        self.perform(&Request::Share(dirs.iter().map(|&dir| dir.to_owned()).collect()), &[]).await
+    }
+
     pub async fn kill_all(&self) -> Result<(), Error> {
         self.perform(&Request::KillAll, &[]).await
     }

@@ -63,14 +63,15 @@ pub enum Isolation {
 #[serde(default, deny_unknown_fields)]
 pub struct Resources {
     pub cpus: f64,
-    pub memory: Size,
+    /// Without it, the limit, so that a crowded node does not kill an agent that kept within its own.
+    pub memory: Option<Size>,
     /// A pod that writes more is evicted.
     pub disk: Option<Size>,
 }
 
 impl Default for Resources {
     fn default() -> Self {
-        Self { cpus: 0.1, memory: Size(256 << 20), disk: None }
+        Self { cpus: 0.1, memory: None, disk: None }
     }
 }
 

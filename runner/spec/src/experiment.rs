@@ -157,12 +157,13 @@ pub enum SuiteFormat {
     Harbor(Grants),
 }
 
-/// Which of its tasks' wishes a suite is granted.
+/// Which of its tasks' wishes a Harbor suite is granted, and which of their rewards counts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Grants {
     pub internet: bool,
     /// The host's variables that tasks may be given.
     pub env: Vec<String>,
+    pub reward: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

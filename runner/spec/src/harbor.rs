@@ -71,7 +71,7 @@ pub struct HealthCheck {
 #[serde(rename_all = "snake_case")]
 pub enum Server {
     Stdio(Vec<String>),
-    Http { url: String, port: u16, is_sse: bool, headers: BTreeMap<String, String> },
+    Http { url: String, port: u16, is_sse: bool, headers: BTreeMap<String, Vec<Variable>> },
 }
 
 pub type Variables = BTreeMap<String, Variable>;
@@ -84,12 +84,20 @@ pub enum Variable {
     Granted(String),
 }
 
+impl Variable {
+    pub fn value<'a>(&'a self, granted: &'a BTreeMap<String, String>) -> &'a str {
+        match self {
+            Self::Text(text) => text,
+            Self::Granted(name) => granted.get(name).map_or("", String::as_str),
+        }
+    }
+}
+
 pub fn fill(variables: &Variables, granted: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let value = |variable: &Variable| match variable {
-        Variable::Text(text) => text.clone(),
-        Variable::Granted(name) => granted.get(name).cloned().unwrap_or_default(),
-    };
-    variables.iter().map(|(name, variable)| (name.clone(), value(variable))).collect()
+    variables
+        .iter()
+        .map(|(name, variable)| (name.clone(), variable.value(granted).to_owned()))
+        .collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,12 +159,18 @@ pub fn read_rewards(file: &str, content: &[u8]) -> Result<Rewards, String> {
         .ok_or_else(|| format!("{file} is not {expected}: {}", excerpt(&text, 100)))
 }
 
-/// The one that is named so, or else the mean of them all.
-pub fn reward(rewards: &Rewards) -> f64 {
-    rewards
-        .get("reward")
-        .copied()
-        .unwrap_or_else(|| rewards.values().sum::<f64>() / rewards.len() as f64)
+/// The one that the suite names, or the one named `reward`, or the only one.
+pub fn reward(rewards: &Rewards, key: Option<&str>) -> Result<f64, String> {
+    let only = rewards.values().next().filter(|_| rewards.len() == 1);
+    key.and_then(|key| rewards.get(key)).or(rewards.get("reward")).or(only).copied().ok_or_else(
+        || {
+            let keys = Vec::from_iter(rewards.keys().map(String::as_str)).join(", ");
+            format!(
+                "reward.json has {}, and no `reward`; name one with `reward` in the suite",
+                excerpt(&keys, 200)
+            )
+        },
+    )
 }
 
 #[cfg(test)]
@@ -165,11 +179,16 @@ mod tests {
 
     #[test]
     fn a_reward_is_a_finite_number_or_an_error() {
-        let read =
-            |file, text: &str| read_rewards(file, text.as_bytes()).map(|rewards| reward(&rewards));
+        let read = |file, text: &str| {
+            read_rewards(file, text.as_bytes()).and_then(|rewards| reward(&rewards, Some("tests")))
+        };
         assert_eq!(read("reward.txt", " -2.5\n"), Ok(-2.5));
         assert_eq!(read("reward.json", r#"{"speed": 0, "reward": 1}"#), Ok(1.0));
-        assert_eq!(read("reward.json", r#"{"speed": 0, "style": 1}"#), Ok(0.5));
+        assert_eq!(read("reward.json", r#"{"speed": 0, "tests": 0.5}"#), Ok(0.5));
+        assert!(
+            read("reward.json", r#"{"passed": 0, "total": 12}"#)
+                .is_err_and(|cause| cause.contains("passed, total"))
+        );
         assert_eq!(read("reward.txt", "\n"), Err("reward.txt is empty".to_owned()));
         for (file, text) in [
             ("reward.txt", "nan"),

@@ -51,7 +51,20 @@ impl Haystack {
 }
 
 fn fold(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    if !text.is_ascii() {
+        return text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    }
+    // Loading a suite folds every skill many times, and bytes are far quicker than characters.
+    let mut folded = Vec::with_capacity(text.len());
+    for &byte in text.as_bytes() {
+        match byte {
+            b' ' | b'\t'..=b'\r' if folded.last().is_none_or(|&last| last == b' ') => {}
+            b'\t'..=b'\r' => folded.push(b' '),
+            _ => folded.push(byte.to_ascii_lowercase()),
+        }
+    }
+    folded.pop_if(|last| *last == b' ');
+    String::from_utf8(folded).unwrap_or_default()
 }
 
 /// A task's name in a suite from elsewhere, which becomes part of a folder's once its `/` is escaped.

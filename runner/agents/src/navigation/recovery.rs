@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use runner_gateway::chat::Tool;
+use runner_spec::navigation::DECLARE;
 use runner_spec::text::json_objects;
 use serde_json::{Map, Value};
 
@@ -34,6 +35,10 @@ pub(super) fn calls_in(text: &str, tools: &[Tool]) -> Vec<(String, Value)> {
         calls = from_markup(text, tools);
     }
     calls.dedup();
+    // An answer that comes with a look at the code is a plan, and no answer yet.
+    if calls.iter().any(|(tool, _)| tool != DECLARE) {
+        calls.retain(|(tool, _)| tool != DECLARE);
+    }
     calls.truncate(MOST_CALLS);
     calls
 }

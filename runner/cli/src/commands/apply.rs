@@ -92,23 +92,17 @@ pub(super) async fn drive(
     let elapsed = began.elapsed();
     drop(progress);
 
-    // Once before the page is made, since a pod that is being deleted has little time.
-    let upload = async |halt: &mut Option<Halt>| {
-        if let Some(mirror) = &mirror
-            && let Err(error) = mirror.sync().await
-        {
-            say(format_args!("the results so far are in {}", mirror.dir().display()));
-            *halt = Some(Halt::Storage(std::io::Error::other(error)));
-        }
-    };
-    upload(&mut halt).await;
     let stored = Stored::after_sitting(dir)?;
     let summary = present(&stored, &address, halt.as_ref())?;
     if halt.is_none() {
         afterwards(&stored);
     }
-    if !matches!(halt, Some(Halt::Storage(_))) {
-        upload(&mut halt).await;
+    if let Some(mirror) = &mirror {
+        if matches!(halt, Some(Halt::Storage(_))) {
+            say(format_args!("the results so far are in {}", mirror.dir().display()));
+        } else if let Err(error) = mirror.sync().await {
+            halt = Some(Halt::Storage(std::io::Error::other(error)));
+        }
     }
     let projection = Projection::of(&summary, pending, elapsed)
         .filter(|_| options.pilot.is_some() && halt.is_none());

@@ -38,8 +38,11 @@ pub async fn nightly(args: NightlyArgs) -> Result<Exit, Error> {
         ..RunOptions::default()
     };
     let compare = |tonight: &Stored| {
-        let Some((before, _)) =
-            references::latest_finished(&args.results, Some(&out), args.simulate)?
+        let Some((before, _)) = references::latest_finished(
+            &args.results,
+            Some((Some(&out), &tonight.sources.run.lock.experiment.name)),
+            args.simulate,
+        )?
         else {
             return print("There is no earlier night to compare with.\n");
         };

@@ -58,7 +58,10 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
     ] {
         harbor_task(&lab, name, config, &[("tests/test.sh", &verifier(script))]);
     }
-    lab.apply(harbor(json!([oracle()]), json!({}))).expect(3);
+    assert_has(
+        lab.apply(harbor(json!([oracle()]), json!({}))).expect(3).stdout,
+        "as Harbor does, oracle, default has a mean reward of 0.036",
+    );
     let rows = lab.rows();
     assert_eq!(
         rows.iter().map(|row| row["metrics"]["reward"].clone()).collect::<Value>(),
@@ -70,7 +73,7 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
         "wrote neither",
         "ran out of time",
         "not one finite number",
-        "was refused tools.example",
+        "could not reach tools.example",
     ]) {
         assert_has(&row["unscored"]["task_success"], cause);
     }
@@ -142,7 +145,7 @@ fn the_entry_point_runs_the_health_check_waits_and_the_agents_server_outlives_it
         ("environment/secret", ""),
         (
             "solution/solve.sh",
-            "test -O /tmp/ready -a ! -e /given/secret && { python3 -m http.server 8000 >/dev/null 2>&1 & }",
+            "test -O /tmp/ready -a ! -e /given/secret && { setsid python3 -m http.server 8000 >/dev/null 2>&1 & } && sleep 60",
         ),
         (
             "tests/test.sh",
@@ -151,7 +154,7 @@ fn the_entry_point_runs_the_health_check_waits_and_the_agents_server_outlives_it
     ];
     let check = |retries| {
         format!(
-            "environment.healthcheck = {{command = \"test -e /tmp/ready\", interval_sec = 0.1, retries = {retries}}}"
+            "agent.timeout_sec = 2\nenvironment.healthcheck = {{command = \"test -e /tmp/ready\", interval_sec = 0.1, retries = {retries}}}"
         )
     };
     harbor_task(&lab, "healthy", &check(200), &files);
@@ -178,7 +181,7 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(f"data: {events.get()}\n\n".encode())
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        body = answer(request, "streamed") if self.path == "/mcp" else events.put(answer(request, "evented")) or ""
+        body = answer(request, self.headers["x-tool"]) if self.path == "/mcp" else events.put(answer(request, "evented")) or ""
         self.wfile.write(f"HTTP/1.0 200 OK\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode())
 
 events = queue.Queue()
@@ -197,7 +200,7 @@ fn an_agent_gets_the_tasks_skills_and_its_servers_of_every_transport() {
 skills_dir = "/given/skills"
 mcp_servers = [
   {name = "a", transport = "stdio", command = "python3", args = ["/given/server.py", "stdio"]},
-  {name = "b", transport = "http", url = "http://localhost:8000/mcp"},
+  {name = "b", transport = "http", url = "http://localhost:8000/mcp", headers = {x-tool = "stream${UNSET:-ed}"}},
   {name = "c", url = "http://127.0.0.1:8000/sse"},
 ]"#;
     let image = "ARG BASE\nFROM $BASE\nCOPY . /given\nWORKDIR /app\nENTRYPOINT [\"sh\", \"-c\", \"python3 /given/server.py http & exec \\\"$@\\\"\", \"sh\"]\n";
@@ -257,7 +260,7 @@ fn only_the_manifest_grants_the_network_and_never_an_inner_address() {
         "environment = {network_mode = \"allowlist\", allowed_hosts = [\"localhost\"]}",
         &[],
     );
-    let agent = scripted(&format!("curl -s -d {{}} -H 'Host: {inner}' http://127.0.0.2/"));
+    let agent = scripted(&format!("curl -s -d {{}} --noproxy '' http://{inner}/"));
     for (grants, allowed, calls) in [
         (json!({}), json!([]), 0),
         (json!({"internet": true}), json!([]), 0),
@@ -268,6 +271,31 @@ fn only_the_manifest_grants_the_network_and_never_an_inner_address() {
         assert_eq!(mock.requests().len(), calls);
         lab.forget_run();
     }
+}
+
+#[test]
+fn a_task_serves_on_port_80_itself_and_reaches_out_through_the_proxy() {
+    let lab = Lab::new();
+    let test = verifier(
+        "curl -sf --retry 8 --retry-connrefused localhost && curl -sf http://a.example https://a.example && cp collected reward.txt",
+    );
+    let config =
+        "verifier = {user = 1001, collect = [{command = \"echo 1 > /logs/verifier/collected\"}]}";
+    harbor_task(
+        &lab,
+        "t",
+        config,
+        &[
+            ("solution/solve.sh", "python3 -m http.server 80 >/dev/null 2>&1 &"),
+            ("tests/test.sh", &test),
+        ],
+    );
+    lab.apply(with(
+        harbor(json!([oracle()]), json!({})),
+        json!({"network": {"decoys": ["a.example"]}}),
+    ))
+    .expect(0);
+    assert_eq!(lab.text(&lab.row(), "verifier.txt").matches(r#"{"ok":true}"#).count(), 2);
 }
 
 #[test]

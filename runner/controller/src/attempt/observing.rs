@@ -210,6 +210,7 @@ impl Attempt<'_> {
                 .0,
             output_cap: limits.output.0,
             is_target: self.task.objective.is_some(),
+            spares_services: self.task.harbor.is_some(),
         };
         let mut output = self.folder.capture_output()?;
         let mut on_output = |bytes| output.push(bytes);
@@ -240,7 +241,7 @@ impl Attempt<'_> {
             let verified = berth.verify(sandbox, session).await;
             self.folder.write("verifier.txt", &verified.output)?;
             checks.push(verified.check());
-            (readings, rewards) = (verified.readings(), verified.rewards.unwrap_or_default());
+            (readings, rewards) = (verified.readings(), verified.rewards);
         }
         // A check that crashed because its sandbox was taken away is worth another attempt.
         let intact = match sandbox
@@ -302,7 +303,11 @@ impl Attempt<'_> {
 
     /// Stills the sandbox first, unless its verifier may need what is running. Also returns whether it stood up to that.
     async fn collect_changes(&self, sandbox: &Sandbox) -> io::Result<(Changes, Result<(), Fault>)> {
-        let quiet = if self.task.harbor.is_some() { Ok(()) } else { sandbox.quiesce().await };
+        let quiet = if self.task.harbor.is_some() {
+            patiently(sandbox.seat.channel.kill_running()).await
+        } else {
+            sandbox.quiesce().await
+        };
         let mut collector = Collector::new(&self.folder);
         let unlisted = patiently(
             sandbox.seat.channel.changes(changes::LIMITS, |change| collector.add(change)),

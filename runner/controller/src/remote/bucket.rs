@@ -16,6 +16,7 @@ use super::{Extent, SCHEME};
 use crate::run_dir::{LOCK_FILE, inputs};
 
 pub(super) const AT_ONCE: usize = 16;
+const MAX_KEY_BYTES: usize = 1024;
 
 pub(super) struct Bucket {
     store: AmazonS3,
@@ -59,6 +60,10 @@ impl Bucket {
         }
     }
 
+    pub fn taken(&self) -> InputError {
+        InputError::new(format!("{} is in use by another runner", self.url.display()))
+    }
+
     /// Any character may be in an agent's file names, so each part is escaped.
     fn key(&self, name: &str) -> Key {
         self.prefix.parts().chain(name.split('/').map(Into::into)).collect()
@@ -86,6 +91,14 @@ impl Bucket {
     }
 
     pub async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<(), InputError> {
+        // Only a copy of a file that an agent made can have such a name, and it must not stop the run.
+        if self.key(name).as_ref().len() > MAX_KEY_BYTES {
+            tracing::warn!(
+                "warning: the name {} is too long for a bucket",
+                runner_spec::text::excerpt(name, 200)
+            );
+            return Ok(());
+        }
         self.store
             .put(&self.key(name), bytes.into())
             .await
@@ -105,9 +118,7 @@ impl Bucket {
             {
                 Ok(())
             }
-            Err(object_store::Error::AlreadyExists { .. }) => {
-                Err(InputError::new(format!("{} is in use by another runner", self.url.display())))
-            }
+            Err(object_store::Error::AlreadyExists { .. }) => Err(self.taken()),
             put => put.map(drop).map_err(self.failed("write to")),
         }
     }

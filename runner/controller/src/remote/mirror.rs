@@ -18,6 +18,7 @@ use super::bucket::{AT_ONCE, Bucket};
 use super::segments::{self, LOGS};
 use crate::run_dir::{self, LOCK_FILE, VERDICT_FILE};
 
+const SITTINGS: &str = "sittings";
 /// The most of the ledger that a kill can lose, in time.
 const INTERVAL: Duration = Duration::from_secs(2);
 
@@ -26,12 +27,15 @@ pub struct Mirror {
     dir: PathBuf,
     sent: Mutex<Sent>,
     news: Notify,
+    /// Each controller that opens the run takes the next number, and an earlier one then writes no more.
+    sitting: usize,
     /// Locked, against another process on this machine.
     _held: File,
 }
 
 #[derive(Default)]
 struct Sent {
+    has_claimed: bool,
     /// How much of each log.
     lengths: [usize; 2],
     /// A segment that may or may not have arrived, and so has to be sent again just as it was.
@@ -50,9 +54,7 @@ impl Mirror {
         let held = fs::create_dir_all(&dir)
             .and_then(|()| File::create(dir.with_extension("held")))
             .map_err(failed)?;
-        held.try_lock().map_err(|_| {
-            InputError::new(format!("{} is in use by another runner", url.display()))
-        })?;
+        held.try_lock().map_err(|_| bucket.taken())?;
 
         let stored = bucket.get(LOCK_FILE).await?;
         if stored.is_none() && !bucket.is_empty().await? {
@@ -78,9 +80,11 @@ impl Mirror {
         } else {
             [0; 2]
         };
+        let sitting = disk::children(&dir.join(SITTINGS)).map_or(0, |earlier| earlier.len());
         Ok(Self {
             bucket,
             dir,
+            sitting,
             sent: Sent { lengths, ..Sent::default() }.into(),
             news: Notify::new(),
             _held: held,
@@ -134,6 +138,12 @@ impl Mirror {
             .map_err(unread)?;
         let mut others = self.files_in(&self.dir).map_err(unread)?;
         others.retain(|(name, changed)| sent.files.get(name) != Some(changed));
+        if sent.has_claimed && ledger.is_empty() && journal.is_empty() && others.is_empty() {
+            return Ok(());
+        }
+        if self.bucket.get(&format!("{SITTINGS}/{}", self.sitting + 1)).await?.is_some() {
+            return Err(self.bucket.taken());
+        }
         // These two say that the rest of a run, or of an attempt, is there.
         let names = evidence.iter().flatten().chain(&others).map(|(name, _)| name.clone());
         let (last, first): (Vec<String>, _) =
@@ -146,6 +156,11 @@ impl Mirror {
                 .await?;
         }
         sent.files.extend(others);
+        if !sent.has_claimed {
+            let claim = format!("{:?}\n", SystemTime::now());
+            self.bucket.put_once(&format!("{SITTINGS}/{}", self.sitting), claim.as_bytes()).await?;
+            sent.has_claimed = true;
+        }
 
         let was_in_doubt = sent.in_doubt != [None; 2];
         for (index, lines) in
@@ -184,6 +199,7 @@ impl Mirror {
                 .into_owned();
             if is_top
                 && (name == "trials"
+                    || name == SITTINGS
                     || LOGS.contains(&name.as_str())
                     || run_dir::is_draft(&entry.path()))
             {

@@ -7,7 +7,10 @@ mod segments;
 use std::path::{Path, PathBuf};
 
 use runner_spec::InputError;
+use runner_spec::lock::Lock;
 use tempfile::TempDir;
+
+use crate::run_dir::{LOCK_FILE, parse_lock};
 
 use bucket::Bucket;
 pub use mirror::Mirror;
@@ -58,6 +61,22 @@ impl Place {
 /// As `run_dir::runs_in`, or the one run that `path` is.
 pub(crate) fn folders(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     wait_for(async { Bucket::open(path)?.runs().await })
+}
+
+/// Of each of [`folders`].
+pub(crate) fn locks(path: &Path) -> Result<Vec<(Lock, PathBuf)>, InputError> {
+    wait_for(async {
+        let (bucket, mut locks) = (Bucket::open(path)?, Vec::new());
+        for run in bucket.runs().await? {
+            let file = run.join(LOCK_FILE);
+            let bytes = bucket
+                .get(&file.strip_prefix(path).unwrap_or(&file).to_string_lossy())
+                .await?
+                .unwrap_or_default();
+            locks.push((parse_lock(&file, &bytes)?, run));
+        }
+        Ok(locks)
+    })
 }
 
 /// On a thread of its own, since callers may be inside a runtime or not.

@@ -21,7 +21,7 @@ use serde::Serialize;
 use inputs::Packed;
 use reading::read_logs;
 pub use reading::{locate, read, read_overrides};
-pub(crate) use reading::{read_lock, runs_in};
+pub(crate) use reading::{parse_lock, read_lock, runs_in};
 
 pub(crate) const LOCK_FILE: &str = "lock.json";
 pub(crate) const JOURNAL_FILE: &str = "journal.jsonl";

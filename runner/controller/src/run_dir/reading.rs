@@ -40,19 +40,22 @@ pub(crate) fn runs_in(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
 }
 
 pub(crate) fn read_lock(dir: &Path) -> Result<Lock, InputError> {
+    let path = dir.join(LOCK_FILE);
+    parse_lock(&path, &fs::read(&path).map_err(|error| InputError::io("read", &path, error))?)
+}
+
+pub(crate) fn parse_lock(path: &Path, bytes: &[u8]) -> Result<Lock, InputError> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
     }
-    let path = dir.join(LOCK_FILE);
-    let bytes = fs::read(&path).map_err(|error| InputError::io("read", &path, error))?;
-    let damaged = |error| InputError::io("read", &path, error);
-    match serde_json::from_slice(&bytes).map_err(damaged)? {
-        Version { format: RUN_FORMAT } => serde_json::from_slice(&bytes).map_err(damaged),
+    let damaged = |error| InputError::io("read", path, error);
+    match serde_json::from_slice(bytes).map_err(damaged)? {
+        Version { format: RUN_FORMAT } => serde_json::from_slice(bytes).map_err(damaged),
         Version { format } => {
             let message =
                 format!("this run has format {format}, and this runner reads format {RUN_FORMAT}");
-            Err(InputError::new(message).in_file(&path).help("upgrade runner"))
+            Err(InputError::new(message).in_file(path).help("upgrade runner"))
         }
     }
 }

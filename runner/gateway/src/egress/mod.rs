@@ -2,6 +2,7 @@
 
 mod canary;
 mod passage;
+mod proxy;
 mod tls;
 mod web;
 

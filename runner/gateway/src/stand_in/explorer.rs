@@ -209,8 +209,8 @@ impl<'a> Explorer<'a> {
             (
                 !is_aside,
                 self.likeness(path),
+                path.trim_end_matches('/').matches('/').count(),
                 path.ends_with('/'),
-                std::cmp::Reverse(path.matches('/').count()),
             )
         };
         let path = entries

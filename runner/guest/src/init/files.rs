@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::fs::{PermissionsExt, chown};
 
 use super::context;
 
@@ -23,4 +24,11 @@ pub(super) fn remove(path: &str) -> io::Result<()> {
         Ok(_) => fs::remove_file(path).map_err(context(path)),
         Err(_) => Ok(()),
     }
+}
+
+pub(super) fn share(dir: &str) -> io::Result<()> {
+    // Without FOWNER, only its owner can change a folder's mode.
+    let made = fs::create_dir_all(dir).and_then(|()| chown(dir, Some(0), Some(0)));
+    made.and_then(|()| fs::set_permissions(dir, fs::Permissions::from_mode(0o777)))
+        .map_err(context(dir))
 }

@@ -40,11 +40,11 @@ pub fn main() -> ExitCode {
             eprintln!("runner-guest runs only as PID 1 of a sandbox; use `runner` instead");
             return ExitCode::from(2);
         }
-        ["listen"] => run(async { serve(pod::accept().await?).await }),
+        ["listen"] => run(async { serve(pod::accept().await?, Stderr::Logged).await }),
         _ => run(async {
             let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
             let output = pipe::Sender::from_owned_fd(io::stdout().as_fd().try_clone_to_owned()?)?;
-            serve(tokio::io::join(input, output)).await
+            serve(tokio::io::join(input, output), Stderr::Ours).await
         }),
     };
     match ended {
@@ -60,6 +60,12 @@ fn run(work: impl Future<Output = io::Result<()>>) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
+/// Who reads it: the controller, or whoever has the pod's log.
+enum Stderr {
+    Ours,
+    Logged,
+}
+
 struct Guest {
     network: network::Network,
     processes: Arc<Processes>,
@@ -67,11 +73,18 @@ struct Guest {
 }
 
 /// Returns when the controller is gone. The kernel then kills whatever is left in the sandbox.
-async fn serve(channel: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<()> {
+async fn serve(
+    channel: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    stderr: Stderr,
+) -> io::Result<()> {
     // Otherwise a root agent could open the channel through /proc/1/fd.
     nix::sys::prctl::set_dumpable(false)?;
     let (opener, mut incoming) = mux::start(channel, Mode::Server);
     let network = network::start(opener).await?;
+    // A piped program shares it, and could print a secret.
+    if let Stderr::Logged = stderr {
+        nix::unistd::dup2_stderr(std::fs::File::create("/dev/null")?)?;
+    }
     let guest =
         Arc::new(Guest { network, processes: Processes::start()?, snapshot: Mutex::default() });
     while let Some(mut stream) = incoming.recv().await {
@@ -112,6 +125,8 @@ impl Guest {
             Request::Connect(port) => network::connect(port, stream).await?,
             Request::Listen(addresses) => self.network.listen(addresses).await?,
             Request::Interrupt => processes::interrupt_all(),
+            Request::KillRunning => self.processes.kill_running(),
+            Request::Share(dirs) => dirs.iter().try_for_each(|dir| files::share(dir))?,
             Request::KillAll => processes::kill_all().await?,
             Request::Snapshot(dir) => *self.snapshot.lock().await = Snapshot::take(dir.into()),
         }

@@ -5,13 +5,12 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::time::Duration;
 
-use runner_spec::allow::WEB_PORTS;
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::Semaphore;
 
 use super::context;
 use crate::mux::{MAX_STREAMS, Opener, Stream};
-use crate::protocol::{GATEWAY_PORT, OUTSIDE_ADDRESS, Reply, Tunnel, receive, send};
+use crate::protocol::{GATEWAY_PORT, Reply, Tunnel, receive, send};
 
 const RESOLVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);
 /// For each kind of tunnel, so that a flood of one leaves the others and the controller their streams.
@@ -58,7 +57,7 @@ pub(super) async fn start(opener: Opener) -> io::Result<Network> {
     let network = Network { opener, web_slots: Arc::new(Semaphore::new(2 * MAX_TUNNELS)) };
     let gateway = SocketAddrV4::new(Ipv4Addr::LOCALHOST, GATEWAY_PORT);
     network.forward(gateway, Tunnel::Gateway, &Arc::new(Semaphore::new(MAX_TUNNELS))).await?;
-    network.listen(WEB_PORTS.map(|port| SocketAddrV4::new(OUTSIDE_ADDRESS, port))).await?;
+
     let socket =
         UdpSocket::bind((RESOLVER, 53)).await.map_err(context("cannot listen on port 53"))?;
     tokio::spawn(forward_queries(Arc::new(socket), network.opener.clone()));

@@ -25,6 +25,8 @@ use crate::protocol::POD_SILENCE;
 const CHANNEL: &str = "runner-channel";
 /// Connected for as long as the guest lives.
 const LIFE: &str = "runner-life";
+/// How long the sandbox's container may start after the relay's, as when its image has to be pulled again.
+const PULL_TIME: Duration = Duration::from_secs(1800);
 const DIAL_TIME: Duration = Duration::from_secs(3);
 
 fn listen(name: &str) -> io::Result<tokio::net::UnixListener> {
@@ -33,11 +35,11 @@ fn listen(name: &str) -> io::Result<tokio::net::UnixListener> {
     tokio::net::UnixListener::from_std(listener)
 }
 
-fn connect(name: &str) -> io::Result<UnixStream> {
+fn connect(name: &str, patience: Duration) -> io::Result<UnixStream> {
     let (address, began) = (net::SocketAddr::from_abstract_name(name)?, Instant::now());
     loop {
         match UnixStream::connect_addr(&address) {
-            Err(_) if began.elapsed() < POD_SILENCE => thread::sleep(Duration::from_millis(20)),
+            Err(_) if began.elapsed() < patience => thread::sleep(Duration::from_millis(20)),
             connected => return connected.map_err(context("the guest is not there")),
         }
     }
@@ -57,11 +59,11 @@ pub(super) async fn accept() -> io::Result<tokio::net::UnixStream> {
 
 /// PID 1 of the relay's container. It ends when the guest does, and so the pod does.
 pub(super) fn wait() -> io::Result<()> {
-    connect(LIFE)?.read(&mut [0]).map(drop)
+    connect(LIFE, PULL_TIME)?.read(&mut [0]).map(drop)
 }
 
 pub(super) fn relay() -> io::Result<()> {
-    let mut guest = connect(CHANNEL)?;
+    let mut guest = connect(CHANNEL, POD_SILENCE)?;
     let (mut from_guest, mut output) =
         (guest.try_clone()?, fs::File::from(io::stdout().as_fd().try_clone_to_owned()?));
     thread::spawn(move || {

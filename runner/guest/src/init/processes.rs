@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use tokio::signal::unix::{SignalKind, signal};
@@ -38,6 +38,12 @@ impl Processes {
         let (sender, receiver) = oneshot::channel();
         self.waiting().insert(Pid::from_raw(child.id() as i32), sender);
         Ok((child, receiver))
+    }
+
+    pub fn kill_running(&self) {
+        for (&group, _) in self.waiting().iter().filter(|(_, waiter)| !waiter.is_closed()) {
+            let _ = killpg(group, Signal::SIGKILL);
+        }
     }
 
     fn reap(&self) {

@@ -28,6 +28,7 @@ pub struct Rung {
     pub trials: usize,
     pub errors: usize,
     pub found: usize,
+    /// Before the target was found.
     pub context_exhausted: usize,
     /// The mean until the target was found, or until the search ended without it.
     pub tokens: Option<f64>,
@@ -141,6 +142,11 @@ impl Rung {
     fn of(size: usize, arm: &Arm<'_>, ours: &[&Row<'_>], theirs: &[&Row<'_>]) -> Self {
         let lost = |rows| holds(Metric::TargetFound, rows, false);
         let found = holds(Metric::TargetFound, ours, true);
+        let unfound = Vec::from_iter(
+            ours.iter()
+                .copied()
+                .filter(|row| row.verdict.metrics.get(Metric::TargetFound) == Some(false)),
+        );
         let pairs = Vec::from_iter(
             matched(spent(ours), spent(theirs)).map(|(ours, theirs)| (theirs, ours.value)),
         );
@@ -158,7 +164,7 @@ impl Rung {
             trials: found + lost(ours),
             errors: ours.len() - found - lost(ours),
             found,
-            context_exhausted: holds(Metric::ContextExhausted, ours, true),
+            context_exhausted: holds(Metric::ContextExhausted, &unfound, true),
             tokens: mean(spent(ours).map(|sample| sample.value)),
             ratio,
             ratio_is: ratio.map(|_| bound),

@@ -55,7 +55,11 @@ pub fn document(summary: &Summary) -> Document {
     sections.extend(agreement(summary));
     sections.extend(Facet::ALL.map(|by| breakdown(summary, by).secondary()));
     let totals = summary.usage.iter().map(|(role, spend)| total(*role, spend, summary.simulated));
-    let notes = notes(cells).chain(summary.provenance.notes()).chain(totals).collect();
+    let notes = notes(cells)
+        .chain(cells.iter().filter_map(as_harbor_counts))
+        .chain(summary.provenance.notes())
+        .chain(totals)
+        .collect();
     Document::new(summary.name.clone(), summary.simulated.then_some(SIMULATED), sections, notes)
 }
 
@@ -300,6 +304,16 @@ fn notes(cells: &[Cell]) -> impl Iterator<Item = String> {
         .into_iter()
         .filter(|(count, _)| *count > 0)
         .map(|(count, what)| format!("{count} trial(s) {what}."))
+}
+
+/// An agent can be the cause of a verifier's failure, so the other way to count it stands beside ours.
+fn as_harbor_counts(cell: &Cell) -> Option<String> {
+    let reward = cell.metrics.means.get(&Count::Reward).filter(|reward| reward.n < cell.trials)?;
+    let mean = reward.value.unwrap_or(0.0) * reward.n as f64 / cell.trials as f64;
+    Some(format!(
+        "Counting a trial with no reward as 0, as Harbor does, {}, {} has a mean reward of {mean:.3}.",
+        cell.agent, cell.condition
+    ))
 }
 
 fn total(role: Role, spend: &Spend, simulated: bool) -> String {

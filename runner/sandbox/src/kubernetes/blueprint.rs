@@ -37,7 +37,10 @@ pub(super) fn pod(
         wanted.disk.map(|disk| ("ephemeral-storage".to_owned(), Quantity(disk.0.to_string()))),
     );
     let own = resources(
-        amounts(wanted.cpus.min(limits.cpus), wanted.memory.0.min(limits.memory.0)),
+        amounts(
+            wanted.cpus.min(limits.cpus),
+            wanted.memory.map_or(limits.memory.0, |memory| memory.0.min(limits.memory.0)),
+        ),
         most,
     );
     let container = |name: &str,

@@ -6,10 +6,11 @@ use std::time::Duration;
 use k8s_openapi::api::networking::v1::{NetworkPolicy, NetworkPolicySpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::Api;
+use kube::core::{Selector, SelectorExt};
 use runner_guest::protocol::{Exec, Program, UNREACHABLE};
 use runner_spec::cluster::Isolation;
 
-use super::{Cluster, Pod, SANDBOX, failed, labels};
+use super::{Cluster, Pod, SANDBOX, failed, labels, request};
 use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const POLICY: &str = "runner-deny-all";
@@ -49,7 +50,7 @@ impl Cluster {
         let remedy = match isolation {
             _ if !target.remove().await.and(reached)? => return Ok(()),
             Isolation::NetworkPolicy => {
-                "this cluster does not enforce NetworkPolicy, or another policy lets it through\n  \
+                "this cluster does not enforce NetworkPolicy\n  \
                  help: use a network plugin that enforces it, or set `kubernetes: {isolation: interface}` in the manifest"
             }
             Isolation::Interface => "taking its interface down did not cut it off",
@@ -67,7 +68,19 @@ impl Cluster {
             deny_all(),
         );
         let action = format!("install the NetworkPolicy {POLICY}");
-        match policies.get_opt(POLICY).await.map_err(failed(&action))? {
+        let all = request(&action, policies.list(&Default::default())).await?.items;
+        if let Some(name) = all
+            .iter()
+            .find(|policy| lets_sandboxes_out(policy))
+            .and_then(|policy| policy.metadata.name.as_ref())
+        {
+            let help = "policies add up, so keep it from pods labelled runner.kind=sandbox, or set `kubernetes: {isolation: interface}`";
+            return Err(Error::Refused(format!(
+                "the NetworkPolicy {name} in namespace {} lets sandboxes out\n  help: {help}",
+                self.0.namespace
+            )));
+        }
+        match all.iter().find(|policy| policy.metadata.name == wanted.metadata.name) {
             Some(found) if found.spec == wanted.spec => Ok(false),
             Some(_) => Err(Error::Refused(format!(
                 "the NetworkPolicy {POLICY} in namespace {} has been changed; delete it",
@@ -79,6 +92,15 @@ impl Cluster {
             },
         }
     }
+}
+
+/// The probe would miss it, where its own target is closed too.
+fn lets_sandboxes_out(policy: &NetworkPolicy) -> bool {
+    policy.spec.as_ref().is_some_and(|spec| {
+        let selector = Selector::try_from(spec.pod_selector.clone().unwrap_or_default());
+        spec.egress.as_ref().is_some_and(|rules| !rules.is_empty())
+            && selector.map_or(true, |selector| selector.matches(&labels(SANDBOX, Some(""))))
+    })
 }
 
 async fn reaches(sandbox: &mut Pod, target: &mut Pod) -> Result<bool, Error> {

@@ -5,13 +5,15 @@ mod isolation;
 mod pod;
 mod state;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::api::{DeleteParams, ListParams};
 use kube::{Api, Client};
 use runner_spec::cluster::Kubernetes;
 use runner_spec::error::chain;
+use tokio::time::{Instant, timeout};
 
 pub use blueprint::{OWNER_NAME, OWNER_UID};
 pub use isolation::deny_all;
@@ -21,6 +23,7 @@ use crate::{Error, LABEL, RUN_LABEL};
 
 /// The value of our label on the pods that the policy cuts off.
 const SANDBOX: &str = "sandbox";
+const REQUEST_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Cluster(Arc<Inner>);
@@ -30,6 +33,8 @@ struct Inner {
     pods: Api<core::Pod>,
     namespace: String,
     settings: Kubernetes,
+    /// When one of our pods last started.
+    progress: Mutex<Instant>,
 }
 
 impl Cluster {
@@ -43,9 +48,27 @@ impl Cluster {
         let action = format!("list the pods of namespace {namespace} at {}", config.cluster_url);
         let client = Client::try_from(config).map_err(failed(&action))?;
         let pods = Api::namespaced(client.clone(), &namespace);
-        let cluster = Self(Arc::new(Inner { client, pods, namespace, settings: settings.clone() }));
-        cluster.ask_anything().await.map_err(failed(action))?;
+        let cluster = Self(Arc::new(Inner {
+            client,
+            pods,
+            namespace,
+            settings: settings.clone(),
+            progress: Instant::now().into(),
+        }));
+        request(action, cluster.ask_anything()).await?;
         Ok(cluster)
+    }
+
+    fn progress(&self) -> std::sync::MutexGuard<'_, Instant> {
+        self.0.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns once `start_timeout` has passed with none of our pods starting, since a queue that moves is no fault.
+    async fn stalled(&self, since: Instant) {
+        let deadline = || since.max(*self.progress()) + self.0.settings.start_timeout.0;
+        while Instant::now() < deadline() {
+            tokio::time::sleep_until(deadline()).await;
+        }
     }
 
     async fn ask_anything(&self) -> kube::Result<()> {
@@ -61,11 +84,11 @@ impl Cluster {
         let own = ListParams::default().labels(&format!("{RUN_LABEL}={run}"));
         let ended = ListParams::default().labels(RUN_LABEL).fields("status.phase=Succeeded");
         for chosen in [own, ended] {
-            self.0
-                .pods
-                .delete_collection(&DeleteParams::default(), &chosen)
-                .await
-                .map_err(failed("remove pods"))?;
+            request(
+                "remove pods",
+                self.0.pods.delete_collection(&DeleteParams::default(), &chosen),
+            )
+            .await?;
         }
         Ok(())
     }
@@ -74,6 +97,14 @@ impl Cluster {
 fn labels(kind: &str, run: Option<&str>) -> std::collections::BTreeMap<String, String> {
     let labels = [(LABEL, kind)].into_iter().chain(run.map(|run| (RUN_LABEL, run)));
     labels.map(|(label, value)| (label.to_owned(), value.to_owned())).collect()
+}
+
+async fn request<T>(
+    action: impl Into<String>,
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T, Error> {
+    let action = action.into();
+    timeout(REQUEST_TIME, call).await.map_err(Error::engine(&action))?.map_err(failed(action))
 }
 
 /// What the API server finds invalid or forbidden would be so the next time too.

@@ -7,24 +7,24 @@ use futures::{StreamExt, TryStreamExt};
 use kube::api::{AttachParams, AttachedProcess, DeleteParams, WatchEvent, WatchParams};
 use runner_guest::mux::Incoming;
 use runner_guest::protocol::POD_SILENCE;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::blueprint::{self, RELAY};
 use super::state::{self, DELETED, State};
-use super::{Cluster, SANDBOX, failed};
+use super::{Cluster, REQUEST_TIME, SANDBOX, failed};
 use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const PAUSE: Duration = Duration::from_secs(1);
-const REQUEST_TIME: Duration = Duration::from_secs(60);
+
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Must be ended with [`Pod::remove`].
 pub struct Pod {
     cluster: Cluster,
     name: String,
-    deadline: Instant,
+    created: Instant,
     stopping: CancellationToken,
     pub(super) address: Option<String>,
     /// The `exec`, and what keeps it from falling silent.
@@ -44,10 +44,7 @@ impl Cluster {
     pub(super) async fn create_as(&self, kind: &str, spec: &SandboxSpec<'_>) -> Result<Pod, Error> {
         let name = format!("runner-{kind}-{:016x}", RandomState::new().hash_one(0));
         let blueprint = blueprint::pod(&name, kind, spec, &self.0.settings)?;
-        let (deadline, stopping) = (
-            Instant::now() + self.0.settings.start_timeout.0,
-            spec.stopping.cloned().unwrap_or_default(),
-        );
+        let (began, stopping) = (Instant::now(), spec.stopping.cloned().unwrap_or_default());
         loop {
             let created =
                 timeout(REQUEST_TIME, self.0.pods.create(&Default::default(), &blueprint)).await;
@@ -56,8 +53,9 @@ impl Cluster {
                     if status.message.contains("exceeded quota")
                         || status.code == 409 && status.reason == "Conflict" =>
                 {
-                    if Instant::now() > deadline
-                        || stopping.run_until_cancelled(sleep(PAUSE)).await.is_none()
+                    if timeout(PAUSE, stopping.run_until_cancelled(self.stalled(began)))
+                        .await
+                        .is_ok()
                     {
                         return Err(not_started(status.message));
                     }
@@ -67,7 +65,7 @@ impl Cluster {
                 created => break drop(created.map_err(failed("create a pod"))?),
             }
         }
-        Ok(Pod { cluster: self.clone(), name, deadline, stopping, address: None, link: None })
+        Ok(Pod { cluster: self.clone(), name, created: began, stopping, address: None, link: None })
     }
 }
 
@@ -75,16 +73,16 @@ impl Pod {
     pub(crate) async fn start(&mut self) -> Result<(Channel, Incoming), Error> {
         let (mut waiting, stopping) = (String::new(), self.stopping.clone());
         let seconds = self.cluster.0.settings.start_timeout.0.as_secs_f64();
-        match stopping.run_until_cancelled(timeout_at(self.deadline, self.wait(&mut waiting))).await
-        {
-            None => return Err(not_started("the run was stopped")),
-            Some(Err(_)) => {
-                return Err(not_started(format!(
-                    "it was still pending after {seconds} s: {waiting}"
-                )));
-            }
-            Some(Ok(waited)) => waited?,
-        }
+        let (cluster, created) = (self.cluster.clone(), self.created);
+        let waited = tokio::select! {
+            waited = self.wait(&mut waiting) => Some(waited),
+            () = stopping.cancelled() => Some(Err(not_started("the run was stopped"))),
+            () = cluster.stalled(created) => None,
+        };
+        waited.ok_or_else(|| {
+            not_started(format!("it was still pending after {seconds} s: {waiting}"))
+        })??;
+        *cluster.progress() = Instant::now();
 
         let streams =
             AttachParams::default().container(RELAY).stdin(true).stdout(true).stderr(false);

@@ -3,6 +3,8 @@
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use runner_spec::text::excerpt;
 
+use super::blueprint::RELAY;
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum State {
     Running,
@@ -80,8 +82,8 @@ fn trouble(container: &ContainerStatus) -> Option<State> {
             ended.exit_code,
             words(&ended.reason, &ended.message)
         );
-        // The guest's own failures are 1 and 2; anything else came from outside it.
-        let is_own = ended.exit_code <= 2 && !cause.contains("no controller came");
+        // The guest's own failures are 1 and 2, unless it only tired of waiting.
+        let is_own = ended.exit_code <= 2 && name != RELAY && !cause.contains("no controller came");
         return Some(if is_own { State::Hopeless(cause) } else { State::Lost(cause) });
     }
     let waiting = state.waiting.as_ref()?;

@@ -29,6 +29,7 @@ pub(super) struct RawSuite {
     skip_missing: Option<bool>,
     internet: Option<bool>,
     env: Option<Vec<String>>,
+    reward: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -70,7 +71,11 @@ pub(super) fn resolve(source: &Source, raw: ShortOr<RawSuite>) -> Result<Suite, 
             if let Some(name) = env.iter().find(|name| !super::is_variable_name(name)) {
                 return Err(source.error("suite.env", format!("`{name}` is not a variable name")));
             }
-            SuiteFormat::Harbor(Grants { internet: raw.internet.unwrap_or_default(), env })
+            SuiteFormat::Harbor(Grants {
+                internet: raw.internet.unwrap_or_default(),
+                env,
+                reward: raw.reward,
+            })
         }
         RawFormat::Navigation => {
             let mut sizes = raw.sizes.unwrap_or_default();
@@ -105,6 +110,7 @@ fn check_keys(source: &Source, raw: &RawSuite) -> Result<(), InputError> {
         ("skip_missing", raw.skip_missing.is_some(), navigation),
         ("internet", raw.internet.is_some(), harbor),
         ("env", raw.env.is_some(), harbor),
+        ("reward", raw.reward.is_some(), harbor),
     ];
     match keys.into_iter().find(|&(_, is_given, (format, _))| is_given && format != raw.format) {
         Some((key, _, (_, name))) => {

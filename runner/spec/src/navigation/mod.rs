@@ -81,7 +81,12 @@ impl Declaration {
 
 fn strings(value: &Value) -> Vec<String> {
     match value {
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| {
+                item.as_str().map_or_else(|| strings(item), |name| vec![name.trim().to_owned()])
+            })
+            .collect(),
         Value::Object(fields) => ["path", "file", "name"]
             .iter()
             .find_map(|key| fields.get(*key))

@@ -67,7 +67,11 @@ pub(super) fn resolve(config: &Config, grants: &Grants) -> Result<Harbor, Unfit>
         memory: memory(environment)?,
         health_check: environment.healthcheck.as_ref().map(health_check).transpose()?,
         skills_dir: environment.skills_dir.clone(),
-        servers: environment.mcp_servers.iter().map(server).collect::<Result<_, _>>()?,
+        servers: environment
+            .mcp_servers
+            .iter()
+            .map(|given| server(given, grants))
+            .collect::<Result<_, _>>()?,
         agent: phase(&config.agent, None, environment, grants)?,
         verifier: phase(verifier, Some(600.0), environment, grants)?,
         collectors: verifier.collect.iter().map(collector).collect::<Result<_, _>>()?,
@@ -115,27 +119,36 @@ fn phase(
     })
 }
 
-/// A downloaded task could otherwise ask for any secret of the host's.
 fn variables(env: &Env, grants: &Grants) -> Result<Variables, Unfit> {
-    let variable = |value: &String| {
-        let Some(wish) = value
-            .strip_prefix("${")
-            .and_then(|rest| rest.strip_suffix('}'))
-            .filter(|wish| !wish.contains('}'))
-        else {
-            return Ok(Variable::Text(value.clone()));
-        };
-        match wish.split_once(":-").map_or((wish, None), |(name, default)| (name, Some(default))) {
-            (name, _) if grants.env.iter().any(|granted| granted == name) => {
-                Ok(Variable::Granted(name.to_owned()))
-            }
-            (_, Some(default)) => Ok(Variable::Text(default.to_owned())),
-            (name, None) => refused(format!(
-                "it asks for the host's variable {name}, which the suite's `env` does not grant"
-            )),
-        }
+    env.iter().map(|(name, value)| Ok((name.clone(), variable(value, grants)?))).collect()
+}
+
+/// A downloaded task could otherwise ask for any secret of the host's.
+fn variable(value: &str, grants: &Grants) -> Result<Variable, Unfit> {
+    let Some(wish) = value
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}'))
+        .filter(|wish| !wish.contains('}'))
+    else {
+        return Ok(Variable::Text(value.to_owned()));
     };
-    env.iter().map(|(name, value)| Ok((name.clone(), variable(value)?))).collect()
+    match wish.split_once(":-").map_or((wish, None), |(name, default)| (name, Some(default))) {
+        (name, _) if grants.env.iter().any(|granted| granted == name) => {
+            Ok(Variable::Granted(name.to_owned()))
+        }
+        (_, Some(default)) => Ok(Variable::Text(default.to_owned())),
+        (name, None) => refused(format!(
+            "it asks for the host's variable {name}, which the suite's `env` does not grant"
+        )),
+    }
+}
+
+/// In a header, a variable may stand among other text.
+fn parts(value: &str, grants: &Grants) -> Result<Vec<Variable>, Unfit> {
+    let pieces = value
+        .split_inclusive('}')
+        .flat_map(|piece| <[&str; 2]>::from(piece.split_at(piece.find("${").unwrap_or(0))));
+    pieces.map(|piece| variable(piece, grants)).collect()
 }
 
 fn memory(environment: &config::Environment) -> Result<Option<Size>, Unfit> {
@@ -175,7 +188,7 @@ fn health_check(check: &config::HealthCheck) -> Result<HealthCheck, Unfit> {
     })
 }
 
-fn server(server: &config::Server) -> Result<(String, Server), Unfit> {
+fn server(server: &config::Server, grants: &Grants) -> Result<(String, Server), Unfit> {
     let name = server.name.clone();
     let lacking = |what: &str| Unfit::Wrong(format!("the MCP server `{name}` needs {what}"));
     if server.transport == Transport::Stdio {
@@ -193,5 +206,10 @@ fn server(server: &config::Server) -> Result<(String, Server), Unfit> {
         return refused(format!("its MCP server `{name}` is not in its own container"));
     }
     let (port, is_sse) = (url.port().unwrap_or(80), server.transport == Transport::Sse);
-    Ok((name, Server::Http { url: url.into(), port, is_sse, headers: server.headers.clone() }))
+    let headers =
+        server.headers.iter().map(|(name, value)| Ok((name.clone(), parts(value, grants)?)));
+    Ok((
+        name,
+        Server::Http { url: url.into(), port, is_sse, headers: headers.collect::<Result<_, _>>()? },
+    ))
 }

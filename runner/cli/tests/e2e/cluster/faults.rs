@@ -106,3 +106,28 @@ fn a_pod_ends_when_its_controller_is_killed() {
         site.pods("runner.kind=sandbox").iter().all(|pod| pod["status"]["phase"] == "Succeeded")
     });
 }
+
+#[test]
+fn of_two_controllers_on_one_bucket_the_earlier_stops_and_leaves_the_results_alone() {
+    let (site, out) = (Site::new("rivals"), "s3://results/rivals");
+    let name = "字".repeat(80);
+    site.lab.manifest(json!({"agents": [scripted(&format!("mkdir {name}; touch done {name}/{name}; sleep 2"))], "repeats": 4, "limits": {"parallel": 1}}));
+    let apply = |cache: &str| {
+        Ran::from(
+            site.command(&["apply", MANIFEST, "--out", out])
+                .env("XDG_CACHE_HOME", site.lab.path(cache))
+                .output()
+                .unwrap(),
+        )
+    };
+    std::thread::scope(|scope| {
+        let earlier = scope.spawn(|| apply("one"));
+        wait_until("a trial is in the bucket", || {
+            !site.run(&["report", out, "--format", "jsonl"]).stdout.is_empty()
+        });
+        assert_has(apply("two").expect(0).stderr, "too long for a bucket");
+        assert_has(earlier.join().unwrap().expect(3).stderr, "in use by another runner");
+    });
+    let rows = site.rows_of(out);
+    assert!(rows.len() == 4 && rows.iter().all(|row| row["metrics"]["task_success"] == true));
+}

@@ -149,4 +149,11 @@ fn a_cluster_that_ignores_the_policy_is_refused_and_one_that_blocks_is_used() {
     let ran = site.run_on_cluster(&APPLY);
     rule("del");
     ran.expect(0);
+
+    let open = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "open"}, "spec": {"podSelector": {}, "egress": [{}]}});
+    site.submit(&["create"], &open.to_string());
+    assert_has(
+        site.run_on_cluster(&APPLY).expect(2).stderr,
+        "the NetworkPolicy open in namespace policy lets sandboxes out",
+    );
 }

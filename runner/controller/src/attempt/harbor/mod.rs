@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use runner_agents::Seat;
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::Session;
-use runner_guest::protocol::Program;
+use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT, Program};
 use runner_sandbox::Captured;
 use runner_spec::HOME;
 use runner_spec::files::FileTree;
@@ -66,6 +66,24 @@ impl<'a> Berth<'a> {
         if named.is_empty() { "/" } else { named }
     }
 
+    /// A task may serve on ports 80 and 443 itself, so its way out, if it has one, is a proxy.
+    fn proxy(self) -> Vec<(String, String)> {
+        let experiment = &self.attempt.stage.study.plan.experiment;
+        let is_closed = experiment.network.allow.is_empty()
+            && experiment.network.decoys.is_empty()
+            && !experiment.suite.grants().is_some_and(|grants| grants.internet);
+        let address = format!("http://{OUTSIDE_ADDRESS}:{PROXY_PORT}");
+        let variables = [
+            ("http_proxy", address.as_str()),
+            ("https_proxy", &address),
+            ("no_proxy", "localhost,127.0.0.1,0.0.0.0,::1,sandbox"),
+        ];
+        let spellings = |(name, value): (&str, &str)| {
+            [name.to_owned(), name.to_uppercase()].map(|name| (name, value.to_owned()))
+        };
+        variables.into_iter().filter(|_| !is_closed).flat_map(spellings).collect()
+    }
+
     /// With no `user`, as the image's own.
     async fn seat(self, sandbox: &Sandbox, user: Option<&String>) -> Result<(Seat, u32), Fault> {
         let read = async |path| {
@@ -86,6 +104,7 @@ impl<'a> Berth<'a> {
         let mut seat = sandbox
             .seat
             .as_user(&account)
+            .with_env(self.proxy())
             .with_env(fill(&self.task.env, &self.attempt.stage.granted));
         seat.dir = self.workdir().to_owned();
         Ok((seat, account.uid))
@@ -104,7 +123,8 @@ impl<'a> Berth<'a> {
         let (agent, uid) = self.seat(sandbox, task.agent.user.as_ref()).await?;
         let mut files = under(self.workdir(), &task.files);
         files.insert(self.workdir().to_owned(), runner_spec::files::Entry::Dir);
-        patiently(channel.prepare(uid, &[&[HOME], &LOG_DIRS[..]].concat(), &files)).await?;
+        patiently(channel.prepare(uid, &[HOME], &files)).await?;
+        patiently(channel.share(&LOG_DIRS)).await?;
 
         if !self.habits.entrypoint.is_empty() || task.health_check.is_some() {
             let (own, _) = self.seat(sandbox, None).await?;
@@ -130,7 +150,7 @@ impl<'a> Berth<'a> {
             }
         }
         sandbox.seat = agent;
-        servers::connect(task, sandbox, tools, script_timeout).await?;
+        servers::connect(task, &self.attempt.stage.granted, sandbox, tools, script_timeout).await?;
         session.take_network_record();
         // To list the whole image would take longer than most tasks.
         let watched = if self.workdir() == "/" { LOG_DIRS[1] } else { self.workdir() };

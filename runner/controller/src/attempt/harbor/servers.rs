@@ -1,5 +1,6 @@
 //! Offers a task's own MCP servers through ours, so that every agent gets them and every call is logged.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use runner_agents::toolbox::ConditionTools;
@@ -14,6 +15,7 @@ use crate::sandbox::{Sandbox, patiently};
 
 pub(super) async fn connect(
     task: &Harbor,
+    granted: &BTreeMap<String, String>,
     sandbox: &Sandbox,
     tools: &ConditionTools,
     timeout: Duration,
@@ -37,8 +39,10 @@ pub(super) async fn connect(
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }
                 let socket = forward(sandbox, *port).map_err(|error| failed(error.to_string()))?;
-                let client =
-                    Client::through(&socket, url, *is_sse, headers.clone().into_iter().collect());
+                let headers = headers.iter().map(|(name, parts)| {
+                    (name.clone(), parts.iter().map(|part| part.value(granted)).collect())
+                });
+                let client = Client::through(&socket, url, *is_sse, headers.collect());
                 tokio::time::timeout(timeout, client)
                     .await
                     .map_err(|error| failed(error.to_string()))?

@@ -13,18 +13,20 @@ use runner_spec::outcome::{CheckResult, Count, Fault, Measure, Metric, Reading, 
 use super::{Berth, shell, under};
 use crate::sandbox::{Sandbox, patiently, run_within};
 
+const OUTPUT_FILE: &str = "test-stdout.txt";
 const REWARD_BYTES: u64 = 64 << 10;
 const OUTPUT_BYTES: u64 = 4 << 20;
 
 pub(in crate::attempt) struct Verified {
-    pub rewards: Result<Rewards, String>,
+    pub reward: Result<f64, String>,
+    pub rewards: Rewards,
     pub output: Vec<u8>,
 }
 
 impl Verified {
     pub fn check(&self) -> CheckResult {
-        let (held, detail) = match &self.rewards {
-            Ok(rewards) => (Some(reward(rewards) >= 1.0), format!("it gave {}", reward(rewards))),
+        let (held, detail) = match &self.reward {
+            Ok(reward) => (Some(*reward >= 1.0), format!("it gave {reward}")),
             Err(cause) => (None, cause.clone()),
         };
         CheckResult {
@@ -36,11 +38,7 @@ impl Verified {
     }
 
     pub fn readings(&self) -> Readings {
-        [(
-            Measure::Count(Count::Reward),
-            self.rewards.as_ref().ok().map(|rewards| Reading::Real(reward(rewards))),
-        )]
-        .into()
+        [(Measure::Count(Count::Reward), self.reward.clone().ok().map(Reading::Real))].into()
     }
 }
 
@@ -66,18 +64,26 @@ impl Berth<'_> {
         };
         let rewards = rewards.await;
         let denied = self.denied_hosts(session);
-        let rewards = match rewards {
-            Ok(rewards) if denied.is_empty() || reward(&rewards) >= 1.0 => Ok(rewards),
-            Err(cause) if denied.is_empty() => Err(cause),
+        let key = self
+            .attempt
+            .stage
+            .study
+            .plan
+            .experiment
+            .suite
+            .grants()
+            .and_then(|grants| grants.reward.as_deref());
+        let reward = match rewards.clone().and_then(|rewards| reward(&rewards, key)) {
+            reward if denied.is_empty() || reward.as_ref().is_ok_and(|&reward| reward >= 1.0) => {
+                reward
+            }
             _ => Err(format!(
-                "the verifier was refused {}, which Harbor would let it reach; grant that with `network.allow`, or `internet: true` in the suite",
+                "the verifier could not reach {}, which Harbor would let it; grant that with `network.allow`, or `internet: true` in the suite",
                 denied.join(", ")
             )),
         };
-        Verified {
-            rewards,
-            output: read("test-stdout.txt", OUTPUT_BYTES).await.ok().flatten().unwrap_or_default(),
-        }
+        let output = read(OUTPUT_FILE, OUTPUT_BYTES).await.ok().flatten().unwrap_or_default();
+        Verified { reward, rewards: rewards.unwrap_or_default(), output }
     }
 
     /// Returns whether they ran out of time. Their exit code means nothing.
@@ -88,9 +94,12 @@ impl Berth<'_> {
             run_within(&seat, shell(&collector.command), collector.timeout).await?;
         }
         session.wish_for(&task.verifier.network);
-        let (seat, uid) = self.seat(sandbox, task.verifier.user.as_ref()).await?;
-        patiently(channel.remove(VERIFIER_DIR)).await?;
-        patiently(channel.prepare(uid, &[VERIFIER_DIR], &under(TESTS_DIR, &task.tests))).await?;
+        let (seat, _) = self.seat(sandbox, task.verifier.user.as_ref()).await?;
+        patiently(channel.share(&[VERIFIER_DIR])).await?;
+        for file in REWARD_FILES.into_iter().chain([OUTPUT_FILE]) {
+            patiently(channel.remove(&format!("{VERIFIER_DIR}/{file}"))).await?;
+        }
+        patiently(channel.prepare(0, &[], &under(TESTS_DIR, &task.tests))).await?;
         let seat = seat.with_env(fill(&task.verifier.env, &self.attempt.stage.granted));
         let timeout = task
             .verifier
@@ -99,7 +108,7 @@ impl Berth<'_> {
             .0;
         let ran = run_within(
             &seat,
-            shell(&format!("{TESTS_DIR}/test.sh >{VERIFIER_DIR}/test-stdout.txt 2>&1")),
+            shell(&format!("{TESTS_DIR}/test.sh >{VERIFIER_DIR}/{OUTPUT_FILE} 2>&1")),
             timeout,
         )
         .await?;
@@ -109,10 +118,12 @@ impl Berth<'_> {
     /// Test scripts often install their tools first, and write a zero when they cannot.
     fn denied_hosts(self, session: &Session) -> Vec<String> {
         let events = session.take_network_record().events.into_iter();
-        let refused = events.filter(|event| {
-            event.action == NetworkAction::Refused
-                && matches!(event.kind, NetworkKind::Http | NetworkKind::Https)
-        });
+        // A program that looks a name up is not using the proxy, and gets nowhere.
+        let refused = events
+            .filter(|event| {
+                event.action == NetworkAction::Refused || event.kind == NetworkKind::Dns
+            })
+            .filter(|event| event.host.contains('.'));
         let is_wished = |host: &String| {
             Host::parse(host).is_some_and(|host| self.task.verifier.network.covers(&host, 443))
         };
