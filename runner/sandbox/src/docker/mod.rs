@@ -75,8 +75,10 @@ impl Engine {
             .flatten()
             .flatten()
             .any(|word| word.contains("io.containerd.snapshotter"));
-        let is_docker =
-            version.components.iter().flatten().any(|component| component.name == "Engine");
+        // Podman lists an "Engine" too.
+        let components = || version.components.iter().flatten().map(|component| &component.name);
+        let is_docker = components().any(|name| name == "Engine")
+            && !components().any(|name| name.contains("Podman"));
         let limits = [
             ("memory", info.memory_limit),
             ("cpus", info.cpu_cfs_quota),
