@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-documents test-cluster test-install dist smoke bench bench-search soak lint build bootstrap tools
+.PHONY: run test test-documents test-cluster test-install dist smoke bench bench-cluster bench-search soak lint build bootstrap tools
 
 HARBOR := 0.25.0
 DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
@@ -49,6 +49,11 @@ bench: bootstrap target/harbor/env/bin/harbor
 target/harbor/env/bin/harbor:
 	micromamba create --quiet --yes --prefix $(CURDIR)/target/harbor/env --channel conda-forge python=3.12 pip docker-compose=2.40.1
 	target/harbor/env/bin/pip install --quiet harbor==$(HARBOR)
+
+## What a trial costs the controller on the test cluster.
+bench-cluster: bootstrap
+	cargo bench --locked --package runner --bench cluster --no-run
+	cluster/run.sh cargo bench --frozen --package runner --bench cluster
 
 ## Code search against plain BM25, on tasks mined from git directories: `make bench-search REPOS="DIR DIR"`.
 bench-search:

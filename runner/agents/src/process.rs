@@ -34,7 +34,7 @@ pub(crate) async fn run(
     };
     let (exec, input) = (
         seat.exec(Program::Argv(argv.clone()), None, job.output_cap),
-        format!("{preface}{message}"),
+        if process.reads_messages { format!("{preface}{message}") } else { String::new() },
     );
     let mut watcher = process.events.map(Watcher::new);
     let mut stderr = Vec::new();

@@ -42,6 +42,8 @@ pub struct Process<'a> {
     pub next_argv: Vec<String>,
     /// Goes before the first message, since that is the one thing that every command reads.
     pub preface: String,
+    /// A reference solution is given nothing on stdin.
+    pub reads_messages: bool,
     pub events: Option<&'a Events>,
 }
 

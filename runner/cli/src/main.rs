@@ -50,6 +50,8 @@ fn main() -> ExitCode {
         .with_target(false)
         .with_level(false)
         .init();
+    // A trial holds several files open, and the usual soft limit of 1,024 would fail a wide run.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
     let exit = dispatch(cli.command).unwrap_or_else(|error| {
         say(format_args!("error: {error}"));
         if let Error::Engine(runner_sandbox::Error::Unreachable { .. }) = error {

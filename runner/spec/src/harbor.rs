@@ -12,6 +12,7 @@ use crate::units::{Seconds, Size};
 
 pub const TESTS_DIR: &str = "/tests";
 pub const SOLUTION_DIR: &str = "/solution";
+pub const SOLVE: &str = "solve.sh";
 pub const VERIFIER_DIR: &str = "/logs/verifier";
 /// The first that is there counts.
 pub const REWARD_FILES: [&str; 2] = ["reward.json", "reward.txt"];

@@ -14,9 +14,15 @@ use serde_json::Value;
 
 use crate::{PARALLEL, TEST, WORK, docker_variables, runner};
 
+/// One contender's unwritten files must not slow the next.
+fn start_clock() -> Instant {
+    nix::unistd::sync();
+    Instant::now()
+}
+
 /// With its results and its page written, and its journal synced. Also returns its peak MiB.
 pub fn ours(dir: &Path, out: &str, tasks: usize) -> (f64, f64) {
-    let began = Instant::now();
+    let began = start_clock();
     let mut child = runner(dir)
         .args(["apply", "bench.yaml", "--out", out])
         .stdout(Stdio::null())
@@ -62,7 +68,7 @@ pub fn floor(image: &str, tasks: usize) -> f64 {
             docker.wait_container(&id, None).boxed().next().await.unwrap().unwrap();
             docker.remove_container(&id, None).await.unwrap();
         };
-        let began = Instant::now();
+        let began = start_clock();
         stream::iter(0..tasks).for_each_concurrent(PARALLEL, live).await;
         began.elapsed().as_secs_f64()
     })
@@ -70,7 +76,7 @@ pub fn floor(image: &str, tasks: usize) -> f64 {
 
 pub fn pool(image: &str, tasks: usize) -> f64 {
     let script = format!("mkdir -p /logs/verifier; {WORK}; {TEST}; cat /logs/verifier/reward.txt");
-    let (started, began) = (AtomicUsize::new(0), Instant::now());
+    let (started, began) = (AtomicUsize::new(0), start_clock());
     thread::scope(|scope| {
         for _ in 0..PARALLEL {
             scope.spawn(|| {
@@ -126,7 +132,7 @@ pub fn harbor(dir: &Path, job: &str, tasks: usize) -> f64 {
         "tuning.yaml",
     ]);
 
-    let began = Instant::now();
+    let began = start_clock();
     let ran = command.output().unwrap();
     let seconds = began.elapsed().as_secs_f64();
     let trials = fs::read_dir(dir.join("jobs").join(job)).into_iter().flatten().flatten();

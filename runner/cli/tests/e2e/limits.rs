@@ -103,3 +103,29 @@ fn a_pilot_projects_the_whole_run_and_its_trials_are_not_run_again() {
     lab.manifest(broken.manifest("openai-chat", builtin()));
     assert!(!lab.run(&["apply", MANIFEST, "--pilot", "1"]).expect(3).stdout.contains("projected"));
 }
+
+#[test]
+fn a_low_soft_limit_on_open_files_does_not_fail_a_wide_run() {
+    const TRIALS: usize = 12;
+    let (lab, everyone) = (Lab::new(), std::sync::Barrier::new(TRIALS));
+    let mock = Mock::start(move |_| {
+        everyone.wait();
+        text("Done.")
+    });
+    let agent = scripted_with_model(&curl("openai-chat", json!({})));
+    let limits = json!({"parallel": TRIALS, "retries": 0, "timeout": "60s"});
+    lab.manifest(with(
+        mock.manifest("openai-chat", agent),
+        json!({"repeats": TRIALS, "limits": limits}),
+    ));
+    let apply = lab.command(&["apply", MANIFEST, "--out", OUT]);
+    let mut limited = std::process::Command::new("prlimit");
+    limited
+        .arg("--nofile=40:")
+        .arg(apply.get_program())
+        .args(apply.get_args())
+        .current_dir(lab.path(""));
+    limited.env_clear().envs(apply.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Ran::from(limited.output().unwrap()).expect(0);
+    assert_eq!(mock.requests().len(), TRIALS);
+}

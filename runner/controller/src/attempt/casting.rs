@@ -9,16 +9,18 @@ use runner_gateway::mcp;
 use runner_sandbox::Mounted;
 use runner_spec::experiment::AgentKind;
 use runner_spec::files::{Entry, FileTree};
-use runner_spec::harbor::{SOLUTION_DIR, fill};
+use runner_spec::harbor::{SOLUTION_DIR, SOLVE, fill};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
+use runner_spec::task::Task;
 use runner_spec::{Digest, HOME, WORKSPACE};
 
 use super::Attempt;
 use super::harbor::under;
 
 /// As the guest runs a task's other scripts.
-const RUN_SCRIPT: &str = r#"if [ -x /bin/bash ]; then exec /bin/bash -ec "$1" </dev/null; else exec /bin/sh -ec "$1" </dev/null; fi"#;
+const RUN_SCRIPT: &str =
+    r#"if [ -x /bin/bash ]; then exec /bin/bash -ec "$1"; else exec /bin/sh -ec "$1"; fi"#;
 
 pub(super) struct Cast<'a> {
     pub driver: Driver<'a>,
@@ -83,12 +85,12 @@ impl<'a> Cast<'a> {
                     let solution = solution
                         .as_deref()
                         .ok_or_else(|| setup("the task has no solution".to_owned()))?;
-                    let argv =
-                        Vec::from(["/bin/sh", "-c", RUN_SCRIPT, "sh", solution].map(str::to_owned));
+                    let argv = solution_argv(task, solution);
                     Driver::Process(Process {
                         next_argv: argv.clone(),
                         argv,
                         preface: String::new(),
+                        reads_messages: false,
                         events: None,
                     })
                 }
@@ -109,6 +111,7 @@ impl<'a> Cast<'a> {
                     argv: argv.clone(),
                     next_argv: argv.clone(),
                     preface,
+                    reads_messages: true,
                     events: None,
                 })
             }
@@ -140,6 +143,7 @@ impl<'a> Cast<'a> {
                     argv: launch.argv,
                     next_argv,
                     preface: String::new(),
+                    reads_messages: true,
                     events: Some(&adapter.events),
                 })
             }
@@ -154,5 +158,14 @@ impl<'a> Cast<'a> {
         }
         env.extend(agent.env.clone());
         Ok(Self { driver, env, files, skills_dir, mounted })
+    }
+}
+
+/// A Harbor solution that names its interpreter needs no shell to start it.
+fn solution_argv(task: &Task, solution: &str) -> Vec<String> {
+    let script = task.harbor.as_ref().and_then(|harbor| harbor.solution.get(SOLVE)?.content());
+    match script {
+        Some(script) if script.starts_with(b"#!") => vec![solution.to_owned()],
+        _ => ["/bin/sh", "-c", RUN_SCRIPT, "sh", solution].map(str::to_owned).into(),
     }
 }

@@ -12,7 +12,7 @@ use runner_spec::InputError;
 use runner_spec::allow::Reach;
 use runner_spec::experiment::Grants;
 use runner_spec::files::{Entry, FileTree};
-use runner_spec::harbor::{Harbor, SOLUTION_DIR};
+use runner_spec::harbor::{Harbor, SOLUTION_DIR, SOLVE};
 use runner_spec::task::{ImageSource, Task};
 use runner_spec::text::check_foreign_name;
 
@@ -21,7 +21,6 @@ use config::Config;
 use settings::Unfit;
 
 const FILE: &str = "task.toml";
-const SOLVE: &str = "solve.sh";
 const COMPOSE_FILES: [&str; 4] =
     ["docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::{Site, cluster_file};
+use crate::support::cluster::{Site, cluster_file, s3};
 use crate::support::*;
 
 fn install(site: &Site, more: &[&str]) {
@@ -81,19 +81,8 @@ fn the_job_survives_the_loss_of_its_pod_leaves_a_report_in_s3_and_fails_on_a_wor
     let rows = scored();
     assert!(rows.len() == 8 && before.iter().all(|row| rows.contains(row)), "{rows:?}");
     let first = log.lines().find_map(|line| line.strip_prefix("Results are in ")).unwrap();
-    let page =
-        format!("http://10.99.0.1:8888/buckets/{}/report.html", first.trim_start_matches("s3://"));
-    assert_has(
-        Ran::from(
-            std::process::Command::new("curl")
-                .args(["-sf", "--noproxy", "*", &page])
-                .output()
-                .unwrap(),
-        )
-        .expect(0)
-        .stdout,
-        "<!doctype html>",
-    );
+    let page = format!("{}/report.html", first.trim_start_matches("s3://results/"));
+    assert_has(s3(&page, &[]), "<!doctype html>");
 
     site.push(manifest("true", 8));
     install(&site, &["--results", results]);

@@ -1,5 +1,6 @@
 //! A namespace of the cluster that `make test-cluster` starts.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -14,6 +15,23 @@ pub fn cluster_file(name: &str) -> String {
         "{}/{name}",
         std::env::var("CLUSTER").expect("these tests run under `make test-cluster`")
     )
+}
+
+fn s3_settings() -> BTreeMap<String, String> {
+    let text = fs::read_to_string(cluster_file("s3.env")).unwrap();
+    let pairs = text.lines().filter_map(|line| line.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+/// Asks the S3 server for `path` in the bucket, with none of runner's code.
+pub fn s3(path: &str, options: &[&str]) -> String {
+    let settings = s3_settings();
+    let login = format!("{}:{}", settings["AWS_ACCESS_KEY_ID"], settings["AWS_SECRET_ACCESS_KEY"]);
+    let mut command = Command::new("curl");
+    command.args(["-sSf", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", &login]);
+    command.args(["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]).args(options);
+    command.arg(format!("{}/results/{path}", settings["AWS_ENDPOINT"]));
+    Ran::from(command.output().unwrap()).expect(0).stdout
 }
 
 pub struct Site {
@@ -122,12 +140,7 @@ impl Site {
         command
             .env("KUBECONFIG", cluster_file("kubeconfig"))
             .env("DOCKER_CONFIG", cluster_file("docker"));
-        command.envs(
-            fs::read_to_string(cluster_file("s3.env"))
-                .unwrap()
-                .lines()
-                .filter_map(|line| line.split_once('=')),
-        );
+        command.envs(s3_settings());
         command
     }
 

@@ -108,7 +108,7 @@ impl Berth<'_> {
             .0;
         let ran = run_within(
             &seat,
-            shell(&format!("{TESTS_DIR}/test.sh >{VERIFIER_DIR}/{OUTPUT_FILE} 2>&1")),
+            shell(&format!("exec {TESTS_DIR}/test.sh >{VERIFIER_DIR}/{OUTPUT_FILE} 2>&1")),
             timeout,
         )
         .await?;
