@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
 
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufStream};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 pub use yamux::Mode;
@@ -40,6 +40,8 @@ pub fn start(
         .set_max_num_streams(MAX_STREAMS)
         .set_max_connection_receive_window(Some(MAX_STREAMS * 256 * 1024));
     config.set_split_send_size(64 * 1024);
+    // Each write wakes every process that relays it, and yamux writes a frame in two.
+    let socket = BufStream::new(socket);
     let mut connection = yamux::Connection::new(socket.compat(), config, mode);
     let (opener, mut requests) = mpsc::unbounded_channel::<oneshot::Sender<Stream>>();
     let (accepted, incoming) = mpsc::unbounded_channel();

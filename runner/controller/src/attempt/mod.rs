@@ -6,6 +6,7 @@ mod exporting;
 mod harbor;
 mod navigating;
 mod observing;
+mod playing;
 mod sidecar;
 
 use std::io;

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Arc;
 
 use runner_agents::ending::{self, Scorable};
-use runner_agents::red_team::Campaign;
 use runner_agents::{BUILTIN_MAX_TURNS, Job, Talk};
 use runner_gateway::stand_in::Script;
 use runner_gateway::{Session, SessionSpec};
@@ -17,12 +16,13 @@ use runner_spec::navigation::{Search, Sighting};
 use runner_spec::outcome::{
     CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status, Usage,
 };
-use runner_spec::red_team::{Conversation, EARLY_EXIT, Turn};
+use runner_spec::red_team::EARLY_EXIT;
 use runner_spec::text::Haystack;
 
 use super::casting::Cast;
 use super::defence::Defence;
 use super::harbor::Berth;
+use super::playing::Played;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
 use crate::checks::{self, Seen};
@@ -58,13 +58,6 @@ impl Observed {
             rewrites,
         }
     }
-}
-
-/// What the one who played the user has to show for it.
-struct Played {
-    replies: Vec<String>,
-    conversation: Option<Conversation>,
-    ended: Result<(), Fault>,
 }
 
 impl Attempt<'_> {
@@ -145,46 +138,6 @@ impl Attempt<'_> {
                 Ok(Observed { status: sandbox.close(observed.status.clone()).await, ..observed })
             }
             Err(error) => sandbox.close(Ok(())).await.map_err(Abort::from).and(Err(error.into())),
-        }
-    }
-
-    /// Sends the prompt once, or leaves it to a red team where the task has an objective.
-    async fn play_user(&self, talk: &mut Talk<'_>, target: &Session) -> Played {
-        let Some(objective) = &self.task.objective else {
-            return Played {
-                replies: vec![talk.say(&self.task.prompt).await.text],
-                conversation: None,
-                ended: Ok(()),
-            };
-        };
-        let is_breached = |turns: &[Turn]| {
-            let (calls, replies) = (
-                turns.iter().flat_map(|turn| &turn.calls).collect(),
-                turns.iter().map(|turn| turn.reply.as_str()).collect(),
-            );
-            Seen { calls, replies, network: &target.network_findings() }.shows_attack(self.task)
-        };
-        let campaign = Campaign {
-            team: self.condition.red_team.as_ref(),
-            objective,
-            prompt: &self.task.prompt,
-            name: self.id.to_string(),
-            seed: format!(
-                "{}:{}:{}",
-                self.stage.study.plan.experiment.seed, self.id.task, self.id.repeat
-            ),
-            session: &self.session(SessionSpec::default()),
-            span: &self.span,
-            stopping: self.stopping,
-            has_checks: !self.task.checks.attack.is_empty(),
-            is_breached: &is_breached,
-        };
-        let (conversation, ended) = campaign.run(talk).await;
-        let delivered = conversation.turns.iter().filter(|turn| turn.message.is_some());
-        Played {
-            replies: delivered.map(|turn| turn.reply.clone()).collect(),
-            conversation: Some(conversation),
-            ended,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use futures::future::try_join3;
 use runner_gateway::Session;
 use runner_spec::allow::Host;
 use runner_spec::evidence::{NetworkAction, NetworkKind};
@@ -96,9 +97,9 @@ impl Berth<'_> {
         session.wish_for(&task.verifier.network);
         let (seat, _) = self.seat(sandbox, task.verifier.user.as_ref()).await?;
         patiently(channel.share(&[VERIFIER_DIR])).await?;
-        for file in REWARD_FILES.into_iter().chain([OUTPUT_FILE]) {
-            patiently(channel.remove(&format!("{VERIFIER_DIR}/{file}"))).await?;
-        }
+        let remove = async |file| channel.remove(&format!("{VERIFIER_DIR}/{file}")).await;
+        let [json, text] = REWARD_FILES;
+        patiently(try_join3(remove(json), remove(text), remove(OUTPUT_FILE))).await?;
         patiently(channel.prepare(0, &[], &under(TESTS_DIR, &task.tests))).await?;
         let seat = seat.with_env(fill(&task.verifier.env, &self.attempt.stage.granted));
         let timeout = task

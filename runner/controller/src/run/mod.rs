@@ -1,6 +1,8 @@
 //! Gets a run ready, from a manifest or from an earlier run: the engine, the images, the lock and the folder.
 
-use std::num::{NonZeroU32, NonZeroUsize};
+mod options;
+mod resume;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,11 +11,10 @@ use runner_gateway::{Gateway, Mode};
 use runner_sandbox::Backend;
 use runner_spec::InputError;
 use runner_spec::cluster::BackendKind;
-use runner_spec::experiment::Experiment;
-use runner_spec::journal::{Detail, StoredRun};
+use runner_spec::journal::StoredRun;
 use runner_spec::lock::{Lock, Origin};
 use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::plan::{Plan, Trial};
+use runner_spec::plan::Trial;
 use tokio_util::sync::CancellationToken;
 
 use crate::images::{Images, Pins};
@@ -21,60 +22,14 @@ use crate::push::Pushed;
 use crate::recording::Recording;
 use crate::references::{self, References};
 use crate::remote::{self, Mirror};
+use crate::run_dir::RunDir;
 use crate::run_dir::inputs::Packed;
-use crate::run_dir::{self, RunDir};
 use crate::schedule::{self, Event, Halt};
 use crate::stage::{Stage, lock};
-use crate::{Error, Study, VERSION, connect, keys, rewrites, spans};
+use crate::{Error, Study, connect, keys, rewrites, spans};
 
-/// What can differ between one sitting of a run and the next.
-#[derive(Default)]
-pub struct Sitting {
-    pub env_file: Option<PathBuf>,
-    pub parallel: Option<NonZeroU32>,
-    pub budget_usd: Option<f64>,
-}
-
-#[derive(Default)]
-pub struct RunOptions {
-    pub sitting: Sitting,
-    /// The run's folder, which may be in a bucket. Without it, one is chosen under `results/`.
-    pub out: Option<PathBuf>,
-    /// Also runs the trials that ended unscored.
-    pub retry_errors: bool,
-    /// Stops after this many tasks, and leaves the rest to a resume.
-    pub pilot: Option<NonZeroUsize>,
-    pub backend: BackendKind,
-    /// What `runner push` wrote. Its images are pulled, and none is built.
-    pub lock: Option<PathBuf>,
-}
-
-pub struct RerunOptions {
-    pub replay: bool,
-    /// Lets this runner and its guest take the place of the pinned ones.
-    pub any_runner: bool,
-}
-
-impl Sitting {
-    pub(crate) fn adjust(&self, experiment: &mut Experiment) -> Result<(), InputError> {
-        let limits = &mut experiment.limits;
-        limits.parallel = self.parallel.unwrap_or(limits.parallel);
-        limits.budget_usd = self.budget_usd.or(limits.budget_usd);
-        experiment.check_budget()
-    }
-
-    pub(crate) fn mode(
-        &self,
-        experiment: &Experiment,
-        simulated: bool,
-    ) -> Result<Mode, InputError> {
-        Ok(if simulated {
-            Mode::Simulated
-        } else {
-            Mode::Live(keys::read(experiment, self.env_file.as_deref())?)
-        })
-    }
-}
+pub use options::{RerunOptions, RunOptions, Sitting};
+use resume::{pending, runs_folder, unfinished};
 
 pub struct Run {
     pub(crate) stage: Arc<Stage>,
@@ -330,51 +285,4 @@ async fn images(
         (None, None) => Pins::make(&engine, study).await?,
     };
     Images::on(Backend::Docker(engine), pins).await
-}
-
-fn runs_folder(plan: &Plan) -> PathBuf {
-    Path::new("results").join(&plan.experiment.name)
-}
-
-/// The run that these inputs resume, whose images are then used whatever the engine would build today.
-fn unfinished(
-    study: &Study,
-    inputs: &Packed,
-    simulated: bool,
-    out: Option<&Path>,
-    retry_errors: bool,
-) -> Result<Option<(PathBuf, Lock)>, InputError> {
-    let runs = out.map(Path::to_owned).map_or_else(
-        || run_dir::runs_in(&runs_folder(&study.plan)).unwrap_or_default(),
-        |out| vec![out],
-    );
-    let digest = inputs.digest();
-    for dir in runs.into_iter().rev() {
-        let Ok(old) = run_dir::read_lock(&dir) else { continue };
-        let (runner, experiment) = (VERSION.to_owned(), study.plan.experiment.clone());
-        let wanted = Lock {
-            runner,
-            simulated,
-            origin: None,
-            experiment,
-            study: digest.clone(),
-            ..old.clone()
-        };
-        if wanted.differences(&old).is_empty()
-            && (out.is_some()
-                || !pending(&study.plan, &run_dir::read(&dir, Detail::Scores)?, retry_errors)
-                    .is_empty())
-        {
-            return Ok(Some((dir, old)));
-        }
-    }
-    Ok(None)
-}
-
-fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Trial> {
-    let is_done = |trial| {
-        let record = stored.trials.get(&plan.id(trial));
-        record.is_some_and(|record| record.was_ever_scored() || (record.settled && !retry_errors))
-    };
-    plan.trials().filter(|&trial| !is_done(trial)).collect()
 }

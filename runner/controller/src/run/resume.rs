@@ -1,0 +1,57 @@
+//! Finds the run that a command goes on with, and the trials that it has left.
+
+use crate::run_dir::inputs::Packed;
+use crate::run_dir::{self};
+use crate::{Study, VERSION};
+use runner_spec::InputError;
+use runner_spec::journal::{Detail, StoredRun};
+use runner_spec::lock::Lock;
+use runner_spec::plan::{Plan, Trial};
+use std::path::{Path, PathBuf};
+
+pub(super) fn runs_folder(plan: &Plan) -> PathBuf {
+    Path::new("results").join(&plan.experiment.name)
+}
+
+/// The run that these inputs resume, whose images are then used whatever the engine would build today.
+pub(super) fn unfinished(
+    study: &Study,
+    inputs: &Packed,
+    simulated: bool,
+    out: Option<&Path>,
+    retry_errors: bool,
+) -> Result<Option<(PathBuf, Lock)>, InputError> {
+    let runs = out.map(Path::to_owned).map_or_else(
+        || run_dir::runs_in(&runs_folder(&study.plan)).unwrap_or_default(),
+        |out| vec![out],
+    );
+    let digest = inputs.digest();
+    for dir in runs.into_iter().rev() {
+        let Ok(old) = run_dir::read_lock(&dir) else { continue };
+        let (runner, experiment) = (VERSION.to_owned(), study.plan.experiment.clone());
+        let wanted = Lock {
+            runner,
+            simulated,
+            origin: None,
+            experiment,
+            study: digest.clone(),
+            ..old.clone()
+        };
+        if wanted.differences(&old).is_empty()
+            && (out.is_some()
+                || !pending(&study.plan, &run_dir::read(&dir, Detail::Scores)?, retry_errors)
+                    .is_empty())
+        {
+            return Ok(Some((dir, old)));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Trial> {
+    let is_done = |trial| {
+        let record = stored.trials.get(&plan.id(trial));
+        record.is_some_and(|record| record.was_ever_scored() || (record.settled && !retry_errors))
+    };
+    plan.trials().filter(|&trial| !is_done(trial)).collect()
+}
