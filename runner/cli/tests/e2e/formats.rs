@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn sample(name: &str) -> String {
+pub fn sample(name: &str) -> String {
     repository(&format!("runner/cli/tests/formats/{name}"))
 }
 
 /// Later releases may add fields, and keep every one that there was.
 #[track_caller]
-fn assert_keeps(now: &Value, then: &Value) {
+pub fn assert_keeps(now: &Value, then: &Value) {
     match then {
         Value::Object(fields) => {
             fields.iter().for_each(|(name, field)| assert_keeps(now.get(name).expect(name), field))
@@ -59,4 +59,13 @@ fn a_run_of_format_1_opens_whole() {
 fn a_bundle_of_format_1_is_replayed() {
     let ran = Lab::new().run(&["rerun", &sample("bundle-1.tar"), "--replay", "--any-runner"]);
     assert_has(ran.expect(0).stdout, "1 of 1 verdicts are the same");
+}
+
+#[test]
+fn a_pushed_lock_of_format_1_is_read() {
+    let lab = Lab::new();
+    lab.mark_image();
+    lab.manifest(serde_json::json!({"agents": [scripted("true")]}));
+    let ran = lab.run(&["apply", MANIFEST, "--lock", &sample("pushed-1.lock.json")]);
+    assert_has(ran.expect(2).stderr, "the lock has no image for task `t`");
 }

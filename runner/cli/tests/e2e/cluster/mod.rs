@@ -7,7 +7,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::Site;
+use crate::formats::{assert_keeps, sample};
+use crate::support::cluster::{Site, s3};
 use crate::support::mock::{Mock, curl, text};
 use crate::support::*;
 
@@ -156,4 +157,16 @@ fn a_cluster_that_ignores_the_policy_is_refused_and_one_that_blocks_is_used() {
         site.run_on_cluster(&APPLY).expect(2).stderr,
         "the NetworkPolicy open in namespace policy lets sandboxes out",
     );
+}
+
+#[test]
+fn a_run_in_a_bucket_of_format_1_opens_whole() {
+    let (site, folder) = (Site::new("format"), sample("bucket-1"));
+    let files = runner_suites::disk::tree(folder.as_ref()).unwrap();
+    for (name, _) in files.iter().filter(|(_, entry)| entry.content().is_some()) {
+        s3(&format!("format/{}", name.replace('+', "%2B")), &["-T", &format!("{folder}/{name}")]);
+    }
+    let rows = lines(&site.lab.read(&sample("bucket-1.rows.jsonl")));
+    assert_keeps(&site.rows_of("s3://results/format").into(), &rows.into());
+    assert_has(site.run(&["show", "s3://results/format", "pass"]).expect(0).stdout, "touch done");
 }
