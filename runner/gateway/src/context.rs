@@ -27,7 +27,18 @@ pub(crate) struct Meter {
 
 /// Fewer than any tokeniser makes of what a model was given: one for every two words.
 fn fewest_tokens(messages: &[Message]) -> u64 {
-    inputs(messages).map(|text| text.split_whitespace().count() as u64).sum::<u64>() / 2
+    inputs(messages).map(count_words).sum::<u64>() / 2
+}
+
+/// Every call waits for this, and `split_whitespace` takes a millisecond for 64 KiB in our lightly optimised build.
+fn count_words(text: &str) -> u64 {
+    let (mut bytes, mut count, mut was_space) = (text.as_bytes(), 0, true);
+    while let [byte, rest @ ..] = bytes {
+        let is_space = *byte <= b' ';
+        count += (was_space && !is_space) as u64;
+        (bytes, was_space) = (rest, is_space);
+    }
+    count
 }
 
 fn input_tokens(usage: Usage) -> u64 {
@@ -69,9 +80,9 @@ impl Session {
     /// Stops an agent whose request was over its limit, or was cut.
     pub(crate) fn weigh(&self, call: &Call, chat: &Arc<Chat>, reply: &Reply, estimate: u64) {
         let counted = reply.usage.map(input_tokens);
-        let size = counted.unwrap_or(estimate).max(fewest_tokens(&chat.messages));
+        let size = || counted.unwrap_or(estimate).max(fewest_tokens(&chat.messages));
         let mut state = self.state();
-        if let Some(limit) = self.spec.context_tokens.filter(|&limit| size > limit) {
+        if let Some(limit) = self.spec.context_tokens.filter(|&limit| size() > limit) {
             state.context_exhausted = true;
             self.stop()
                 .raise(Stop::Limit(format!("the agent's context of {limit} tokens ran out")));
@@ -119,6 +130,11 @@ mod tests {
     fn chat(turns: usize) -> Arc<Chat> {
         let messages = vec![Message::said(Speaker::User, "word ".repeat(1000)); turns];
         Arc::new(Chat { messages, ..Chat::default() })
+    }
+
+    #[test]
+    fn words_are_parted_by_runs_of_white_space() {
+        assert_eq!(["", " \n", "one", " naïve\t\r\n 言葉  x "].map(count_words), [0, 0, 1, 3]);
     }
 
     #[test]

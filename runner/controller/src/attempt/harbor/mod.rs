@@ -5,13 +5,14 @@ mod verifier;
 
 use std::time::{Duration, Instant};
 
+use futures::future::try_join;
 use runner_agents::Seat;
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::Session;
 use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT, Program};
 use runner_sandbox::Captured;
 use runner_spec::HOME;
-use runner_spec::files::FileTree;
+use runner_spec::files::{Entry, FileTree};
 use runner_spec::harbor::{Account, Harbor, HealthCheck, fill};
 use runner_spec::lock::Habits;
 use runner_spec::outcome::{ErrorKind, Fault};
@@ -122,9 +123,10 @@ impl<'a> Berth<'a> {
         session.wish_for(&task.agent.network);
         let (agent, uid) = self.seat(sandbox, task.agent.user.as_ref()).await?;
         let mut files = under(self.workdir(), &task.files);
-        files.insert(self.workdir().to_owned(), runner_spec::files::Entry::Dir);
-        patiently(channel.prepare(uid, &[HOME], &files)).await?;
-        patiently(channel.share(&LOG_DIRS)).await?;
+        files.extend([self.workdir(), HOME].map(|dir| (dir.to_owned(), Entry::Dir)));
+        // Root need not own its files, and each change of owner copies one out of the image.
+        let owned: &[&str] = if uid == 0 { &[] } else { &[HOME] };
+        patiently(try_join(channel.prepare(uid, owned, &files), channel.share(&LOG_DIRS))).await?;
 
         if !self.habits.entrypoint.is_empty() || task.health_check.is_some() {
             let (own, _) = self.seat(sandbox, None).await?;
