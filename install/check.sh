@@ -7,8 +7,8 @@ trap 'rm -rf "$work"' EXIT
 
 mkdir "$work/archive"
 tar -C "$work/archive" --strip-components 1 -xzf "$1"
-# The checkout's build folder spares it the dependencies.
-cargo install --quiet --locked --git "file://$checkout" --root "$work/cargo" --target-dir "$checkout/target"
+# In a build folder of its own: in the checkout's, cargo would take the checkout's binaries for this commit's.
+cargo install --quiet --locked --git "file://$checkout" --root "$work/cargo" --target-dir "$work/target"
 
 for bin in "$work/archive" "$work/cargo/bin"; do
     runner() { env -i ${DOCKER_HOST:+"DOCKER_HOST=$DOCKER_HOST"} "$bin/runner" "$@"; }
