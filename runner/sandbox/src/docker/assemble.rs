@@ -163,7 +163,8 @@ fn copy_layers(mut saved: File, tar: &mut tar::Builder<File>) -> io::Result<Vec<
             let mut text = String::new();
             entry.read_to_string(&mut text)?;
             listings = serde_json::from_str(&text)?;
-        } else if path.components().count() > 1 {
+        } else if path.components().count() > 1 || path.extension() == Some("tar".as_ref()) {
+            // Docker keeps layers in folders, and Podman at the top.
             tar.append_data(&mut entry.header().clone(), path, entry)?;
         }
     }

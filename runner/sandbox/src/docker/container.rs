@@ -31,12 +31,14 @@ impl Engine {
     pub(crate) async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Container, Error> {
         let strings = |words: &[&str]| Some(words.iter().map(|&word| word.to_owned()).collect());
         let memory = Some(spec.limits.memory.0 as i64);
+        // Docker lets anyone bind them, which the guest does for HTTP and DNS.
+        let low_ports: &[&str] = if self.is_podman { &["NET_BIND_SERVICE"] } else { &[] };
         let host_config = HostConfig {
             // Also removes it when the controller dies, since the guest then exits.
             auto_remove: Some(true),
             network_mode: Some("none".to_owned()),
             cap_drop: strings(&["ALL"]),
-            cap_add: strings(&spec.capabilities()),
+            cap_add: strings(&[&spec.capabilities()[..], low_ports].concat()),
             security_opt: strings(&["no-new-privileges"]).filter(|_| !spec.is_administered),
             init: Some(false),
             memory,

@@ -45,6 +45,7 @@ pub struct Engine {
     cpus: f64,
     /// Docker's classic store loads an image without the layers that it has already.
     takes_thin_archives: bool,
+    is_podman: bool,
 }
 
 impl Engine {
@@ -77,8 +78,8 @@ impl Engine {
             .any(|word| word.contains("io.containerd.snapshotter"));
         // Podman lists an "Engine" too.
         let components = || version.components.iter().flatten().map(|component| &component.name);
-        let is_docker = components().any(|name| name == "Engine")
-            && !components().any(|name| name.contains("Podman"));
+        let is_podman = components().any(|name| name.contains("Podman"));
+        let is_docker = components().any(|name| name == "Engine") && !is_podman;
         let limits = [
             ("memory", info.memory_limit),
             ("cpus", info.cpu_cfs_quota),
@@ -100,6 +101,7 @@ impl Engine {
             architecture: version.arch.unwrap_or_default(),
             cpus: info.ncpu.map_or(f64::MAX, |count| count as f64),
             takes_thin_archives: is_docker && !on_containerd,
+            is_podman,
         })
     }
 

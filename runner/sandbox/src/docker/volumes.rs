@@ -67,10 +67,12 @@ impl Engine {
             ..Default::default()
         };
         let filler = self.docker.create_container(None, filler).await;
-        self.remove_container(
-            &filler.map_err(Error::engine(format!("fill a volume from {}", image.tag)))?.id,
-        )
-        .await?;
+        let filler = filler.map_err(Error::engine(format!("fill a volume from {}", image.tag)))?.id;
+        if self.is_podman {
+            // It fills them only on the way to a start, which then fails for want of the command.
+            let _ = self.docker.start_container(&filler, None).await;
+        }
+        self.remove_container(&filler).await?;
         match self.create_volume(&marker, Some(&ours.name)).await?.remove(FILLED_LABEL) {
             Some(name) if name != ours.name => {
                 self.remove_volume(&ours.name).await.map(|()| Volume { name, path })
