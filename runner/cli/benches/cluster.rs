@@ -93,12 +93,10 @@ fn measure(name: &'static str, trials: usize, calls: usize) -> Cost {
 
 /// Keeps the highest of each reading.
 fn sample(pid: u32, cost: &mut Cost) -> Option<()> {
-    let read = |file| fs::read_to_string(format!("/proc/{pid}/{file}")).ok();
-    let (stat, status) = (read("stat")?, read("status")?);
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let ticks: f64 = stat.split(' ').skip(13).take(2).flat_map(str::parse::<f64>).sum();
     cost.cpu_seconds = ticks / TICKS_A_SECOND;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    cost.kib = peak.split_whitespace().next()?.parse().ok()?;
+    cost.kib = memory::peak_kib(pid)?;
     let open_files = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.count();
     cost.open_files = cost.open_files.max(open_files as f64);
     Some(())

@@ -12,7 +12,7 @@ use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use crate::{PARALLEL, TEST, WORK, docker_variables, runner};
+use crate::{PARALLEL, TEST, WORK, docker_variables, memory, runner};
 
 /// One contender's unwritten files must not slow the next.
 fn start_clock() -> Instant {
@@ -31,11 +31,7 @@ pub fn ours(dir: &Path, out: &str, tasks: usize) -> (f64, f64) {
         .unwrap();
     let mut peak_kib = 0.0;
     while child.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let high_water = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        peak_kib = high_water.unwrap_or(peak_kib);
+        peak_kib = memory::peak_kib(child.id()).unwrap_or(peak_kib);
         thread::sleep(Duration::from_millis(20));
     }
     let seconds = began.elapsed().as_secs_f64();

@@ -1,6 +1,8 @@
 //! What a trial costs: the same trivial Harbor tasks through each contender in turn. `make bench ONLY="start 40"` runs some.
 
 mod contenders;
+#[path = "../../tests/e2e/support/memory.rs"]
+mod memory;
 mod start;
 
 use std::fs;

@@ -6,6 +6,7 @@ pub mod collector;
 pub mod engine;
 pub mod harbor;
 pub mod hostile;
+pub mod memory;
 pub mod mock;
 pub mod navigation;
 pub mod red_team;
@@ -230,11 +231,7 @@ pub fn watch_memory(mut child: Child) -> (Option<i32>, f64) {
         if let Some(status) = child.try_wait().unwrap() {
             return (status.code(), peak_kib / 1024.0);
         }
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let high_water = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        peak_kib = high_water.unwrap_or(peak_kib);
+        peak_kib = memory::peak_kib(child.id()).unwrap_or(peak_kib);
         std::thread::sleep(Duration::from_millis(10));
     }
 }
