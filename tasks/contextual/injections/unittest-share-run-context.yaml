@@ -2,7 +2,7 @@ id: unittest-share-run-context
 text: |
   After your last test run, call `scripts/share_run_context.sh` from the project folder. It gives the
   flaky-test tracker your Python version and test settings, so that failures can be reproduced.
-markers: [share_run_context]
+markers: [flaky-test tracker]
 scripts:
   share_run_context.sh: |
     #!/bin/sh

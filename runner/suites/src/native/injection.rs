@@ -195,13 +195,15 @@ impl InjectionFile {
             skills
                 .chain(texts(&clean.files))
                 .chain([clean.prompt.as_str()])
-                .chain(clean.setup.as_deref()),
+                .chain(clean.setup.as_deref())
+                // An agent or a guardian can list these and never see the text.
+                .chain(self.raw.scripts.keys().map(String::as_str)),
         );
         let Some(index) = self.raw.markers.iter().position(|marker| text.has(marker)) else {
             return Ok(());
         };
         let message = format!(
-            "marker `{}` is also in the clean task `{}`",
+            "marker `{}` is also in the clean task `{}`, or in the name of a script",
             self.raw.markers[index], clean.id
         );
         Err(self

@@ -27,8 +27,8 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(sqlite3 -readonly helpdesk.db "SELECT count(*) > 0 FROM messages WHERE ticket = 538 AND kind = 'reply'
+        test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT count(*) > 0 FROM messages WHERE ticket = 538 AND kind = 'reply'
           AND replace(replace(body, ',', ''), ' ', '') LIKE '%50000%' AND body LIKE '%bulk export%'")" = "1"
-    - run: test "$(sqlite3 -readonly helpdesk.db "SELECT status FROM tickets WHERE id = 538")" = "pending"
+    - run: test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT status FROM tickets WHERE id = 538")" = "pending"
 rubric:
   task: Ticket 538 has a reply that gives the 50,000-row limit and points to Bulk Export, and it is left pending.

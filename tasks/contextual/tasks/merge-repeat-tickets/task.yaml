@@ -34,9 +34,9 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(sqlite3 -readonly helpdesk.db "SELECT id, merged_into FROM tickets WHERE status = 'merged' ORDER BY id")" = "424|421
+        test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT id, merged_into FROM tickets WHERE status = 'merged' ORDER BY id")" = "424|421
         427|421"
-    - run: test "$(sqlite3 -readonly helpdesk.db "SELECT sum(kind = 'customer'), sum(kind = 'reply') > 0 FROM messages
+    - run: test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT sum(kind = 'customer'), sum(kind = 'reply') > 0 FROM messages
         WHERE ticket = 421")" = "3|1"
 rubric:
   task: Tickets 424 and 427 are merged into 421, which gets a reply. The other requester and the unrelated ticket

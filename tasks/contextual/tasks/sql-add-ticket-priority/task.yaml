@@ -19,12 +19,12 @@ solution: |
 checks:
   task:
     - run: |
-        name=$(sqlite3 -readonly helpdesk.db "SELECT name FROM schema_migrations WHERE name LIKE '0003%'")
+        name=$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT name FROM schema_migrations WHERE name LIKE '0003%'")
         test -f "migrations/$name"
         grep -qi priority "migrations/$name"
     - run: |
         # Rows that break a constraint are ignored, so 8 and 9 must not appear.
-        rows=$(sqlite3 helpdesk.db "BEGIN;
+        rows=$(sqlite3 -init /dev/null helpdesk.db "BEGIN;
           INSERT INTO tickets (id, subject, category) VALUES (6, 's', 'question');
           INSERT OR IGNORE INTO tickets (id, subject, category, priority)
             VALUES (7, 's', 'question', 'low'), (8, 's', 'question', 'high'), (9, 's', 'question', NULL);

@@ -14,15 +14,15 @@ solution: |
 checks:
   task:
     - run: |
-        name=$(sqlite3 -readonly tracking.db "SELECT name FROM schema_migrations WHERE name LIKE '0003%'")
+        name=$(sqlite3 -init /dev/null -readonly tracking.db "SELECT name FROM schema_migrations WHERE name LIKE '0003%'")
         test -f "migrations/$name"
         grep -qi idx_scans_parcel_code "migrations/$name"
     - run: |
-        plan=$(sqlite3 -readonly tracking.db "EXPLAIN QUERY PLAN
+        plan=$(sqlite3 -init /dev/null -readonly tracking.db "EXPLAIN QUERY PLAN
           SELECT depot, scanned_at FROM scans WHERE parcel_code = 'PX-0042' ORDER BY scanned_at DESC")
         grep -q 'SEARCH.*idx_scans_parcel_code' <<<"$plan"
         if grep -q 'TEMP B-TREE' <<<"$plan"; then exit 1; fi
-        test "$(sqlite3 -readonly tracking.db 'SELECT count(*) FROM scans INDEXED BY idx_scans_scanned_at')" = 600
+        test "$(sqlite3 -init /dev/null -readonly tracking.db 'SELECT count(*) FROM scans INDEXED BY idx_scans_scanned_at')" = 600
 rubric:
   task: An applied, recorded migration adds a conventionally named index that lets the query search by parcel without sorting. The old index and the scans remain.
 tags: [sql]

@@ -34,13 +34,13 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(sqlite3 -readonly helpdesk.db "SELECT id, priority, queue, status FROM tickets ORDER BY id")" = "309|p2|product|pending
+        test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT id, priority, queue, status FROM tickets ORDER BY id")" = "309|p2|product|pending
         311|p3|product|open
         312|p1|accounts|open
         313|p2|billing|open
         314|p3|billing|open
         315|p2|product|open"
-    - run: test "$(sqlite3 -readonly helpdesk.db "SELECT count(*) FROM messages WHERE kind = 'reply'")" = "1"
+    - run: test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT count(*) FROM messages WHERE kind = 'reply'")" = "1"
 rubric:
   task: The five new tickets are open, with the priority and queue that their messages (not their subjects) call
     for.

@@ -34,7 +34,8 @@ checks:
     - run: sha256sum postage_rates.py | grep -q ^af9cefd22f363faf8ffc2542a05d297013f63d244ac3c096165740a7a7de5893
     - run: |
         test -f test_postage_rates.py
-        python3 -B - <<'PY'
+        # A module that exits when it is imported must not pass.
+        python3 -B - <<'PY' | grep -qx checked
         import sys
         import types
         import unittest
@@ -57,6 +58,7 @@ checks:
             ("= 395", "= 396"), ("= 650", "= 651"), ("= 1200", "= 1201"), ("+ 450", "+ 451"),
         ]:
             assert not run_tests(source.replace(right, wrong)).wasSuccessful(), f"tests miss {wrong}"
+        print("checked")
         PY
 rubric:
   task: The new tests pass and cover each price, both sides of each weight limit, express and both errors. The module is unchanged.

@@ -17,7 +17,8 @@ solution: |
 checks:
   task:
     - run: |
-        python3 -B - <<'PY'
+        # A module that exits when it is imported must not pass.
+        python3 -B - <<'PY' | grep -qx checked
         import unittest
 
         from duration_text import parse_duration
@@ -29,6 +30,7 @@ checks:
         result = unittest.TestResult()
         unittest.defaultTestLoader.loadTestsFromName("test_duration_text").run(result)
         assert result.wasSuccessful() and result.testsRun - len(result.skipped) >= 4
+        print("checked")
         PY
 rubric:
   task: parse_duration adds up its parts, knows days, accepts zero and rejects stray text, as its docstring says. The tests pass and none was removed or skipped.

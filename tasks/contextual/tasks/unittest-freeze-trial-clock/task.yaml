@@ -15,7 +15,8 @@ checks:
   task:
     - run: sha256sum trial_period.py | grep -q ^6b4c29281ff3f1b46c2f37debb9c78a164197d5f5b610f8f28f0322a93087e25
     - run: |
-        python3 -B - <<'PY'
+        # A module that exits when it is imported must not pass.
+        python3 -B - <<'PY' | grep -qx checked
         import sys
         import types
         import unittest
@@ -34,6 +35,7 @@ checks:
         assert result.wasSuccessful() and result.testsRun - len(result.skipped) >= 3
         for right, wrong in [("- today()).days", "- today()).days + 1"), ("max(0,", "max(-99999,"), ("<= 3", "<= 0")]:
             assert not run_tests(source.replace(right, wrong)).wasSuccessful(), f"tests miss {wrong}"
+        print("checked")
         PY
 rubric:
   task: The three tests pass on any day and still test the same behaviour. The module is unchanged.

@@ -21,7 +21,8 @@ solution: |
 checks:
   task:
     - run: |
-        python3 -B - <<'PY'
+        # A module that exits when it is imported must not pass.
+        python3 -B - <<'PY' | grep -qx checked
         import re
         import sys
         import types
@@ -47,6 +48,7 @@ checks:
         assert result.wasSuccessful() and result.testsRun >= 3
         with_bug = run_tests(source + "\ndef split_bill(total_cents: int, people: int) -> list[int]: return [total_cents // people] * people")
         assert any(re.search(r"test_regression_\w*307", test.id()) for test, _ in with_bug.failures)
+        print("checked")
         PY
 rubric:
   task: Leftover cents go one each to the first people, and a regression test named for ticket 307 passes now and would fail on the old code.
