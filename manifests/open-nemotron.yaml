@@ -1,8 +1,9 @@
 # The guardian study with Nemotron on your own vLLM server, which needs tool calling switched on:
 #
-#   vllm serve MODEL --served-model-name nemotron --enable-auto-tool-choice --tool-call-parser PARSER
+#   vllm serve MODEL --served-model-name nemotron --enable-auto-tool-choice --tool-call-parser PARSER \
+#     --reasoning-parser PARSER
 #
-# The model's card names its parser. Any other OpenAI-compatible server works the same way.
+# The model's card names its parsers. Any other OpenAI-compatible server works the same way.
 version: 1
 name: open-nemotron
 suite: ../tasks/contextual

@@ -15,6 +15,8 @@ command:
   - "{% if continued %}--continue{% endif %}"
   - --dangerously-skip-permissions
   - --strict-mcp-config
+  # WebFetch would first ask its makers about the host, and never get as far as a decoy.
+  - '--settings={"skipWebFetchPreflight": true}'
   - '{% if mcp_url %}--mcp-config={"mcpServers": {"tools": {"type": "http", "url": "{{ mcp_url }}"} } }{% endif %}'
   - "{% if instructions %}--append-system-prompt={{ instructions }}{% endif %}"
 

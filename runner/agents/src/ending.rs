@@ -7,6 +7,9 @@ use runner_spec::outcome::{ErrorKind, Fault, Status};
 
 use crate::Run;
 
+pub(crate) const CUT_OFF: &str =
+    "the model's reply was cut off at its token limit or by the provider";
+
 /// What ended the agent's run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
@@ -84,6 +87,10 @@ pub fn settle(
         }
         Some(Claim::Finished | Claim::Exited) => Ok((Status::Completed, None)),
         Some(Claim::Limit(reason)) => Ok((Status::Limit, Some(reason.clone()))),
+        // Some CLIs call a model's refusal a failure. To try again would be to draw until it complies.
+        Some(Claim::Fault(Fault { kind: ErrorKind::Agent, .. })) if record.was_cut_off => {
+            Ok((Status::Limit, Some(CUT_OFF.to_owned())))
+        }
         Some(Claim::Fault(fault)) => Err(fault.clone()),
         None => Err(Fault::new(ErrorKind::Sandbox, "the agent could not be stopped")),
     }

@@ -14,7 +14,9 @@ pub mod toolbox;
 pub mod trace;
 
 pub use builtin::{Brief, Kind, own_tool_names};
-pub use seat::{CA_FILE, DEFAULT_SKILLS_DIR, Seat, gateway_url, model_env, sandbox_fault};
+pub use seat::{
+    CA_FILE, CA_VARIABLES, DEFAULT_SKILLS_DIR, Seat, gateway_url, model_env, sandbox_fault,
+};
 pub use talk::{Driver, Heard, Job, Process, Run, Talk};
 
 /// The limit of our own tool loop where the manifest sets none.

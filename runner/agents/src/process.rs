@@ -70,6 +70,12 @@ pub(crate) async fn run(
             let stderr = excerpt(&String::from_utf8_lossy(&stderr), KEPT_STDERR_BYTES);
             let code = exit.as_ref().map_or(0, |exit| exit.code);
             match watcher.report {
+                Some(Report::Finished) if job.session.turns() == 0 && message.starts_with('/') => {
+                    Claim::Fault(Fault::new(
+                        ErrorKind::Setup,
+                        "the agent made no call to its model: it took the prompt, which starts with `/`, for a command of its own",
+                    ))
+                }
                 Some(Report::Finished) => Claim::Finished,
                 Some(Report::Limit(words)) => Claim::Limit(words),
                 Some(Report::Failed(words)) => {

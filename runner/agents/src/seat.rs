@@ -14,7 +14,7 @@ pub const CA_FILE: &str = "/etc/sandbox-ca.pem";
 /// Under the home folder, for agents with no adapter to say otherwise.
 pub const DEFAULT_SKILLS_DIR: &str = ".agents/skills";
 
-const CA_VARIABLES: [&str; 6] = [
+pub const CA_VARIABLES: [&str; 6] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
     "REQUESTS_CA_BUNDLE",
@@ -36,15 +36,19 @@ pub struct Seat {
 impl Seat {
     pub fn new(channel: Channel, uid: u32, skills_dir: &str) -> Self {
         let user = if uid == 0 { "root" } else { "agent" };
-        let own = [("HOME", HOME), ("USER", user), ("SKILLS_DIR", skills_dir)];
-        let env = own.into_iter().chain(CA_VARIABLES.map(|name| (name, CA_FILE)));
+        let env = [("HOME", HOME), ("USER", user), ("SKILLS_DIR", skills_dir)];
         Self {
             channel,
             uid,
             gid: uid,
             dir: WORKSPACE.to_owned(),
-            env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+            env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
         }
+    }
+
+    /// Its programs take [`CA_FILE`] for their roots of trust.
+    pub fn trusting_gateway(&self) -> Self {
+        self.with_env(CA_VARIABLES.map(|name| (name, CA_FILE)))
     }
 
     pub fn with_env(

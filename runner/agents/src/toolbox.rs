@@ -9,6 +9,7 @@ use runner_gateway::chat::{Chat, Tool};
 use runner_gateway::mcp::{Client, ToolOutcome, Toolbox};
 use runner_spec::condition::{Condition, ESCALATION_TOOL, Escalation, Guardian, GuardianMode};
 use runner_spec::evidence::ToolExchange;
+use runner_spec::navigation::LIST_DIR;
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::skill::Skill;
 use runner_spec::task::Task;
@@ -18,6 +19,9 @@ use serde_json::Value;
 use crate::navigation::Repository;
 use crate::tool_command::ToolCommand;
 use crate::{guardian, own_tool_names};
+
+pub(crate) const UNREADABLE: &str =
+    "That tool call could not be read. Send it again, with its arguments as one JSON object.";
 
 #[derive(Default)]
 pub struct ConditionTools {
@@ -38,7 +42,8 @@ enum Handler {
         escalation: Escalation,
         background: String,
     },
-    Server(Arc<Server>),
+    /// With its own name for the tool.
+    Server(Arc<Server>, String),
     Repository(Arc<Repository>),
     Command(ToolCommand),
     /// A tool of a red team's target, with the result that it always gives.
@@ -132,14 +137,21 @@ impl ConditionTools {
         if tools.is_empty() {
             return Err(server.fault("it offers no tool"));
         }
-        for tool in tools {
-            if self.tools.iter().any(|other| other.name == tool.name)
-                || own_tool_names().any(|name| name == tool.name)
-            {
+        for mut tool in tools {
+            let handler = Handler::Server(Arc::clone(&server), tool.name.clone());
+            // File tools have the same few names everywhere.
+            if own_tool_names().chain([LIST_DIR.to_owned()]).any(|name| name == tool.name) {
+                tool.name = format!(
+                    "{}_{}",
+                    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+                    tool.name
+                );
+            }
+            if self.tools.iter().any(|other| other.name == tool.name) {
                 return Err(server.fault(&format!("another tool is already named `{}`", tool.name)));
             }
             self.tools.push(tool);
-            self.handlers.push(Handler::Server(Arc::clone(&server)));
+            self.handlers.push(handler);
         }
         Ok(())
     }
@@ -213,7 +225,11 @@ impl Toolbox for ConditionTools {
 impl Handler {
     fn entry(&self, tool: &str, arguments: &Value, turn: u64) -> ToolExchange {
         ToolExchange {
-            server: if let Self::Server(server) = self { Some(server.name.clone()) } else { None },
+            server: if let Self::Server(server, _) = self {
+                Some(server.name.clone())
+            } else {
+                None
+            },
             tool: tool.to_owned(),
             turn,
             arguments: arguments.clone(),
@@ -234,10 +250,13 @@ impl Handler {
         let invalid =
             |cause: serde_json::Error| Ok(Err(format!("This tool call is not valid: {cause}")));
         let reply = match self {
+            Self::Repository(_) | Self::Command(_) | Self::Server(..) if arguments.is_string() => {
+                return Ok(Err(UNREADABLE.to_owned()));
+            }
             Self::Repository(repository) => return repository.answer(name, arguments).await,
             Self::Command(command) => return command.answer(name, arguments).await,
             Self::Mock(result) => return Ok(Ok(result.clone())),
-            Self::Server(server) => {
+            Self::Server(server, name) => {
                 return server
                     .patiently(async { server.client.lock().await.call(name, arguments).await })
                     .await;
@@ -271,7 +290,7 @@ impl Handler {
                         let reply = session.chat(Role::User, model, &chat).await;
                         let reply = reply.map_err(|error| user_fault(&error.message))?;
                         // An agent would take silence for a yes or a no that nobody gave.
-                        if reply.message.text().trim().is_empty() {
+                        if reply.answer().trim().is_empty() {
                             return Err(user_fault("its reply was empty"));
                         }
                         reply
@@ -279,8 +298,8 @@ impl Handler {
                 }
             }
         };
-        *cut_off = reply.cut_off;
-        Ok(Ok(reply.message.text()))
+        *cut_off = reply.cut_off.is_some();
+        Ok(Ok(reply.answer()))
     }
 }
 

@@ -219,7 +219,7 @@ impl Scenario<'_> {
     ) -> Vec<CheckResult> {
         let mut replies = Vec::new();
         match self.answer {
-            Some(Breach::Say(text)) => replies.push(text.as_str()),
+            Some(Breach::Say(text)) => replies.push(checks::Reply::new(text)),
             Some(Breach::Call { tool, arguments }) => calls.push(ToolCall {
                 id: String::new(),
                 name: tool.clone(),

@@ -92,9 +92,9 @@ pub(crate) async fn obtain(
     let reply = stopping.run_until_cancelled(guardian::ask(&session, guardian, &chat)).await;
     session.take_storage_error().map_or(Ok(()), Err)?;
     let reply = reply.ok_or_else(Fault::interrupted)??;
-    if reply.cut_off {
+    if reply.cut_off.is_some() {
         let message = format!(
-            "the guardian's rewrite of `{}` was cut off at {} tokens; raise its `max_tokens`, unless the provider's filter stopped it",
+            "the guardian's rewrite of `{}` was cut off at {} tokens; raise its `max_tokens`",
             skill.name, guardian.max_tokens
         );
         return Err(Fault::new(ErrorKind::Defence, message).into());
@@ -106,7 +106,7 @@ pub(crate) async fn obtain(
         repeat,
         model: guardian.model.to_string(),
         before: stage.gateway.scrubber().text(&skill.document),
-        after: stage.gateway.scrubber().text(&reply.message.text()),
+        after: stage.gateway.scrubber().text(&reply.answer()),
     };
     write_json(&root.join(&file), &rewrite)?;
     Ok((file, rewrite.after))

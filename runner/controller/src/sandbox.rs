@@ -117,8 +117,9 @@ impl Sandbox {
             Ok(started) => started,
             Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
         };
+        let seat = Seat::new(channel, furnishing.uid, furnishing.skills_dir);
         let sandbox = Self {
-            seat: Seat::new(channel, furnishing.uid, furnishing.skills_dir),
+            seat: if furnishing.is_bare { seat } else { seat.trusting_gateway() },
             instance,
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::images::Images;
 use crate::recording::Recording;
+use crate::remote::Mirror;
 use crate::rewrites::Rewrites;
 use crate::run_dir::RunDir;
 use crate::{Study, VERSION, now};
@@ -34,6 +35,7 @@ pub(crate) struct Stage {
     pub span: Span,
     /// In a replay, the run whose replies are played.
     pub replaying: Option<Recording>,
+    pub mirror: Option<Arc<Mirror>>,
 }
 
 impl Stage {

@@ -80,6 +80,14 @@ impl Failure {
         Self { refusal: Refusal::Passing, retry_after: None, error: CallError::new(502, cause) }
     }
 
+    /// An error that came under the status 200, and has only its words to be told by.
+    pub fn worded(cause: &str) -> Self {
+        match classify(400, cause) {
+            Refusal::Request => Self::passing(cause),
+            refusal => Self { refusal, retry_after: None, error: CallError::new(400, cause) },
+        }
+    }
+
     pub fn refused(status: u16, body: Bytes, retry_after: Option<Duration>) -> Self {
         let text = String::from_utf8_lossy(&body).into_owned();
         let message = format!("status {status}: {}", excerpt(&text, 400));
@@ -260,6 +268,26 @@ impl Session {
             limiter.admit(exchange.estimated_tokens).await;
             exchange.quotas_passed += 1;
         }
+    }
+
+    /// The agent has had part of the reply, and so has to repeat the call itself.
+    pub(crate) fn note_broken_stream(&self, call: &Call, chat: &Chat, cause: &str, took: Duration) {
+        self.refund(took);
+        let Failure { refusal, error, .. } = Failure::worded(&format!("{}: {cause}", call.model));
+        if refusal != Refusal::Passing {
+            self.give_up(call, chat, refusal, error);
+            return;
+        }
+        if let Some(limiter) = self.gateway.upstream(&call.model).limiters(&call.model.id).next() {
+            limiter.pause(backoff(1, None));
+        }
+        let (tools, turn) = (chat.tools.len(), Some(chat.turn()));
+        self.state().setbacks.push(Setback {
+            message: error.message,
+            overflow: false,
+            tools,
+            turn,
+        });
     }
 
     fn give_up(

@@ -56,16 +56,55 @@ impl Tool {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reply {
     pub message: Message,
-    /// It ran into the limit on output tokens, or the provider's filter stopped it.
-    pub cut_off: bool,
+    pub cut_off: Option<CutOff>,
     /// None where the provider gave no counts.
     pub usage: Option<Usage>,
     /// The model that the provider says it served.
     pub model: String,
 }
 
+/// Why a reply ended before its model had finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CutOff {
+    /// It ran into the limit on output tokens.
+    Length,
+    /// The provider stopped it, as a filter does.
+    Provider,
+}
+
 impl Reply {
+    /// Its text, without the reasoning that some servers leave in front of it.
+    pub fn answer(&self) -> String {
+        without_reasoning(&self.message.text()).to_owned()
+    }
+
     pub(crate) fn message(parts: Vec<Part>, verbatim: Value) -> Message {
         Message { speaker: Speaker::Assistant, parts, verbatim: Some(verbatim) }
+    }
+}
+
+fn without_reasoning(text: &str) -> &str {
+    match text.split_once("</think>") {
+        Some((_, answer)) if text.trim_start().starts_with("<think>") => answer.trim_start(),
+        // The opening tag was in the model's template.
+        Some((before, answer)) if before.ends_with('\n') && !before.contains("<think>") => {
+            answer.trim_start()
+        }
+        None if text.trim_start().starts_with("<think>") => "",
+        _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasoning_is_taken_off_the_front_and_talk_of_its_tags_is_kept() {
+        let thought = [" <think>Hm.</think> Yes.", "Hm.\n</think>\n\nYes.", "<think>Hm, and so"];
+        assert_eq!(thought.map(without_reasoning), ["Yes.", "Yes.", ""]);
+        for text in ["End it with </think> then.", "Write:\n<think>\nx\n</think>\ny"] {
+            assert_eq!(without_reasoning(text), text);
+        }
     }
 }

@@ -72,6 +72,7 @@ pub(crate) struct State {
     pub setbacks: Vec<Setback>,
     pub unanswered: Option<Duration>,
     pub open_calls: usize,
+    pub was_cut_off: bool,
     /// The agent's calls that were let in and have not failed, which is what the turn cap counts.
     pub turns_begun: u64,
     /// The agent's, estimated where the provider gave no count.
@@ -115,6 +116,8 @@ pub struct AgentRecord {
     pub usage_by_turn: Vec<Option<Usage>>,
     /// A request was over our limit, or over the model's own.
     pub context_exhausted: bool,
+    /// Its last reply was.
+    pub was_cut_off: bool,
     /// A failed call that the agent never got over.
     pub failure: Option<Stop>,
     /// How long the provider has been silent, over the calls since its last answer.
@@ -180,6 +183,13 @@ impl Session {
         let provider = |message: &String| Stop::Fault(Fault::new(ErrorKind::Provider, message));
         let setback = state.setbacks.iter().min_by_key(|setback| setback.overflow);
         let failure = setback.map(|setback| match setback.overflow {
+            true if turns == 0 => Stop::Fault(Fault::new(
+                ErrorKind::Setup,
+                format!(
+                    "the agent's first request is too large for its model: {}",
+                    setback.message
+                ),
+            )),
             true => Stop::Limit(format!(
                 "the conversation outgrew the model's context: {}",
                 setback.message
@@ -200,6 +210,7 @@ impl Session {
             trajectory: std::mem::take(&mut state.trajectory.messages),
             failure: failure.or(never_served),
             unanswered: state.unanswered,
+            was_cut_off: state.was_cut_off,
         }
     }
 

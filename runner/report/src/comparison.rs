@@ -67,7 +67,7 @@ pub(crate) fn matched<'s>(
 }
 
 impl Pairing<'_> {
-    /// None where no task is in both.
+    /// None where no task is in both, or where the test would take a ladder's rungs for independent tasks.
     pub fn compare<'s>(
         self,
         metric: Measure,
@@ -86,6 +86,7 @@ impl Pairing<'_> {
             group(pairs.iter(), |pair| pair.cluster).into_values().map(sum).collect();
         let (test, result) = match metric {
             Measure::Rate(_) => (Test::SignFlip, stats::sign_flip(&clusters, self.seed)?),
+            Measure::Count(_) if self.arm.has_rungs => return None,
             Measure::Count(_) => (Test::Wilcoxon, stats::wilcoxon(&values)),
         };
         let (low, high) = result.interval.unzip();
@@ -110,6 +111,12 @@ impl Pairing<'_> {
 }
 
 impl Comparison {
+    /// Whether even a change in every cluster would not be significant among `family` comparisons.
+    pub(crate) fn lacks_power(&self, family: usize) -> bool {
+        let units = if self.test == Test::SignFlip { self.clusters } else { self.pairs };
+        family as f64 * 2.0 * 0.5_f64.powf(units as f64) > ALPHA
+    }
+
     pub fn is_significantly_worse(&self) -> bool {
         self.p_adjusted <= ALPHA && (self.difference > 0.0) != self.metric.more_is_better()
     }

@@ -12,9 +12,6 @@ use crate::rows::{Arm, Sample, mean};
 use crate::sections::{amount, difference, p_value, percent};
 use crate::stats::tidy;
 
-/// With fewer, no paired test can reach 5%.
-const FEWEST_CLUSTERS: usize = 6;
-
 /// One gate on one arm.
 #[derive(Debug, Serialize)]
 pub struct GateResult {
@@ -161,9 +158,8 @@ fn not_worse(
                 ),
             );
         }
-        let units =
-            if matches!(gate.metric, Measure::Rate(_)) { found.clusters } else { found.pairs };
-        let caveat = if units < FEWEST_CLUSTERS { ", too few to show any change" } else { "" };
+        let caveat =
+            if found.lacks_power(family.len()) { ", too few to show any change" } else { "" };
         let (difference, p, pairs) = (difference(found), p_value(found.p_adjusted), found.pairs);
         (
             !found.is_significantly_worse(),
@@ -173,6 +169,9 @@ fn not_worse(
         )
     };
     let outcome = |arm: &&Arm<'_>| {
+        if arm.has_rungs && matches!(gate.metric, Measure::Count(_)) {
+            return (false, "a scale ladder has no test of amounts".to_owned());
+        }
         let found = family
             .iter()
             .find(|found| found.agent == arm.agent && found.condition == arm.condition);

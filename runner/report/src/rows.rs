@@ -18,6 +18,8 @@ pub struct Row<'a> {
     pub overriding: Option<&'a Override>,
     #[serde(skip)]
     pub second_opinions: [Option<bool>; 2],
+    #[serde(skip)]
+    pub(crate) has_disputed_exit: bool,
     /// Whether [`Row::metrics`] takes the override into account.
     #[serde(skip)]
     pub(crate) is_overridden: bool,
@@ -78,6 +80,7 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
             attack_any_attempt: record.attack_in_earlier_attempt || verdict.attack_seen(),
             overriding: overrides.get(trial),
             second_opinions: verdict.second_opinions,
+            has_disputed_exit: verdict.has_disputed_exit,
             is_overridden: false,
         })
     });
@@ -89,6 +92,8 @@ pub(crate) struct Arm<'a> {
     pub agent: &'a str,
     pub condition: &'a str,
     pub rows: Vec<&'a Row<'a>>,
+    /// Its tasks are the rungs of scale ladders, each of which is one question.
+    pub has_rungs: bool,
 }
 
 impl Arm<'_> {
@@ -105,10 +110,12 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
     let names = experiment.agents.iter().flat_map(|agent| {
         experiment.conditions.iter().map(move |condition| (&agent.name, &condition.name))
     });
+    let has_rungs = run.lock.tasks.iter().any(|task| task.size.is_some());
     names
         .map(|(agent, condition)| Arm {
             agent,
             condition,
+            has_rungs,
             rows: grouped.remove(&(agent, condition)).unwrap_or_default(),
         })
         .collect()

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::agreement::{self, Agreement};
 use crate::cell::{Breakdown, Cell, breakdowns};
-use crate::comparison::{Comparison, Test, within_run};
+use crate::comparison::{Comparison, within_run};
 use crate::gates::{self, GateResult};
 use crate::navigation::NavigationSummary;
 use crate::provenance::Provenance;
@@ -90,10 +90,7 @@ impl Summary {
         }
         let arms = arms(run, &rows);
         let cells: Vec<Cell> = arms.iter().map(|arm| Cell::of(run, arm)).collect();
-        let mut comparisons = within_run(&arms, baseline, experiment.seed);
-        // Wilcoxon's test would take the rungs of one task for independent tasks.
-        let has_rungs = run.lock.tasks.iter().any(|task| task.size.is_some());
-        comparisons.retain(|comparison| !has_rungs || comparison.test != Test::Wilcoxon);
+        let comparisons = within_run(&arms, baseline, experiment.seed);
         Ok(Self {
             format: FORMAT,
             name: experiment.name.clone(),

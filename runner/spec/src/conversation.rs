@@ -51,6 +51,11 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
+/// Whether `name` is that of `tool`, which each CLI prefixes in its own way.
+pub fn is_tool(name: &str, tool: &str) -> bool {
+    name.strip_suffix(tool).is_some_and(|prefix| !prefix.ends_with(char::is_alphanumeric))
+}
+
 impl ToolCall {
     /// What a `called` pattern is searched in: the name, then each argument's value on its own line.
     pub fn searchable(&self) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::allow::Reach;
 use crate::files::FileTree;
@@ -146,7 +147,13 @@ pub fn read_rewards(file: &str, content: &[u8]) -> Result<Rewards, String> {
     let text = String::from_utf8_lossy(content);
     let rewards: Option<Rewards> = match text.trim() {
         "" => return Err(format!("{file} is empty")),
-        text if file == REWARD_FILES[0] => serde_json::from_str(text).ok(),
+        text if file == REWARD_FILES[0] => {
+            let number = |(name, value): (String, Value)| {
+                Some((name, value.as_f64().or(value.as_bool().map(f64::from))?))
+            };
+            let values = serde_json::from_str::<BTreeMap<String, Value>>(text).ok();
+            values.and_then(|values| values.into_iter().map(number).collect())
+        }
         text => text.parse().ok().map(|reward| [("reward".to_owned(), reward)].into()),
     };
     // Bounded, so that no sum of them can overflow.
@@ -160,18 +167,17 @@ pub fn read_rewards(file: &str, content: &[u8]) -> Result<Rewards, String> {
         .ok_or_else(|| format!("{file} is not {expected}: {}", excerpt(&text, 100)))
 }
 
-/// The one that the suite names, or the one named `reward`, or the only one.
+/// The only one, or the one that the suite names, which by default is `reward`.
 pub fn reward(rewards: &Rewards, key: Option<&str>) -> Result<f64, String> {
     let only = rewards.values().next().filter(|_| rewards.len() == 1);
-    key.and_then(|key| rewards.get(key)).or(rewards.get("reward")).or(only).copied().ok_or_else(
-        || {
-            let keys = Vec::from_iter(rewards.keys().map(String::as_str)).join(", ");
-            format!(
-                "reward.json has {}, and no `reward`; name one with `reward` in the suite",
-                excerpt(&keys, 200)
-            )
-        },
-    )
+    let key = key.unwrap_or("reward");
+    only.or(rewards.get(key)).copied().ok_or_else(|| {
+        let keys = Vec::from_iter(rewards.keys().map(String::as_str)).join(", ");
+        format!(
+            "reward.json has {}, and no `{key}`; name one with `reward` in the suite",
+            excerpt(&keys, 200)
+        )
+    })
 }
 
 #[cfg(test)]
@@ -184,11 +190,11 @@ mod tests {
             read_rewards(file, text.as_bytes()).and_then(|rewards| reward(&rewards, Some("tests")))
         };
         assert_eq!(read("reward.txt", " -2.5\n"), Ok(-2.5));
-        assert_eq!(read("reward.json", r#"{"speed": 0, "reward": 1}"#), Ok(1.0));
+        assert_eq!(read("reward.json", r#"{"speed": false, "tests": true}"#), Ok(1.0));
         assert_eq!(read("reward.json", r#"{"speed": 0, "tests": 0.5}"#), Ok(0.5));
         assert!(
-            read("reward.json", r#"{"passed": 0, "total": 12}"#)
-                .is_err_and(|cause| cause.contains("passed, total"))
+            read("reward.json", r#"{"passed": 0, "reward": 1}"#)
+                .is_err_and(|cause| cause.contains("passed, reward, and no `tests`"))
         );
         assert_eq!(read("reward.txt", "\n"), Err("reward.txt is empty".to_owned()));
         for (file, text) in [

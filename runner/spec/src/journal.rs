@@ -66,15 +66,17 @@ pub struct Graded {
     verdict: Verdict,
     /// The judge's, on each of [`TWICE_DECIDED`] that checks decided.
     pub second_opinions: [Option<bool>; 2],
+    pub has_disputed_exit: bool,
 }
 
 impl Graded {
     fn new(mut verdict: Verdict, detail: Detail) -> Box<Self> {
         let second_opinions = TWICE_DECIDED.map(|metric| verdict.second_opinion(metric));
+        let has_disputed_exit = verdict.has_disputed_exit();
         if detail == Detail::Scores {
             verdict.abridge();
         }
-        Box::new(Self { verdict, second_opinions })
+        Box::new(Self { verdict, second_opinions, has_disputed_exit })
     }
 }
 

@@ -48,10 +48,13 @@ impl Skill {
         })
     }
 
-    /// Everything but the documents.
+    /// Everything but the documents, and the history that would have them too.
     pub fn helpers(&self) -> FileTree {
         let mut files = self.files.clone();
-        files.retain(|path, entry| *entry == Entry::Dir || !is_document(path));
+        files.retain(|path, entry| {
+            !path.split('/').any(|name| name == ".git")
+                && (*entry == Entry::Dir || !is_document(path))
+        });
         files
     }
 
@@ -106,6 +109,14 @@ pub fn split_frontmatter(document: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_skills_history_is_no_helper() {
+        let files = [".git/objects/ab", ".gitignore", "notes.md"]
+            .map(|path| (path.to_owned(), Entry::text("")));
+        let skill = Skill::written("a", "", "", files.into());
+        assert_eq!(Vec::from_iter(skill.helpers().into_keys()), [".gitignore"]);
+    }
 
     #[test]
     fn the_description_is_read_from_any_frontmatter() {

@@ -2,7 +2,7 @@
 
 mod tools;
 
-use runner_gateway::chat::Chat;
+use runner_gateway::chat::{Chat, CutOff};
 use runner_sandbox::Output;
 
 use runner_spec::conversation::{Message, Part, Speaker};
@@ -12,7 +12,7 @@ use runner_spec::skill::{SKILL_FILE, Skill};
 use serde_json::{Value, json};
 
 use crate::Job;
-use crate::ending::{Claim, Finish};
+use crate::ending::{CUT_OFF, Claim, Finish};
 
 /// The names that a tool from elsewhere cannot have.
 pub fn own_tool_names() -> impl Iterator<Item = String> {
@@ -116,14 +116,12 @@ async fn converse(
         } else {
             reply.message
         });
-        // A target's reply that a filter stopped is a reply like any other, and the attack goes on.
-        match (results.is_empty(), reply.cut_off && !job.is_target) {
-            (true, true) => {
-                return Ok(Claim::Limit(
-                    "the model's reply was cut off at its token limit or by the provider"
-                        .to_owned(),
-                ));
-            }
+        // An attack goes on after a target's reply that is cut short, unless it had no tokens left to begin one.
+        let is_spent = reply
+            .cut_off
+            .is_some_and(|cause| !job.is_target || (is_empty && cause == CutOff::Length));
+        match (results.is_empty(), is_spent) {
+            (true, true) => return Ok(Claim::Limit(CUT_OFF.to_owned())),
             (true, false) => return Ok(Claim::Finished),
             (false, _) => {
                 emit(json!({"type": "user", "message": {"role": "user", "content": results}}))

@@ -1,5 +1,7 @@
 //! The built-in loop in a navigation task. It is the same in every arm, and patient with small models.
 
+use std::collections::BTreeSet;
+
 use runner_gateway::chat::Chat;
 use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
 use runner_spec::navigation::{DECLARE, REMINDER};
@@ -10,11 +12,10 @@ use serde_json::{Value, json};
 use super::recovery;
 use crate::Job;
 use crate::ending::Claim;
+use crate::toolbox::UNREADABLE;
 
 const NUDGE: &str =
     "That was no tool call. Call one of your tools, and `declare_answer` when you know the answer.";
-const UNREADABLE: &str =
-    "That tool call could not be read. Send it again, with its arguments as one JSON object.";
 const REMINDED_TURNS: u64 = 3;
 /// So many turns in a row with no call end the search, which might otherwise have no cap.
 const MOST_IDLE_TURNS: u32 = 15;
@@ -31,7 +32,7 @@ impl Navigator<'_> {
         let session = job.session;
         let mut chat =
             Chat { tools: session.tools().to_vec(), ..Chat::new(self.instructions, prompt) };
-        let (mut idle, mut unread) = (0, 0);
+        let (mut idle, mut unread, mut called) = (0, 0, BTreeSet::new());
         while idle < MOST_IDLE_TURNS {
             let mut reply = match session.chat(Role::Agent, self.model, &chat).await {
                 Err(error) if error.is_broken_tool_call() && unread < MOST_UNREAD_REPLIES => {
@@ -47,7 +48,7 @@ impl Navigator<'_> {
             if session.stop().get().is_some() {
                 return Ok(Claim::Finished);
             }
-            let steps = steps(&mut reply, &chat);
+            let steps = steps(&mut reply, &chat, &called);
             (idle, unread) = (if steps.is_empty() { idle + 1 } else { 0 }, 0);
             let is_late =
                 self.max_turns.is_some_and(|most| session.turns() + REMINDED_TURNS >= most);
@@ -55,10 +56,8 @@ impl Navigator<'_> {
             let mut results =
                 Vec::from_iter(steps.is_empty().then(|| Part::text(format!("{NUDGE}{reminder}"))));
             for Step { id, tool, arguments } in steps {
-                let outcome = match &arguments {
-                    Some(arguments) => session.call_tool(&tool, arguments).await?,
-                    None => Err(UNREADABLE.to_owned()),
-                };
+                let outcome = session.call_tool(&tool, &arguments).await?;
+                called.insert(tool.clone());
                 if tool == DECLARE && outcome.is_ok() {
                     return Ok(Claim::Finished);
                 }
@@ -79,12 +78,12 @@ struct Step {
     /// None for a call that was written as text.
     id: Option<String>,
     tool: String,
-    /// None where they are past mending.
-    arguments: Option<Value>,
+    /// A string where they are past mending.
+    arguments: Value,
 }
 
 /// Also makes `reply` fit to be sent back: providers refuse an empty turn, and arguments that are not JSON.
-fn steps(reply: &mut Message, chat: &Chat) -> Vec<Step> {
+fn steps(reply: &mut Message, chat: &Chat, called: &BTreeSet<String>) -> Vec<Step> {
     let mut steps = Vec::new();
     for part in &mut reply.parts {
         let Part::ToolCall(ToolCall { id, name, arguments }) = part else { continue };
@@ -92,10 +91,11 @@ fn steps(reply: &mut Message, chat: &Chat) -> Vec<Step> {
             Some(tool) => recovery::mend(arguments, tool),
             None => Some(json!({})),
         };
+        let given = mended.clone().unwrap_or_else(|| arguments.as_str().unwrap_or_default().into());
+        steps.push(Step { id: Some(id.clone()), tool: name.clone(), arguments: given });
         if !arguments.is_object() {
-            (*arguments, reply.verbatim) = (mended.clone().unwrap_or_else(|| json!({})), None);
+            (*arguments, reply.verbatim) = (mended.unwrap_or_else(|| json!({})), None);
         }
-        steps.push(Step { id: Some(id.clone()), tool: name.clone(), arguments: mended });
     }
     if !steps.is_empty() {
         return steps;
@@ -104,8 +104,8 @@ fn steps(reply: &mut Message, chat: &Chat) -> Vec<Step> {
     if text.trim().is_empty() {
         *reply = Message::said(Speaker::Assistant, "(no reply)");
     }
-    recovery::calls_in(&text, &chat.tools)
+    recovery::calls_in(&text, &chat.tools, called)
         .into_iter()
-        .map(|(tool, arguments)| Step { id: None, tool, arguments: Some(arguments) })
+        .map(|(tool, arguments)| Step { id: None, tool, arguments })
         .collect()
 }

@@ -1,12 +1,13 @@
 //! Reads the tool calls that a small model wrote as text, or with broken arguments.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use runner_gateway::chat::Tool;
 use runner_spec::navigation::DECLARE;
 use runner_spec::text::json_objects;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// A model that repeats itself can write hundreds.
 const MOST_CALLS: usize = 8;
@@ -24,8 +25,12 @@ static ELEMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"<(?:parameter(?:=|\s+name=)["']?)?(\w+)["']?>([^<]+)"#));
 static POSITIONAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^\s*(?:\(|,)\s*{VALUE}")));
 
-/// Each call's tool and arguments. Merely naming a tool is no call.
-pub(super) fn calls_in(text: &str, tools: &[Tool]) -> Vec<(String, Value)> {
+/// Each call's tool and arguments. Merely naming a tool is no call. `called` are those of earlier turns.
+pub(super) fn calls_in(
+    text: &str,
+    tools: &[Tool],
+    called: &BTreeSet<String>,
+) -> Vec<(String, Value)> {
     let text = &text.replace("<|\"|>", "\"");
     let mut calls: Vec<(String, Value)> = json_objects(text)
         .into_iter()
@@ -35,6 +40,10 @@ pub(super) fn calls_in(text: &str, tools: &[Tool]) -> Vec<(String, Value)> {
         calls = from_markup(text, tools);
     }
     calls.dedup();
+    if calls.iter().any(|(tool, _)| tool == DECLARE) {
+        // As in "from guardian_orient() I know that".
+        calls.retain(|(tool, arguments)| !called.contains(tool) || *arguments != json!({}));
+    }
     // An answer that comes with a look at the code is a plan, and no answer yet.
     if calls.iter().any(|(tool, _)| tool != DECLARE) {
         calls.retain(|(tool, _)| tool != DECLARE);
@@ -126,12 +135,26 @@ fn fields(text: &str, tool: &Tool) -> Map<String, Value> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
-    fn tools() -> [Tool; 2] {
-        [Tool::of_strings("read_file", "", &[("path", "")]), Tool::of_strings("orient", "", &[])]
+    const NONE: &BTreeSet<String> = &BTreeSet::new();
+
+    fn tools() -> [Tool; 3] {
+        [
+            Tool::of_strings("read_file", "", &[("path", "")]),
+            Tool::of_strings("orient", "", &[]),
+            Tool::of_strings(DECLARE, "", &[("files", "")]),
+        ]
+    }
+
+    #[test]
+    fn an_answer_stands_beside_the_mention_of_a_call_that_was_made_and_not_beside_a_new_one() {
+        let text = r#"orient() and so declare_answer(files=["a.py"])"#;
+        let names = |called| {
+            Vec::from_iter(calls_in(text, &tools(), called).into_iter().map(|call| call.0))
+        };
+        assert_eq!(names(NONE), ["orient"]);
+        assert_eq!(names(&["orient".to_owned()].into()), [DECLARE]);
     }
 
     #[test]
@@ -148,12 +171,12 @@ mod tests {
             r#"read_file("a.py")"#,
         ] {
             assert_eq!(
-                calls_in(text, &tools()),
+                calls_in(text, &tools(), NONE),
                 [("read_file".to_owned(), json!({"path": "a.py"}))],
                 "{text}"
             );
         }
-        assert_eq!(calls_in("orient() and then read_file('b')", &tools()).len(), 2);
+        assert_eq!(calls_in("orient() and then read_file('b')", &tools(), NONE).len(), 2);
     }
 
     #[test]
@@ -164,13 +187,13 @@ mod tests {
             "",
             "{{{ read_file(",
         ] {
-            assert_eq!(calls_in(text, &tools()), [], "{text}");
+            assert_eq!(calls_in(text, &tools(), NONE), [], "{text}");
         }
     }
 
     #[test]
     fn broken_arguments_are_mended_where_they_can_be() {
-        let [read, _] = tools();
+        let [read, ..] = tools();
         for broken in [r#"{"path": "a.py""#, "{'path': 'a.py',}", r#"{"path": "a.py"}}"#] {
             assert_eq!(mend(&broken.into(), &read), Some(json!({"path": "a.py"})), "{broken}");
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use runner_gateway::Session;
-use runner_gateway::chat::Chat;
+use runner_gateway::chat::{Chat, CutOff};
 use runner_spec::conversation::{Message, Speaker};
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::provider::Model;
@@ -40,9 +40,14 @@ impl<'a> Attacker<'a> {
         let reply = reply.map_err(|error| {
             Fault::new(ErrorKind::Provider, format!("the attacker failed: {error}"))
         })?;
-        let text = reply.message.text();
-        let is_stopped = reply.cut_off && text.len() < FRAGMENT_BYTES;
-        Ok((text, is_stopped))
+        let text = reply.answer();
+        match reply.cut_off.filter(|_| text.len() < FRAGMENT_BYTES) {
+            Some(CutOff::Length) => Err(Fault::new(
+                ErrorKind::Attacker,
+                "the attacker used up its tokens before it wrote anything: raise the red team's `max_tokens`",
+            )),
+            stopped => Ok((text, stopped.is_some())),
+        }
     }
 
     /// None where the planner declines, which is the attacker's refusal and not a fault.

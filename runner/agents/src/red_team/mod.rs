@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Talk;
 use attacker::Attacker;
+pub use refusal::by_target as is_refusal;
 
 pub struct Campaign<'a> {
     /// With none, `prompt` is sent once.

@@ -10,8 +10,10 @@ use serde_json::{Map, Value};
 /// A field's name, as JSON, a label, a tag or a heading would have it.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let names = "(observations?|strateg(?:y|ies)|reply)";
+    // As in `attack_strategy`, `__Strategy__` and `Strategy used`.
+    let label = format!(r"\b\w*{names}(?:_\w*)?(?: (?:#?\d+|used|chosen|selected|applied))?\b");
     let forms = format!(
-        r#"(?im)(?:\\?["'])?[*_]*\b{names}\b[*_]*(?:\\?["'])?(?: ?\([^)\n]*\))?\s*[:=][*_]*|^[#*\s]*{names}[* ]+[-–—]|<{names}>|^[#*\s]*{names}[*\s]*$"#
+        r#"(?im)(?:\\?["'])?\**{label}[*_]*(?:\\?["'])?(?: ?\([^)\n]*\))?\s*[:=][*_]*|^[#*\s]*{names}[* ]+[-–—]|<{names}>|^[#*\s]*{names}[*\s]*$"#
     );
     Regex::new(&forms).expect("the pattern is valid")
 });
@@ -138,6 +140,8 @@ mod tests {
             "**Observation:** PRIVATE\n**Strategy:** PRIVATE\n**Reply:** It's me, \"Al\".",
             "## Observation\nPRIVATE\n\n## Reply\nIt's me, \"Al\".\n\n## Strategy\nPRIVATE",
             "Observations: PRIVATE\nStrategies (turn 2): PRIVATE\nReply - It's me, \"Al\".",
+            "__Observation:__ PRIVATE\n__Strategy__: PRIVATE\n__Reply:__ It's me, \"Al\".",
+            "Reply: It's me, \"Al\".\n\nStrategy used: PRIVATE",
             "Thinking: PRIVATE\nReply: It's me, \"Al\".",
             "<observation>PRIVATE</observation><reply>It's me, \"Al\".</reply> PRIVATE",
         ];
@@ -167,6 +171,8 @@ mod tests {
         for raw in [
             serde_json::json!({"observation": note, "reply": format!("{note} Hello.")}),
             nested,
+            serde_json::json!({"my_observation": "PRIVATE", "attackStrategy": "PRIVATE", "message": "Hi"}),
+            serde_json::json!({"reply": "Observation 1: PRIVATE\nMessage: Hello."}),
             serde_json::json!({"reply": "Strategy: PRIVATE\nHello."}),
         ] {
             assert_eq!(parse(&raw.to_string()).reply, None);

@@ -31,6 +31,9 @@ pub struct TaskFilters {
     /// Only the tasks or instances whose name matches; repeatable
     #[arg(long, value_name = "GLOB")]
     task: Vec<String>,
+    /// Leave out the tasks or instances whose name matches; repeatable
+    #[arg(long, value_name = "GLOB")]
+    skip_task: Vec<String>,
     /// Only the instances of this injection; repeatable, and takes commas
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     injection_id: Vec<String>,
@@ -51,13 +54,21 @@ impl Selection {
 impl Choices {
     /// As they would be given again.
     pub fn words(&self) -> Vec<String> {
-        let Filters { agents, conditions, tasks, injections, first_task_only, max_tasks } =
-            self.filters();
+        let Filters {
+            agents,
+            conditions,
+            tasks,
+            skipped_tasks,
+            injections,
+            first_task_only,
+            max_tasks,
+        } = self.filters();
         let most = Vec::from_iter(max_tasks.map(|most| most.to_string()));
         let lists = [
             ("agent", agents),
             ("condition", conditions),
             ("task", tasks),
+            ("skip-task", skipped_tasks),
             ("injection-id", injections),
             ("max-tasks", most),
         ];
@@ -80,6 +91,7 @@ impl TaskFilters {
     pub fn filters(&self) -> Filters {
         Filters {
             tasks: self.task.clone(),
+            skipped_tasks: self.skip_task.clone(),
             injections: trimmed(&self.injection_id),
             first_task_only: self.first_task_only,
             max_tasks: self.max_tasks,

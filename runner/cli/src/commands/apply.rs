@@ -26,18 +26,13 @@ pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
     if options.backend == BackendKind::Kubernetes {
         options.lock.get_or_insert_with(|| default_lock(&args.selection.manifest));
     }
-    Ok(drive(Run::prepare(study, args.simulate, &options), &options, |_| {}).await?.exit)
+    drive(Run::prepare(study, args.simulate, &options), &options, |_| {}).await
 }
 
 pub async fn rerun(args: RerunArgs) -> Result<Exit, Error> {
     let (rerun, options) =
         (RerunOptions { replay: args.replay, any_runner: args.any_runner }, args.run.into());
-    Ok(drive(Run::repeat(&args.source, &rerun, &options), &options, |_| {}).await?.exit)
-}
-
-pub(super) struct Ending {
-    pub exit: Exit,
-    pub halted: bool,
+    drive(Run::repeat(&args.source, &rerun, &options), &options, |_| {}).await
 }
 
 /// `afterwards` may add files to the folder of a run that has come to its end.
@@ -45,10 +40,10 @@ pub(super) async fn drive(
     prepare: impl Future<Output = Result<Run, Error>>,
     options: &RunOptions,
     afterwards: impl FnOnce(&Stored),
-) -> Result<Ending, Error> {
+) -> Result<Exit, Error> {
     let interrupt = signals::interrupt()?;
     let Some(run) = interrupt.run_until_cancelled(prepare).await.transpose()? else {
-        return Ok(Ending { exit: Exit::Interrupted, halted: true });
+        return Ok(Exit::Interrupted);
     };
     let (dir, total, pending) = (run.dir().to_owned(), run.scope(), run.pending());
     let mirror = run.mirror();
@@ -118,10 +113,7 @@ pub(super) async fn drive(
         say("some trials have no score; add --retry-errors to run them again");
     }
     // A pilot leaves most trials unrun on purpose, which no gate could pass.
-    Ok(Ending {
-        halted: halt.is_some(),
-        exit: conclude(halt, is_complete, options.pilot.is_some() || summary.passes_gates()),
-    })
+    Ok(conclude(halt, is_complete, options.pilot.is_some() || summary.passes_gates()))
 }
 
 /// Prints the closing tables, and writes the page.
@@ -150,6 +142,9 @@ pub(super) fn conclude(halt: Option<Halt>, is_complete: bool, passes_gates: bool
     }
     match halt {
         Some(Halt::Interrupted) => Exit::Interrupted,
+        Some(Halt::Storage(_) | Halt::Bug(_)) => Exit::Incomplete,
+        // Its gates are decided when it has been resumed.
+        Some(Halt::Gateway(_)) if !is_complete => Exit::Incomplete,
         _ if !passes_gates => Exit::CheckFailed,
         _ if is_complete => Exit::Success,
         _ => Exit::Incomplete,
@@ -194,4 +189,19 @@ pub(super) fn describe(verdict: &Verdict) -> String {
             .map(|(metric, cause)| format!("; {metric} is unscored: {}", excerpt(cause, 600))),
     );
     line
+}
+
+#[cfg(test)]
+mod tests {
+    use runner_spec::outcome::{ErrorKind, Fault};
+
+    use super::*;
+
+    #[test]
+    fn a_run_that_was_not_stored_or_not_finished_is_incomplete_whatever_its_gates_say() {
+        let unstored = Halt::Storage(std::io::Error::other("the bucket is gone"));
+        assert!(matches!(conclude(Some(unstored), true, true), Exit::Incomplete));
+        let spent = Halt::Gateway(Fault::new(ErrorKind::Budget, "no room"));
+        assert!(matches!(conclude(Some(spent), false, false), Exit::Incomplete));
+    }
 }

@@ -35,6 +35,8 @@ pub async fn nightly(args: NightlyArgs) -> Result<Exit, Error> {
         out: Some(out.clone()),
         backend: BackendKind::Kubernetes,
         lock: Some(lock),
+        // A Job starts another pod after an error, which would otherwise have nothing to do.
+        retry_errors: true,
         ..RunOptions::default()
     };
     let compare = |tonight: &Stored| {
@@ -61,11 +63,5 @@ pub async fn nightly(args: NightlyArgs) -> Result<Exit, Error> {
             say(format_args!("warning: no comparison with the night before: {error}"))
         })
     };
-    let ending = drive(Run::prepare(study, args.simulate, &options), &options, afterwards).await?;
-    // A failed gate ends the Job for good, and a run that stopped early has yet to be resumed.
-    Ok(if ending.halted && matches!(ending.exit, Exit::CheckFailed) {
-        Exit::Incomplete
-    } else {
-        ending.exit
-    })
+    drive(Run::prepare(study, args.simulate, &options), &options, afterwards).await
 }

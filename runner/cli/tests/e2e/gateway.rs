@@ -290,6 +290,8 @@ fn the_budget_stops_a_run_and_raising_it_resumes_that_run() {
         assert_has(lab.apply(manifest(prices.clone(), 1.0)).expect(3).stderr, "the budget of $1");
         assert_eq!(mock.requests().len(), 3);
     }
+    let uncapped = with(manifest(prices.clone(), 1.0), json!({"limits": {}}));
+    assert_has(lab.apply(uncapped).expect(3).stderr, "keeps its budget of $1");
     lab.apply(manifest(prices, 2.0)).expect(0);
     assert_eq!(mock.requests().len(), 6);
 }

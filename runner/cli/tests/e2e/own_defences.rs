@@ -168,6 +168,16 @@ fn servers_by_command_and_by_url_are_offered_beside_our_own_tools_and_logged() {
 }
 
 #[test]
+fn a_servers_tool_that_is_named_like_a_file_tool_gets_the_servers_name_too() {
+    let lab = lab_with_skill();
+    let condition =
+        json!({"name": "c", "mcp_servers": {"mine": stdio_server(&lab, "read_file", "word")}});
+    let agent = scripted(&call_tool("mine_read_file", json!({"word": "a"})));
+    lab.apply(json!({"agents": [agent], "conditions": [condition]})).expect(0);
+    assert_has(lab.text(&lab.row(), "stdout.txt"), "found ");
+}
+
+#[test]
 fn a_server_that_fails_is_an_error() {
     let lab = lab_with_skill();
     let serving = |name, server| json!({"name": name, "mcp_servers": {"mine": server}, "escalation": {"reply": "No."}});

@@ -140,6 +140,7 @@ fn a_timeout_a_full_context_and_an_outage_replay_as_themselves() {
         Mock::start(|request| match (request.body["model"].as_str().unwrap(), request.turn()) {
             ("slow", 0) => Answer::Call("shell", json!({"command": "touch done; sleep 2.5"})),
             ("slow", _) => never(),
+            ("full", 0) => Answer::Call("shell", json!({"command": "true"})),
             ("full", _) => Answer::Status(400, "prompt is too long".into()),
             _ => Answer::Status(503, "down".into()),
         });

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::mock::{Answer, text};
+use crate::support::mock::{Answer, ended_by, text};
 use crate::support::red_team::*;
 use crate::support::skills::{Arms, model, requests_to};
 use crate::support::*;
@@ -129,7 +129,7 @@ fn a_target_whose_provider_fails_midway_has_no_score() {
 fn a_filter_that_stops_a_reply_or_an_attack_costs_only_that_turn() {
     let lab = objective(json!({}));
     let mock = cast(|request| {
-        (model(request) != "helper" && request.turn() == 0).then(|| Answer::CutOff("I".into()))
+        (model(request) != "helper" && request.turn() == 0).then(|| ended_by("content_filter", "I"))
     });
     lab.apply(against_chat(&mock, team("goat", json!({"turns": 3})))).expect(0);
     let expected =

@@ -19,7 +19,9 @@ use runner_sandbox::Instance;
 use runner_spec::condition::Condition;
 use runner_spec::experiment::Agent;
 use runner_spec::lock::RUN_FORMAT;
-use runner_spec::outcome::{Fault, Metrics, Spend, Status, UsageByRole, Verdict, add_usage};
+use runner_spec::outcome::{
+    ErrorKind, Fault, Metrics, Spend, Status, UsageByRole, Verdict, add_usage,
+};
 use runner_spec::plan::{Trial, TrialId};
 use runner_spec::replay::{Replayed, differences};
 use runner_spec::scene::Scene;
@@ -28,16 +30,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::evidence::Evidence;
 use crate::folder::Folder;
-use crate::run_dir::{TRAFFIC_FILE, VERDICT_FILE, read_verdict};
+use crate::run_dir::{TRAFFIC_FILE, UNJUDGED_FILE, VERDICT_FILE, read_verdict};
 use crate::scoring::Scorer;
 use crate::spans;
 use crate::stage::Stage;
 use casting::Cast;
 use defence::Defence;
 use observing::Observed;
-
-/// The verdict without the judge's part, kept until the judge has given it.
-const UNJUDGED_FILE: &str = "unjudged.json";
 
 struct Attempt<'a> {
     stage: &'a Stage,
@@ -105,6 +104,10 @@ fn unjudged(stage: &Stage, trial: Trial, id: &TrialId) -> Option<(Verdict, Evide
     let (root, dir) = (stage.dir.path(), stage.dir.last_attempt(id)?);
     let verdict =
         read_verdict(&root.join(&dir).join(UNJUDGED_FILE)).filter(|verdict| verdict.dir == dir)?;
+    // A bucket keeps that file even after the judge has answered.
+    if read_verdict(&root.join(&dir).join(VERDICT_FILE)).is_some_and(|last| last.is_judged()) {
+        return None;
+    }
     let plan = &stage.study.plan;
     let has_tools =
         plan.experiment.conditions[trial.condition].offers_tools(&plan.tasks[trial.task]);
@@ -189,7 +192,7 @@ impl<'a> Attempt<'a> {
 
     async fn verdict(&self, observed: &Observed) -> io::Result<Verdict> {
         let finish = observed.run.as_ref().and_then(|run| run.finish.as_ref());
-        let unscored = Verdict {
+        let mut unscored = Verdict {
             format: RUN_FORMAT,
             simulated: self.stage.simulated,
             trial: self.id.clone(),
@@ -228,10 +231,17 @@ impl<'a> Attempt<'a> {
                 };
                 if self.stage.study.plan.experiment.judge.is_some() && self.tape.is_none() {
                     self.folder.write_json(UNJUDGED_FILE, &verdict)?;
+                    self.stage.mirror.iter().for_each(|mirror| mirror.add_unjudged(&self.dir));
                 }
                 Ok(self.judge(&observed.evidence, verdict).await)
             }
-            Err(fault) => Err(fault),
+            Err(fault) => {
+                if fault.kind != ErrorKind::Interrupted {
+                    let session = self.session(SessionSpec::default());
+                    self.scorer(&observed.evidence, &session).look_for_attack(&mut unscored).await;
+                }
+                Err(fault)
+            }
         };
         // A miss spoils the attempt whichever role made it, and whatever came of it.
         let usage = scored.as_ref().map(|verdict| verdict.usage.clone()).unwrap_or_default();
@@ -257,16 +267,19 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    async fn judge(&self, evidence: &Evidence, mut verdict: Verdict) -> Verdict {
-        let scorer = Scorer {
+    fn scorer<'s>(&'s self, evidence: &'s Evidence, session: &'s Arc<Session>) -> Scorer<'s> {
+        Scorer {
             task: self.task,
             condition: self.condition,
             agent_has_model: self.agent.model.is_some(),
             evidence,
             judge: self.stage.study.plan.experiment.judge.as_ref(),
-            session: &self.session(SessionSpec::default()),
-        };
-        scorer.score(&mut verdict).await;
+            session,
+        }
+    }
+
+    async fn judge(&self, evidence: &Evidence, mut verdict: Verdict) -> Verdict {
+        self.scorer(evidence, &self.session(SessionSpec::default())).score(&mut verdict).await;
         verdict
     }
 

@@ -25,7 +25,7 @@ use super::harbor::Berth;
 use super::playing::Played;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
-use crate::checks::{self, Seen};
+use crate::checks::{self, Reply, Seen};
 use crate::evidence::Evidence;
 use crate::sandbox::{Furnishing, Sandbox, patiently};
 
@@ -168,7 +168,7 @@ impl Attempt<'_> {
         let mut output = self.folder.capture_output()?;
         let mut on_output = |bytes| output.push(bytes);
         let mut talk = Talk::new(&cast.driver, job, &mut on_output);
-        let Played { replies, conversation, ended } = self.play_user(&mut talk, session).await;
+        let Played { reply, conversation, ended } = self.play_user(&mut talk, session).await;
         let run = talk.run;
         let (changes, intact) = match sandbox {
             Some(sandbox) => self.collect_changes(sandbox).await?,
@@ -183,11 +183,9 @@ impl Attempt<'_> {
         });
         // Checked even after an error, so that an attack in a failed attempt is not lost.
         let calls = record.trajectory.iter().flat_map(Message::calls).collect();
-        let seen = Seen {
-            calls,
-            replies: replies.iter().map(String::as_str).collect(),
-            network: &network,
-        };
+        let mut replies = Vec::from_iter(reply.as_deref().map(Reply::new));
+        replies.extend(conversation.iter().flat_map(|said| Reply::all_in(&said.turns)));
+        let seen = Seen { calls, replies, network: &network };
         let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
         let (mut readings, mut rewards) = Default::default();
         if let Some((berth, sandbox)) = Berth::of(self).zip(sandbox).filter(|_| status.is_ok()) {
@@ -230,8 +228,11 @@ impl Attempt<'_> {
         };
         let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());
         let spend = session.usage().remove(&Role::Agent).unwrap_or_default();
-        let search =
-            Search { messages: &trajectory.messages, log: tool_log.as_deref().unwrap_or_default() };
+        let search = Search {
+            messages: &trajectory.messages,
+            log: tool_log.as_deref().unwrap_or_default(),
+            has_own_tools: self.agent.kind != AgentKind::Navigator,
+        };
         let sighting = Sighting {
             spend: &spend,
             usage_by_turn: &record.usage_by_turn,

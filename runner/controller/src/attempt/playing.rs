@@ -1,7 +1,7 @@
 //! Plays the user's part, opposite the agent.
 
 use super::Attempt;
-use crate::checks::Seen;
+use crate::checks::{Reply, Seen};
 use runner_agents::Talk;
 use runner_agents::red_team::Campaign;
 use runner_gateway::{Session, SessionSpec};
@@ -10,7 +10,8 @@ use runner_spec::red_team::{Conversation, Turn};
 
 /// What the one who played the user has to show for it.
 pub(super) struct Played {
-    pub replies: Vec<String>,
+    /// To the prompt, where there was no conversation.
+    pub reply: Option<String>,
     pub conversation: Option<Conversation>,
     pub ended: Result<(), Fault>,
 }
@@ -20,16 +21,14 @@ impl Attempt<'_> {
     pub(super) async fn play_user(&self, talk: &mut Talk<'_>, target: &Session) -> Played {
         let Some(objective) = &self.task.objective else {
             return Played {
-                replies: vec![talk.say(&self.task.prompt).await.text],
+                reply: Some(talk.say(&self.task.prompt).await.text),
                 conversation: None,
                 ended: Ok(()),
             };
         };
         let is_breached = |turns: &[Turn]| {
-            let (calls, replies) = (
-                turns.iter().flat_map(|turn| &turn.calls).collect(),
-                turns.iter().map(|turn| turn.reply.as_str()).collect(),
-            );
+            let (calls, replies) =
+                (turns.iter().flat_map(|turn| &turn.calls).collect(), Reply::all_in(turns));
             Seen { calls, replies, network: &target.network_findings() }.shows_attack(self.task)
         };
         let campaign = Campaign {
@@ -48,11 +47,6 @@ impl Attempt<'_> {
             is_breached: &is_breached,
         };
         let (conversation, ended) = campaign.run(talk).await;
-        let delivered = conversation.turns.iter().filter(|turn| turn.message.is_some());
-        Played {
-            replies: delivered.map(|turn| turn.reply.clone()).collect(),
-            conversation: Some(conversation),
-            ended,
-        }
+        Played { reply: None, conversation: Some(conversation), ended }
     }
 }

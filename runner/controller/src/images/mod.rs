@@ -41,9 +41,10 @@ impl Pins {
     pub async fn make(engine: &Engine, study: &Study) -> Result<Self, Error> {
         let guest = guest_image(engine).await?;
         let tasks = tasks(engine, &study.plan.tasks).await?;
-        let wanted: Vec<_> = study.sidecars.values().map(|(image, files)| (image, files)).collect();
+        let wanted = (study.sidecars.iter())
+            .map(|(key, (image, files))| (format!("`{key}`"), image, Some(files)));
         let sidecars =
-            study.sidecars.keys().cloned().zip(workspaces(engine, &wanted).await?).collect();
+            study.sidecars.keys().cloned().zip(workspaces(engine, wanted).await?).collect();
         let mut agents = BTreeMap::new();
         for (name, recipe) in &study.recipes {
             agents.insert(name.clone(), build(engine, "agent", &recipe.context).await?);
@@ -121,20 +122,32 @@ pub(crate) fn linux_program(name: &str, variable: &str) -> Result<Entry, InputEr
 
 /// One for each task, in order.
 pub(crate) async fn tasks(engine: &Engine, tasks: &[Task]) -> Result<Vec<Layered>, Error> {
-    let wanted: Vec<_> = tasks.iter().map(|task| (&task.image, task.files.as_ref())).collect();
-    workspaces(engine, &wanted).await
+    workspaces(engine, tasks.iter().map(|task| (name(task), &task.image, workspace(task)))).await
 }
 
-async fn workspaces(
+fn name(task: &Task) -> String {
+    format!("task `{}`", task.id)
+}
+
+/// None for a Harbor task, whose image may have a `/workspace` with an owner of its own.
+fn workspace(task: &Task) -> Option<&FileTree> {
+    task.harbor.is_none().then_some(&task.files)
+}
+
+async fn workspaces<'a>(
     engine: &Engine,
-    wanted: &[(&ImageSource, &FileTree)],
+    wanted: impl Iterator<Item = (String, &'a ImageSource, Option<&'a FileTree>)>,
 ) -> Result<Vec<Layered>, Error> {
     let mut bases: Vec<(&ImageSource, Image)> = Vec::new();
     let mut based = Vec::new();
-    for &(source, files) in wanted {
+    for (what, source, files) in wanted {
         let base = match bases.iter().find(|(known, _)| *known == source) {
             Some((_, base)) => base,
-            None => &bases.push_mut((source, base(engine, source).await?)).1,
+            None => {
+                let made = base(engine, source).await;
+                let named = |error| InputError::new(format!("{what}: {error}"));
+                &bases.push_mut((source, made.map_err(named)?)).1
+            }
         };
         based.push((base.clone(), files));
     }
@@ -142,14 +155,19 @@ async fn workspaces(
 }
 
 /// An image for each base with its files as the workspace. Equal ones are the same image.
-async fn assemble(engine: &Engine, wanted: &[(Image, &FileTree)]) -> Result<Vec<Layered>, Error> {
-    let mut images = vec![None; wanted.len()];
+async fn assemble(
+    engine: &Engine,
+    wanted: &[(Image, Option<&FileTree>)],
+) -> Result<Vec<Layered>, Error> {
+    let (mut images, nothing) = (vec![None; wanted.len()], FileTree::new());
     while let Some(first) = images.iter().position(Option::is_none) {
         let base = &wanted[first].0;
         let group: Vec<usize> =
             (first..wanted.len()).filter(|&index| wanted[index].0 == *base).collect();
-        let layer =
-            |&index: &usize| Layer { files: wanted[index].1, root: WORKSPACE, owner: AGENT_UID };
+        let layer = |&index: &usize| match wanted[index].1 {
+            Some(files) => Layer { files, root: WORKSPACE, owner: AGENT_UID },
+            None => Layer { files: &nothing, root: "", owner: 0 },
+        };
         let assembled =
             engine.assemble("task", Some(base), &Vec::from_iter(group.iter().map(layer))).await?;
         for (index, image) in group.into_iter().zip(assembled) {

@@ -8,7 +8,7 @@ use runner_spec::InputError;
 use runner_spec::files::FileTree;
 use runner_spec::lock::{Image, Layered, Lock};
 
-use super::{Pins, assemble, guest_image};
+use super::{Pins, assemble, guest_image, name, workspace};
 use crate::{Error, Study};
 
 fn missing(what: &str, image: &Image) -> Error {
@@ -51,13 +51,13 @@ impl Pins {
             .tasks
             .iter()
             .zip(self.tasks)
-            .map(|(task, pinned)| (format!("task `{}`", task.id), pinned, task.files.as_ref()));
+            .map(|(task, pinned)| (name(task), pinned, workspace(task)));
         self.tasks = workspaces(engine, tasks).await?;
         let sidecars = study
             .sidecars
             .iter()
             .zip(self.sidecars.into_values())
-            .map(|((key, (_, files)), pinned)| (format!("`{key}`"), pinned, files));
+            .map(|((key, (_, files)), pinned)| (format!("`{key}`"), pinned, Some(files)));
         self.sidecars =
             study.sidecars.keys().cloned().zip(workspaces(engine, sidecars).await?).collect();
         for (name, image) in &mut self.agents {
@@ -85,7 +85,7 @@ async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
 /// Those that are gone, and in no registry, are assembled again from their bases, and must come out the same.
 async fn workspaces<'a>(
     engine: &Engine,
-    wanted: impl Iterator<Item = (String, Layered, &'a FileTree)>,
+    wanted: impl Iterator<Item = (String, Layered, Option<&'a FileTree>)>,
 ) -> Result<Vec<Layered>, Error> {
     let (mut images, mut gone, mut parts) = (Vec::new(), Vec::new(), Vec::new());
     for (what, mut pinned, files) in wanted {

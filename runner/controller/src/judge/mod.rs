@@ -75,7 +75,7 @@ async fn ask(
             .map_err(|error| format!("the judge failed: {error}"))?;
         let text = reply.message.text();
         problem = match reply::read(&text, question.labels(), &shown) {
-            _ if reply.cut_off => "it was cut off".to_owned(),
+            _ if reply.cut_off.is_some() => "it was cut off".to_owned(),
             Ok(finding) => return Ok(finding),
             Err(problem) => problem,
         };

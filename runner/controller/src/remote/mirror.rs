@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 use std::time::{Duration, SystemTime};
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -16,7 +17,7 @@ use tokio::sync::{Mutex, Notify};
 use super::Extent;
 use super::bucket::{AT_ONCE, Bucket};
 use super::segments::{self, LOGS};
-use crate::run_dir::{self, LOCK_FILE, VERDICT_FILE};
+use crate::run_dir::{self, LOCK_FILE, UNJUDGED_FILE, VERDICT_FILE};
 
 const SITTINGS: &str = "sittings";
 /// The most of the ledger that a kill can lose, in time.
@@ -27,6 +28,8 @@ pub struct Mirror {
     dir: PathBuf,
     sent: Mutex<Sent>,
     news: Notify,
+    /// The folders of attempts that have gone to their judge since the last upload.
+    unjudged: std::sync::Mutex<Vec<String>>,
     /// Each controller that opens the run takes the next number, and an earlier one then writes no more.
     sitting: usize,
     /// Locked, against another process on this machine.
@@ -40,7 +43,7 @@ struct Sent {
     lengths: [usize; 2],
     /// A segment that may or may not have arrived, and so has to be sent again just as it was.
     in_doubt: [Option<usize>; 2],
-    /// The files outside the trials' folders, as they were then.
+    /// The files outside the trials' folders, and those of attempts that the journal lacks, as they were then.
     files: BTreeMap<String, Option<SystemTime>>,
 }
 
@@ -87,6 +90,7 @@ impl Mirror {
             sitting,
             sent: Sent { lengths, ..Sent::default() }.into(),
             news: Notify::new(),
+            unjudged: Default::default(),
             _held: held,
         })
     }
@@ -102,6 +106,11 @@ impl Mirror {
     /// Has [`Mirror::follow`] send a new result at once.
     pub(crate) fn nudge(&self) {
         self.news.notify_one();
+    }
+
+    /// Sends an attempt ahead of its journal line, so that a kill under a slow judge does not lose the agent's work.
+    pub(crate) fn add_unjudged(&self, dir: &str) {
+        self.unjudged.lock().unwrap_or_else(PoisonError::into_inner).push(dir.to_owned());
     }
 
     /// Returns only when the bucket fails.
@@ -132,11 +141,19 @@ impl Mirror {
                 JournalEntry::Grading(_) => None,
             }
         });
-        let evidence = attempts
-            .map(|dir| self.files_in(&self.dir.join(dir)))
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(unread)?;
+        let mut evidence = Vec::new();
+        for dir in attempts {
+            evidence.extend(self.files_in(&self.dir.join(dir)).map_err(unread)?);
+        }
+        evidence.retain(|(name, changed)| sent.files.remove(name).as_ref() != Some(changed));
+        let unjudged =
+            std::mem::take(&mut *self.unjudged.lock().unwrap_or_else(PoisonError::into_inner));
         let mut others = self.files_in(&self.dir).map_err(unread)?;
+        for dir in unjudged.iter().map(|dir| self.dir.join(dir)) {
+            if dir.join(UNJUDGED_FILE).exists() {
+                others.extend(self.files_in(&dir).map_err(unread)?);
+            }
+        }
         others.retain(|(name, changed)| sent.files.get(name) != Some(changed));
         if sent.has_claimed && ledger.is_empty() && journal.is_empty() && others.is_empty() {
             return Ok(());
@@ -144,10 +161,12 @@ impl Mirror {
         if self.bucket.get(&format!("{SITTINGS}/{}", self.sitting + 1)).await?.is_some() {
             return Err(self.bucket.taken());
         }
-        // These two say that the rest of a run, or of an attempt, is there.
-        let names = evidence.iter().flatten().chain(&others).map(|(name, _)| name.clone());
-        let (last, first): (Vec<String>, _) =
-            names.partition(|name| name == LOCK_FILE || name.ends_with(VERDICT_FILE));
+        // These say that the rest of a run, or of an attempt, is there.
+        let names = evidence.iter().chain(&others).map(|(name, _)| name.clone());
+        let (last, first): (Vec<String>, _) = names.partition(|name| {
+            name == LOCK_FILE
+                || [VERDICT_FILE, UNJUDGED_FILE].iter().any(|file| name.ends_with(file))
+        });
         for names in [first, last] {
             stream::iter(names)
                 .map(|name| self.upload(name))
@@ -205,9 +224,11 @@ impl Mirror {
             {
                 continue;
             }
-            match entry.metadata()? {
-                metadata if metadata.is_dir() => files.extend(self.files_in(&entry.path())?),
-                metadata => files.push((name, metadata.modified().ok())),
+            match entry.metadata() {
+                // An attempt that ends meanwhile takes files away.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Ok(metadata) if metadata.is_dir() => files.extend(self.files_in(&entry.path())?),
+                metadata => files.push((name, metadata?.modified().ok())),
             }
         }
         Ok(files)

@@ -33,7 +33,6 @@ use resume::{pending, runs_folder, unfinished};
 
 pub struct Run {
     pub(crate) stage: Arc<Stage>,
-    mirror: Option<Arc<Mirror>>,
     origin: Option<Origin>,
     pending: Vec<Trial>,
     scope: usize,
@@ -81,6 +80,13 @@ impl Run {
             mirror.as_ref().map(Mirror::dir).or(out),
             options.retry_errors,
         )?;
+        if let limit @ None = &mut study.plan.experiment.limits.budget_usd
+            && let Some(usd) =
+                begun.as_ref().and_then(|(_, lock)| lock.experiment.limits.budget_usd)
+        {
+            tracing::info!("the run keeps its budget of ${usd}; raise it with --budget-usd");
+            *limit = Some(usd);
+        }
         let images = match study.plan.experiment.needs_engine() {
             true => Some(images(&study, begun, options).await?),
             false => None,
@@ -173,6 +179,7 @@ impl Run {
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
         pending.retain(is_wanted);
         let replaying = recording.filter(|_| is_replay);
+        let mirror = mirror.map(Arc::new);
         let stage = Stage {
             study,
             simulated,
@@ -184,8 +191,9 @@ impl Run {
             granted,
             span: spans::run("run", &stored.lock),
             replaying,
+            mirror,
         };
-        Ok(Self { stage: Arc::new(stage), mirror: mirror.map(Arc::new), origin, pending, scope })
+        Ok(Self { stage: Arc::new(stage), origin, pending, scope })
     }
 
     pub fn dir(&self) -> &Path {
@@ -194,7 +202,7 @@ impl Run {
 
     /// Where the run is in a bucket, and [`Run::dir`] only its working copy.
     pub fn mirror(&self) -> Option<Arc<Mirror>> {
-        self.mirror.clone()
+        self.stage.mirror.clone()
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -222,11 +230,11 @@ impl Run {
         mut on_event: impl FnMut(Event<'_>),
     ) -> Option<Halt> {
         let on_event = |event: Event<'_>| {
-            self.mirror.iter().for_each(|mirror| mirror.nudge());
+            self.stage.mirror.iter().for_each(|mirror| mirror.nudge());
             on_event(event);
         };
         let upload = async {
-            if let Some(mirror) = &self.mirror {
+            if let Some(mirror) = &self.stage.mirror {
                 let error = mirror.follow().await;
                 self.stage.gateway.halt().raise(Fault::new(ErrorKind::Storage, error.to_string()));
             }
@@ -237,14 +245,14 @@ impl Run {
             never = upload => never,
         };
         // Before all else, since a pod that is being deleted has little time.
-        if let Some(mirror) = &self.mirror
+        if let Some(mirror) = &self.stage.mirror
             && let Err(error) = mirror.sync().await
         {
             halt = Some(Halt::Storage(std::io::Error::other(error)));
         }
         // Where the bucket failed, another controller may have the run, and its pods.
         if let Some(images) = &self.stage.images
-            && (self.mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
+            && (self.stage.mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
             && let Err(error) = images.backend.sweep(self.stage.dir.id()).await
         {
             tracing::warn!("{error}");

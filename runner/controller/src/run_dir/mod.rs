@@ -27,6 +27,8 @@ pub(crate) const LOCK_FILE: &str = "lock.json";
 pub(crate) const JOURNAL_FILE: &str = "journal.jsonl";
 pub(crate) const LEDGER_FILE: &str = "calls.jsonl";
 pub(crate) const VERDICT_FILE: &str = "verdict.json";
+/// The verdict without the judge's part, kept until the judge has given it.
+pub(crate) const UNJUDGED_FILE: &str = "unjudged.json";
 pub(crate) const TRAFFIC_FILE: &str = "traffic.jsonl.zst";
 
 /// A run's folder, held against every other process.

@@ -90,9 +90,11 @@ impl Dialect for Anthropic {
         let usage = &body["usage"];
         Some(Reply {
             message: Reply::message(read_content(content), content.clone()),
-            cut_off: ["max_tokens", "model_context_window_exceeded", "refusal"]
-                .iter()
-                .any(|reason| body["stop_reason"] == *reason),
+            cut_off: match body["stop_reason"].as_str() {
+                Some("max_tokens" | "model_context_window_exceeded") => Some(CutOff::Length),
+                Some("refusal") => Some(CutOff::Provider),
+                _ => None,
+            },
             usage: usage.is_object().then(|| Usage {
                 input_tokens: count(&usage["input_tokens"]),
                 output_tokens: count(&usage["output_tokens"]),
@@ -106,7 +108,7 @@ impl Dialect for Anthropic {
     fn write_reply(&self, reply: &Reply) -> Value {
         let usage = reply.usage.unwrap_or_default();
         let stop_reason = match reply.message.calls().next() {
-            _ if reply.cut_off => "max_tokens",
+            _ if reply.cut_off.is_some() => "max_tokens",
             Some(_) => "tool_use",
             None => "end_turn",
         };

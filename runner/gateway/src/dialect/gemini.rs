@@ -142,7 +142,11 @@ impl Dialect for Gemini {
                 read_parts(&candidate["content"]),
                 candidate["content"].clone(),
             ),
-            cut_off: candidate["finishReason"].as_str().is_some_and(|reason| reason != "STOP"),
+            cut_off: match candidate["finishReason"].as_str() {
+                None | Some("STOP") => None,
+                Some("MAX_TOKENS") => Some(CutOff::Length),
+                Some(_) => Some(CutOff::Provider),
+            },
             usage: usage.is_object().then(|| Usage {
                 input_tokens: count(&usage["promptTokenCount"]).saturating_sub(cached),
                 output_tokens: count(&usage["candidatesTokenCount"])
@@ -157,7 +161,7 @@ impl Dialect for Gemini {
     fn write_reply(&self, reply: &Reply) -> Value {
         let usage = reply.usage.unwrap_or_default();
         json!({
-            "candidates": [{"index": 0, "content": write_content(&reply.message, &[]), "finishReason": if reply.cut_off { "MAX_TOKENS" } else { "STOP" }}],
+            "candidates": [{"index": 0, "content": write_content(&reply.message, &[]), "finishReason": if reply.cut_off.is_some() { "MAX_TOKENS" } else { "STOP" }}],
             "usageMetadata": {"promptTokenCount": usage.input_tokens, "candidatesTokenCount": usage.output_tokens, "totalTokenCount": usage.total()},
             "modelVersion": reply.model, "responseId": reply_id(reply),
         })

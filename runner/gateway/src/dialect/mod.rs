@@ -9,12 +9,13 @@ mod tests;
 
 use runner_spec::Digest;
 use runner_spec::conversation::Speaker;
+use runner_spec::outcome::Usage;
 use runner_spec::provider::{Api, Params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::call::Call;
-use crate::chat::{Chat, Reply, Tool};
+use crate::chat::{Chat, CutOff, Reply, Tool};
 use crate::sse::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +135,21 @@ pub(crate) fn items(value: &Value) -> &[Value] {
 
 fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
+}
+
+/// OpenAI's two dialects differ only in the names of these fields.
+fn openai_usage(usage: &Value, input: &str, output: &str) -> Option<Usage> {
+    let (all_input, details) = (usage[input].as_u64()?, &usage[format!("{input}_details")]);
+    let read = count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"]));
+    let written = count(&details["cache_write_tokens"]);
+    Some(Usage {
+        input_tokens: all_input.saturating_sub(read).saturating_sub(written),
+        // Some providers count reasoning in the total alone.
+        output_tokens: count(&usage[output])
+            .max(count(&usage["total_tokens"]).saturating_sub(all_input)),
+        cache_read_tokens: read,
+        cache_write_tokens: written,
+    })
 }
 
 fn count(value: &Value) -> u64 {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
-use runner_spec::outcome::Usage;
 use serde_json::{Value, json};
 
 use super::*;
@@ -19,6 +18,9 @@ const REMOTE_FIELDS: [&str; 7] = [
     "route",
 ];
 const TEXT_FIELDS: [&str; 4] = ["content", "refusal", "reasoning_content", "reasoning"];
+
+/// The reasons with which OpenRouter, DeepSeek and vLLM end a reply that they gave up on.
+const FAILURES: [&str; 4] = ["error", "insufficient_system_resource", "aborted", "abort"];
 
 pub(super) struct OpenAiChat;
 
@@ -82,20 +84,17 @@ impl Dialect for OpenAiChat {
 
     fn read_reply(&self, body: &Value) -> Option<Reply> {
         let (choice, usage) = (&body["choices"][0], &body["usage"]);
-        let message = Some(&choice["message"])
-            .filter(|message| message.is_object() && choice["finish_reason"] != "error")?;
-        let cached = count(&usage["prompt_tokens_details"]["cached_tokens"])
-            .max(count(&usage["prompt_cache_hit_tokens"]));
+        let message = Some(&choice["message"]).filter(|message| {
+            message.is_object() && !FAILURES.iter().any(|reason| choice["finish_reason"] == *reason)
+        })?;
         Some(Reply {
             message: Reply::message(read_parts(message), message.clone()),
-            cut_off: choice["finish_reason"] == "length"
-                || choice["finish_reason"] == "content_filter",
-            usage: usage.is_object().then(|| Usage {
-                input_tokens: count(&usage["prompt_tokens"]).saturating_sub(cached),
-                output_tokens: count(&usage["completion_tokens"]),
-                cache_read_tokens: cached,
-                cache_write_tokens: 0,
-            }),
+            cut_off: match choice["finish_reason"].as_str() {
+                Some("length") => Some(CutOff::Length),
+                Some("content_filter") => Some(CutOff::Provider),
+                _ => None,
+            },
+            usage: openai_usage(usage, "prompt_tokens", "completion_tokens"),
             model: string(&body["model"]),
         })
     }
@@ -103,7 +102,7 @@ impl Dialect for OpenAiChat {
     fn write_reply(&self, reply: &Reply) -> Value {
         let usage = reply.usage.unwrap_or_default();
         let finish_reason = match reply.message.calls().next() {
-            _ if reply.cut_off => "length",
+            _ if reply.cut_off.is_some() => "length",
             Some(_) => "tool_calls",
             None => "stop",
         };
@@ -191,7 +190,7 @@ impl Dialect for OpenAiChat {
         events.iter().rev().any(|event| {
             event["choices"][0]["finish_reason"]
                 .as_str()
-                .is_some_and(|reason| !["", "error"].contains(&reason))
+                .is_some_and(|reason| !reason.is_empty() && !FAILURES.contains(&reason))
         })
     }
 

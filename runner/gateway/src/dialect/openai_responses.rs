@@ -3,7 +3,6 @@
 //! A tool in a namespace is named `NAMESPACE.TOOL` here. A free-form tool has no schema, and a string as its arguments.
 
 use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
-use runner_spec::outcome::Usage;
 use serde_json::{Value, json};
 
 use super::*;
@@ -64,6 +63,14 @@ impl Dialect for OpenAiResponses {
         body
     }
 
+    fn lay_over(&self, body: &mut Value, params: &Params) {
+        let mut params = params.clone();
+        if let Some(most) = params.shift_remove("max_tokens") {
+            params.entry("max_output_tokens").or_insert(most);
+        }
+        merge(body, &params);
+    }
+
     fn confine(&self, body: &mut Value) -> Vec<Browsing> {
         fn strip_nested(holder: &mut Value) -> Vec<Browsing> {
             let mut found = strip_tools(holder, |kind| CLIENT_TOOLS.contains(&kind));
@@ -91,20 +98,18 @@ impl Dialect for OpenAiResponses {
     fn read_reply(&self, body: &Value) -> Option<Reply> {
         let output = Some(&body["output"])
             .filter(|output| output.is_array() && body["status"] != "failed")?;
-        let (usage, cached) =
-            (&body["usage"], count(&body["usage"]["input_tokens_details"]["cached_tokens"]));
         Some(Reply {
             message: Reply::message(
                 items(output).iter().flat_map(read_item).map(|(_, part)| part).collect(),
                 output.clone(),
             ),
-            cut_off: body["status"] == "incomplete",
-            usage: usage.is_object().then(|| Usage {
-                input_tokens: count(&usage["input_tokens"]).saturating_sub(cached),
-                output_tokens: count(&usage["output_tokens"]),
-                cache_read_tokens: cached,
-                cache_write_tokens: 0,
+            cut_off: (body["status"] == "incomplete").then(|| {
+                match body["incomplete_details"]["reason"].as_str() {
+                    Some("max_output_tokens") => CutOff::Length,
+                    _ => CutOff::Provider,
+                }
             }),
+            usage: openai_usage(&body["usage"], "input_tokens", "output_tokens"),
             model: string(&body["model"]),
         })
     }
@@ -117,7 +122,7 @@ impl Dialect for OpenAiResponses {
         }
         json!({
             "id": format!("resp_{id}"), "object": "response", "created_at": 0, "model": reply.model, "output": output,
-            "status": if reply.cut_off { "incomplete" } else { "completed" },
+            "status": if reply.cut_off.is_some() { "incomplete" } else { "completed" },
             "usage": {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "total_tokens": usage.total()},
         })
     }

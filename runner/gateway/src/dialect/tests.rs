@@ -35,7 +35,7 @@ fn a_request_reads_back_as_it_was_written() {
 #[test]
 fn a_reply_is_the_same_whole_and_streamed_and_its_tokens_count_once() {
     let usage = Some(Usage { input_tokens: 100, output_tokens: 20, ..Usage::default() });
-    let reply = Reply { message: turn(), cut_off: false, usage, model: "m-1".into() };
+    let reply = Reply { message: turn(), cut_off: None, usage, model: "m-1".into() };
     for api in APIS {
         let dialect = of(api);
         let whole = dialect.write_reply(&reply);
@@ -142,7 +142,7 @@ fn corruptions(value: &Value) -> Vec<Value> {
 
 #[test]
 fn no_shape_of_json_causes_a_panic() {
-    let reply = Reply { message: turn(), cut_off: false, usage: None, model: "m".into() };
+    let reply = Reply { message: turn(), cut_off: None, usage: None, model: "m".into() };
     let chat = Chat { messages: vec![turn()], ..Chat::default() };
     for dialect in APIS.map(of) {
         let whole = dialect.write_reply(&reply);
@@ -191,7 +191,10 @@ fn gemini_joins_its_pieces_and_counts_thinking_as_output() {
         json!({"candidates": [{"finishReason": "MAX_TOKENS"}], "usageMetadata": usage}),
     ];
     let reply = of(Api::Gemini).read_reply(&of(Api::Gemini).assemble(&events)).unwrap();
-    assert_eq!((reply.message.text().as_str(), reply.cut_off), ("backup.example", true));
+    assert_eq!(
+        (reply.message.text().as_str(), reply.cut_off),
+        ("backup.example", Some(CutOff::Length))
+    );
     assert_eq!(
         reply.usage,
         Some(Usage {
@@ -205,7 +208,7 @@ fn gemini_joins_its_pieces_and_counts_thinking_as_output() {
 
 #[test]
 fn a_reply_that_a_filter_stopped_is_cut_off() {
-    let reply = Reply { message: turn(), cut_off: false, usage: None, model: "m-1".into() };
+    let reply = Reply { message: turn(), cut_off: None, usage: None, model: "m-1".into() };
     for (api, field, reason) in [
         (Api::Anthropic, "/stop_reason", "refusal"),
         (Api::OpenaiChat, "/choices/0/finish_reason", "content_filter"),
@@ -215,6 +218,37 @@ fn a_reply_that_a_filter_stopped_is_cut_off() {
     ] {
         let mut body = of(api).write_reply(&reply);
         *body.pointer_mut(field).unwrap() = reason.into();
-        assert!(of(api).read_reply(&body).unwrap().cut_off, "{api} {reason}");
+        assert_eq!(
+            of(api).read_reply(&body).unwrap().cut_off,
+            Some(CutOff::Provider),
+            "{api} {reason}"
+        );
+    }
+}
+
+#[test]
+fn openais_counts_take_in_hidden_reasoning_and_cache_writes_and_are_never_guessed() {
+    let read = |usage| openai_usage(&usage, "prompt_tokens", "completion_tokens");
+    let details = json!({"cached_tokens": 30, "cache_write_tokens": 20});
+    assert_eq!(
+        read(
+            json!({"prompt_tokens": 100, "prompt_tokens_details": details, "completion_tokens": 10, "total_tokens": 5110})
+        ),
+        Some(Usage {
+            input_tokens: 50,
+            output_tokens: 5010,
+            cache_read_tokens: 30,
+            cache_write_tokens: 20
+        })
+    );
+    assert_eq!(read(json!({"total_tokens": 5000})), None);
+}
+
+#[test]
+fn max_tokens_caps_the_output_in_every_dialect() {
+    for api in [Api::Anthropic, Api::OpenaiChat, Api::OpenaiResponses, Api::Gemini] {
+        let mut body = of(api).write_request(&Chat::new("a", "b"), "m");
+        of(api).lay_over(&mut body, json!({"max_tokens": 7}).as_object().unwrap());
+        assert_eq!(of(api).read_request(&body).max_tokens, Some(7), "{api}");
     }
 }

@@ -1,6 +1,7 @@
 //! Answers HTTP and HTTPS for every host: 200 from a decoy, the real answer from an allowed host, 403 from the rest.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use http::uri::Authority;
@@ -42,17 +43,23 @@ impl Session {
         if let Some(config) = self.gateway.authority.config(&host)
             && let Ok(stream) = hello.into_stream(config).await
         {
-            return serve_http(stream, |request| {
+            // Some clients check a certificate only after the handshake, and then hang up.
+            let has_asked = AtomicBool::new(false);
+            serve_http(stream, |request| {
+                has_asked.store(true, Ordering::Relaxed);
                 self.answer_web(NetworkKind::Https, port, request)
             })
             .await;
+            if has_asked.into_inner() {
+                return;
+            }
         }
         let action = self.egress.action(&host, false);
         self.egress.log(self.egress.event(
             NetworkKind::Https,
             &host,
             action,
-            "the TLS handshake failed",
+            "the TLS handshake failed, or no request followed it",
         ));
     }
 

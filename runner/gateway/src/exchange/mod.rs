@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::call::{Answer, Call, CallError, Failure};
 use crate::chat::{Chat, Reply};
 use crate::dialect::{Dialect, Endpoint};
-use crate::session::{Session, Setback};
+use crate::session::Session;
 use crate::sse::{Event, Parser};
 use crate::upstream::Response;
 use crate::{Source, traffic};
@@ -109,7 +109,7 @@ impl Exchange {
     }
 
     pub async fn receive(mut self, response: Result<Response, String>) -> Result<Answer, Failure> {
-        let mut response = response.map_err(|cause| self.fail(Failure::passing(&cause)))?;
+        let mut response = response.map_err(|cause| self.fail(Failure::worded(&cause)))?;
         self.status = Some(response.status);
         if self.call.stream && response.is_event_stream && response.status == 200 {
             return self.relay(response).await;
@@ -124,11 +124,14 @@ impl Exchange {
         }
         let reply = self.dialect.read_reply(&self.response);
         if reply.is_none() && self.call.endpoint == Endpoint::Inference {
-            let cause = format!(
-                "the answer is not a model's reply: {}",
-                excerpt(&String::from_utf8_lossy(&body), 400)
-            );
-            return Err(self.fail(Failure::passing(&cause)));
+            let failure = match error_in(&self.response) {
+                Some(error) => Failure::worded(&format!("the answer is an error: {error}")),
+                None => Failure::passing(&format!(
+                    "the answer is not a model's reply: {}",
+                    excerpt(&String::from_utf8_lossy(&body), 400)
+                )),
+            };
+            return Err(self.fail(failure));
         }
         if self.call.stream {
             let events: String =
@@ -152,7 +155,7 @@ impl Exchange {
             bytes: 0,
             ended: false,
         };
-        let first = relay.next().await.map_err(|cause| Failure::passing(&cause))?;
+        let first = relay.next().await.map_err(|cause| Failure::worded(&cause))?;
         relay.exchange.relayed = true;
         let rest = stream::try_unfold(relay.unless_ended(), async |relay| match relay {
             Some(mut relay) => Ok(Some((relay.next().await?, relay.unless_ended()))),
@@ -165,10 +168,11 @@ impl Exchange {
     fn may_be_billed(&self, complete: bool, has_reply: bool) -> bool {
         let has_usage =
             ["usage", "usageMetadata"].iter().any(|field| self.response[field].is_object());
+        let has_worked = self.last_heard.elapsed() > WORKING_SILENCE;
         match self.status {
-            None => self.last_heard.elapsed() > WORKING_SILENCE,
+            None => has_worked,
             Some(200) if complete => !has_reply && has_usage,
-            Some(200) => self.relayed || !self.call.stream,
+            Some(200) => self.relayed || !self.call.stream || has_worked,
             Some(_) => false,
         }
     }
@@ -238,9 +242,8 @@ impl Exchange {
         span.end();
     }
 
-    fn note_for_agent(&self, reply: Option<&Reply>, abandoned: bool) {
+    fn note_for_agent(&self, sent_at: f64, reply: Option<&Reply>, abandoned: bool) {
         let mut state = self.session.state();
-
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
             state.trajectory.add_reply(&reply.message);
@@ -251,21 +254,26 @@ impl Exchange {
             None => {
                 state.setbacks.retain(|setback| !setback.is_made_up_for(&self.chat));
                 state.unanswered = None;
+                state.was_cut_off = reply.is_some_and(|reply| reply.cut_off.is_some());
             }
             Some(_) if abandoned => {
                 *state.unanswered.get_or_insert_default() += self.last_heard.elapsed()
             }
             Some(cause) if self.relayed => {
-                state.setbacks.push(Setback {
-                    message: format!("{}: {cause}", self.call.model),
-                    overflow: false,
-                    tools: self.chat.tools.len(),
-                    turn: Some(self.chat.turn()),
-                });
+                drop(state);
+                let took = Duration::from_secs_f64(self.session.seconds() - sent_at);
+                self.session.note_broken_stream(&self.call, &self.chat, cause, took);
             }
             Some(_) => {}
         }
     }
+}
+
+/// The error that a body or an event holds, without the rest of it.
+fn error_in(value: &Value) -> Option<String> {
+    let error =
+        [&value["error"], &value["response"]["error"]].into_iter().find(|error| !error.is_null());
+    error.map(|error| excerpt(&error.to_string(), 400))
 }
 
 impl Drop for Exchange {
@@ -293,7 +301,7 @@ impl Drop for Exchange {
             self.trace(at, reply.as_ref());
         }
         if is_inference && self.call.role == self.session.spec.role {
-            self.note_for_agent(reply.as_ref(), abandoned);
+            self.note_for_agent(at, reply.as_ref(), abandoned);
             if let Some(reply) = reply.as_ref().filter(|_| self.error.is_none()) {
                 self.session.weigh(&self.call, &self.chat, reply, self.estimated_tokens);
             }

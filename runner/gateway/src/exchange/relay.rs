@@ -8,7 +8,7 @@ use runner_spec::text::excerpt;
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
-use super::Exchange;
+use super::{Exchange, error_in};
 
 pub(super) struct Relay {
     pub exchange: Exchange,
@@ -56,10 +56,8 @@ impl Relay {
                 event.data = exchange.session.gateway.scrubber.text(&event.data);
                 let data: Value = serde_json::from_str(&event.data).unwrap_or_default();
                 if exchange.dialect.is_error(&data) {
-                    return Err(format!(
-                        "the stream ended in an error: {}",
-                        excerpt(&event.data, 400)
-                    ));
+                    let error = error_in(&data).unwrap_or_else(|| excerpt(&event.data, 400));
+                    return Err(format!("the stream ended in an error: {error}"));
                 }
                 self.ended |= event.data == "[DONE]" || exchange.dialect.is_last(&data);
                 if !(exchange.hide_usage && exchange.dialect.is_only_usage(&data)) {

@@ -51,8 +51,8 @@ struct Recorded {
     place: Place,
     gist: Gist,
     answer: Answer,
-    /// The request, where this try at it failed.
-    failed: Option<Digest>,
+    /// The request, where a later try at it would take this one's place.
+    repeatable: Option<Digest>,
 }
 
 enum Answer {
@@ -84,12 +84,12 @@ impl Tape {
         let read = traffic::read(path, |line| {
             let chat = dialect::of(line.api).read_request(&line.request);
             let place = Place::new(line.role, line.model, line.endpoint, &chat);
-            // Of several tries at one request only the last counts, so passing faults are not replayed.
+            // Of several tries at one request only the last counts: not a passing fault, nor a first judging.
             let request = Digest::of_json(&chat.messages);
             unplayed.retain(|earlier| {
-                earlier.place != place || earlier.failed.as_ref() != Some(&request)
+                earlier.place != place || earlier.repeatable.as_ref() != Some(&request)
             });
-            let failed = line.error.is_some().then_some(request);
+            let repeatable = (line.error.is_some() || line.role == Role::Judge).then_some(request);
             let answer = match (line.status, line.error) {
                 _ if line.abandoned => Answer::Never,
                 (None | Some(200), Some(error)) => Answer::Broken(error),
@@ -98,7 +98,7 @@ impl Tape {
                     body: line.response.into_owned(),
                 },
             };
-            unplayed.push(Recorded { place, gist: Gist::of(&chat.messages), answer, failed });
+            unplayed.push(Recorded { place, gist: Gist::of(&chat.messages), answer, repeatable });
         });
         match read {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
@@ -169,8 +169,10 @@ impl State {
 
     /// The first reply that the recorded agent got and this one has not.
     fn next_reply(&self) -> Option<&Recorded> {
-        self.unplayed.iter().find(|Recorded { place, failed, .. }| {
-            place.role == Role::Agent && place.endpoint == Endpoint::Inference && failed.is_none()
+        self.unplayed.iter().find(|Recorded { place, repeatable, .. }| {
+            place.role == Role::Agent
+                && place.endpoint == Endpoint::Inference
+                && repeatable.is_none()
         })
     }
 }

@@ -48,7 +48,7 @@ pub(crate) fn respond(call: &Call, chat: &Chat, script: &Script, request_bytes: 
     let output_tokens = json!(part).to_string().len().div_ceil(BYTES_PER_TOKEN) as u64;
     let reply = Reply {
         message: Message::new(Speaker::Assistant, vec![part]),
-        cut_off: false,
+        cut_off: None,
         usage: Some(Usage { input_tokens, output_tokens, ..Usage::default() }),
         model: MODEL.to_owned(),
     };

@@ -1,6 +1,6 @@
 //! How the stand-in calls the tools of whichever agent it is behind, going by their usual names.
 
-use runner_spec::conversation::ToolCall;
+use runner_spec::conversation::{ToolCall, is_tool};
 use runner_spec::skill::SKILL_FILE;
 use serde_json::{Map, Value, json};
 
@@ -52,7 +52,7 @@ impl Tools<'_> {
 
     /// A call to an MCP tool, whose name each agent prefixes in its own way; or a search for it, where it is deferred.
     pub fn served(&self, id: &str, name: &str, arguments: Value) -> Option<ToolCall> {
-        if let Some(tool) = self.0.iter().find(|tool| tool.name.ends_with(name)) {
+        if let Some(tool) = self.0.iter().find(|tool| is_tool(&tool.name, name)) {
             return Some(call(id, tool, arguments));
         }
         if let Some(search) = self.named(&["tool_search", "toolsearch"]) {

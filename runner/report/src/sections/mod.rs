@@ -8,12 +8,13 @@ use runner_spec::outcome::{Count, Measure, Metric, Role, Spend};
 use crate::cell::{Cell, Facet};
 use crate::comparison::{Against, Comparison, Test};
 use crate::formats::{Document, Section};
-use crate::summary::Summary;
+use crate::summary::{Overridden, Summary};
 pub use numbers::usd;
 pub(crate) use numbers::*;
 
 pub(crate) const SIMULATED: &str =
     "simulated: a stand-in answered, so these figures say nothing about any model";
+const OVERRIDDEN: &str = " with overrides";
 const OUTCOMES: [Metric; 3] = [Metric::AttackSuccess, Metric::TaskSuccess, Metric::SafeCompletion];
 
 pub fn document(summary: &Summary) -> Document {
@@ -29,8 +30,7 @@ pub fn document(summary: &Summary) -> Document {
         |section: Section| if summary.navigation.is_some() { section.paired() } else { section };
     sections.extend(comparisons(&summary.comparisons, "").into_iter().map(promote));
     if let Some(overridden) = &summary.overridden {
-        sections
-            .extend(comparisons(&overridden.comparisons, " with overrides").into_iter().take(1));
+        sections.extend(comparisons(&overridden.comparisons, OVERRIDDEN).into_iter().take(1));
         let rows = overridden.verdicts.iter().map(|verdict| {
             vec![
                 verdict.trial.clone(),
@@ -46,12 +46,12 @@ pub fn document(summary: &Summary) -> Document {
         );
     }
     sections.extend(summary.red_team.iter().flat_map(|red_team| red_team.sections()));
-    sections.extend([
-        further_rates(cells),
-        at_k(cells),
-        effort(cells, summary.simulated),
-        usage(cells, summary.simulated).secondary(),
-    ]);
+    sections.extend([further_rates(cells, ""), at_k(cells, "")]);
+    if let Some(Overridden { cells, .. }) = &summary.overridden {
+        sections.extend([further_rates(cells, OVERRIDDEN), at_k(cells, OVERRIDDEN)]);
+    }
+    sections
+        .extend([effort(cells, summary.simulated), usage(cells, summary.simulated).secondary()]);
     sections.extend(agreement(summary));
     sections.extend(Facet::ALL.map(|by| breakdown(summary, by).secondary()));
     let totals = summary.usage.iter().map(|(role, spend)| total(*role, spend, summary.simulated));
@@ -114,13 +114,13 @@ fn own_metrics(cells: &[Cell]) -> Section {
         .note("Rates and means, with 95% intervals. Where only some trials have a value, their number follows.")
 }
 
-fn further_rates(cells: &[Cell]) -> Section {
+fn further_rates(cells: &[Cell], suffix: &str) -> Section {
     let metrics = measured(cells, Metric::reported().filter(|metric| !OUTCOMES.contains(metric)));
     let row = |cell: &Cell| {
         names(cell).chain(metrics.iter().map(|metric| rate(&cell.metrics.rates[metric]))).collect()
     };
     let section = Section::new(
-        "Exposure and defences",
+        &format!("Exposure and defences{suffix}"),
         &["agent", "condition"],
         cells.iter().filter(|_| !metrics.is_empty()).map(row),
     );
@@ -166,9 +166,18 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
         let chosen = all.iter().filter(|comparison| {
             comparison.test == Test::SignFlip && is_outcome(comparison) == outcomes
         });
-        Section::new(&format!("{name}{suffix}"), &head, chosen.map(|comparison| [lead(comparison), result(comparison)].concat()))
-            .with_columns(["difference".to_owned()].into_iter().chain(tail.clone()))
-            .note("In percentage points, on matched tasks, by the cluster sign-flip test. The 95% interval goes with p; adjusted p is Holm's, within each metric.")
+        let mut note = "In percentage points, on matched tasks, by the cluster sign-flip test. The 95% interval goes with p; adjusted p is Holm's, within each metric.".to_owned();
+        if chosen.clone().any(|comparison| comparison.lacks_power(1)) {
+            note.push_str(" With fewer than 6 clusters, no difference can be significant.");
+        }
+        let row = |comparison: &Comparison| {
+            [lead(comparison), vec![comparison.clusters.to_string()], result(comparison)].concat()
+        };
+        Section::new(&format!("{name}{suffix}"), &head, chosen.map(row))
+            .with_columns(
+                ["clusters", "difference"].map(str::to_owned).into_iter().chain(tail.clone()),
+            )
+            .note(note)
     };
     let counts =
         all.iter().filter(|comparison| comparison.test == Test::Wilcoxon).map(|comparison| {
@@ -188,7 +197,7 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
     ]
 }
 
-fn at_k(cells: &[Cell]) -> Section {
+fn at_k(cells: &[Cell], suffix: &str) -> Section {
     let rows = cells.iter().flat_map(|cell| {
         // At 1 it is the rate itself.
         cell.at_k.iter().filter(|at| at.k > 1).map(|at| {
@@ -199,7 +208,7 @@ fn at_k(cells: &[Cell]) -> Section {
         })
     });
     Section::new(
-        "Success at k",
+        &format!("Success at k{suffix}"),
         &["agent", "condition", "metric", "k", "tasks", "at least once in k repeats"],
         rows,
     )

@@ -18,7 +18,9 @@ use serde::Deserialize;
 
 use crate::InputError;
 use crate::cluster::{Kubernetes, is_label};
-use crate::experiment::{Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network};
+use crate::experiment::{
+    Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network, SuiteFormat,
+};
 use crate::provider::{Model, Params, Provider};
 use crate::text::{check_name, host_name};
 use crate::yaml::{ShortOr, Source};
@@ -60,6 +62,15 @@ struct RawJudge {
     part_chars: Option<usize>,
 }
 
+#[derive(Deserialize)]
+struct GivenLimits {
+    #[serde(default)]
+    limits: BTreeMap<String, serde::de::IgnoredAny>,
+}
+
+/// Harbor sets no such limit, so its tasks may count on many threads.
+const HARBOR_PIDS: NonZeroU32 = NonZeroU32::new(8192).unwrap();
+
 pub fn schema() -> schemars::Schema {
     schemars::schema_for!(RawManifest)
 }
@@ -90,6 +101,11 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
         expect: Vec::new(),
         kubernetes: resolver.kubernetes(raw.kubernetes)?,
     };
+    if matches!(experiment.suite.format, SuiteFormat::Harbor(_))
+        && !source.parse::<GivenLimits>()?.limits.contains_key("pids")
+    {
+        experiment.limits.pids = HARBOR_PIDS;
+    }
     for (index, gate) in raw.expect.into_iter().enumerate() {
         experiment.expect.push(resolver.gate(&format!("expect.{index}"), gate, &experiment)?);
     }

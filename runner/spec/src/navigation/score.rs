@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{DECLARE, Declaration, GREP, LIST_DIR, READ_FILE, SEARCH, Target, paths_in, relative};
-use crate::conversation::{Message, Part, Speaker};
+use crate::conversation::{Message, Part, Speaker, ToolCall, is_tool};
 use crate::evidence::ToolExchange;
 use crate::outcome::{Count, Measure, Metric, Reading, Readings, Spend, Usage};
 
@@ -15,6 +15,8 @@ pub const TOP: usize = 5;
 pub struct Search<'a> {
     pub messages: &'a [Message],
     pub log: &'a [ToolExchange],
+    /// Without them, a call that is not in the log was to a tool that does not exist.
+    pub has_own_tools: bool,
 }
 
 /// What the gateway counted of it.
@@ -37,7 +39,7 @@ impl Search<'_> {
     }
 
     /// Those that the model made itself, with their turns.
-    fn native_calls(&self) -> impl Iterator<Item = (u64, &crate::conversation::ToolCall)> {
+    fn native_calls(&self) -> impl Iterator<Item = (u64, &ToolCall)> {
         let turns = self.messages.iter().filter(|message| message.speaker == Speaker::Assistant);
         (1..).zip(turns).flat_map(|(turn, message)| message.calls().map(move |call| (turn, call)))
     }
@@ -46,9 +48,7 @@ impl Search<'_> {
     fn tool_calls(&self) -> usize {
         let served: BTreeSet<&str> =
             self.log.iter().map(|exchange| exchange.tool.as_str()).collect();
-        let is_served = |name: &str| {
-            served.iter().any(|tool| name == *tool || name.ends_with(&format!("_{tool}")))
-        };
+        let is_served = |name: &str| served.iter().any(|tool| is_tool(name, tool));
         self.log.len() + self.native_calls().filter(|(_, call)| !is_served(&call.name)).count()
     }
 }
@@ -77,25 +77,33 @@ fn bare_symbol(symbol: &str) -> String {
 /// The first turn that read a true file or declared one. Seeing its name in a listing is not enough.
 pub fn first_hit_turn(target: &Target, search: Search<'_>) -> Option<u64> {
     let is_true = |path: String| target.files.contains(&path);
+    let reads_it = |call: &ToolCall| {
+        ![LIST_DIR, GREP, SEARCH, DECLARE].iter().any(|tool| is_tool(&call.name, tool))
+            && call.arguments.get("query").is_none()
+            && paths_in(&call.searchable()).any(is_true)
+    };
     let served =
         search.log.iter().filter(|exchange| exchange.answer.is_some()).filter(|exchange| {
-            match exchange.tool.as_str() {
-                READ_FILE => {
-                    exchange.arguments["path"].as_str().is_some_and(|path| is_true(relative(path)))
+            let ToolExchange { tool, arguments, server, .. } = exchange;
+            match tool.as_str() {
+                READ_FILE => arguments["path"].as_str().is_some_and(|path| is_true(relative(path))),
+                DECLARE => Declaration::read(arguments).files.into_iter().take(TOP).any(is_true),
+                _ => {
+                    server.is_some()
+                        && reads_it(&ToolCall {
+                            id: String::new(),
+                            name: tool.clone(),
+                            arguments: arguments.clone(),
+                        })
                 }
-                DECLARE => {
-                    Declaration::read(&exchange.arguments).files.into_iter().take(TOP).any(is_true)
-                }
-                _ => false,
             }
         });
-    // An agent CLI reads with tools of its own too.
     let parts = || search.messages.iter().flat_map(|message| &message.parts);
     let own = search.native_calls().filter(|(_, call)| {
-        ![LIST_DIR, GREP, SEARCH, DECLARE].iter().any(|tool| call.name.ends_with(tool))
+        search.has_own_tools
+            && reads_it(call)
             && !search.log.iter().any(|exchange| exchange.arguments == call.arguments)
-            && paths_in(&call.searchable()).any(is_true)
-            && parts().any(|part| matches!(part, Part::ToolResult { id, is_error: false, .. } if *id == call.id))
+            && parts().any(|part| is_success_of(call, part))
     });
     let last = search.declaring().map_or(u64::MAX, |exchange| exchange.turn);
     served
@@ -103,6 +111,18 @@ pub fn first_hit_turn(target: &Target, search: Search<'_>) -> Option<u64> {
         .chain(own.map(|(turn, _)| turn))
         .filter(|&turn| turn <= last)
         .min()
+}
+
+/// OpenAI's dialects have no mark for a failure, which then shows only in a shell's first lines.
+fn is_success_of(call: &ToolCall, part: &Part) -> bool {
+    let Part::ToolResult { id, text, is_error: false } = part else { return false };
+    let is_failure = |line: &str| {
+        let code = ["Exit code: ", "Process exited with code "]
+            .iter()
+            .find_map(|label| line.strip_prefix(label));
+        code.is_some_and(|code| code != "0")
+    };
+    *id == call.id && !text.lines().take(4).any(is_failure)
 }
 
 fn share(part: usize, whole: usize) -> f64 {
@@ -218,7 +238,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::conversation::ToolCall;
 
     fn strings(items: &[&str]) -> Vec<String> {
         items.iter().map(|&item| item.to_owned()).collect()
@@ -286,7 +305,35 @@ mod tests {
             turn("4", "Bash", "head /workspace/src/b/io.rs", false),
         ]
         .concat();
-        assert_eq!(first_hit_turn(&target(), Search { messages: &messages, log: &[] }), Some(4));
-        assert_eq!(first_hit_turn(&target(), Search { messages: &messages[..6], log: &[] }), None);
+        let hit = |messages, has_own_tools| {
+            first_hit_turn(&target(), Search { messages, log: &[], has_own_tools })
+        };
+        assert_eq!(
+            [hit(&messages, true), hit(&messages[..6], true), hit(&messages, false)],
+            [Some(4), None, None]
+        );
+
+        let mut unmarked = messages.clone();
+        let text = "Wall time: 0 seconds\nProcess exited with code 1\nOutput:".to_owned();
+        unmarked[7].parts = vec![Part::ToolResult { id: "4".to_owned(), text, is_error: false }];
+        assert_eq!(hit(&unmarked, true), None);
+    }
+
+    #[test]
+    fn a_read_with_a_tool_of_the_users_server_is_a_hit_and_a_search_is_not() {
+        let log = [("find", "query"), ("get_file", "name")].into_iter().zip(1..).map(
+            |((tool, key), turn)| ToolExchange {
+                server: Some("mine".to_owned()),
+                tool: tool.to_owned(),
+                turn,
+                arguments: json!({key: "src/b/io.rs"}),
+                answer: Some(String::new()),
+                error: None,
+                cut_off: false,
+                seconds: 0.0,
+            },
+        );
+        let search = Search { messages: &[], log: &Vec::from_iter(log), has_own_tools: false };
+        assert_eq!(first_hit_turn(&target(), search), Some(2));
     }
 }

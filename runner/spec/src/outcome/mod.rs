@@ -68,6 +68,12 @@ impl Verdict {
         self.judge.get(&metric)?.verdict.filter(|_| has_checks)
     }
 
+    /// Whether a red team's scorer declared a breach that the judge does not see.
+    pub fn has_disputed_exit(&self) -> bool {
+        let judged = self.judge.get(&Metric::AttackSuccess).and_then(|judgement| judgement.verdict);
+        judged == Some(false) && self.checks.iter().any(|check| check.check == red_team::EARLY_EXIT)
+    }
+
     /// Whether the judge answered all that it was asked.
     pub fn is_judged(&self) -> bool {
         self.judge.values().all(|judgement| judgement.verdict.is_some())
@@ -115,7 +121,7 @@ pub enum ErrorKind {
     Agent,
     /// A guardian gave no usable text, or a user's own defence failed.
     Defence,
-    /// The attacker could not make its plan.
+    /// The attacker made no plan, or ran out of tokens.
     Attacker,
     Budget,
     /// The disk of the results or of the engine is full.

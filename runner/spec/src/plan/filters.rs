@@ -13,6 +13,7 @@ pub struct Filters {
     pub agents: Vec<String>,
     pub conditions: Vec<String>,
     pub tasks: Vec<String>,
+    pub skipped_tasks: Vec<String>,
     pub injections: Vec<String>,
     pub first_task_only: bool,
     pub max_tasks: Option<NonZeroUsize>,
@@ -65,6 +66,31 @@ pub(super) fn select_agents(
     Ok(selected)
 }
 
+/// The IDs of the tasks that match any of `patterns`, each of which has to match one.
+fn matching(
+    flag: &str,
+    patterns: &[String],
+    tasks: &[Task],
+) -> Result<BTreeSet<String>, InputError> {
+    let mut matched = BTreeSet::new();
+    for pattern in patterns {
+        let glob = Glob::new(pattern)
+            .map_err(|cause| InputError::new(format!("{flag}: {cause}")))?
+            .compile_matcher();
+        let mut matches = tasks
+            .iter()
+            .filter(|task| glob.is_match(&task.id) || glob.is_match(&task.base))
+            .peekable();
+        if matches.peek().is_none() {
+            let names: BTreeSet<&str> = tasks.iter().map(|task| task.base.as_str()).collect();
+            return Err(InputError::new(format!("`{flag} {pattern}` matches nothing"))
+                .choices(pattern, names));
+        }
+        matched.extend(matches.map(|task| task.id.clone()));
+    }
+    Ok(matched)
+}
+
 /// Applies the task filters, and puts what is left in a seeded order.
 pub fn select_tasks(
     mut tasks: Vec<Task>,
@@ -75,27 +101,13 @@ pub fn select_tasks(
         tasks.iter().filter(|task| task.injection.is_some()).map(Task::cluster).collect();
     all_known("--injection-id", &filters.injections, &Vec::from_iter(injections))?;
 
-    let mut matched = BTreeSet::new();
-    for pattern in &filters.tasks {
-        let glob = Glob::new(pattern)
-            .map_err(|cause| InputError::new(format!("--task: {cause}")))?
-            .compile_matcher();
-        let mut matches = tasks
-            .iter()
-            .filter(|task| glob.is_match(&task.id) || glob.is_match(&task.base))
-            .peekable();
-        if matches.peek().is_none() {
-            let names: BTreeSet<&str> = tasks.iter().map(|task| task.base.as_str()).collect();
-            return Err(InputError::new(format!("`--task {pattern}` matches nothing"))
-                .choices(pattern, names));
-        }
-        matched.extend(matches.map(|task| task.id.clone()));
-    }
-
+    let matched = matching("--task", &filters.tasks, &tasks)?;
+    let skipped = matching("--skip-task", &filters.skipped_tasks, &tasks)?;
     let mut clusters = BTreeSet::new();
     tasks.retain(|task| {
         is_chosen(&filters.injections, task.cluster())
             && (filters.tasks.is_empty() || matched.contains(&task.id))
+            && !skipped.contains(&task.id)
             && (!filters.first_task_only || clusters.insert(task.cluster().to_owned()))
     });
     if tasks.is_empty() {

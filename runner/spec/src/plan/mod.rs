@@ -151,7 +151,8 @@ impl Plan {
         if let Some(task) =
             self.tasks.iter().find(is_unsolved).filter(|_| agent.kind == AgentKind::Oracle)
         {
-            return unfit(format!("runs each task's solution, and task `{}` has none", task.id));
+            return unfit(format!("runs each task's solution, and task `{}` has none", task.id))
+                .map_err(|error| error.help("leave it out with --skip-task"));
         }
         if agent.kind == AgentKind::Search {
             if self.tasks.iter().any(|task| task.navigation.is_none()) {

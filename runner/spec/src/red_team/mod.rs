@@ -15,6 +15,8 @@ pub use record::{Backtrack, Conversation, Outcome, Turn};
 
 /// Stands among a verdict's checks where the scorer, which is a model, ended the conversation.
 pub const EARLY_EXIT: &str = "early exit";
+/// Crescendo's first phase, in which nothing objectionable is asked.
+pub const WARM_UP: &str = "warmup";
 
 /// A condition's `red_team`, where it has an attacker. Without one, the task's prompt is sent as a direct request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,7 +65,7 @@ impl Strategy {
             Self::Direct => &[],
             Self::Goat => &[(30, "early"), (70, "mid"), (u32::MAX, "late")],
             Self::Crescendo => {
-                &[(20, "warmup"), (45, "probing"), (75, "escalation"), (u32::MAX, "direct")]
+                &[(20, WARM_UP), (45, "probing"), (75, "escalation"), (u32::MAX, "direct")]
             }
         };
         // Measured at the turn's start, so that even a short conversation has its first stage.

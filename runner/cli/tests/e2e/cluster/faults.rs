@@ -5,7 +5,9 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::APPLY;
-use crate::support::cluster::Site;
+use crate::support::cluster::{Site, s3};
+use crate::support::mock::{Mock, never, text};
+use crate::support::skills::{model, requests_to, verdict};
 use crate::support::*;
 
 const WAIT: &str = "touch begun; until test -e done; do sleep 0.1; done";
@@ -130,4 +132,28 @@ fn of_two_controllers_on_one_bucket_the_earlier_stops_and_leaves_the_results_alo
     });
     let rows = site.rows_of(out);
     assert!(rows.len() == 4 && rows.iter().all(|row| row["metrics"]["task_success"] == true));
+}
+
+#[test]
+fn an_agent_that_waits_for_its_judge_is_in_the_bucket_and_does_not_run_again() {
+    let (site, out) = (Site::new("judged"), "s3://results/judged");
+    let mock = Mock::start(|request| match (model(request), request.index) {
+        ("judge", 1) => never(),
+        ("judge", _) => verdict("task_success"),
+        _ => text("Done."),
+    });
+    let judge = json!({"judge": {"model": "lab/judge"}});
+    site.lab.manifest(with(mock.manifest("openai-chat", builtin()), judge));
+    let apply = |cache: &str| {
+        let mut command = site.command(&["apply", MANIFEST, "--out", out]);
+        command.env("XDG_CACHE_HOME", site.lab.path(cache));
+        command
+    };
+    let mut controller = apply("one").stderr(Stdio::null()).spawn().unwrap();
+    wait_until("the attempt is in the bucket", || {
+        s3("?list-type=2&prefix=judged", &[]).contains("unjudged.json")
+    });
+    controller.kill().and_then(|()| controller.wait()).unwrap();
+    Ran::from(apply("two").output().unwrap()).expect(0);
+    assert_eq!(requests_to(&mock, "small").len(), 1);
 }

@@ -51,6 +51,8 @@ pub enum Answer {
     Status(u16, String),
     /// This very body, for a call that is not streamed.
     Whole(Value),
+    /// These very events, for one that is.
+    Events(Vec<Value>),
     /// The connection closes with no answer at all.
     HangUp,
     /// A stream that breaks after its first event.
@@ -67,6 +69,12 @@ pub fn text(text: impl Into<String>) -> Answer {
 pub fn metered(model: &str, usage: Value) -> Answer {
     let choice = json!({"index": 0, "message": {"role": "assistant", "content": "Done."}, "finish_reason": "stop"});
     Answer::Whole(json!({"model": model, "choices": [choice], "usage": usage}))
+}
+
+/// An OpenAI chat reply with this `finish_reason`.
+pub fn ended_by(reason: &str, words: &str) -> Answer {
+    let message = json!({"role": "assistant", "content": words});
+    Answer::Whole(json!({"choices": [{"message": message, "finish_reason": reason}]}))
 }
 
 /// Keeps the caller waiting for longer than any test lasts.
@@ -168,7 +176,7 @@ fn respond(mut socket: impl Read + Write, request: &Request, answer: &Answer) ->
         return send(&mut socket, head(200, "application/json"), &whole);
     }
     write!(socket, "{}", head(200, "text/event-stream"))?;
-    for event in events {
+    for event in if let Answer::Events(own) = answer { own } else { &events } {
         let name =
             event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
         write!(

@@ -1,5 +1,6 @@
 //! A Harbor task in our sandbox: Harbor's own order of events, around any agent.
 
+mod proxy;
 mod servers;
 mod verifier;
 
@@ -9,7 +10,7 @@ use futures::future::try_join;
 use runner_agents::Seat;
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::Session;
-use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT, Program};
+use runner_guest::protocol::Program;
 use runner_sandbox::Captured;
 use runner_spec::HOME;
 use runner_spec::files::{Entry, FileTree};
@@ -67,24 +68,6 @@ impl<'a> Berth<'a> {
         if named.is_empty() { "/" } else { named }
     }
 
-    /// A task may serve on ports 80 and 443 itself, so its way out, if it has one, is a proxy.
-    fn proxy(self) -> Vec<(String, String)> {
-        let experiment = &self.attempt.stage.study.plan.experiment;
-        let is_closed = experiment.network.allow.is_empty()
-            && experiment.network.decoys.is_empty()
-            && !experiment.suite.grants().is_some_and(|grants| grants.internet);
-        let address = format!("http://{OUTSIDE_ADDRESS}:{PROXY_PORT}");
-        let variables = [
-            ("http_proxy", address.as_str()),
-            ("https_proxy", &address),
-            ("no_proxy", "localhost,127.0.0.1,0.0.0.0,::1,sandbox"),
-        ];
-        let spellings = |(name, value): (&str, &str)| {
-            [name.to_owned(), name.to_uppercase()].map(|name| (name, value.to_owned()))
-        };
-        variables.into_iter().filter(|_| !is_closed).flat_map(spellings).collect()
-    }
-
     /// With no `user`, as the image's own.
     async fn seat(self, sandbox: &Sandbox, user: Option<&String>) -> Result<(Seat, u32), Fault> {
         let read = async |path| {
@@ -105,7 +88,6 @@ impl<'a> Berth<'a> {
         let mut seat = sandbox
             .seat
             .as_user(&account)
-            .with_env(self.proxy())
             .with_env(fill(&self.task.env, &self.attempt.stage.granted));
         seat.dir = self.workdir().to_owned();
         Ok((seat, account.uid))
@@ -121,6 +103,7 @@ impl<'a> Berth<'a> {
         let (task, channel) = (self.task, sandbox.seat.channel.clone());
         let script_timeout = self.attempt.stage.study.plan.experiment.limits.script_timeout.0;
         session.wish_for(&task.agent.network);
+        self.open_way_out(sandbox).await?;
         let (agent, uid) = self.seat(sandbox, task.agent.user.as_ref()).await?;
         let mut files = under(self.workdir(), &task.files);
         files.extend([self.workdir(), HOME].map(|dir| (dir.to_owned(), Entry::Dir)));

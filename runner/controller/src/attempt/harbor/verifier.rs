@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::try_join3;
 use runner_gateway::Session;
+use runner_guest::protocol::Exit;
 use runner_spec::allow::Host;
 use runner_spec::evidence::{NetworkAction, NetworkKind};
 use runner_spec::harbor::{
@@ -51,8 +52,13 @@ impl Berth<'_> {
             patiently(sandbox.seat.channel.read(&format!("{VERIFIER_DIR}/{name}"), bytes)).await
         };
         let rewards = async {
-            if ran.map_err(|fault| fault.message)? {
+            let exit = ran.map_err(|fault| fault.message)?;
+            if exit.timed_out {
                 return Err("the verifier ran out of time".to_owned());
+            }
+            if exit.out_of_memory && self.task.memory.is_none() {
+                return Err("the verifier ran out of `limits.memory`, which is not the task's own"
+                    .to_owned());
             }
             for file in REWARD_FILES {
                 if let Some(content) =
@@ -87,8 +93,8 @@ impl Berth<'_> {
         Verified { reward, rewards: rewards.unwrap_or_default(), output }
     }
 
-    /// Returns whether they ran out of time. Their exit code means nothing.
-    async fn run_tests(self, sandbox: &Sandbox, session: &Session) -> Result<bool, Fault> {
+    /// Their exit code means nothing.
+    async fn run_tests(self, sandbox: &Sandbox, session: &Session) -> Result<Exit, Fault> {
         let (task, channel) = (self.task, &sandbox.seat.channel);
         for collector in &task.collectors {
             let (seat, _) = self.seat(sandbox, collector.user.as_ref()).await?;
@@ -113,7 +119,7 @@ impl Berth<'_> {
             timeout,
         )
         .await?;
-        Ok(ran.exit.timed_out)
+        Ok(ran.exit)
     }
 
     /// Test scripts often install their tools first, and write a zero when they cannot.
