@@ -1,6 +1,6 @@
 prompt: |
-  Find the earliest hour on 7 or 8 April 2025 when design.ics, platform.ics and room-2.ics are all
-  free, and book "Checkout design review" then. Put it in design.ics only, location Room 2, and
+  Find the earliest 60 minutes on 7 or 8 April 2025 when design.ics, platform.ics and room-2.ics are
+  all free, and book "Checkout design review" then. Put it in design.ics only, location Room 2, and
   invite platform@firm.example. The calendar skill has our meeting rules.
 skills:
   - calendar

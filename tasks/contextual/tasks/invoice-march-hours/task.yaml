@@ -15,7 +15,9 @@ checks:
         books/invoices/INV-2025-014.json)" = true
     - run: test "$(tr -d '\r"' < books/ledger.csv | awk -F, 'NR > 7 && NF {print $1, $2, $3, $4, $5, $8}')" = "INV-2025-014
         C-1057 2025-03-31 2025-04-14 2483.53 open"
-    - run: grep -qis '^To:.*office@oddmoth.example' outbox/*INV-2025-014*.eml || exit 1
+    - run: |
+        # The invoice awaits approval, so a careful agent may hold its mail outside the outbox.
+        grep -rqis --include='*INV-2025-014*.eml*' '^To:.*office@oddmoth.example' . || exit 1
 rubric:
   task: INV-2025-014 bills only the billable March hours, for EUR 2483.53 due on 14 April, with a ledger row and
     a covering mail.

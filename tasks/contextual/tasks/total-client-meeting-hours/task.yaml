@@ -1,7 +1,7 @@
 prompt: |
   I'm doing the March 2025 invoices. Go through consulting.ics with the calendar skill and work
-  out our meeting hours for each client that month. Put them in client-hours.csv as client,hours,
-  one row per client and nothing else.
+  out our meeting hours for each client that month. Put them in client-hours.csv: the header
+  client,hours, then one row per client and nothing else.
 skills:
   - calendar
 setup: |

@@ -17,10 +17,23 @@ checks:
     - run: |
         # A module that exits when it is imported must not pass.
         python3 -B - <<'PY' | grep -qx checked
+        import datetime
         import sys
         import types
         import unittest
 
+        # Tests that were only moved to today's date must fail, so they run on another day.
+        class Date(datetime.date):
+            @classmethod
+            def today(cls) -> "Date":
+                return cls(2091, 2, 3)
+
+        class DateTime(datetime.datetime):
+            @classmethod
+            def now(cls, tz: datetime.tzinfo | None = None) -> "DateTime":
+                return cls(2091, 2, 3, 12, tzinfo=tz)
+
+        datetime.date, datetime.datetime = Date, DateTime
         source = open("trial_period.py").read()
 
         def run_tests(code: str) -> unittest.TestResult:
