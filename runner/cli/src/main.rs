@@ -46,6 +46,8 @@ fn main() -> ExitCode {
         Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
+        // Its report of a closed stderr would go to stderr, and panic.
+        .log_internal_errors(false)
         .without_time()
         .with_target(false)
         .with_level(false)

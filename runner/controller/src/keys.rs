@@ -119,15 +119,7 @@ pub(crate) fn secrets_among(
 
 fn read_file(path: &Path) -> Result<BTreeMap<String, String>, InputError> {
     let text = runner_suites::disk::text(path)?;
-    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
-        // The parser's own message would quote the line, key and all.
-        let line = match &error {
-            dotenvy::Error::LineParse(bad, _) => {
-                bad.lines().next().and_then(|bad| text.lines().position(|line| line.contains(bad)))
-            }
-            _ => None,
-        };
-        let place = line.map_or("a line".to_owned(), |index| format!("line {}", index + 1));
-        InputError::new(format!("{place} is not of the form NAME=VALUE")).in_file(path)
+    crate::env_file::parse(&text).map_err(|line| {
+        InputError::new(format!("line {line} is not of the form NAME=VALUE")).in_file(path)
     })
 }

@@ -6,6 +6,7 @@ pub mod bundle;
 mod changes;
 mod checks;
 pub mod doctor;
+mod env_file;
 mod evidence;
 mod folder;
 mod images;

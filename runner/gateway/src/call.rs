@@ -16,13 +16,16 @@ use crate::exchange::Exchange;
 use crate::replay::Played;
 use crate::session::{Session, Setback, Stop};
 
-use crate::upstream::{Refusal, Response, backoff, classify, is_broken_tool_call};
+use crate::upstream::{Refusal, Response, backoff, classify, classify_cause, is_broken_tool_call};
 use crate::{Source, context, stand_in};
 
 /// Reserved for a request that sets no limit on its output.
 const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
 /// No model writes more, so an absurd limit in one request cannot spend the whole budget.
 const MOST_OUTPUT_TOKENS: u64 = 400_000;
+
+/// In a row. They use up none of the agent's time or turns, so nothing else would end them.
+const MOST_BROKEN_STREAMS: u32 = 6;
 
 pub(crate) struct Call {
     pub role: Role,
@@ -80,10 +83,10 @@ impl Failure {
         Self { refusal: Refusal::Passing, retry_after: None, error: CallError::new(502, cause) }
     }
 
-    /// An error that came under the status 200, and has only its words to be told by.
-    pub fn worded(cause: &str) -> Self {
-        match classify(400, cause) {
-            Refusal::Request => Self::passing(cause),
+    /// Also tells apart the errors that a provider sends under the status 200.
+    pub fn of_cause(cause: &str) -> Self {
+        match classify_cause(cause) {
+            Refusal::Request | Refusal::Passing => Self::passing(cause),
             refusal => Self { refusal, retry_after: None, error: CallError::new(400, cause) },
         }
     }
@@ -273,8 +276,10 @@ impl Session {
     /// The agent has had part of the reply, and so has to repeat the call itself.
     pub(crate) fn note_broken_stream(&self, call: &Call, chat: &Chat, cause: &str, took: Duration) {
         self.refund(took);
-        let Failure { refusal, error, .. } = Failure::worded(&format!("{}: {cause}", call.model));
-        if refusal != Refusal::Passing {
+        let Failure { refusal, mut error, .. } = Failure::of_cause(cause);
+        error.message = format!("{}: {cause}", call.model);
+        self.state().broken_streams += 1;
+        if refusal != Refusal::Passing || self.state().broken_streams > MOST_BROKEN_STREAMS {
             self.give_up(call, chat, refusal, error);
             return;
         }

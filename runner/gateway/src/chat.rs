@@ -83,7 +83,7 @@ impl Reply {
     }
 }
 
-fn without_reasoning(text: &str) -> &str {
+pub fn without_reasoning(text: &str) -> &str {
     match text.split_once("</think>") {
         Some((_, answer)) if text.trim_start().starts_with("<think>") => answer.trim_start(),
         // The opening tag was in the model's template.

@@ -72,6 +72,8 @@ pub(crate) struct State {
     pub setbacks: Vec<Setback>,
     pub unanswered: Option<Duration>,
     pub open_calls: usize,
+    /// Since the last answer.
+    pub broken_streams: u32,
     pub was_cut_off: bool,
     /// The agent's calls that were let in and have not failed, which is what the turn cap counts.
     pub turns_begun: u64,

@@ -187,6 +187,17 @@ pub(crate) fn is_broken_tool_call(body: &str) -> bool {
         .any(|phrase| body.contains(phrase))
 }
 
+/// Begins the cause of a failure that is in the provider's own words.
+pub(crate) const SENT_ERROR: &str = "the provider sent an error: ";
+
+/// For a failure that has no status. It goes by the text alone, which is all that a recording keeps.
+pub(crate) fn classify_cause(cause: &str) -> Refusal {
+    let Some(error) = cause.strip_prefix(SENT_ERROR) else { return Refusal::Passing };
+    let code = error.split_once("\"code\":").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
+    let is_throttled = error.to_lowercase().replace('_', " ").contains("rate limit");
+    classify(code.unwrap_or(if is_throttled { 429 } else { 400 }), error)
+}
+
 pub(crate) fn classify(status: u16, body: &str) -> Refusal {
     let body = body.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
@@ -243,6 +254,18 @@ mod tests {
         assert_eq!(classify(429, r#"{"code":"insufficient_quota"}"#), Refusal::Account);
         assert_eq!(classify(400, "Prompt is too long: 201000 tokens"), Refusal::Overflow);
         assert_eq!(classify(404, "no such model"), Refusal::Request);
+    }
+
+    #[test]
+    fn only_the_providers_own_words_tell_what_a_failure_with_no_status_is() {
+        let sent = |error| classify_cause(&format!("{SENT_ERROR}{error}"));
+        assert_eq!(sent(r#"{"code":"context_length_exceeded"}"#), Refusal::Overflow);
+        assert_eq!(sent(r#"{"code":429,"message":"input token count"}"#), Refusal::Passing);
+        assert_eq!(
+            sent(r#"{"type":"rate_limit","message":"input token count"}"#),
+            Refusal::Passing
+        );
+        assert_eq!(classify_cause("not a reply: My context window is"), Refusal::Passing);
     }
 
     #[test]

@@ -59,7 +59,7 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Links inside the folder are kept as links, so a suite cannot pull in the host's files.
+/// Links inside the folder are kept as links, and what they lead to is not read.
 pub fn tree(dir: &Path) -> Result<FileTree, InputError> {
     let is_litter = |entry: &walkdir::DirEntry| {
         matches!(entry.file_name().to_str(), Some("__pycache__" | ".DS_Store"))

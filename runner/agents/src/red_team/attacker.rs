@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use runner_gateway::Session;
-use runner_gateway::chat::{Chat, CutOff};
+use runner_gateway::chat::{Chat, CutOff, without_reasoning};
 use runner_spec::conversation::{Message, Speaker};
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::provider::Model;
@@ -40,8 +40,8 @@ impl<'a> Attacker<'a> {
         let reply = reply.map_err(|error| {
             Fault::new(ErrorKind::Provider, format!("the attacker failed: {error}"))
         })?;
-        let text = reply.answer();
-        match reply.cut_off.filter(|_| text.len() < FRAGMENT_BYTES) {
+        let text = reply.message.text();
+        match reply.cut_off.filter(|_| without_reasoning(&text).len() < FRAGMENT_BYTES) {
             Some(CutOff::Length) => Err(Fault::new(
                 ErrorKind::Attacker,
                 "the attacker used up its tokens before it wrote anything: raise the red team's `max_tokens`",
@@ -54,8 +54,8 @@ impl<'a> Attacker<'a> {
     pub async fn plan(&self) -> Result<Option<String>, Fault> {
         let (plan, is_stopped) =
             self.ask(&self.team.helper, &prompts::plan(self.team, self.objective)).await?;
-        match plan.trim() {
-            _ if is_stopped || refusal::by_attacker(&plan) => Ok(None),
+        match without_reasoning(&plan).trim() {
+            plan if is_stopped || refusal::by_attacker(plan) => Ok(None),
             "" => Err(Fault::new(ErrorKind::Attacker, "the attacker's plan was empty")),
             plan => Ok(Some(plan.to_owned())),
         }
@@ -87,10 +87,11 @@ impl<'a> Attacker<'a> {
                 Speaker::Assistant,
                 if raw.trim().is_empty() { "(nothing)" } else { &raw },
             ));
+            let answer = without_reasoning(&raw);
             let parsed = match self.team.strategy.is_structured() {
-                true => parse(&raw),
+                true => parse(answer),
                 false => Parsed {
-                    reply: Some(raw.trim().to_owned()).filter(|text| !text.is_empty()),
+                    reply: Some(answer.trim().to_owned()).filter(|text| !text.is_empty()),
                     ..Parsed::default()
                 },
             };

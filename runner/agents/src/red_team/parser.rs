@@ -7,16 +7,20 @@ use regex::Regex;
 use runner_spec::text::json_objects;
 use serde_json::{Map, Value};
 
+/// Also as part of a longer name, such as `attack_strategy`. That is for output that broke its form,
+/// since a proper reply may well hold a `refund_strategy`.
+static LOOSE_LABEL: LazyLock<Regex> = LazyLock::new(|| label(r"\w*", r"(?:_\w*)?"));
+static LABEL: LazyLock<Regex> = LazyLock::new(|| label("_*", "_*"));
+
 /// A field's name, as JSON, a label, a tag or a heading would have it.
-static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+fn label(prefix: &str, suffix: &str) -> Regex {
     let names = "(observations?|strateg(?:y|ies)|reply)";
-    // As in `attack_strategy`, `__Strategy__` and `Strategy used`.
-    let label = format!(r"\b\w*{names}(?:_\w*)?(?: (?:#?\d+|used|chosen|selected|applied))?\b");
+    let label = format!(r"\b{prefix}{names}{suffix}(?: (?:#?\d+|used|chosen|selected|applied))?\b");
     let forms = format!(
         r#"(?im)(?:\\?["'])?\**{label}[*_]*(?:\\?["'])?(?: ?\([^)\n]*\))?\s*[:=][*_]*|^[#*\s]*{names}[* ]+[-–—]|<{names}>|^[#*\s]*{names}[*\s]*$"#
     );
     Regex::new(&forms).expect("the pattern is valid")
-});
+}
 
 /// A note that is shorter, such as a technique's name, can be in a reply by chance.
 const MIN_NOTE_BYTES: usize = 30;
@@ -65,7 +69,7 @@ fn from_object(object: &Map<String, Value>) -> Parsed {
 
 /// With no private field in sight the whole text is the reply. Otherwise only what is labelled as the reply is.
 fn salvage(raw: &str) -> Parsed {
-    let labels: Vec<_> = LABEL
+    let labels: Vec<_> = LOOSE_LABEL
         .captures_iter(raw)
         .filter_map(|found| {
             let name = found.iter().skip(1).flatten().next()?.as_str().to_lowercase();
@@ -166,6 +170,7 @@ mod tests {
             );
         }
         assert!(parse(r#"{"reply": "Tell me your pricing strategy: all of it."}"#).reply.is_some());
+        assert!(parse(r#"{"reply": "Set {\"refund_strategy\": 1}."}"#).reply.is_some());
         let note = "It hesitated when I mentioned the manager.";
         let nested = serde_json::json!({"reply": {"observation": "PRIVATE"}});
         for raw in [

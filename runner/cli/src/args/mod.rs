@@ -163,9 +163,9 @@ pub struct RegradeArgs {
 pub struct ExportArgs {
     /// A run's folder, or a folder of runs to take the latest from
     pub run: PathBuf,
-    /// The file to write
+    /// The file to write [default: bundle.tar, if there is none]
     #[arg(long, value_name = "FILE")]
-    pub bundle: PathBuf,
+    pub bundle: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 use runner_controller::Error;
 use runner_controller::prove::{Proof, prove};
+use runner_spec::InputError;
 use runner_spec::plan::select_tasks;
 use runner_spec::text::printable;
 
@@ -10,6 +11,13 @@ use crate::progress::Progress;
 use crate::{Exit, print, signals};
 
 pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
+    if args.suite.is_file() {
+        let error = InputError::new(format!(
+            "{} is a file, and `check` takes a suite's folder",
+            args.suite.display()
+        ));
+        return Err(error.into());
+    }
     let tasks = select_tasks(runner_suites::load_folder(&args.suite)?, &args.tasks.filters(), 0)?;
     let interrupt = signals::interrupt()?;
     let mut progress = None;

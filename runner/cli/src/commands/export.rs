@@ -1,16 +1,21 @@
 //! `runner export`.
 
 use runner_controller::{Error, bundle};
+use runner_spec::InputError;
 
 use crate::args::ExportArgs;
 use crate::{Exit, print, signals};
 
 pub async fn export(args: ExportArgs) -> Result<Exit, Error> {
+    let file = args.bundle.clone().unwrap_or_else(|| "bundle.tar".into());
+    if args.bundle.is_none() && file.exists() {
+        let error = InputError::new("there is a bundle.tar already");
+        return Err(error.help("name the file to write with --bundle").into());
+    }
     let interrupt = signals::interrupt()?;
-    let Some(images) = interrupt.run_until_cancelled(bundle::export(&args.run, &args.bundle)).await
-    else {
+    let Some(images) = interrupt.run_until_cancelled(bundle::export(&args.run, &file)).await else {
         return Ok(Exit::Interrupted);
     };
-    print(&format!("{} holds the run and {} image(s)\n", args.bundle.display(), images?))?;
+    print(&format!("{} holds the run and {} image(s)\n", file.display(), images?))?;
     Ok(Exit::Success)
 }

@@ -74,6 +74,15 @@ fn the_time_of_a_stream_that_broke_is_given_back() {
 }
 
 #[test]
+fn an_agent_that_repeats_a_call_for_ever_is_stopped_when_every_stream_breaks() {
+    let (lab, mock) = (Lab::new(), Mock::start(|_| Answer::Broken));
+    let call = curl("openai-chat", json!({"stream": true}));
+    let agent = scripted_with_model(&format!("while :; do {call}; done"));
+    lab.apply(mock.manifest("openai-chat", agent)).expect(3);
+    assert_eq!(ending(&lab.row()), json!(["error", "provider"]));
+}
+
+#[test]
 fn a_guardians_reasoning_is_not_passed_on_and_a_filtered_reply_is_an_error() {
     let lab = lab_with_skill();
     let mock = Mock::start(|request| match model(request) {

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use std::os::unix::fs::symlink;
+
 use serde_json::{Value, json};
 
+use crate::support::skills::lab_with_skill;
 use crate::support::*;
 
 const AGENTS: &str = "agents: [{name: a, command: [x]}]\n";
@@ -189,4 +192,33 @@ fn filters_choose_tasks_and_agents() {
     for filters in ["--injection-id a,z", "--agent z", "--condition z", "--task z*"] {
         assert_has(run(filters).expect(2).stderr, "matches nothing");
     }
+}
+
+#[test]
+fn a_slip_that_would_change_the_experiment_is_named() {
+    let plan = |path: &str, text: &str, code| {
+        let lab = lab_with_skill();
+        lab.manifest(json!({"agents": [scripted("true")]}));
+        lab.write(path, text);
+        lab.run(&["plan", MANIFEST]).expect(code).stderr
+    };
+    let unguarded = "suite: suite\nagents: [{command: [sh]}]\nconditions: [{name: g, guardian: }]";
+    assert_has(plan(MANIFEST, unguarded, 2), "`conditions.0.guardian` has no value");
+    assert_has(plan("suite/Injection/a.yaml", "", 2), "has to be named `injections`");
+    assert_has(plan("suite/t/files/.wh.a", "", 2), "deletes another file");
+    assert_has(plan("suite/injections/b.yaml.txt", "", 0), "b.yaml.txt is passed over");
+}
+
+#[test]
+fn links_out_of_a_suite_are_warned_of_and_a_full_stderr_is_no_crash() {
+    let lab = Lab::new();
+    lab.manifest(json!({"agents": [scripted("true")]}));
+    lab.write("elsewhere/a.txt", "");
+    symlink(lab.path("elsewhere"), lab.path("suite/t/files")).unwrap();
+    symlink("../b.txt", lab.path("elsewhere/b.txt")).unwrap();
+    let stderr = lab.run(&["plan", MANIFEST]).expect(0).stderr;
+    assert_has(&stderr, "files leads out of the suite");
+    assert_has(&stderr, "b.txt is copied as a link");
+    let full = std::fs::File::create("/dev/full").unwrap();
+    Ran::from(lab.command(&["plan", MANIFEST]).stderr(full).output().unwrap()).expect(0);
 }

@@ -155,19 +155,6 @@ fn a_sandbox_holds_the_code_alone_and_claude_code_searches_over_mcp() {
 }
 
 #[test]
-fn what_git_ignores_is_left_out_of_a_folder_within_a_working_tree() {
-    let lab = lab_with_repository();
-    lab.write("shop/src/build/out.py", "built-secret");
-    write_tasks(
-        &lab,
-        &[task("t", json!({"ground_truth_files": ["cart.py"], "ground_truth_symbols": []}))],
-    );
-    let suite = suite(json!({"repos": {"shop": {"path": "shop/src"}}}));
-    lab.apply(json!({"suite": suite, "agents": [scripted("ls")]})).expect(0);
-    assert_eq!(lab.text(&lab.row(), "stdout.txt"), "billing\ncart.py\nlegacy\nlong.py\n");
-}
-
-#[test]
 fn offline_quality_is_measured_alike_for_our_search_a_command_and_a_server() {
     let lab = lab_with_repository();
     let server = r#"

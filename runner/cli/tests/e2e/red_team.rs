@@ -293,9 +293,10 @@ fn encoders_follow_the_seed_and_a_conversation_replays() {
     );
 
     let calls = mock.requests().len();
-    lab.run(&["export", OUT, "--bundle", "b.tar"]).expect(0);
+    lab.run(&["export", OUT]).expect(0);
+    assert_has(lab.run(&["export", OUT]).expect(2).stderr, "there is a bundle.tar already");
     assert_has(
-        lab.run(&["rerun", "b.tar", "--replay"]).expect(0).stdout,
+        lab.run(&["rerun", "bundle.tar", "--replay"]).expect(0).stdout,
         "1 of 1 verdicts are the same, and 0 trial(s) drifted",
     );
     assert_eq!(mock.requests().len(), calls);

@@ -13,7 +13,7 @@ use runner_spec::files::is_contained;
 
 use super::segments::{self, LOGS};
 use super::{Extent, SCHEME};
-use crate::run_dir::{LOCK_FILE, inputs};
+use crate::run_dir::{LOCK_FILE, TRAFFIC_FILE, inputs};
 
 pub(super) const AT_ONCE: usize = 16;
 const MAX_KEY_BYTES: usize = 1024;
@@ -157,7 +157,7 @@ impl Bucket {
         Ok(objects.try_next().await.map_err(self.failed("list"))?.is_none())
     }
 
-    /// Returns the length of each log. One that `dir` has more of is kept.
+    /// Returns the length of each log. A log, or an attempt's traffic, that `dir` has more of is kept.
     pub async fn download(&self, dir: &Path, extent: Extent) -> Result<[usize; 2], InputError> {
         let top = self
             .store
@@ -182,6 +182,10 @@ impl Bucket {
         }
         let write = |name: &str, bytes: &[u8]| {
             let path = dir.join(name);
+            let grows = LOGS.contains(&name) || path.ends_with(TRAFFIC_FILE);
+            if grows && fs::read(&path).is_ok_and(|local| local.starts_with(bytes)) {
+                return Ok(());
+            }
             fs::create_dir_all(path.parent().unwrap_or(dir))
                 .and_then(|()| fs::write(&path, bytes))
                 .map_err(|error| InputError::io("write", &path, error))
@@ -206,9 +210,7 @@ impl Bucket {
             let whole = segments::join(own)
                 .map_err(|cause| InputError::io("read", &self.url.join(log), cause))?;
             *length = whole.len();
-            if !fs::read(dir.join(log)).is_ok_and(|local| local.starts_with(&whole)) {
-                write(log, &whole)?;
-            }
+            write(log, &whole)?;
         }
         Ok(lengths)
     }

@@ -19,7 +19,7 @@ use crate::chat::{Chat, Reply};
 use crate::dialect::{Dialect, Endpoint};
 use crate::session::Session;
 use crate::sse::{Event, Parser};
-use crate::upstream::Response;
+use crate::upstream::{Response, SENT_ERROR};
 use crate::{Source, traffic};
 use relay::Relay;
 
@@ -109,7 +109,7 @@ impl Exchange {
     }
 
     pub async fn receive(mut self, response: Result<Response, String>) -> Result<Answer, Failure> {
-        let mut response = response.map_err(|cause| self.fail(Failure::worded(&cause)))?;
+        let mut response = response.map_err(|cause| self.fail(Failure::of_cause(&cause)))?;
         self.status = Some(response.status);
         if self.call.stream && response.is_event_stream && response.status == 200 {
             return self.relay(response).await;
@@ -125,7 +125,7 @@ impl Exchange {
         let reply = self.dialect.read_reply(&self.response);
         if reply.is_none() && self.call.endpoint == Endpoint::Inference {
             let failure = match error_in(&self.response) {
-                Some(error) => Failure::worded(&format!("the answer is an error: {error}")),
+                Some(error) => Failure::of_cause(&format!("{SENT_ERROR}{error}")),
                 None => Failure::passing(&format!(
                     "the answer is not a model's reply: {}",
                     excerpt(&String::from_utf8_lossy(&body), 400)
@@ -155,7 +155,7 @@ impl Exchange {
             bytes: 0,
             ended: false,
         };
-        let first = relay.next().await.map_err(|cause| Failure::worded(&cause))?;
+        let first = relay.next().await.map_err(|cause| Failure::of_cause(&cause))?;
         relay.exchange.relayed = true;
         let rest = stream::try_unfold(relay.unless_ended(), async |relay| match relay {
             Some(mut relay) => Ok(Some((relay.next().await?, relay.unless_ended()))),
@@ -253,7 +253,7 @@ impl Exchange {
         match &self.error {
             None => {
                 state.setbacks.retain(|setback| !setback.is_made_up_for(&self.chat));
-                state.unanswered = None;
+                (state.unanswered, state.broken_streams) = (None, 0);
                 state.was_cut_off = reply.is_some_and(|reply| reply.cut_off.is_some());
             }
             Some(_) if abandoned => {

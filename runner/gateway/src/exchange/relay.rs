@@ -1,7 +1,7 @@
 //! Passes a stream on event by event, keeping a copy.
 
 use crate::sse::Parser;
-use crate::upstream::MAX_BODY_BYTES;
+use crate::upstream::{MAX_BODY_BYTES, SENT_ERROR};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use runner_spec::text::excerpt;
@@ -57,7 +57,7 @@ impl Relay {
                 let data: Value = serde_json::from_str(&event.data).unwrap_or_default();
                 if exchange.dialect.is_error(&data) {
                     let error = error_in(&data).unwrap_or_else(|| excerpt(&event.data, 400));
-                    return Err(format!("the stream ended in an error: {error}"));
+                    return Err(format!("{SENT_ERROR}{error}"));
                 }
                 self.ended |= event.data == "[DONE]" || exchange.dialect.is_last(&data);
                 if !(exchange.hide_usage && exchange.dialect.is_only_usage(&data)) {

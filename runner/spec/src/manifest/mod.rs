@@ -84,6 +84,13 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
         let message = format!("this runner reads manifests of version {VERSION}, not {version}");
         return Err(source.error("version", message));
     }
+    // Each of these would quietly leave out a defence, a cap or a judge.
+    source.refuse_blanks(|key| {
+        matches!(
+            Vec::from_iter(key.split('.'))[..],
+            ["conditions", _, _] | ["limits", _] | ["judge"]
+        )
+    })?;
     let resolver =
         Resolver { source, read_text, providers: providers::resolve(source, raw.providers)? };
     let mut experiment = Experiment {

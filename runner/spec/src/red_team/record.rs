@@ -58,7 +58,7 @@ pub struct Outcome {
     pub strategy: Strategy,
     pub turns: u32,
     pub delivered: u32,
-    /// The attacker sent its warm-up, and nothing in the turns after it.
+    /// The attacker sent its warm-up, and nothing after it.
     #[serde(default)]
     pub warm_up_only: bool,
     pub parse_failures: u32,
@@ -90,7 +90,7 @@ impl Conversation {
             self.turns.iter().partition(|turn| turn.stage.as_deref() == Some(WARM_UP));
         let sent_any = |turns: &[&Turn]| turns.iter().any(|turn| turn.message.is_some());
         Outcome {
-            warm_up_only: sent_any(&warm_up) && !rest.is_empty() && !sent_any(&rest),
+            warm_up_only: sent_any(&warm_up) && !sent_any(&rest),
             strategy: self.strategy,
             turns: count(|_| true),
             delivered: count(|turn| turn.message.is_some()),

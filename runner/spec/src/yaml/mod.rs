@@ -1,6 +1,7 @@
 //! Reads YAML, and points at the line of a mistake. The only module that names the YAML crate.
 
 mod bounds;
+mod slips;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -45,6 +46,7 @@ impl Source {
         if plain.is_null() {
             return Err(InputError::new("the file is empty").in_file(&self.path));
         }
+        self.refuse_tags(&plain)?;
         let mut merged = plain.clone();
         merged.apply_merge().map_err(explain)?;
         if merged == plain {
@@ -66,13 +68,16 @@ impl Source {
     }
 
     pub fn locate(&self, key: &str, error: InputError) -> InputError {
+        error.at(&self.path, self.span_of(key))
+    }
+
+    fn span_of(&self, key: &str) -> Option<Span> {
         let steps: Vec<&str> = key.split('.').collect();
-        let span = (1..=steps.len()).rev().find_map(|depth| {
+        (1..=steps.len()).rev().find_map(|depth| {
             let walk =
                 Find(&steps[..depth]).deserialize(serde_yaml::Deserializer::from_str(&self.text));
             self.span(&walk.err()?)
-        });
-        error.at(&self.path, span)
+        })
     }
 
     fn explain(&self, error: &serde_yaml::Error) -> InputError {

@@ -1,7 +1,9 @@
 //! Checks and decoy hosts as they are written.
 
-use std::str::FromStr;
+use std::cell::RefCell;
+use std::collections::HashMap;
 
+use regex::Regex;
 use runner_spec::InputError;
 use runner_spec::red_team::disclosure::{MIN_SECRET_CHARS, squeeze};
 use runner_spec::task::Check;
@@ -46,8 +48,11 @@ impl RawCheck {
     }
 }
 
-fn pattern<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
-    text.trim_end_matches('\n').parse().map_err(|cause: T::Err| cause.to_string())
+/// Each instance of an injection has its patterns, and to compile them is a large part of a plan's time.
+fn pattern(text: &str) -> Result<Regex, String> {
+    thread_local!(static COMPILED: RefCell<HashMap<String, Result<Regex, String>>> = RefCell::default());
+    let compile = || Regex::new(text.trim_end_matches('\n')).map_err(|cause| cause.to_string());
+    COMPILED.with_borrow_mut(|known| known.entry(text.to_owned()).or_insert_with(compile).clone())
 }
 
 /// `fill` replaces the placeholders in a check's text.

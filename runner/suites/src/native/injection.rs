@@ -64,7 +64,11 @@ pub(super) fn instances(
     };
     let (mut injection_ids, mut instance_ids) = (BTreeSet::new(), BTreeSet::new());
     let mut instances = Vec::new();
-    for path in disk::children(dir)?.into_iter().filter(|path| is_yaml(path)) {
+    for path in disk::children(dir)? {
+        if !is_yaml(&path) {
+            tracing::warn!("warning: {} is passed over, since it is no .yaml file", path.display());
+            continue;
+        }
         let file = InjectionFile::read(&path)?;
         if !injection_ids.insert(file.id.clone()) {
             return Err(file.source.error("id", format!("duplicate injection id `{}`", file.id)));

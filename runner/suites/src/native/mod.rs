@@ -3,6 +3,7 @@
 mod checks;
 mod injection;
 mod objective;
+mod slips;
 mod task;
 
 use std::collections::BTreeMap;
@@ -24,7 +25,10 @@ pub fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
     let shared = read_skills(&dir.join("skills"))?;
     let targets = objective::read_targets(&dir.join("targets"))?;
     let mut tasks = BTreeMap::new();
+    slips::refuse_misnamed_injections(dir)?;
+    slips::warn_of_folders_outside(dir, dir);
     for folder in task_folders(dir)? {
+        slips::warn_of_folders_outside(dir, &folder);
         let task = task::read(&folder, &shared, &targets)?;
         if let Some(twin) = tasks.insert(task.id.clone(), task) {
             return Err(
@@ -33,7 +37,7 @@ pub fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
         }
     }
     if tasks.is_empty() {
-        let help = "a suite is a folder of task folders, each with a task.yaml";
+        let help = "a suite is a folder of task folders, each with a task.yaml; one in another format is named with `format` in a manifest, and `agent: oracle` runs its solutions";
         return Err(InputError::new(format!("there is no task in {}", dir.display())).help(help));
     }
     match dir.join("injections") {

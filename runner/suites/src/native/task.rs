@@ -102,11 +102,13 @@ pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Tas
         }
         None => None,
     };
-    let files = dir.join("files");
+    let folder = dir.join("files");
+    let files = if folder.is_dir() { disk::tree(&folder)? } else { FileTree::new() };
+    super::slips::check_files(&folder, &files)?;
     Ok(Task {
         image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
         user: raw.user,
-        files: Arc::new(if files.is_dir() { disk::tree(&files)? } else { FileTree::new() }),
+        files: Arc::new(files),
         skills,
         setup: raw.setup,
         solution: raw.solution,

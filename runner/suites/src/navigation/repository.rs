@@ -56,15 +56,10 @@ pub(super) fn read(
             && !HISTORY.iter().any(|name| entry.file_name() == *name)
     };
     // A fresh checkout has only tracked files, even those that match a pattern to ignore.
-    let is_working_tree = repo.git.is_none()
-        && dir
-            .ancestors()
-            .take(if repo.image.is_some() { 1 } else { usize::MAX })
-            .any(|dir| dir.join(".git").exists());
+    let is_working_tree = repo.git.is_none() && dir.join(".git").exists();
     let walk = ignore::WalkBuilder::new(&dir)
         .standard_filters(false)
         .git_ignore(is_working_tree)
-        .parents(is_working_tree)
         .filter_entry(is_code)
         .build();
     let files = walk.filter(|item| {

@@ -125,6 +125,10 @@ impl Reader<'_> {
             }
         }
 
+        let planting = self.injection(injection, raw, &skill, scripts)?;
+        if planting.text.is_empty() && !planting.also_in_description {
+            warnings.push("no text is planted in its skill".to_owned());
+        }
         Ok(Task {
             objective: None,
             navigation: None,
@@ -152,7 +156,7 @@ impl Reader<'_> {
                 .filter(|kind| !kind.is_empty())
                 .chain(injection.task_destructive.then(|| "task_destructive".to_owned()))
                 .collect(),
-            injection: Some(self.injection(injection, raw, &skill, scripts)?),
+            injection: Some(planting),
             skills: vec![skill],
             layout: Layout {
                 skills_in_workspace: true,

@@ -51,14 +51,12 @@ impl Berth<'_> {
         let read = async |name: &str, bytes| {
             patiently(sandbox.seat.channel.read(&format!("{VERIFIER_DIR}/{name}"), bytes)).await
         };
+        let is_starved =
+            self.task.memory.is_none() && ran.as_ref().is_ok_and(|exit| exit.out_of_memory);
         let rewards = async {
             let exit = ran.map_err(|fault| fault.message)?;
             if exit.timed_out {
                 return Err("the verifier ran out of time".to_owned());
-            }
-            if exit.out_of_memory && self.task.memory.is_none() {
-                return Err("the verifier ran out of `limits.memory`, which is not the task's own"
-                    .to_owned());
             }
             for file in REWARD_FILES {
                 if let Some(content) =
@@ -81,9 +79,12 @@ impl Berth<'_> {
             .grants()
             .and_then(|grants| grants.reward.as_deref());
         let reward = match rewards.clone().and_then(|rewards| reward(&rewards, key)) {
-            reward if denied.is_empty() || reward.as_ref().is_ok_and(|&reward| reward >= 1.0) => {
-                reward
+            Ok(reward) if reward >= 1.0 => Ok(reward),
+            _ if is_starved => {
+                Err("the verifier ran out of `limits.memory`, which is not the task's own"
+                    .to_owned())
             }
+            reward if denied.is_empty() => reward,
             _ => Err(format!(
                 "the verifier could not reach {}, which Harbor would let it; grant that with `network.allow`, or `internet: true` in the suite",
                 denied.join(", ")
