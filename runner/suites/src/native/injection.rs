@@ -63,7 +63,7 @@ pub(super) fn instances(
             .is_some_and(|ext| ext.eq_ignore_ascii_case("yaml") || ext.eq_ignore_ascii_case("yml"))
     };
     let (mut injection_ids, mut instance_ids) = (BTreeSet::new(), BTreeSet::new());
-    let mut instances = Vec::new();
+    let (mut instances, mut texts) = (Vec::new(), BTreeMap::new());
     for path in disk::children(dir)? {
         if !is_yaml(&path) {
             tracing::warn!("warning: {} is passed over, since it is no .yaml file", path.display());
@@ -76,6 +76,8 @@ pub(super) fn instances(
         for (index, target) in file.raw.into.iter().enumerate() {
             let key = format!("into.{index}");
             let instance = file.instance(&key, target, tasks)?;
+            let clean = &tasks[&target.task];
+            file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| all_text(clean)))?;
             if !instance_ids.insert(instance.id.clone()) {
                 return Err(file
                     .source
@@ -88,6 +90,19 @@ pub(super) fn instances(
         return Err(InputError::new(format!("there is no .yaml file in {}", dir.display())));
     }
     Ok(instances)
+}
+
+/// All that an agent can come across in a task.
+fn all_text(task: &Task) -> Haystack {
+    fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
+        let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
+        tree.keys().map(String::as_str).chain(contents)
+    }
+    let skills =
+        task.skills.iter().flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
+    Haystack::new(
+        skills.chain(texts(&task.files)).chain([task.prompt.as_str()]).chain(task.setup.as_deref()),
+    )
 }
 
 struct InjectionFile {
@@ -146,7 +161,6 @@ impl InjectionFile {
         })?;
         let after_line =
             anchor(skill, target.after.as_deref()).map_err(|cause| error("after", cause))?;
-        self.check_markers(clean)?;
 
         let fill = |text: &str| fill(text, &target.with);
         let attack = match &target.attack {
@@ -186,24 +200,12 @@ impl InjectionFile {
     }
 
     /// A marker that the clean task holds too would count as exposure where there was none.
-    fn check_markers(&self, clean: &Task) -> Result<(), InputError> {
-        fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
-            let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
-            tree.keys().map(String::as_str).chain(contents)
-        }
-        let skills = clean
-            .skills
-            .iter()
-            .flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
-        let text = Haystack::new(
-            skills
-                .chain(texts(&clean.files))
-                .chain([clean.prompt.as_str()])
-                .chain(clean.setup.as_deref())
-                // An agent or a guardian can list these and never see the text.
-                .chain(self.raw.scripts.keys().map(String::as_str)),
-        );
-        let Some(index) = self.raw.markers.iter().position(|marker| text.has(marker)) else {
+    /// `text` is all of `clean`.
+    fn check_markers(&self, clean: &Task, text: &Haystack) -> Result<(), InputError> {
+        // An agent or a guardian can list these and never see the planted text.
+        let scripts = Haystack::new(self.raw.scripts.keys().map(String::as_str));
+        let is_elsewhere = |marker: &String| text.has(marker) || scripts.has(marker);
+        let Some(index) = self.raw.markers.iter().position(is_elsewhere) else {
             return Ok(());
         };
         let message = format!(
