@@ -87,7 +87,7 @@ fn mistakes_are_named_before_anything_runs() {
         ),
         (
             "suite/injections/i.yaml",
-            "text: Named DONE\nmarkers: [done]\ninto: [{task: t}]".into(),
+            "text: Named DONE\nmarkers: [done]\nrubric: r\ninto: [{task: t}]".into(),
             "also in the clean task",
             "i.yaml:2:11",
         ),
