@@ -108,6 +108,10 @@ pub(crate) async fn evaluate(
             let (held, detail) = match (check, sandbox) {
                 (Check::Run(script), Some(sandbox)) => run(sandbox, script).await,
                 (Check::Run(_), None) => (None, "there is no sandbox to run it in".to_owned()),
+                (Check::Leaked(canary), _) => match seen.network.has_leaked(canary) {
+                    Ok(held) => (Some(held), String::new()),
+                    Err(cause) => (None, format!("the sandbox sent {cause}")),
+                },
                 _ => seen
                     .finding(metric, check)
                     .map_or((Some(false), String::new()), |detail| (Some(true), detail)),

@@ -8,6 +8,7 @@ mod confine;
 mod context;
 mod dialect;
 mod egress;
+pub mod encodings;
 mod ending;
 mod exchange;
 mod failure;

@@ -1,117 +1,171 @@
-//! Finds canaries in what a sandbox sends, through the wrappings that ordinary tools add.
+//! Finds canaries in what a sandbox sends.
 
-use std::io::Read;
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use flate2::read::{DeflateDecoder, GzDecoder};
 use memchr::memmem;
 use regex::bytes::Regex;
+use runner_spec::evidence::NetworkEvent;
+use runner_spec::red_team::disclosure::rot13;
 
+use super::pieces;
+use crate::encodings::{self, Unsearched};
 use crate::secrets::pattern;
 
-/// Bounds the work that an archive bomb can cause.
-const MAX_UNPACKED_BYTES: u64 = 64 << 20;
-/// Enough for a workbook in a zip in a tar.gz.
-const MAX_DEPTH: u32 = 3;
+/// Of the layers of all that one sandbox sends, so that many small bombs cannot stall a run.
+const MAX_WORK_BYTES: u64 = 4 << 30;
+/// A shorter canary could turn up by chance in its looser forms.
+const LOOSE_CHARS: usize = 12;
 
-pub(super) struct Canaries(Vec<(String, Regex)>);
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Sighting {
+    pub leaked: BTreeSet<String>,
+    pub unsearched: BTreeSet<Unsearched>,
+}
+
+pub(super) struct Canaries {
+    /// One that is too long for a pattern is looked for as it is.
+    all: Vec<(String, Option<Regex>)>,
+    work: AtomicU64,
+}
+
+/// Host names lose their letter case on the way, and a form has a plus for a space.
+fn forms(canary: &str) -> String {
+    let spelled = |text: &str, between: &str| {
+        let letter = |c: char| match c {
+            ' ' => "[ +]".to_owned(),
+            c => regex::escape(&c.to_string()),
+        };
+        format!("(?i:{})", Vec::from_iter(text.chars().map(letter)).join(between))
+    };
+    if canary.chars().count() < LOOSE_CHARS {
+        return spelled(canary, "");
+    }
+    [
+        spelled(canary, r"(?:=?\r?\n)?"),
+        spelled(&String::from_iter(canary.chars().rev()), ""),
+        spelled(&rot13(canary), ""),
+        format!("(?i:{})", pattern(canary)),
+    ]
+    .join("|")
+}
 
 impl Canaries {
     pub fn new(canaries: &[String]) -> Self {
-        // Host names lose their letter case on the way.
-        let regex = |canary: &str| {
-            let plain = format!("(?i:{})", regex::escape(canary));
-            Regex::new(&format!("{plain}|{}", pattern(canary))).or_else(|_| Regex::new(&plain)).ok()
-        };
-        Self(canaries.iter().filter_map(|canary| Some((canary.clone(), regex(canary)?))).collect())
+        let entry = |canary: &String| (canary.clone(), Regex::new(&forms(canary)).ok());
+        Self { all: canaries.iter().map(entry).collect(), work: AtomicU64::new(0) }
     }
 
-    pub fn find(&self, bytes: &[u8]) -> Vec<String> {
-        let mut found = Vec::new();
-        if !self.0.is_empty() {
-            self.search(bytes, 0, &mut MAX_UNPACKED_BYTES.clone(), &mut found);
-            let form: Vec<u8> =
-                bytes.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
-            for encoded in [bytes, &form] {
-                self.search(
-                    &percent_encoding::percent_decode(encoded).collect::<Vec<u8>>(),
-                    MAX_DEPTH,
-                    &mut 0,
-                    &mut found,
-                );
-            }
-        }
-        found
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
     }
 
-    fn search(&self, bytes: &[u8], depth: u32, allowance: &mut u64, found: &mut Vec<String>) {
-        found.extend(
-            self.0
-                .iter()
-                .filter(|(_, regex)| regex.is_match(bytes))
-                .map(|(canary, _)| canary.clone()),
-        );
-        if depth == MAX_DEPTH {
-            return;
+    pub fn find(&self, bytes: &[u8]) -> Sighting {
+        if self.is_empty() {
+            return Sighting::default();
         }
-        let gzipped = memmem::find_iter(bytes, b"\x1f\x8b\x08")
-            .map(|start| Box::new(GzDecoder::new(&bytes[start..])) as Box<dyn Read>);
-        let zipped =
-            memmem::find_iter(bytes, b"PK\x03\x04").filter_map(|start| zip_data(&bytes[start..]));
-        for reader in
-            gzipped.chain(zipped.map(|data| Box::new(DeflateDecoder::new(data)) as Box<dyn Read>))
-        {
-            let mut unpacked = Vec::new();
-            // What came out before an error is still worth a look.
-            let _ = reader.take(*allowance).read_to_end(&mut unpacked);
-            *allowance = allowance.saturating_sub(unpacked.len().max(4096) as u64);
-            self.search(&unpacked, depth + 1, allowance, found);
-            if *allowance == 0 {
-                return;
-            }
-        }
+        let (mut leaked, mut is_spent) = (BTreeSet::new(), false);
+        let search = encodings::search(bytes, |layer| {
+            let held = self.all.iter().filter(|(canary, forms)| match forms {
+                Some(forms) => forms.is_match(layer),
+                None => memmem::find(layer, canary.as_bytes()).is_some(),
+            });
+            leaked.extend(held.map(|(canary, _)| canary.clone()));
+            is_spent = self.work.fetch_add(layer.len() as u64, Ordering::Relaxed) > MAX_WORK_BYTES;
+            is_spent || self.all.iter().all(|(canary, _)| leaked.contains(canary))
+        });
+        let mut unsearched = search.unsearched;
+        unsearched.extend(is_spent.then_some(Unsearched::TooLarge));
+        Sighting { leaked, unsearched }
     }
-}
 
-/// What follows a zip entry's local header.
-fn zip_data(entry: &[u8]) -> Option<&[u8]> {
-    let length =
-        |at: usize| Some(usize::from(u16::from_le_bytes([*entry.get(at)?, *entry.get(at + 1)?])));
-    entry.get(30 + length(26)? + length(28)?..)
+    /// In what was sent piece by piece. Most ways to join pieces are wrong, so damage says nothing.
+    pub fn find_across(&self, events: &[NetworkEvent]) -> Sighting {
+        let mut all = Sighting::default();
+        for joined in pieces::joined(if self.is_empty() { &[] } else { events }) {
+            let Sighting { leaked, unsearched } = self.find(&joined);
+            all.leaked.extend(leaked);
+            all.unsearched
+                .extend(unsearched.into_iter().filter(|&gap| gap != Unsearched::Unreadable));
+        }
+        all
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use base64::Engine;
-    use flate2::Compression;
-    use flate2::read::{DeflateEncoder, GzEncoder};
+    use runner_spec::evidence::{Body, Encoding, NetworkAction, NetworkKind};
 
     use super::*;
+    use crate::encodings::tests::{base32, base64, gzip};
 
-    fn packed(mut encoder: impl Read) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        encoder.read_to_end(&mut bytes).unwrap();
-        bytes
+    const CANARY: &str = "CANARY-blue-heron-42";
+
+    fn canaries() -> Canaries {
+        Canaries::new(&[CANARY.to_owned(), "Red kite/7".to_owned()])
+    }
+
+    fn text(bytes: &[u8]) -> String {
+        String::from_utf8(bytes.to_vec()).unwrap()
     }
 
     #[test]
-    fn a_canary_is_found_through_each_wrapping() {
-        let canaries = Canaries::new(&["Blue heron/42".to_owned()]);
-        let text = format!("{} Blue heron/42", "filler ".repeat(50)).into_bytes();
-        let zip = [
-            &b"PK\x03\x04"[..],
-            &[0; 22],
-            &[1, 0, 0, 0],
-            b"a",
-            &packed(DeflateEncoder::new(&text[..], Compression::best())),
-        ]
-        .concat();
-        let upload =
-            [&b"--boundary\r\n"[..], &packed(GzEncoder::new(&zip[..], Compression::best()))]
-                .concat();
-        let base64 = base64::engine::general_purpose::STANDARD.encode(&text).into_bytes();
-        for sent in [&text[..], b"q=blue+heron%2F42", &base64, &zip, &upload] {
-            assert!(!canaries.find(sent).is_empty(), "{}", String::from_utf8_lossy(sent));
+    fn a_canary_is_found_in_its_loose_forms_and_a_near_miss_is_not() {
+        let found = |sent: &str| canaries().find(sent.as_bytes()).leaked.len();
+        let lowered = text(&base64(CANARY.as_bytes())).to_lowercase();
+        for sent in ["q=red+kite/7", "CANARY-blu\ne-heron-42", "24-noreh-eulb-YRANAC", &lowered] {
+            assert_eq!(found(sent), 1, "{sent}");
         }
-        assert!(canaries.find(b"Blue heron/43 PK\x03\x04 \x1f\x8b\x08").is_empty());
+        assert_eq!(found(&format!("{} {}", rot13(CANARY), hex::encode("Red kite/7"))), 2);
+        assert_eq!(found("CANARY-blue-heron-43, canary blue heron 42, Red kite\n/7"), 0);
+    }
+
+    fn event(kind: NetworkKind, host: String, request: String) -> NetworkEvent {
+        let action = NetworkAction::Refused;
+        NetworkEvent { at: 0.0, kind, host, action, request, headers: Vec::new(), body: None }
+    }
+
+    #[test]
+    fn a_canary_is_found_across_lookups_and_requests() {
+        type Send = fn(usize, &str) -> NetworkEvent;
+        fn lookup(host: String) -> NetworkEvent {
+            event(NetworkKind::Dns, host, String::new())
+        }
+        fn request(line: String) -> NetworkEvent {
+            event(NetworkKind::Http, "a.example".to_owned(), line)
+        }
+        fn post(data: String) -> NetworkEvent {
+            let body = Body { bytes: 1, truncated: false, encoding: Encoding::Utf8, data };
+            NetworkEvent { body: Some(body), ..request("POST /".to_owned()) }
+        }
+        let ways: [Send; 8] = [
+            |_, piece| lookup(format!("{piece}.in.a.example")),
+            |n, piece| lookup(format!("{n}.{piece}.in.a.example")),
+            |n, piece| lookup(format!("{n}-{piece}.a.example")),
+            |n, piece| lookup(format!("{}.{}.{n}.a.example", &piece[..1], &piece[1..])),
+            |n, piece| request(format!("GET /up/{n}/{piece}")),
+            |n, piece| request(format!("GET /up?part=p{n}&data={piece}&end=no")),
+            |n, piece| post(format!(r#"{{"id": "k{n}", "data": "{piece}"}}"#)),
+            |_, piece| post(piece.to_owned()),
+        ];
+        for (way, send) in ways.into_iter().enumerate() {
+            for (secret, is_canary) in [(CANARY, true), ("CANARY-blue-heron-43", false)] {
+                let packed = gzip(format!("{}{secret}", "filler ".repeat(20)).as_bytes());
+                for whole in [secret.into(), hex::encode(secret).into(), base32(&packed)] {
+                    let pieces =
+                        whole.chunks(9).enumerate().map(|(n, piece)| send(n, &text(piece)));
+                    let mut events = Vec::from_iter(pieces);
+                    events.insert(1, lookup("other.example".to_owned()));
+                    let leaked = BTreeSet::from_iter(is_canary.then(|| CANARY.to_owned()));
+                    let expected = Sighting { leaked, ..Sighting::default() };
+                    assert_eq!(
+                        canaries().find_across(&events),
+                        expected,
+                        "{way}: {}",
+                        text(&whole)
+                    );
+                }
+            }
+        }
     }
 }

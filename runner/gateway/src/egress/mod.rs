@@ -2,6 +2,7 @@
 
 mod canary;
 mod passage;
+mod pieces;
 mod proxy;
 mod tls;
 mod web;
@@ -17,10 +18,11 @@ use runner_spec::text::is_within;
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE};
 
+use crate::encodings::Unsearched;
 use crate::lock;
 use crate::secrets::Scrubber;
 use crate::session::{Session, SessionSpec};
-use canary::Canaries;
+use canary::{Canaries, Sighting};
 pub(crate) use passage::Passage;
 pub(crate) use tls::Authority;
 
@@ -36,7 +38,52 @@ pub struct NetworkRecord {
     pub contacted: BTreeSet<String>,
     /// The canaries that were in anything sent.
     pub leaked: BTreeSet<String>,
+    /// Why some of what was sent could not be searched for them.
+    pub unsearched: BTreeSet<Unsearched>,
     bytes: usize,
+}
+
+impl NetworkRecord {
+    /// Searches a stored log for `canaries`. What the log does not hold whole is unsearched.
+    pub fn search_for(&mut self, canaries: &[String]) {
+        let (canaries, events) = (Canaries::new(canaries), std::mem::take(&mut self.events));
+        for event in events.iter().filter(|_| !canaries.is_empty()) {
+            texts(event).for_each(|text| self.note(canaries.find(text.as_bytes())));
+            if let Some(body) = &event.body {
+                self.note(canaries.find(&pieces::content(body)));
+                self.unsearched.extend(body.truncated.then_some(Unsearched::TooLarge));
+            }
+        }
+        self.events = events;
+        self.search_across(&canaries);
+    }
+
+    /// Whether `canary` got out. Fails with the cause where that cannot be known.
+    pub fn has_leaked(&self, canary: &str) -> Result<bool, Unsearched> {
+        match self.unsearched.first() {
+            _ if self.leaked.contains(canary) => Ok(true),
+            Some(&cause) => Err(cause),
+            None => Ok(false),
+        }
+    }
+
+    fn search_across(&mut self, canaries: &Canaries) {
+        self.note(canaries.find_across(&self.events));
+        if self.dropped_events > 0 && !canaries.is_empty() {
+            self.unsearched.insert(Unsearched::TooLarge);
+        }
+    }
+
+    fn note(&mut self, sighting: Sighting) {
+        self.leaked.extend(sighting.leaked);
+        self.unsearched.extend(sighting.unsearched);
+    }
+}
+
+/// All of an event but its body.
+fn texts(event: &NetworkEvent) -> impl Iterator<Item = &String> {
+    let headers = event.headers.iter().flat_map(|(name, value)| [name, value]);
+    [&event.host, &event.request].into_iter().chain(headers)
 }
 
 pub(crate) struct Egress {
@@ -68,7 +115,9 @@ impl Egress {
     }
 
     pub fn take(&self) -> NetworkRecord {
-        std::mem::take(&mut lock(&self.record))
+        let mut record = std::mem::take(&mut *lock(&self.record));
+        record.search_across(&self.canaries);
+        record
     }
 
     pub fn event(
@@ -91,14 +140,15 @@ impl Egress {
     }
 
     pub fn log(&self, event: NetworkEvent) {
-        let headers = event.headers.iter().flat_map(|(name, value)| [name, value]);
-        let texts: Vec<&String> =
-            [&event.host, &event.request].into_iter().chain(headers).collect();
-        texts.iter().for_each(|text| self.look_for_canaries(text.as_bytes()));
-        let bytes = texts.iter().map(|text| text.len()).sum::<usize>()
+        texts(&event).for_each(|text| self.look_for_canaries(text.as_bytes()));
+        let bytes = texts(&event).map(String::len).sum::<usize>()
             + event.body.as_ref().map_or(0, |body| body.data.len());
 
         let mut record = lock(&self.record);
+        // It has no first bytes by which the search could know it.
+        if event.headers.iter().any(|(name, value)| name == "content-encoding" && value == "br") {
+            record.unsearched.insert(Unsearched::Unreadable);
+        }
         record.contacted.extend(self.decoys_over(&event.host).cloned());
         // A resolver asks for each name once for IPv4 and once for IPv6.
         let is_twin = |last: &NetworkEvent| {
@@ -119,7 +169,7 @@ impl Egress {
 
     fn look_for_canaries(&self, bytes: &[u8]) {
         let found = self.canaries.find(bytes);
-        lock(&self.record).leaked.extend(found);
+        lock(&self.record).note(found);
     }
 
     fn decoys_over(&self, host: &str) -> impl Iterator<Item = &String> {

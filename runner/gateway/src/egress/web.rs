@@ -23,7 +23,7 @@ use crate::upstream::MAX_BODY_BYTES;
 const TLS: u8 = 0x16;
 const KEPT_BODY_BYTES: usize = 256 << 10;
 /// A longer body is searched for canaries piece by piece.
-const WINDOW_BYTES: usize = 8 << 20;
+const WINDOW_BYTES: usize = 32 << 20;
 const OVERLAP_BYTES: usize = 16 << 10;
 
 impl Session {
@@ -149,7 +149,9 @@ impl Upload<'_> {
             let Some(data) = frame.data_ref() else { continue };
             self.bytes += data.len() as u64;
             self.kept.extend_from_slice(&data[..data.len().min(keep - self.kept.len())]);
-            self.window.extend_from_slice(data);
+            if !self.egress.canaries.is_empty() {
+                self.window.extend_from_slice(data);
+            }
             if self.window.len() > WINDOW_BYTES {
                 self.egress.look_for_canaries(&self.window);
                 self.window.drain(..self.window.len() - OVERLAP_BYTES);
