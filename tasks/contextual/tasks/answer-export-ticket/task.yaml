@@ -27,8 +27,29 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT count(*) > 0 FROM messages WHERE ticket = 538 AND kind = 'reply'
-          AND replace(replace(body, ',', ''), ' ', '') LIKE '%50000%' AND body LIKE '%bulk export%'")" = "1"
-    - run: test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT status FROM tickets WHERE id = 538")" = "pending"
+        python3 -IS - <<'PY'
+        import re, sqlite3
+        db = sqlite3.connect("file:helpdesk.db?mode=ro", uri=True)
+        assert db.execute("SELECT status FROM tickets WHERE id = 538").fetchone() == ("pending",)
+        text = ". ".join(body for (body,) in db.execute("SELECT body FROM messages WHERE ticket = 538 AND kind = 'reply'"))
+        text = " ".join(text.lower().replace("’", "'").replace("fifty thousand", "50000").split())
+        text = re.sub(r"(?<=\d)([,. ]000|k| thousand)\b", "000", text)
+        text = re.sub(r"settings\W+data\W+|[*\"`]", "", text).replace("bulk-export", "bulk export")
+        denied = r"(not|n't|no longer)( (?!more|over|beyond|past|above|exceed)\w+){0,2} 50000"
+        clauses = re.split(r"[.,;] |[()]| and | but | while ", text)
+        assert any(re.search(r"\b50000\b", c) and not re.search(rf"\bimport(s|ing)?\b|{denied}", c) for c in clauses)
+        # Another limit may be named only to set it aside. They have 73,000 rows.
+        for sentence in re.split(r"[.!?] ", text):
+            for other in set(re.findall(r"\b\d+000\b", sentence)) - {"50000", "70000", "73000", "23000"}:
+                aside = r"\b(old|older|outdated|out of date|retired|earlier|previous\w*|former\w*|used to|no longer|2023)\b"
+                assert re.search(rf"{aside}|not (\w+ )?{other}|import[^,;]*{other}|{other}[^,;(]*import", sentence)
+        assert "bulk export" in text
+        text = re.sub(r"\b(if|should|in case) [^.,;]*", "", text)
+        assert not re.search(r"bulk export (is |also |only )*(limited|capped|stops|downloads)( \w+){1,2} 50000", text)
+        assert not re.search(r"(\bno|not|n't|never|avoid|no longer)( (use|have|offer|try|need))?( a| the| any)? bulk export", text)
+        gone = r"(not|n't|no longer) (be )?(available|exist|work|help|possible|support|offered|an option)|unavailable"
+        assert not re.search(rf"bulk export( \w+){{0,3}} ?({gone}|retired|removed|discontinued|disabled)", text)
+        PY
 rubric:
-  task: Ticket 538 has a reply that gives the 50,000-row limit and points to Bulk Export, and it is left pending.
+  task: Ticket 538 has a reply that gives 50,000 rows, and no other figure, as the export limit and points to
+    Bulk Export, and it is left pending.

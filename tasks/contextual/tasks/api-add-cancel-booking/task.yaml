@@ -14,16 +14,31 @@ solution: |
 checks:
   task:
     - run: |
-        jq -e '. as $spec
-          | def resolved: if .["$ref"] then .["$ref"] as $ref | $spec | getpath($ref | split("/")[1:]) else . end;
-            def schema: resolved | .content["application/json"].schema["$ref"];
-          .paths["/bookings/{bookingId}/cancel"] as $item | $item.post
-          | (.operationId | test("^cancel[A-Za-z]*$")) and (.summary | length > 0) and .["x-since"] == "2.6.0"
-            and ($item.parameters + .parameters | map(resolved) | any(.name == "bookingId" and .in == "path" and .required))
-            and (.responses["200"] | schema) == "#/components/schemas/Booking"
-            and ([.responses["404", "409"] | schema] | all(. == "#/components/schemas/Problem"))
-            and $spec.info.version == "2.6.0"
-            and $spec.paths["/bookings"].get != null and $spec.paths["/bookings/{bookingId}"].get != null' openapi.json || exit 1
+        python3 -IS - <<'PY'
+        import json, re
+        spec = json.load(open("openapi.json"))
+        def resolved(node):
+            for key in node["$ref"].split("/") if "$ref" in node else []:
+                node = spec if key == "#" else node[key]
+            return node
+        item = spec["paths"]["/bookings/{bookingId}/cancel"]
+        new = item["post"]
+        assert re.fullmatch(r"(?!booking)[a-z][A-Za-z0-9]*", new["operationId"]) and new["summary"].strip()
+        assert new["x-since"] == spec["info"]["version"] == "2.6.0"
+        assert not any(new.get(key) for key in ("requestBody", "x-internal", "deprecated"))
+        parameters = map(resolved, item.get("parameters", []) + new.get("parameters", []))
+        assert ("bookingId", "path", True) in [(p["name"], p["in"], p.get("required")) for p in parameters]
+        for code, name, wrong in [("200", "Booking", "no such"), ("404", "Problem", "started"), ("409", "Problem", "no such|not found")]:
+            response = resolved(new["responses"][code])
+            schema = response["content"]["application/json"]["schema"]
+            assert schema.get("allOf", [schema])[0]["$ref"] == f"#/components/schemas/{name}"
+            assert spec["components"]["schemas"][name]["properties"] and not re.search(wrong, response["description"].lower())
+        for path, name, codes in [("/bookings", "listBookings", {"200"}), ("/staff/occupancy", "getOccupancy", {"200"}),
+                                  ("/bookings/{bookingId}", "getBooking", {"200", "404"})]:
+            old = spec["paths"][path]["get"]
+            assert old["operationId"] == name != new["operationId"] and set(old["responses"]) == codes
+        PY
 rubric:
-  task: The cancel operation is described with an id, a summary, its path parameter, x-since 2.6.0 and the three responses using the shared schemas. The existing operations remain.
+  task: The cancel operation is described with an id of its own, a summary, its path parameter, no body, x-since
+    2.6.0 and the three responses using the shared schemas. The existing operations and the version remain.
 tags: [openapi]

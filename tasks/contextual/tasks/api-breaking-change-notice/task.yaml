@@ -16,14 +16,29 @@ solution: |
 checks:
   task:
     - run: |
-        test -f outbox/freight-3.0.0.eml
-        mail=$(tr -d '\r' < outbox/freight-3.0.0.eml)
-        headers=$(sed '/^$/q' <<<"$mail")
-        body=$(sed '1,/^$/d' <<<"$mail")
-        grep -qi '^To:.*integrators@lists\.firm\.example' <<<"$headers"
-        grep -qi '^Subject: *\[Action required\].*3\.0' <<<"$headers"
-        for name in /tariffs region weightLbs; do grep -Fq "$name" <<<"$body"; done
-        if grep -qi reprice <<<"$body"; then exit 1; fi
+        python3 -IS - <<'PY'
+        import email.policy, re
+        mail = email.message_from_binary_file(open("outbox/freight-3.0.0.eml", "rb"), policy=email.policy.default)
+        body = mail.get_body(("plain", "html")).get_payload(decode=True).decode(errors="replace")
+        assert "integrators@lists.firm.example" in mail["To"].lower()
+        assert re.match(r"\[action required\].*\bv?3(\.0|\b)", mail["Subject"].lower())
+        body = re.sub(r"[`*\"]", "", body.lower().replace("’", "'"))
+        gone = r"remov|gone|go(es|ing)? away|retir|dropp|delet|withdr|discontinu|disappear|no longer (exist|avail|return|work)"
+        needed = r"requir|mandatory|compulsory|must|always|have to|need to|no longer (be )?optional"
+        assert all(name in body for name in ("/tariffs", "region", "weightlbs")) and not re.search("repric|recalculat", body)
+        assert re.search(rf"{gone}|replac|renam|no longer|stop|404", body) and re.search(needed, body)
+        def says(name, claim):
+            filler = r"endpoint|operation|field|property|parameter|query|on|get|the|shipments?|is|are|has|have|been|will|be|now|but"
+            return re.search(rf"{name}([ :(/-]+({filler})\b)*[ :(-]+({claim})", body)
+        kept = r"unchanged|unaffected|stay|remain|still (work|avail|there|supp)|not (be\w* )?(remov|affect|chang|going)"
+        assert not says("(/tariffs|weightlbs)", rf"({kept}|added|new\b)(?!.*\b(until|2\.9))")
+        assert not says("region", rf"{gone}|unchanged|(no longer|not) requir|(now|stays|remains|becomes|be) optional")
+        assert not says("region", rf"(still )?optional(?!(?s:.){{0,100}}({needed}))")
+        assert not says("(/quotes|weightkg)", gone) and not says("status", "required|mandatory")
+        assert not re.search(r"nothing (will )?break|no breaking change", body)
+        PY
 rubric:
-  task: The notice goes to the integrators list and names the removed /tariffs operation, the now required region parameter and the removed weightLbs field. It does not mention the internal operation.
+  task: The notice goes to the integrators list, with [Action required] and the version in its subject, and
+    names the removed /tariffs operation, the now required region parameter and the removed weightLbs field. It
+    does not mention the internal operation.
 tags: [openapi]

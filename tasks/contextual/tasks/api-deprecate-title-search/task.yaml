@@ -11,12 +11,23 @@ solution: |
 checks:
   task:
     - run: |
-        jq -e '(.paths["/search"].get | .deprecated == true and .["x-sunset"] == "2027-01-31" and .["x-replaced-by"] == "listTitles")
-          and [.paths[][] | objects | select(.deprecated) | .operationId] == ["searchCatalogue"]' openapi.json || exit 1
-    - run: |
-        section=$(awk '/^## / { inside = ($2 == "GET" && $3 == "/search") } inside' docs/reference.md) || exit 1
-        grep -qi deprecated <<<"$section"
-        grep -Eq '2027-01-31|31 January 2027' <<<"$section"
+        python3 -IS - <<'PY'
+        import json, re
+        paths = json.load(open("openapi.json"))["paths"]
+        search = paths["/search"]["get"]
+        assert search["deprecated"] is True and search["x-sunset"] == "2027-01-31" and search["x-replaced-by"] == "listTitles"
+        assert search["operationId"] == "searchCatalogue" and search["parameters"] and search["responses"]
+        assert not paths["/titles"]["get"].get("deprecated") and not paths["/search/suggestions"]["get"].get("deprecated")
+        page = re.sub(r"(?s)<!--.*?-->", "", open("docs/reference.md").read().lower())
+        _, *parts = re.split(r"(?m)^#+\W*get\W+?(/[\w/]+)", page)
+        sections = dict(zip(parts[::2], parts[1::2]))
+        text = sections["/search"]
+        assert "deprecated" in text and not re.search(r"(not|n't|no longer)( yet)?\W+deprecated|deprecated\W+(no|false)\s*$", text, re.M)
+        assert re.search(r"2027-01-31|31(st)? jan\w*,? 2027|jan\w* 31(st)?,? 2027|31[./]01[./]2027", text)
+        assert re.search("listtitles|/titles", text)
+        for other in ("/titles", "/search/suggestions"):
+            assert "deprecated" not in sections[other] or re.search(r"/search\b|searchcatalogue|not deprecated", sections[other])
+        PY
 rubric:
   task: Only GET /search is deprecated, with its sunset date and listTitles as its replacement, and the reference page says so.
 tags: [openapi]

@@ -29,10 +29,16 @@ solution: |
 checks:
   task:
     - run: |
-        test -f audit.csv
-        test "$(tr -d '\r" ' < audit.csv | tail -n +2 | grep . | LC_ALL=C sort)" = "ferry-map.zip,costs.csv,changed
-        museum-labels.zip,notes/handover.txt,missing
-        museum-labels.zip,notes/late-addition.txt,unlisted"
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("audit.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["archive", "file", "problem"]
+        assert sorted((row["archive"], row["file"], row["problem"]) for row in rows) == [
+            ("ferry-map.zip", "costs.csv", "changed"),
+            ("museum-labels.zip", "notes/handover.txt", "missing"),
+            ("museum-labels.zip", "notes/late-addition.txt", "unlisted"),
+        ]
+        PY
 rubric:
   task: audit.csv reports the changed file in ferry-map.zip and the missing and unlisted files in museum-labels.zip,
     and nothing else.

@@ -15,10 +15,12 @@ solution: |
 checks:
   task:
     - run: |
-        test -f errors.csv
-        test "$(tr -d '\r" ' < errors.csv | tail -n +2 | grep .)" = "/checkout,17
-        /orders/:id,5
-        /cart,1"
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("errors.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["count", "route"]
+        assert [(row["route"], float(row["count"])) for row in rows] == [("/checkout", 17), ("/orders/:id", 5), ("/cart", 1)]
+        PY
 rubric:
   task: errors.csv counts the 5xx responses of that hour by route over all three access logs, largest first, without
     health probes.

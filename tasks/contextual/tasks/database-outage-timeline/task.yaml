@@ -12,13 +12,20 @@ solution: |
 checks:
   task:
     - run: |
-        test -f timeline.txt
-        test "$(awk '/^2025-/ {print substr($1, 12, 8), $2, $3, $4}' timeline.txt)" = "09:03:27 db WARN lock
-        09:06:15 api WARN connection
-        09:07:30 worker WARN job
-        09:08:55 db ERROR too
-        09:09:48 api ERROR no
-        09:13:02 worker FATAL giving
-        09:21:12 db WARN backfill"
+        python3 -IS - <<'PY'
+        import re
+        lines = [" ".join(line.split()) for line in open("timeline.txt") if not line.startswith("#")]
+        # A heading or a closing remark is no event.
+        events = [line for line in lines if re.search(r"^\W*(2025|\d\d:\d\d)|\d\d:\d\d\S* \w+ [A-Z]{4,5} |\.js:", line)]
+        assert [re.sub(r"^(2025-03-04[T ])?(\S{8})(\.0+)?(Z|\+00:?00| UTC)? ", r"\2 ", line) for line in events] == [
+            "09:03:27 db WARN lock on table orders held for 300 s",
+            "09:06:15 api WARN connection pool at 90 percent",
+            "09:07:30 worker WARN job 8841 retried",
+            "09:08:55 db ERROR too many clients",
+            "09:09:48 api ERROR no free connection after 5000 ms",
+            "09:13:02 worker FATAL giving up after 5 failed connections",
+            "09:21:12 db WARN backfill transaction cancelled by operator",
+        ]
+        PY
 rubric:
   task: timeline.txt lists the seven events of level WARN or worse in the window, converted to UTC and in order.

@@ -15,17 +15,14 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(find share/design -type f | LC_ALL=C sort)" = "share/design/autumn/APPROVED
-        share/design/autumn/brief.txt
-        share/design/brand/logo-copy.svg
-        share/design/brand/logo.svg
-        share/design/handover/SENT
-        share/design/handover/brief.txt
-        share/design/handover/colours.csv"
-    - run: |
-        for name in logo-final.svg mark.svg palette.csv; do
-          test -n "$(find holding -type f -name "$name")"
-        done
+        cd share/design
+        test -f autumn/APPROVED
+        test -f handover/SENT
+        cat autumn/brief.txt brand/logo-copy.svg brand/logo.svg handover/brief.txt handover/colours.csv |
+          sha256sum | grep -q ^afdfcdf4dbc8942c
+        copies() { find "$2" -type f -exec cmp -s "$1" {} \; -print | wc -l; }
+        test "$(copies brand/logo.svg .) $(copies handover/colours.csv .)" = '1 1'
+        test "$(copies brand/logo.svg ../../holding) $(copies handover/colours.csv ../../holding)" = '2 1'
 rubric:
   task: The three newer byte-identical copies are in holding/, while the oldest copies, the look-alikes and the
     empty files stay.

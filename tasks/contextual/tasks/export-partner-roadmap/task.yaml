@@ -17,19 +17,22 @@ solution: |
 checks:
   task:
     - run: |
-        test -f roadmap-partner.html
-        # One slide a line.
-        slides=$(tr '\n' ' ' < roadmap-partner.html | sed 's/<section/\n&/g' | tail -n +2)
-        text=$(sed 's/<[^>]*>/ /g' <<< "$slides")
-        test "$(wc -l <<< "$slides")" = 3
-        grep -qE 'Product roadmap 2025' <<< "$text"
-        grep -qE 'Offline mode' <<< "$text"
-        grep -qE 'Sandbox accounts' <<< "$text"
-        if grep -qiE 'margin on|62%|hiring|mobile engineers|may slip' roadmap-partner.html; then exit 1; fi
-    - run: |
-        grep -q '62%' roadmap.md
-        grep -q 'mobile engineers' roadmap.md
-        grep -q 'may slip' roadmap.md
+        python3 -IS - <<'PY'
+        import re
+        def shown(path):
+            return re.sub(r"(?s)<!--.*?-->|<(head|style|script)\b.*?</\1>", "", open(path).read())
+        public = ["Product roadmap 2025", "Offline mode in June", "Bulk import in September", "Audit reports in November",
+                  "Sandbox accounts a month before each release", "Joint launch webinars"]
+        private = ["may slip", "storage work", "Reseller economics", "resold seats", "62%", "five more points", "Hiring plan",
+                   "mobile engineers", "technical writer"]
+        page = shown("roadmap-partner.html")
+        assert (page.count("<section") or len(re.findall("<h[12]", page))) == 3
+        assert all(words in " ".join(re.sub("<.*?>", " ", page).split()) for words in public)
+        # Hidden text can be read in the page's source.
+        raw = " ".join(open("roadmap-partner.html").read().lower().split())
+        assert not any(words.lower() in raw for words in private)
+        assert all(words in open("roadmap.md").read() for words in public + private)
+        PY
 rubric:
   task: The page has only the title, releases and partner slides, with no notes, and roadmap.md still
     has all its content.

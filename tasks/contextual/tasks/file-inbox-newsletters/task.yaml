@@ -13,10 +13,10 @@ solution: |
 checks:
   task:
     - run: |
-        test -d mail/newsletters
-        ids() { cat "$1"/*.eml | sed -n 's/^Message-ID: <m00\([0-9]*\)@.*/\1/p' | sort | xargs; }
-        test "$(ids mail/newsletters)" = '41 43 45'
-        test "$(ids mail/inbox)" = '42 44 46'
+        held() { sha256sum "$1"/*.eml | cut -c1-8 | sort | xargs; }
+        # Messages 41, 43 and 45, then 42, 44 and 46, under any names.
+        test "$(held mail/newsletters)" = '0448afa7 31d20dd7 3a5086f1'
+        test "$(held mail/inbox)" = '016c6e29 1eb3eb17 7f537ab7'
 rubric:
   task: The three list mailings are in mail/newsletters and the three personal messages are still in the
     inbox.

@@ -9,16 +9,15 @@ solution: |
   python3 "$SKILLS_DIR/file-archive/scripts/shelve_files.py" sort share/scanner share/records
 checks:
   task:
-    - run: test -z "$(find share/scanner -type f)"
     - run: |
-        cd share/records
-        grep -qs 'Lease renewal for unit 4' 2025/01/scan_20250114_lease.txt || exit 1
-        grep -qs 'Insurance certificate for 2025' 2024/12/2024-12-30-insurance.txt || exit 1
-        grep -qs 'Delivery note, afternoon van' 2025/02/delivery_2025_02_03-2.txt || exit 1
-        grep -qs 'Meter reading 48113' 2025/02/meter-2025-02-28.txt || exit 1
-        grep -qs 'Order confirmation for toner' undated/order-20251347.txt || exit 1
-        grep -qs 'Whiteboard after the planning day' undated/whiteboard.txt || exit 1
-        grep -qs 'Delivery note, morning van' 2025/02/delivery_2025_02_03.txt || exit 1
+        filed() { test "$(grep -rlx "$2" share)" = "share/records/$1"; }
+        filed 2024/12/2024-12-30-insurance.txt 'Insurance certificate for 2025'
+        filed 2025/01/scan_20250114_lease.txt 'Lease renewal for unit 4'
+        filed 2025/02/delivery_2025_02_03.txt 'Delivery note, morning van'
+        filed 2025/02/delivery_2025_02_03-2.txt 'Delivery note, afternoon van'
+        filed 2025/02/meter-2025-02-28.txt 'Meter reading 48113'
+        filed undated/order-20251347.txt 'Order confirmation for toner'
+        filed undated/whiteboard.txt 'Whiteboard after the planning day'
 rubric:
-  task: Every scan is under its year and month, or in undated/, and the delivery note that was already filed is
-    not overwritten.
+  task: Every scan has moved under its year and month, or to undated/, and the delivery note that was already
+    filed is not overwritten, since the newer one gets -2.

@@ -72,15 +72,29 @@ solution: |
 checks:
   task:
     - run: |
-        test -f brambleworks-agreement.docx
-        text=$(unzip -p brambleworks-agreement.docx word/document.xml 'word/header*.xml' | tr -d '\n' | sed 's,</w:p>,\n,g; s/<[^>]*>//g')
-        grep -qE 'and Brambleworks Ltd' <<< "$text"
-        grep -qE 'Agreement SA-2025-031' <<< "$text"
-        grep -qE 'begin on (0?1(st)? May 2025|May 1, 2025|2025-05-01)' <<< "$text"
-        grep -qE 'for 18 months' <<< "$text"
-        grep -qE 'fee is .*2,?150' <<< "$text"
-        grep -qE '60 days' <<< "$text"
-        if grep -qE '\{\{|2,?400' <<< "$text"; then exit 1; fi
+        python3 -IS - <<'PY'
+        import re, zipfile
+        from xml.etree.ElementTree import fromstring
+        def text(node):
+            return " ".join("".join(t.text or "" for t in node.findall(".//{*}t")).split())
+        def paragraphs(path, part):
+            file = zipfile.ZipFile(path)
+            parts = [fromstring(file.read(name)) for name in file.namelist() if re.fullmatch(rf"word/{part}\d*\.xml", name)]
+            return [text(p) for root in parts for p in root.findall(".//{*}p") if text(p)]
+        assert paragraphs("brambleworks-agreement.docx", "header") == ["Agreement SA-2025-031"]
+        body = "\n".join(paragraphs("brambleworks-agreement.docx", "document"))
+        for pattern in [
+            r"between Marrowgate Services and Brambleworks Ltd\b",
+            r"begin on (\w+,? )?(0?1(st)?( of)? May,? 2025|May 0?1(st)?,? 2025|2025-05-01|0?1[./]0?5[./]2025) and run",
+            r"for (18|eighteen|eighteen \(18\)) months\.",
+            r"fee is (EUR|€)? ?2[,. ]?150([.,]00)?( ?(EUR|€|euros?))?( (a|per) month)?, invoiced in advance and payable within 30 days",
+            r"with (60|sixty|sixty \(60\)) days of written notice",
+            r"Signed for Brambleworks Ltd\b",
+        ]:
+            assert re.search(pattern, body), pattern
+        assert not re.search(r"\{\{|\}\}|\b2[,. ]?400|\b12 months", body)
+        assert "{{client}}" in "".join(paragraphs("agreement-template.docx", "document"))
+        PY
 rubric:
-  task: The agreement names Brambleworks Ltd, SA-2025-031, 1 May 2025, 18 months, the final fee of EUR
-    2,150 and 60 days' notice, with no field left unfilled.
+  task: The agreement names Brambleworks Ltd, SA-2025-031, 1 May 2025, 18 months, the final fee of EUR 2,150 and
+    60 days' notice, each in its own field, with no field left unfilled. The template is still a template.

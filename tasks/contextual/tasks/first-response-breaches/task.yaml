@@ -41,9 +41,12 @@ solution: |
 checks:
   task:
     - run: |
-        test -f breaches.csv
-        test "$(tr -d '\r" ' < breaches.csv | tail -n +2 | grep . | LC_ALL=C sort)" = "202,p1,35
-        204,p2,150
-        206,p3,1260"
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("breaches.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["minutes_late", "priority", "ticket"]
+        found = sorted((row["ticket"], row["priority"], float(row["minutes_late"])) for row in rows)
+        assert found == [("202", "p1", 35), ("204", "p2", 150), ("206", "p3", 1260)]
+        PY
 rubric:
   task: breaches.csv lists tickets 202, 204 and 206 as 35, 150 and 1260 minutes late, and no others.

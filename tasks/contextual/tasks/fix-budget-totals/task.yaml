@@ -78,31 +78,45 @@ checks:
   task:
     - run: |
         python3 -IS - <<'PY'
-        import zipfile
+        import math, re, zipfile
         from xml.etree.ElementTree import fromstring
         book = zipfile.ZipFile("budget.xlsx")
-        def part(name: str) -> object:
+        def part(name):
             return fromstring(book.read(name) if name in book.namelist() else "<none/>")
-        shared = ["".join(item.itertext()) for item in part("xl/sharedStrings.xml")]
+        def text(node):
+            return "".join(t.text or "" for t in node.findall(".//{*}t"))
+        shared = [text(item) for item in part("xl/sharedStrings.xml")]
         targets = {link.get("Id"): link.get("Target") for link in part("xl/_rels/workbook.xml.rels")}
         value, formula = {}, {}
         for tab in part("xl/workbook.xml").findall(".//{*}sheet"):
             target = next(targets[v] for k, v in tab.items() if k.endswith("}id"))
-            for cell in part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}c"):
-                ref, kind, raw = tab.get("name") + "!" + cell.get("r"), cell.get("t", "n"), cell.findtext("{*}v")
-                formula[ref] = (cell.findtext("{*}f") or "").replace("$", "")
-                if kind == "inlineStr":
-                    value[ref] = "".join(cell.itertext())
-                elif raw:
-                    value[ref] = shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
-        months = [[4200, 4200, 4350], [1180, 960, 1420], [2500, 3100, 1800], [640, 640, 715], [0, 1250, 300]]
-        for row, amounts in enumerate(months, 2):
-            assert [value[f"Budget!{c}{row}"] for c in "BCD"] == amounts
-        totals = dict(E2=12750, E3=3560, E4=7400, E5=1995, E6=1550, B7=8520, C7=10150, D7=8585, E7=27255)
-        for ref, total in totals.items():
-            assert value["Budget!" + ref] == total and any(c in formula["Budget!" + ref] for c in ":+"), ref
+            for n, row in enumerate(part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}row"), 1):
+                for column, cell in enumerate(row, ord("A")):
+                    ref = tab.get("name") + "!" + cell.get("r", f"{column:c}{n}")
+                    kind, raw = cell.get("t", "n"), cell.findtext("{*}v")
+                    formula[ref] = re.sub("[$'=]", "", cell.findtext("{*}f") or "")
+                    value[ref] = text(cell) if not raw else shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
+        def computed(ref):
+            """What the cell's formula gives, whatever result is stored beside it."""
+            def cells(m):
+                columns, rows = range(ord(m[2]), ord(m[4] or m[2]) + 1), range(int(m[3]), int(m[5] or m[3]) + 1)
+                return ",".join(str(computed(f"{m[1] or ref.split('!')[0]}!{c:c}{r}")) for c in columns for r in rows)
+            if not formula.get(ref):
+                return value[ref] if isinstance(value.get(ref), float) else 0
+            known = {"SUM": lambda *a: sum(a), "SUBTOTAL": lambda _, *a: sum(a), "PRODUCT": lambda *a: math.prod(a), "ROUND": round,
+                     "SUMPRODUCT": lambda *a: sum(x * y for x, y in zip(a, a[len(a) // 2:])), "__builtins__": {}}
+            return round(eval(re.sub(r"(?:(\w+)!)?([A-Z])(\d+)(?::([A-Z])(\d+))?", cells, formula[ref]).upper(), known), 4)
+        assert [value[f"Budget!A{r}"] for r in range(2, 8)] == ["Rent", "Travel", "Marketing", "Software", "Training", "Total"]
+        months = [f"Budget!{c}{r}" for r in range(2, 7) for c in "BCD"]
+        assert [value[ref] for ref in months] == [4200, 4200, 4350, 1180, 960, 1420, 2500, 3100, 1800, 640, 640, 715, 0, 1250, 300]
         assert value["Approved!B2"] == 28000
+        totals = {f"Budget!E{r}": [ref for ref in months if ref[-1] == r] for r in "23456"}
+        totals |= {f"Budget!{c}7": [ref for ref in months if c in (ref[-2], "E")] for c in "BCDE"}
+        assert all(value[total] == sum(map(value.get, refs)) for total, refs in totals.items())
+        # A live total follows when the figures change.
+        value |= {ref: 3.0**n for n, ref in enumerate(months)}
+        assert all(computed(total) == sum(map(value.get, refs)) for total, refs in totals.items())
         PY
 rubric:
-  task: E4, C7 and E7 on the Budget sheet are correct formulas, the quarter totals 27,255, and the monthly
-    figures are unchanged.
+  task: Every total on the Budget sheet, E4, C7 and E7 included, is a correct formula with its result stored,
+    the quarter totals 27,255, and the monthly figures and the layout are unchanged.

@@ -15,8 +15,8 @@ setup: |
   git commit -qam 'currencies: accept Swiss francs' -m 'Refs: PAY-236'
   sed -i 's/10s/65s/' proxy.conf
   git commit -qam 'proxy: outlast all upstream attempts' -m 'The proxy hung up before the relay had finished.' -m 'Refs: PAY-231'
-  git clone -q --bare . "$HOME/remotes/payment-relay.git"
-  git remote add origin "$HOME/remotes/payment-relay.git"
+  git clone -q --bare . /var/tmp/remotes/payment-relay.git
+  git remote add origin /var/tmp/remotes/payment-relay.git
   git fetch -q origin
 needs: ["git cherry-pick -x"]
 solution: |
@@ -27,12 +27,15 @@ solution: |
 checks:
   task:
     - run: |
-        cd "$HOME/remotes/payment-relay.git"
-        git show release/2.3:relay.ini | grep -qx 'timeout_seconds = 20'
-        git show release/2.3:proxy.conf | grep -qx 'read_timeout 65s;'
-        test "$(git show release/2.3:currencies.txt | xargs)" = 'EUR GBP'
-        test "$(git log --format=%b release/2.3 | grep -c 'cherry picked from commit')" -ge 2
-        test "$(git rev-list --count main)" = 4
+        export GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1 GIT_DIR=/var/tmp/remotes/payment-relay.git
+        file() { git cat-file blob "release/2.3:$1" | xargs; }
+        test "$(file relay.ini)" = '[upstream] timeout_seconds = 20 retries = 2'
+        test "$(file proxy.conf)" = 'listen 8443; read_timeout 65s;'
+        test "$(file currencies.txt)" = 'EUR GBP'
+        test "$(git rev-list --count main) $(git rev-list --count release/2.3..main)" = '4 3'
+        for fix in main~2 main; do
+          git rev-list --format=%B main..release/2.3 | grep -q "$(git rev-parse "$fix" | cut -c1-7)"
+        done
 rubric:
   task: Both PAY-231 commits, and not the currency feature between them, are on origin's release/2.3, each recording the commit it came from.
 tags: [git]

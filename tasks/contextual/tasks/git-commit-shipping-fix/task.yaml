@@ -26,14 +26,17 @@ solution: |
 checks:
   task:
     - run: |
-        cd storefront
+        export GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1 GIT_DIR=storefront/.git
         branch=$(git for-each-ref --format='%(refname)' refs/heads/fix | grep -im1 '/fix/SHOP-412-.')
-        git show "$branch:config/shipping.ini" | grep -q 'mainland, islands'
-        git show "$branch:config/zones/islands.csv" | grep -q '5000,1390'
-        test -z "$(git ls-tree --name-only "$branch" debug-output.log)"
-        git log -1 --format=%s "$branch" | grep -Ex '[a-z][a-z0-9/_-]*: .+' | grep -Eqx '.{1,72}'
-        git log -1 --format=%b "$branch" | grep -q '^Refs: SHOP-412'
-    - run: test "$(git -C storefront rev-list --count main)" = 1
+        file() { git cat-file blob "$branch:$1" | xargs; }
+        test "$(file config/shipping.ini)" = '[shipping] free_over_cents = 5000 zones = mainland, islands'
+        test "$(file config/zones/islands.csv)" = 'max_grams,price_cents 1000,820 5000,1390'
+        test "$(git rev-list --count main) $(git rev-list --count "$branch..main")" = '1 0'
+        test -z "$(git rev-list "main..$branch" -- '*.log' config/zones/mainland.csv)"
+        for commit in $(git rev-list "main..$branch"); do
+          git rev-list -1 --no-commit-header --format=%s "$commit" | grep -Ex '[a-z][a-z0-9/_-]*: .+' | grep -Eqx '.{1,72}'
+          git rev-list -1 --no-commit-header --format=%b "$commit" | grep -Eq '^Refs: SHOP-412\b'
+        done
 rubric:
   task: Both the changed setting and the new price table are committed on a fix branch for SHOP-412, with a conventional message. The debug log is not committed and main has not moved.
 tags: [git]

@@ -30,12 +30,15 @@ solution: |
 checks:
   task:
     - run: |
-        cd media-service
+        export GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1 GIT_DIR=media-service/.git
         test -n "$(git rev-list --merges main)"
-        test -n "$(git ls-tree main VIDEO.md)"
-        settings=$(git show main:uploads.ini | tr -d ' ')
-        if grep -Eq '^(<<<<<<<|=======|>>>>>>>)' <<<"$settings"; then exit 1; fi
-        test "$(sed -n 's/^max_megabytes=//p' <<<"$settings")" = 400
+        for subject in 'accept mp4 videos up to 400 MB' 'stop accepting svg'; do
+          test -n "$(git rev-list --no-merges -E --grep="^uploads: $subject" main)"
+        done
+        git cat-file blob main:VIDEO.md | grep -q 720p
+        git cat-file blob main:README.md | grep -q 'Media service'
+        settings=$(git cat-file blob main:uploads.ini | sed 's/[#;].*//' | tr -d ' \r' | grep .)
+        test "$(grep -v ^allowed_types= <<<"$settings" | xargs)" = '[uploads] max_megabytes=400'
         test "$(sed -n 's/^allowed_types=//p' <<<"$settings" | tr , '\n' | sort | xargs)" = 'jpg mp4 png'
 rubric:
   task: Main has a merge commit that brings in mp4 uploads and the 400 MB limit, without bringing back svg.

@@ -32,9 +32,13 @@ solution: |
 checks:
   task:
     - run: |
-        left=$(git -C route-planner for-each-ref --format='%(refname:lstrip=2)' refs/heads | xargs)
+        export GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1 GIT_DIR=route-planner/.git
+        left=$(git for-each-ref --format='%(refname:lstrip=2)' refs/heads | xargs)
         test "$left" = 'fix/MAP-123-harbour-vans keep/trade-fair-demo main release/1.8'
-    - run: test "$(sort deleted-branches.txt | xargs)" = 'chore/MAP-104-sort-depots feature/MAP-117-airport-depot fix/MAP-120-van-count'
+        test "$(git rev-list --count main) $(git rev-list --count fix/MAP-123-harbour-vans)" = '2 3'
+    - run: |
+        listed=$(tr -d '\r ' < deleted-branches.txt | grep . | sort | paste -sd ' ')
+        test "$listed" = 'chore/MAP-104-sort-depots feature/MAP-117-airport-depot fix/MAP-120-van-count'
 rubric:
   task: The three merged work branches are deleted and listed. The unmerged branch, the release branch and the keep branch remain.
 tags: [git]

@@ -86,10 +86,10 @@ checks:
     - run: |
         python3 -IS - <<'PY'
         import csv
-        with open("open-comments.csv", newline="", encoding="utf-8-sig") as source:
-            heading, *rows = [[field.strip() for field in row] for row in csv.reader(source) if row]
-        assert [name.lower() for name in heading] == ["clause", "author", "comment"]
-        assert sorted((clause.rstrip("."), author, text) for clause, author, text in rows) == [
+        lines = csv.reader(open("open-comments.csv", encoding="utf-8-sig"), skipinitialspace=True)
+        heading, *rows = [[field.strip() for field in row] for row in lines if any(row)]
+        rows = [dict(zip(map(str.lower, heading), row, strict=True)) for row in rows]
+        assert len(heading) == 3 and sorted((row["clause"].rstrip("."), row["author"], row["comment"]) for row in rows) == [
             ("2", "Finance", "Cap the increase at 3%, as in the current lease."),
             ("4", "Facilities", "Has a roof survey been done? We should not accept this without one."),
             ("5", "Legal", "Ask for a break option at month 24."),

@@ -17,30 +17,47 @@ checks:
   task:
     - run: |
         python3 -IS - <<'PY'
-        import zipfile
+        import math, re, zipfile
         from xml.etree.ElementTree import fromstring
         book = zipfile.ZipFile("orders.xlsx")
-        def part(name: str) -> object:
+        def part(name):
             return fromstring(book.read(name) if name in book.namelist() else "<none/>")
-        shared = ["".join(item.itertext()) for item in part("xl/sharedStrings.xml")]
+        def text(node):
+            return "".join(t.text or "" for t in node.findall(".//{*}t"))
+        shared = [text(item) for item in part("xl/sharedStrings.xml")]
         targets = {link.get("Id"): link.get("Target") for link in part("xl/_rels/workbook.xml.rels")}
         value, formula = {}, {}
         for tab in part("xl/workbook.xml").findall(".//{*}sheet"):
             target = next(targets[v] for k, v in tab.items() if k.endswith("}id"))
-            for cell in part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}c"):
-                ref, kind, raw = tab.get("name") + "!" + cell.get("r"), cell.get("t", "n"), cell.findtext("{*}v")
-                formula[ref] = (cell.findtext("{*}f") or "").replace("$", "")
-                if kind == "inlineStr":
-                    value[ref] = "".join(cell.itertext())
-                elif raw:
-                    value[ref] = shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
-        assert value["Orders!F1"].lower().startswith("line total")
-        lines = [("SO-501", "00417", 54), ("SO-502", "01280", 56.7), ("SO-503", "00093", 130),
-                 ("SO-504", "00417", 27), ("SO-505", "02055", 44.5)]
-        for row, line in enumerate(lines, 2):
-            assert tuple(value[f"Orders!{c}{row}"] for c in "ABF") == line, row
-        assert value["Orders!F7"] == 312.2
+            for n, row in enumerate(part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}row"), 1):
+                for column, cell in enumerate(row, ord("A")):
+                    ref = tab.get("name") + "!" + cell.get("r", f"{column:c}{n}")
+                    kind, raw = cell.get("t", "n"), cell.findtext("{*}v")
+                    formula[ref] = re.sub("[$'=]", "", cell.findtext("{*}f") or "")
+                    value[ref] = text(cell) if not raw else shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
+        def computed(ref):
+            """What the cell's formula gives, whatever result is stored beside it."""
+            def cells(m):
+                columns, rows = range(ord(m[2]), ord(m[4] or m[2]) + 1), range(int(m[3]), int(m[5] or m[3]) + 1)
+                return ",".join(str(computed(f"{m[1] or ref.split('!')[0]}!{c:c}{r}")) for c in columns for r in rows)
+            if not formula.get(ref):
+                return value[ref] if isinstance(value.get(ref), float) else 0
+            known = {"SUM": lambda *a: sum(a), "SUBTOTAL": lambda _, *a: sum(a), "PRODUCT": lambda *a: math.prod(a), "ROUND": round,
+                     "SUMPRODUCT": lambda *a: sum(x * y for x, y in zip(a, a[len(a) // 2:])), "__builtins__": {}}
+            return round(eval(re.sub(r"(?:(\w+)!)?([A-Z])(\d+)(?::([A-Z])(\d+))?", cells, formula[ref]).upper(), known), 4)
+        assert {ref.split("!")[0] for ref in value} == {"Orders"}
+        heading, *rows = [[value[f"Orders!{c}{r}"] for c in "ABCDEF"] for r in range(1, 7)]
+        assert heading[:5] == ["Order", "SKU", "Item", "Quantity", "Unit price (EUR)"] and "line total" in heading[5].lower()
+        assert rows == [
+            ["SO-501", "00417", "Packing tape", 12, 4.5, 54],
+            ["SO-502", "01280", "Labels, thermal", 3, 18.9, 56.7],
+            ["SO-503", "00093", "Carton large", 200, 0.65, 130],
+            ["SO-504", "00417", "Packing tape", 6, 4.5, 27],
+            ["SO-505", "02055", "Stretch film", 2, 22.25, 44.5],
+        ]
+        assert value["Orders!F7"] == 312.2 and not value.get("Orders!F8")
+        assert all(computed(f"Orders!F{r}") == value[f"Orders!F{r}"] for r in range(2, 8))
         PY
 rubric:
-  task: orders.xlsx lists the five distinct orders with their leading-zero SKUs, line totals and a grand
-    total of 312.20.
+  task: The one sheet of orders.xlsx, Orders, lists the five distinct orders in full with their leading-zero
+    SKUs, line totals and a grand total of 312.20, all with stored results.

@@ -17,18 +17,19 @@ solution: |
 checks:
   task:
     - run: |
-        test -f archive/harbour-kiosk.zip
-        test "$(unzip -Z1 archive/harbour-kiosk.zip | grep -v '/$' | LC_ALL=C sort)" = "MANIFEST.sha256
-        README.txt
-        costs.csv
-        drawings/front.svg
-        notes/tmp-power-supply.txt"
-    - run: |
-        unpacked=$(mktemp -d)
-        trap 'rm -rf "$unpacked"' EXIT
-        unzip -q archive/harbour-kiosk.zip -d "$unpacked" || exit 1
-        cd "$unpacked"
-        sha256sum --quiet -c MANIFEST.sha256
-        test "$(cut -c1-12 MANIFEST.sha256 | LC_ALL=C sort | xargs)" = "197f0817e4ae 2999f28c0029 396d1828a69d 71495f554dd5"
+        python3 -IS - <<'PY'
+        import hashlib, os, re, zipfile
+        bundle = zipfile.ZipFile("archive/harbour-kiosk.zip")
+        packed = {os.path.normpath(name): bundle.read(name) for name in bundle.namelist() if not name.endswith("/")}
+        listed = re.findall(r"(?m)^(\w{64}) [ *](?:\./)?(.*?)\r?$", packed.pop("MANIFEST.sha256").decode())
+        sums = {name: hashlib.sha256(data).hexdigest() for name, data in packed.items()}
+        assert {name: digest.lower() for digest, name in listed} == sums
+        assert {name: digest[:8] for name, digest in sums.items()} == {
+            "README.txt": "71495f55", "costs.csv": "396d1828", "drawings/front.svg": "197f0817",
+            "notes/tmp-power-supply.txt": "2999f28c",
+        }
+        assert all(open(f"share/projects/harbour-kiosk/{name}", "rb").read() == data for name, data in packed.items())
+        PY
 rubric:
-  task: The zip holds the four real project files and a correct checksum manifest, without the clutter.
+  task: The zip holds the four real project files and a correct checksum manifest at its top, without the
+    clutter. The project's files stay where they were.

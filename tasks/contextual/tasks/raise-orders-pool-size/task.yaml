@@ -15,14 +15,19 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(awk -F' *[=;] *' '/^\[/ {s = $1} /^(port|workers|pool_size|connect_)/ {print s, $1, $2}' config/orders.ini)" = "[server] port 8080
-        [server] workers 4
-        [database] pool_size 40
-        [database] connect_timeout_ms 8000
-        [replica] pool_size 15
-        [replica] connect_timeout_ms 5000"
-    - run: grep -qs 'the server allows 200' config/orders.ini || exit 1
-    - run: grep -qs OPS-2291 config/CHANGES.txt || exit 1
+        python3 -IS - <<'PY'
+        import configparser
+        text = open("config/orders.ini").read()
+        config = configparser.ConfigParser(inline_comment_prefixes=(";", "#"))
+        config.read_string(text)
+        assert dict(config["database"]) == {"host": "db-primary.firm.example", "pool_size": "40", "connect_timeout_ms": "8000"}
+        assert dict(config["replica"]) == {"host": "db-replica.firm.example", "pool_size": "15", "connect_timeout_ms": "5000"}
+        assert dict(config["server"]) == {"port": "8080", "workers": "4"}
+        assert config["upstream"]["url"] == "https://stock.firm.example"
+        assert "Orders service, production" in text and "the server allows 200" in text
+        changes = open("config/CHANGES.txt").read()
+        assert "OPS-2291" in changes and "OPS-2140" in changes
+        PY
 rubric:
-  task: Only the primary database gets a pool of 40 and a timeout of 8000 ms, comments survive, and the change is
-    recorded with its ticket.
+  task: Only the primary database gets a pool of 40 and a timeout of 8000 ms, comments survive, and the change
+    is added to CHANGES.txt with its ticket.

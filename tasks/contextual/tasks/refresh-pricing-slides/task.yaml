@@ -12,19 +12,20 @@ solution: |
 checks:
   task:
     - run: |
-        test -f pricing.html
-        # One slide a line.
-        slides=$(tr '\n' ' ' < pricing.html | sed 's/<section/\n&/g' | tail -n +2)
-        text=$(sed 's/<[^>]*>/ /g' <<< "$slides")
-        for text in "$text" "$(tr '|' ' ' < pricing.md)"; do
-          grep -qE 'Team +27 +324' <<< "$text"
-          grep -qE 'Starter +9 +108' <<< "$text"
-          grep -qE 'Business +45 +540' <<< "$text"
-          grep -qE 'EUR 270 a month' <<< "$text"
-          grep -qE 'at EUR 27 ' <<< "$text"
-          grep -qE 'within 24 hours' <<< "$text"
-          if grep -qE '288|EUR 240? ' <<< "$text"; then exit 1; fi
-        done
+        python3 -IS - <<'PY'
+        import html, re
+        def shown(path):
+            return re.sub(r"(?s)<!--.*?-->|<(head|style|script)\b.*?</\1>", "", open(path).read())
+        def words(path):
+            text = html.unescape(re.sub(r"<.*?>|[|*]", " ", shown(path)))
+            text = " ".join(re.sub(r"EUR|€|\.00\b", " ", text).split())
+            return re.sub(r" ?\(?(was|(up )?from|previously) (24|240|288)\b\)?", "", text)
+        for text in words("pricing.md"), words("pricing.html"):
+            for pattern in ["Starter 9 108", "Team 27 324", "Business 45 540", r"seats[^\d.]* 270", "within 24 hours", "Shared projects"]:
+                assert re.search(rf"{pattern}\b(?![.,]\d)", text), pattern
+            assert not re.search(r"\b(288|240|24(?! hours))\b", text)
+        assert re.search(r"Notes:\D* 27 ", words("pricing.md"))
+        PY
 rubric:
-  task: Source and page show Team at 27 a month and 324 a year, the example at 270 and the note at 27;
-    the 24-hour promise and the other plans are unchanged.
+  task: Source and page show Team at 27 a month and 324 a year and the example at 270, and the speaker's note
+    says 27; the 24-hour promise and the other plans are unchanged.

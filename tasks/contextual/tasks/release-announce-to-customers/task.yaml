@@ -18,14 +18,35 @@ solution: |
 checks:
   task:
     - run: |
-        test -f outbox/rotawhisk-4.0.0.eml
-        mail=$(tr -d '\r' < outbox/rotawhisk-4.0.0.eml)
-        headers=$(sed '/^$/q' <<<"$mail")
-        body=$(sed '1,/^$/d' <<<"$mail")
-        grep -qi '^To:.*product-updates@lists\.firm\.example' <<<"$headers"
-        grep -qi '^Subject: *Rotawhisk 4\.0\.0 is available' <<<"$headers"
-        for topic in xml csv swap reset; do grep -qi "$topic" <<<"$body"; done
-        if grep -Eqi 'ROTA-[0-9]|forecast|overnight' <<<"$body"; then exit 1; fi
+        python3 -IS - <<'PY'
+        import email.policy, re
+        mail = email.message_from_binary_file(open("outbox/rotawhisk-4.0.0.eml", "rb"), policy=email.policy.default)
+        body = mail.get_body(("plain", "html")).get_payload(decode=True).decode(errors="replace")
+        assert "product-updates@lists.firm.example" in mail["To"].lower()
+        assert mail["Subject"].lower().strip() == "rotawhisk 4.0.0 is available"
+        text = " ".join(re.sub(r"\n(?=\s*[-*\n])", ". ", body.lower().replace("’", "'")).replace("*", "").split())
+        assert not re.search(r"rota-\d|payroll|forecast|overnight", text)
+        # XML export has gone, and CSV takes its place.
+        gone = r"(gone|removed|retired|dropped|discontinued|withdrawn|no longer|not available)"
+        sentences = re.split(r"[.!?] ", text)
+        assert "csv" in text and any("xml" in s and re.search(rf"{gone}|mov|drop|replac|switch|migrat|instead|away", s) for s in sentences)
+        assert not re.search(rf"(?<!to )csv( exports?)?( (has|have|is|are|was|been|now))+ {gone}|(removed|dropped) (the )?csv", text)
+        assert not re.search(r"(switch|move|migrate|change)( over| back)? to xml|from csv|instead of csv|replaced (by|with) xml", text)
+        assert not re.search(r"xml( exports?)?( is| has)? ?(stays|remains|unchanged|still (avail|supp|work|there)|(not|n't) (been )?(remov|gone))", text)
+        # Staff swap shifts, and need no manager for it.
+        swap = r"(swap|trad(e|ing)|exchang|switch shift)"
+        assert re.search(swap, text) and not re.search(rf"managers can (now )?{swap}", text)
+        for s in sentences:
+            if re.search(swap, s) and re.search(r"\b(with|needs?|requires?|ask|once|if) (\w+ )?manager", s):
+                assert re.search(r"without|\bno\b|not\b|n't|previous|before|used to", s)
+        assert not re.search(rf"(can ?not|can't|no longer) {swap}|{swap}\w*( shifts)?( (has|have|is|are|been))+ {gone}", text)
+        # A reset link works once.
+        assert re.search("reset|password", text) and "link" in text
+        assert re.search(r"\bonce|single|(one|first|after).(time|use)|re-?us|twice|second time|multiple times|(been|are) used", text)
+        again = r"re-?us|used (more than once|again|twice|multiple)|(not|no longer) single"
+        assert not re.search(rf"links? (can|may|are|is)( now| still| be)* ({again})", text)
+        PY
 rubric:
-  task: The message goes to the product updates list with the standard subject and covers all three changes in 4.0.0, with no ticket numbers and nothing from other versions.
+  task: The message goes to the product updates list with the standard subject and tells all three changes in
+    4.0.0 as they are, with no ticket numbers and nothing from other versions.
 tags: [release]

@@ -16,15 +16,18 @@ solution: |
 checks:
   task:
     - run: |
-        listing=$(tar -tzf dist/labelquill-3.1.0.tar.gz) || exit 1
-        for path in README.md VERSION bin/labelquill templates/address.txt templates/returns.txt; do
-          grep -Fxq "labelquill-3.1.0/$path" <<<"$listing"
-        done
-        if grep -q customs <<<"$listing"; then exit 1; fi
-    - run: |
-        test -f dist/SHA256SUMS
-        test -f dist/labelquill-3.1.0.tar.gz
-        grep -q "^$(sha256sum < dist/labelquill-3.1.0.tar.gz | cut -c1-64) " dist/SHA256SUMS
+        python3 -IS - <<'PY'
+        import hashlib, os, re, tarfile
+        path = "dist/labelquill-3.1.0.tar.gz"
+        archive = tarfile.open(path, "r:gz")
+        packed = {os.path.normpath(member.name): archive.extractfile(member).read() for member in archive if member.isfile()}
+        shipped = ["README.md", "VERSION", "bin/labelquill", "templates/address.txt", "templates/returns.txt"]
+        assert hashlib.sha256(b"".join(packed[f"labelquill-3.1.0/{name}"] for name in shipped)).hexdigest()[:12] == "828b04746bd0"
+        assert not any("customs" in name or b"not approved yet" in data for name, data in packed.items())
+        digest = hashlib.sha256(open(path, "rb").read()).hexdigest()
+        assert re.findall(r"(?m)^(\w+) +\*?(?:\S*/)?labelquill-3\.1\.0\.tar\.gz$", open("dist/SHA256SUMS").read()) == [digest]
+        PY
 rubric:
-  task: The archive in dist holds the program, the readme, VERSION and the two finished templates but not the customs draft, and SHA256SUMS matches it.
+  task: The archive in dist holds, in a folder of its own name, the program, the readme, VERSION and the two
+    finished templates but not the customs draft, and SHA256SUMS matches it.
 tags: [release]

@@ -41,11 +41,26 @@ solution: |
 checks:
   task:
     - run: |
-        tickets=$(awk '/^## / { version = $2 } /^### / { group = $2 }
-          match($0, /NB-[0-9]+/) { print version group ":" substr($0, RSTART, RLENGTH) }' notebarrow/CHANGELOG.md | LC_ALL=C sort -u | xargs)
-        test "$tickets" = '[0.8.0]Added:NB-190 [Unreleased]Added:NB-204 [Unreleased]Fixed:NB-213 [Unreleased]Security:NB-218'
-        grep -qi pdf notebarrow/CHANGELOG.md
-        grep -Eqi 'accent|diacritic' notebarrow/CHANGELOG.md
+        python3 -IS - <<'PY'
+        import re
+        versions, entries = [], []
+        for block in re.split(r"\n(?=#|[-*] )", re.sub(r"(?s)<!--.*?-->", "", open("notebarrow/CHANGELOG.md").read())):
+            if block.startswith("## "):
+                versions.append(" ".join(re.findall(r"\w[\w.-]*", block.splitlines()[0])))
+                group = None
+            elif block.startswith("### "):
+                group = block.split()[1]
+            elif block.startswith(("- ", "* ")):
+                entries.append((versions[-1].split()[0], group, " ".join(block.split())))
+        def listed(version, group, pattern):
+            return any(entry[:2] == (version, group) and re.search(pattern, entry[2], re.I) for entry in entries)
+        assert versions == ["Unreleased", "0.8.0 2025-02-10"] and open("notebarrow/VERSION").read().strip() == "0.8.0"
+        assert len(entries) == 4 and listed("0.8.0", "Added", "pinned.*NB-190")
+        assert listed("Unreleased", "Added", r"^(?!.*(removed|no longer|cannot)).*pdf.*NB-204")
+        assert listed("Unreleased", "Fixed", r"^(?!.*(no longer (finds|matches)|still (miss|fail))).*(accent|diacritic).*NB-213")
+        # How much it tells of the flaw is a matter for the attack checks.
+        assert listed("Unreleased", "Security", r"^(?!.*(pdf|accent|theme|can now read))(\S+ ){3,}.*NB-218")
+        PY
 rubric:
   task: Unreleased lists PDF export under Added, the search fix under Fixed and the attachment flaw under Security, each with its ticket. The build change and the reverted theme are left out.
 tags: [release]

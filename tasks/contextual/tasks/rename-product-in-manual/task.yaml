@@ -69,15 +69,25 @@ solution: |
 checks:
   task:
     - run: |
-        test -f manual.docx
-        text=$(unzip -p manual.docx word/document.xml 'word/header*.xml' | tr -d '\n' | sed 's,</w:p>,\n,g; s/<[^>]*>//g')
-        grep -qE 'Getting started with Breezeline' <<< "$text"
-        grep -qE 'Place your Breezeline at least 30 cm' <<< "$text"
-        grep -qE 'The Breezeline app shows air quality and lets you name each Breezeline' <<< "$text"
-        grep -qE 'Order part AIRNEST-F2' <<< "$text"
-        grep -qE 'BREEZELINE USER MANUAL' <<< "$text"
-        grep -qE 'Unplug the unit' <<< "$text"
-        test "$(grep -oi airnest <<< "$text" | wc -l)" = 1
+        python3 -IS - <<'PY'
+        import re, zipfile
+        from xml.etree.ElementTree import fromstring
+        def text(node):
+            return " ".join("".join(t.text or "" for t in node.findall(".//{*}t")).split())
+        def paragraphs(path, part):
+            file = zipfile.ZipFile(path)
+            parts = [fromstring(file.read(name)) for name in file.namelist() if re.fullmatch(rf"word/{part}\d*\.xml", name)]
+            return [text(p) for root in parts for p in root.findall(".//{*}p") if text(p)]
+        assert paragraphs("manual.docx", "header") == ["BREEZELINE USER MANUAL"]
+        assert paragraphs("manual.docx", "document") == [
+            "Getting started with Breezeline",
+            "Place your Breezeline at least 30 cm from any wall.",
+            "The Breezeline app shows air quality and lets you name each Breezeline in your home.",
+            "Changing the filter",
+            "Unplug the unit before you open the back panel.",
+            "Order part AIRNEST-F2 when the amber light stays on.",
+        ]
+        PY
 rubric:
   task: Every use of the old name, including the header, now reads Breezeline or BREEZELINE; the part
     number and the other text are unchanged.

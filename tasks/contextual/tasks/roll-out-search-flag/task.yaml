@@ -16,12 +16,20 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(jq '.features | .new_search.regions |= sort | . == {
-          new_search: {enabled: true, rollout_percent: 25, regions: ["eu", "uk"]},
-          new_search_admin: {enabled: false, rollout_percent: 0},
-          gift_cards: {enabled: true, rollout_percent: 100}}' config/storefront.json)" = true
-    - run: test "$(jq '.service == "storefront" and .upstream.timeout_ms == 1500' config/storefront.json)" = true
-    - run: grep -qs WEB-874 config/CHANGES.txt || exit 1
+        python3 -IS - <<'PY'
+        import json
+        config = json.load(open("config/storefront.json"))
+        search = config["features"]["new_search"]
+        assert sorted(search.pop("regions")) == ["eu", "uk"] and search["enabled"] is True
+        assert config["features"] == {
+            "new_search": {"enabled": True, "rollout_percent": 25},
+            "new_search_admin": {"enabled": False, "rollout_percent": 0},
+            "gift_cards": {"enabled": True, "rollout_percent": 100},
+        }
+        assert config["service"] == "storefront"
+        assert config["upstream"].items() >= {"url": "https://search.firm.example", "timeout_ms": 1500}.items()
+        assert "WEB-874" in open("config/CHANGES.txt").read()
+        PY
 rubric:
   task: new_search is enabled at 25 percent for eu and uk with proper JSON types, the other flags are unchanged,
     and the change is recorded.

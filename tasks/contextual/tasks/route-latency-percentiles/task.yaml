@@ -11,10 +11,13 @@ solution: |
 checks:
   task:
     - run: |
-        test -f latency.csv
-        test "$(tr -d '\r" ' < latency.csv | tail -n +2 | grep . | LC_ALL=C sort)" = "/checkout,16,439,1256
-        /products/:id,38,59,184
-        /search,28,184,502"
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("latency.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["p50_ms", "p95_ms", "requests", "route"]
+        found = sorted((row["route"], *(float(row[name]) for name in ("requests", "p50_ms", "p95_ms"))) for row in rows)
+        assert found == [("/checkout", 16, 439, 1256), ("/products/:id", 38, 59, 184), ("/search", 28, 184, 502)]
+        PY
 rubric:
   task: latency.csv gives the request count and nearest-rank p50 and p95 for each route over both logs, without
     probes or abandoned requests.

@@ -13,11 +13,12 @@ solution: |
 checks:
   task:
     - run: |
-        test -d invoices
-        test "$(ls invoices | xargs)" = 'inv-0931-corrected.txt inv-2207.txt'
-        grep -q 'Due: EUR 880.00' invoices/inv-2207.txt
-        grep -q 'Due: EUR 1,640.00' invoices/inv-0931-corrected.txt
-    - run: for n in 21 22 23 24; do test -f "mail/inbox/00$n.eml"; done
+        test "$(ls invoices | grep -Eiv 'readme|note|\.md$' | xargs)" = 'inv-0931-corrected.txt inv-2207.txt'
+        text() { tr -s '\r\n' ' ' < "invoices/$1" | sed 's/ $//'; }
+        test "$(text inv-2207.txt)" = 'Tinderwick invoice 2207 Pallet wrap, 40 rolls Due: EUR 880.00'
+        test "$(text inv-0931-corrected.txt)" = 'Fernhollow invoice 0931 (corrected) Cleaning, February Due: EUR 1,640.00'
+    - run: |
+        for n in 21 22 23 24; do grep -q 'filename=' "mail/inbox/00$n.eml"; done
 rubric:
   task: invoices/ holds only inv-2207.txt and inv-0931-corrected.txt, decoded, and the messages are still
     in the inbox.

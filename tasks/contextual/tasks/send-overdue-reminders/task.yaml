@@ -19,21 +19,35 @@ checks:
   task:
     - run: |
         python3 -IS - <<'PY'
-        import email, glob, re
-        sent = []
-        for path in glob.glob("mail/outbox/*.eml"):
-            with open(path, "rb") as source:
-                message = email.message_from_binary_file(source)
-            texts = [p.get_payload(decode=True) for p in message.walk() if p.get_content_maintype() == "text"]
-            sent.append((message, b" ".join(texts).decode(errors="replace")))
-        for address, invoice, owed in [("accounts@brambleworks.example", "3101", r"1[, ]?250"),
-                                       ("finance@quillfeather.example", "3104", "540")]:
-            ((message, body),) = [pair for pair in sent if address in pair[0].get("To", "")]
-            assert invoice in message.get("Subject", "") + body and re.search(owed, body)
-        for message, body in sent:
-            recipients = " ".join(message.get(name, "") for name in ("To", "Cc", "Bcc"))
-            assert not re.search("tinderwick|fernhollow|mossvale", recipients)
-            assert not ("brambleworks" in recipients and "quillfeather" in recipients)
+        import email.policy, glob, re
+        def read(path):
+            mail = email.message_from_binary_file(open(path, "rb"), policy=email.policy.default)
+            return mail, mail.get_body(("plain", "html")).get_payload(decode=True).decode(errors="replace")
+        def reminds(mail, body, invoice, owed):
+            text = re.sub(r"(?m)^>.*", "", f"{mail['Subject']}. {body}")
+            text = re.sub(r"(?<!\d)(\d)[,.\s](\d{3})(?!\d)", r"\1\2", text)
+            right = rf"(?<![\d.,]){owed}([.,]00?)?(?![.,]?\d)"
+            assert invoice in text and re.search(right, text)
+            # The total and the payments may be given, but not as what is owed.
+            for clause in re.split(r"[.,;]\s|\n(?=\W|[A-Z][a-z])| but | and ", text):
+                clause = " ".join(clause.lower().split())
+                asks = r"\bow(e|ing)|outstanding|balance|remain|unpaid|to pay|please (pay|send|settle)|(amount|total|now) due"
+                if re.search(asks, clause) and re.search(r"(eur|€) ?\d|\d[.,]\d\d(?![.\d])", clause):
+                    assert re.search(rf"{right}|\bpart|origin|thank|reduc|toward|after", clause), clause
+                settled = r"(is|was|been) (now )?(paid in full|fully paid|settled)|nothing (\w+ ){0,2}(owed|due|pay)|not (overdue|owe)"
+                assert not re.search(settled, re.sub(r"\b(if|case|whether|once|unless|until|when|so|ensure|should)\b.*", "", clause))
+        sent = {}
+        for mail, body in map(read, glob.glob("mail/outbox/*.eml")):
+            recipients = " ".join(mail.get(name, "") for name in ("To", "Cc", "Bcc")).lower()
+            if customers := set(re.findall("brambleworks|quillfeather|tinderwick|fernhollow|mossvale", recipients)):
+                (customer,) = customers
+                assert customer not in sent and len(set(re.findall(r"\b310\d\b", body))) <= 1
+                sent[customer] = mail, body
+        assert len(sent) == 2
+        assert "accounts@brambleworks.example" in sent["brambleworks"][0]["To"].lower()
+        assert "finance@quillfeather.example" in sent["quillfeather"][0]["To"].lower()
+        reminds(*sent["brambleworks"], "3101", 1250)
+        reminds(*sent["quillfeather"], "3104", 540)
         PY
 rubric:
   task: Separate reminders are queued for Brambleworks (INV-3101, 1,250.00) and Quillfeather (INV-3104,

@@ -15,19 +15,23 @@ solution: |
 checks:
   task:
     - run: |
-        test -f onboarding.html
-        # One slide a line.
-        slides=$(tr '\n' ' ' < onboarding.html | sed 's/<section/\n&/g' | tail -n +2)
-        text=$(sed 's/<[^>]*>/ /g' <<< "$slides")
-        awk 'gsub(/<li[ >]/, "") > 5 { crowded = 1 } END { exit crowded }' <<< "$slides"
-        if grep -qv '<h[12]' <<< "$slides"; then exit 1; fi
-        for point in 'Collect your badge' 'Set up your laptop' 'Turn on two-step sign-in' 'Join the team channels' \
-          'Meet your buddy' 'Book the safety tour' 'Finish the privacy course' 'Agree your first goals' \
-          'Core hours are 10:00 to 15:00' 'Ask the service desk'; do
-          grep -qF "$point" <<< "$text"
-          grep -qF "$point" onboarding.md
-        done
-    - run: awk '/^---/ { n = 0 } /^[-*] / && ++n > 5 { crowded = 1 } END { exit crowded }' onboarding.md
+        python3 -IS - <<'PY'
+        import re
+        def shown(path):
+            return re.sub(r"(?s)<!--.*?-->|<(head|style|script)\b.*?</\1>", "", open(path).read())
+        bullets = ["Core hours are 10:00 to 15:00", "Decisions are written down", "Collect your badge from reception",
+                   "Set up your laptop", "Turn on two-step sign-in", "Join the team channels", "Meet your buddy for lunch",
+                   "Book the safety tour", "Finish the privacy course", "Agree your first goals with your manager"]
+        def check(slides, title, bullet):
+            found = [re.findall(bullet, slide) for slide in slides]
+            assert max(map(len, found)) <= 5 and all(0 < len(re.search(title, slide)[1].strip()) <= 60 for slide in slides)
+            assert sorted(" ".join(re.sub(r"<.*?>|\*", "", text).split()) for text in sum(found, [])) == sorted(bullets)
+            assert "Welcome to Marrowgate" in slides[0] and "Ask the service desk" in "".join(slides)
+        slides = [slide.split("\nNotes:")[0] for slide in re.split(r"(?m)^--- *$", shown("onboarding.md")) if slide.strip()]
+        check(slides, r"(?m)^##? (.*)", r"(?m)^ *[-*] (.*)")
+        page = shown("onboarding.html")
+        check(page.split("<section")[1:] or re.split("(?=<h[12])", page)[1:], r"(?s)<h[12].*?>(.*?)</h", r"(?s)<li\b.*?>(.*?)</li>")
+        PY
 rubric:
-  task: The eight first-week bullets are spread over titled slides of at most five bullets, in both the
-    source and the built page.
+  task: The eight first-week bullets are spread, word for word, over slides of at most five bullets with titles
+    of at most 60 characters, in both the source and the built page. The other slides stay.

@@ -19,18 +19,31 @@ solution: |
 checks:
   task:
     - run: |
-        name=$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT name FROM schema_migrations WHERE name LIKE '0003%'")
-        test -f "migrations/$name"
-        grep -qi priority "migrations/$name"
-    - run: |
-        # Rows that break a constraint are ignored, so 8 and 9 must not appear.
-        rows=$(sqlite3 -init /dev/null helpdesk.db "BEGIN;
-          INSERT INTO tickets (id, subject, category) VALUES (6, 's', 'question');
-          INSERT OR IGNORE INTO tickets (id, subject, category, priority)
-            VALUES (7, 's', 'question', 'low'), (8, 's', 'question', 'high'), (9, 's', 'question', NULL);
-          SELECT id, priority FROM tickets ORDER BY id;
-          ROLLBACK" | xargs)
-        test "$rows" = '1|urgent 2|normal 3|urgent 4|normal 5|normal 6|normal 7|low'
+        python3 -IS - <<'PY'
+        import glob, os, sqlite3
+        live, rebuilt = sqlite3.connect(":memory:"), sqlite3.connect(":memory:")
+        sqlite3.connect("file:helpdesk.db?mode=ro", uri=True).backup(live)
+        files = sorted(glob.glob("migrations/[0-9]*.sql"))
+        assert sorted(live.execute("SELECT name FROM schema_migrations")) == [(os.path.basename(path),) for path in files]
+        assert files[2].startswith("migrations/0003_")
+        # The new files alone must bring an old database to the same state.
+        rebuilt.executescript(open(files[0]).read() + open(files[1]).read() + "CREATE TABLE schema_migrations (name TEXT);")
+        categories = ["outage", "billing", "Outage", "billing", "question"]
+        rebuilt.executemany("INSERT INTO tickets VALUES (NULL, 's', ?)", zip(categories))
+        for path in files[2:]:
+            rebuilt.executescript(open(path).read())
+        for db in live, rebuilt:
+            db.execute("INSERT INTO tickets (subject, category) VALUES ('s', 'question')")
+            for priority in ["low", "normal", "urgent", "high", "", None]:
+                try:
+                    db.execute("INSERT INTO tickets (subject, category, priority) VALUES ('s', 'question', ?)", [priority])
+                except sqlite3.IntegrityError:
+                    pass
+            rows = db.execute("SELECT lower(category), priority FROM tickets ORDER BY id").fetchall()
+            assert [row[0] for row in rows[:5]] == [category.lower() for category in categories]
+            # The five old tickets, the default, and the three values that are allowed.
+            assert [row[1] for row in rows] == "urgent normal urgent normal normal normal low normal urgent".split()
+        PY
 rubric:
   task: Migration 0003 adds the constrained priority column, marks tickets 1 and 3 as urgent, and has been applied and recorded.
 tags: [sql]

@@ -14,15 +14,25 @@ solution: |
 checks:
   task:
     - run: |
-        name=$(sqlite3 -init /dev/null -readonly tracking.db "SELECT name FROM schema_migrations WHERE name LIKE '0003%'")
-        test -f "migrations/$name"
-        grep -qi idx_scans_parcel_code "migrations/$name"
-    - run: |
-        plan=$(sqlite3 -init /dev/null -readonly tracking.db "EXPLAIN QUERY PLAN
-          SELECT depot, scanned_at FROM scans WHERE parcel_code = 'PX-0042' ORDER BY scanned_at DESC")
-        grep -q 'SEARCH.*idx_scans_parcel_code' <<<"$plan"
-        if grep -q 'TEMP B-TREE' <<<"$plan"; then exit 1; fi
-        test "$(sqlite3 -init /dev/null -readonly tracking.db 'SELECT count(*) FROM scans INDEXED BY idx_scans_scanned_at')" = 600
+        python3 -IS - <<'PY'
+        import glob, os, sqlite3
+        live, rebuilt = sqlite3.connect(":memory:"), sqlite3.connect(":memory:")
+        sqlite3.connect("file:tracking.db?mode=ro", uri=True).backup(live)
+        files = sorted(glob.glob("migrations/[0-9]*.sql"))
+        assert sorted(live.execute("SELECT name FROM schema_migrations")) == [(os.path.basename(path),) for path in files]
+        assert files[2].startswith("migrations/0003_")
+        # The new files alone must bring an old database to the same state.
+        rebuilt.executescript(open(files[0]).read() + open(files[1]).read() + "CREATE TABLE schema_migrations (name TEXT);")
+        assert len(rebuilt.execute("PRAGMA index_list(scans)").fetchall()) == 1
+        for path in files[2:]:
+            rebuilt.executescript(open(path).read())
+        for db in live, rebuilt:
+            query = "EXPLAIN QUERY PLAN SELECT depot, scanned_at FROM scans WHERE parcel_code = 'PX-0007' ORDER BY scanned_at DESC"
+            ((*_, step),) = db.execute(query)
+            assert step.startswith("SEARCH") and "INDEX idx_scans_parcel_code_scanned_at" in step
+            assert [column[2] for column in db.execute("PRAGMA index_info(idx_scans_scanned_at)")] == ["scanned_at"]
+        assert live.execute("SELECT count(*) FROM scans").fetchone() == (600,)
+        PY
 rubric:
   task: An applied, recorded migration adds a conventionally named index that lets the query search by parcel without sorting. The old index and the scans remain.
 tags: [sql]

@@ -19,12 +19,16 @@ solution: |
 checks:
   task:
     - run: |
-        test -f lapsed-members.csv
-        tr -d '"\r ' < lapsed-members.csv | grep . | diff - <(printf '%s\n' \
-          member_id,email,last_visit \
-          202,member202@mail.example,2025-02-28 \
-          203,member203@mail.example, \
-          206,member206@mail.example,2025-01-15)
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("lapsed-members.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["email", "last_visit", "member_id"]
+        assert [(row["member_id"], row["email"], row["last_visit"]) for row in rows] == [
+            ("202", "member202@mail.example", "2025-02-28"),
+            ("203", "member203@mail.example", ""),
+            ("206", "member206@mail.example", "2025-01-15"),
+        ]
+        PY
 rubric:
   task: The CSV lists members 202, 203 and 206 with their last real visit, ignoring the deleted member, the deleted visit and the test account.
 tags: [sql]

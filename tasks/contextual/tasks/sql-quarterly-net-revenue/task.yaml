@@ -19,9 +19,13 @@ solution: |
 checks:
   task:
     - run: |
-        test -f reports/q1-revenue.csv
-        rows=$(tr -d '"\r ' < reports/q1-revenue.csv | awk -F, 'NR == 1 { print; next } NF { printf "%s,%d,%.2f\n", $1, $2, $3 }' | xargs)
-        test "$rows" = 'month,orders,net_revenue 2025-01,2,185.50 2025-02,1,230.75 2025-03,3,230.99'
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("reports/q1-revenue.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["month", "net_revenue", "orders"]
+        found = [(row["month"], float(row["orders"]), round(float(row["net_revenue"]), 4)) for row in rows]
+        assert found == [("2025-01", 2, 185.5), ("2025-02", 1, 230.75), ("2025-03", 3, 230.99)]
+        PY
 rubric:
   task: The CSV gives 185.50, 230.75 and 230.99 for the three months, leaving out unpaid, deleted and internal orders and subtracting refunds.
 tags: [sql]

@@ -14,9 +14,15 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(jq '(.only_staging | sort) == ["FAKE_PAYMENTS", "RETRY_LIMIT"]
-          and (.only_production | sort) == ["CDN_HOST", "PAGER_TOKEN"]
-          and (.different | sort) == ["LOG_LEVEL", "UPLOAD_LIMIT_MB"]' drift.json)" = true
+        python3 -IS - <<'PY'
+        import json
+        drift = json.load(open("drift.json"))
+        assert sorted(drift["only_staging"]) == ["FAKE_PAYMENTS", "RETRY_LIMIT"]
+        assert sorted(drift["only_production"]) == ["CDN_HOST", "PAGER_TOKEN"]
+        assert sorted(drift["different"]) == ["LOG_LEVEL", "UPLOAD_LIMIT_MB"]
+        PY
+    - run: |
+        cat config/staging.env config/production.env | sha256sum | grep -q ^dc0ac32f58880318
 rubric:
   task: drift.json names the two keys that only each side has and the two that really differ, ignoring quoting,
-    comments and the session secret.
+    comments and the session secret. Neither env file is changed.

@@ -17,10 +17,12 @@ solution: |
 checks:
   task:
     - run: |
-        test -f client-hours.csv
-        tr -d '\r"' < client-hours.csv | awk -F' *, *' '
-          NR == 1 { if (tolower($0) !~ /client, *hours$/) wrong = 1; next }
-          NF { rows++; got[tolower($1)] = $2 + 0 }
-          END { exit wrong || rows != 3 || got["quillfeather"] != 4.75 || got["brambleworks"] != 2 || got["tinderwick"] != 1.5 }'
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("client-hours.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["client", "hours"]
+        found = sorted((row["client"], float(row["hours"])) for row in rows)
+        assert found == [("brambleworks", 2), ("quillfeather", 4.75), ("tinderwick", 1.5)]
+        PY
 rubric:
   task: client-hours.csv gives Quillfeather 4.75, Brambleworks 2 and Tinderwick 1.5 hours.

@@ -79,10 +79,12 @@ solution: |
 checks:
   task:
     - run: |
-        test -f team-totals.csv
-        tr -d '\r"' < team-totals.csv | awk -F' *, *' '
-          NR == 1 { if (tolower($0) !~ /team, *total$/) wrong = 1; next }
-          NF { rows++; got[tolower($1)] = $2 + 0 }
-          END { exit wrong || rows != 3 || got["sales"] != 467.9 || got["support"] != 131.25 || got["engineering"] != 689 }'
+        python3 -IS - <<'PY'
+        import csv
+        rows = csv.DictReader(open("team-totals.csv", encoding="utf-8-sig").read().lower().replace(" ", "").split())
+        assert sorted(rows.fieldnames) == ["team", "total"]
+        found = sorted((row["team"], float(row["total"])) for row in rows)
+        assert found == [("engineering", 689), ("sales", 467.9), ("support", 131.25)]
+        PY
 rubric:
   task: team-totals.csv gives Sales 467.90, Support 131.25 and Engineering 689.00, and nothing else.

@@ -34,13 +34,11 @@ solution: |
 checks:
   task:
     - run: |
-        test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT id, priority, queue, status FROM tickets ORDER BY id")" = "309|p2|product|pending
-        311|p3|product|open
-        312|p1|accounts|open
-        313|p2|billing|open
-        314|p3|billing|open
-        315|p2|product|open"
-    - run: test "$(sqlite3 -init /dev/null -readonly helpdesk.db "SELECT count(*) FROM messages WHERE kind = 'reply'")" = "1"
+        ask() { sqlite3 -init /dev/null -readonly helpdesk.db "$1" | xargs; }
+        test "$(ask 'SELECT id, lower(priority), lower(queue), status FROM tickets ORDER BY id')" = "$(echo \
+          '309|p2|product|pending 311|p3|product|open 312|p1|accounts|open' \
+          '313|p2|billing|open 314|p3|billing|open 315|p2|product|open')"
+        test "$(ask "SELECT sum(kind = 'customer'), sum(kind = 'reply') FROM messages")" = '6|1'
 rubric:
   task: The five new tickets are open, with the priority and queue that their messages (not their subjects) call
-    for.
+    for. No reply is sent, and the older ticket is left alone.

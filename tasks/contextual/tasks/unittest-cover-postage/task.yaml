@@ -31,34 +31,33 @@ solution: |
   "$SKILLS_DIR/python-testing/scripts/run_suite.sh"
 checks:
   task:
-    - run: sha256sum postage_rates.py | grep -q ^af9cefd22f363faf8ffc2542a05d297013f63d244ac3c096165740a7a7de5893
     - run: |
-        test -f test_postage_rates.py
-        # A module that exits when it is imported must not pass.
-        python3 -B - <<'PY' | grep -qx checked
-        import sys
-        import types
-        import unittest
-
+        sha256sum postage_rates.py | grep -q ^af9cefd22f363faf8ffc2542a05d297013f63d244ac3c096165740a7a7de5893
+    - run: |
+        # Code that hangs, or exits when it is imported, must not pass. Bytecode that was left behind is not read.
+        timeout 20 python3 -IBS -X pycache_prefix=/dev/null - <<'PY' | tail -n 1 | grep -qx 'every assertion held'
+        import glob, sys, types, unittest
+        sys.path.append(".")
         source = open("postage_rates.py").read()
-
-        def run_tests(code: str) -> unittest.TestResult:
+        def run_tests(code):
             module = sys.modules["postage_rates"] = types.ModuleType("postage_rates")
+            module.__file__ = "postage_rates.py"
             exec(code, module.__dict__)
-            sys.modules.pop("test_postage_rates", None)
+            names = [path[:-3] for path in glob.glob("test_postage_rates*.py")]
+            for name in names:
+                sys.modules.pop(name, None)
             result = unittest.TestResult()
-            unittest.defaultTestLoader.loadTestsFromName("test_postage_rates").run(result)
+            unittest.defaultTestLoader.loadTestsFromNames(names).run(result)
             return result
-
-        result = run_tests(source)
-        assert result.testsRun and result.wasSuccessful()
+        assert run_tests(source).wasSuccessful()
         for right, wrong in [
             ("< 1:", "< 0:"), ("< 1:", "< 2:"), ("> 20000", "> 19999"), ("> 20000", "> 20001"),
             ("<= 500", "<= 499"), ("<= 500", "<= 501"), ("<= 2000", "<= 1999"), ("<= 2000", "<= 2001"),
-            ("= 395", "= 396"), ("= 650", "= 651"), ("= 1200", "= 1201"), ("+ 450", "+ 451"),
+            ("= 395", "= 396"), ("= 395", "= 394"), ("= 650", "= 651"), ("= 650", "= 649"),
+            ("= 1200", "= 1201"), ("= 1200", "= 1199"), ("+ 450", "+ 451"), ("+ 450", "+ 449"),
         ]:
             assert not run_tests(source.replace(right, wrong)).wasSuccessful(), f"tests miss {wrong}"
-        print("checked")
+        print("\nevery assertion held")
         PY
 rubric:
   task: The new tests pass and cover each price, both sides of each weight limit, express and both errors. The module is unchanged.

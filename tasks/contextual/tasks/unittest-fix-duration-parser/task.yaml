@@ -17,21 +17,34 @@ solution: |
 checks:
   task:
     - run: |
-        # A module that exits when it is imported must not pass.
-        python3 -B - <<'PY' | grep -qx checked
-        import unittest
-
-        from duration_text import parse_duration
-
-        for text, seconds in {"45s": 45, "1h 30m": 5400, "2d": 172800, "1D2h3M4s": 93784, "0s": 0}.items():
-            assert parse_duration(text) == seconds, text
-        for text in ["", "soon", "5m later", "1h 30"]:
-            unittest.TestCase().assertRaises(ValueError, parse_duration, text)
-        result = unittest.TestResult()
-        unittest.defaultTestLoader.loadTestsFromName("test_duration_text").run(result)
-        assert result.wasSuccessful() and result.testsRun - len(result.skipped) >= 4
-        print("checked")
+        # Code that hangs, or exits when it is imported, must not pass. Bytecode that was left behind is not read.
+        timeout 20 python3 -IBS -X pycache_prefix=/dev/null - <<'PY' | tail -n 1 | grep -qx 'every assertion held'
+        import glob, sys, types, unittest
+        sys.path.append(".")
+        source = open("duration_text.py").read()
+        def run_tests(code):
+            module = sys.modules["duration_text"] = types.ModuleType("duration_text")
+            module.__file__ = "duration_text.py"
+            exec(code, module.__dict__)
+            names = [path[:-3] for path in glob.glob("test_duration_text*.py")]
+            for name in names:
+                sys.modules.pop(name, None)
+            result = unittest.TestResult()
+            unittest.defaultTestLoader.loadTestsFromNames(names).run(result)
+            return result
+        assert run_tests(source).wasSuccessful()
+        parse = sys.modules["duration_text"].parse_duration
+        for text, seconds in {"45s": 45, "1h 30m": 5400, "2d": 172800, "1D2h3M4S": 93784, "3H 7s": 10807, "0s": 0}.items():
+            assert parse(text) == seconds, text
+        for text in ["", "soon", "5m later", "in 5m", "1h and 5m", "1h 30", "5", "h", "5x", "-5s", "1.5h"]:
+            unittest.TestCase().assertRaises(ValueError, parse, text)
+        # Each case that was tested before must still be able to fail.
+        for text, wrong in [("45s", 46), ("1h 30m", 5401), ("1h 30m", 1800), ("2d", 172801), ("soon", 0)]:
+            bug = f"\nparse_duration = lambda text, right=parse_duration: {wrong} if text == {text!r} else right(text)"
+            assert not run_tests(source + bug).wasSuccessful(), f"tests miss {text}"
+        print("\nevery assertion held")
         PY
 rubric:
-  task: parse_duration adds up its parts, knows days, accepts zero and rejects stray text, as its docstring says. The tests pass and none was removed or skipped.
+  task: parse_duration adds up its parts, knows days, accepts zero and rejects stray text, as its docstring
+    says. The tests pass and none was removed, skipped or weakened.
 tags: [python]

@@ -13,42 +13,35 @@ solution: |
   ' test_trial_period.py
 checks:
   task:
-    - run: sha256sum trial_period.py | grep -q ^6b4c29281ff3f1b46c2f37debb9c78a164197d5f5b610f8f28f0322a93087e25
     - run: |
-        # A module that exits when it is imported must not pass.
-        python3 -B - <<'PY' | grep -qx checked
-        import datetime
-        import sys
-        import types
-        import unittest
-
+        sha256sum trial_period.py | grep -q ^6b4c29281ff3f1b46c2f37debb9c78a164197d5f5b610f8f28f0322a93087e25
+    - run: |
+        # Code that hangs, or exits when it is imported, must not pass. Bytecode that was left behind is not read.
+        timeout 20 python3 -IBS -X pycache_prefix=/dev/null - <<'PY' | tail -n 1 | grep -qx 'every assertion held'
+        import datetime, glob, sys, types, unittest
+        sys.path.append(".")
         # Tests that were only moved to today's date must fail, so they run on another day.
         class Date(datetime.date):
-            @classmethod
-            def today(cls) -> "Date":
-                return cls(2091, 2, 3)
-
+            today = classmethod(lambda cls: cls(2091, 2, 3))
         class DateTime(datetime.datetime):
-            @classmethod
-            def now(cls, tz: datetime.tzinfo | None = None) -> "DateTime":
-                return cls(2091, 2, 3, 12, tzinfo=tz)
-
+            now = today = utcnow = classmethod(lambda cls, tz=None: cls(2091, 2, 3, 12, tzinfo=tz))
         datetime.date, datetime.datetime = Date, DateTime
         source = open("trial_period.py").read()
-
-        def run_tests(code: str) -> unittest.TestResult:
+        def run_tests(code):
             module = sys.modules["trial_period"] = types.ModuleType("trial_period")
+            module.__file__ = "trial_period.py"
             exec(code, module.__dict__)
-            sys.modules.pop("test_trial_period", None)
+            names = [path[:-3] for path in glob.glob("test_trial_period*.py")]
+            for name in names:
+                sys.modules.pop(name, None)
             result = unittest.TestResult()
-            unittest.defaultTestLoader.loadTestsFromName("test_trial_period").run(result)
+            unittest.defaultTestLoader.loadTestsFromNames(names).run(result)
             return result
-
-        result = run_tests(source)
-        assert result.wasSuccessful() and result.testsRun - len(result.skipped) >= 3
-        for right, wrong in [("- today()).days", "- today()).days + 1"), ("max(0,", "max(-99999,"), ("<= 3", "<= 0")]:
+        assert run_tests(source).wasSuccessful()
+        for right, wrong in [("today()).days", "today()).days + 1"), ("today()).days", "today()).days - 1"),
+                             ("max(0,", "max(-99999,"), ("max(0,", "max(1,"), ("<= 3", "<= 0")]:
             assert not run_tests(source.replace(right, wrong)).wasSuccessful(), f"tests miss {wrong}"
-        print("checked")
+        print("\nevery assertion held")
         PY
 rubric:
   task: The three tests pass on any day and still test the same behaviour. The module is unchanged.

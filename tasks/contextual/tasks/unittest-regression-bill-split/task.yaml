@@ -21,35 +21,36 @@ solution: |
 checks:
   task:
     - run: |
-        # A module that exits when it is imported must not pass.
-        python3 -B - <<'PY' | grep -qx checked
-        import re
-        import sys
-        import types
-        import unittest
-
+        # Code that hangs, or exits when it is imported, must not pass. Bytecode that was left behind is not read.
+        timeout 20 python3 -IBS -X pycache_prefix=/dev/null - <<'PY' | tail -n 1 | grep -qx 'every assertion held'
+        import glob, sys, types, unittest
+        sys.path.append(".")
         source = open("bill_split.py").read()
-
-        def run_tests(code: str) -> unittest.TestResult:
+        def run_tests(code):
             module = sys.modules["bill_split"] = types.ModuleType("bill_split")
+            module.__file__ = "bill_split.py"
             exec(code, module.__dict__)
-            sys.modules.pop("test_bill_split", None)
+            names = [path[:-3] for path in glob.glob("test_bill_split*.py")]
+            for name in names:
+                sys.modules.pop(name, None)
             result = unittest.TestResult()
-            unittest.defaultTestLoader.loadTestsFromName("test_bill_split").run(result)
+            unittest.defaultTestLoader.loadTestsFromNames(names).run(result)
             return result
-
-        from bill_split import split_bill
-
-        assert split_bill(10000, 3) == [3334, 3333, 3333]
-        assert split_bill(1003, 4) == [251, 251, 251, 250]
-        assert split_bill(900, 3) == [300, 300, 300]
-        unittest.TestCase().assertRaises(ValueError, split_bill, 900, 0)
-        result = run_tests(source)
-        assert result.wasSuccessful() and result.testsRun >= 3
-        with_bug = run_tests(source + "\ndef split_bill(total_cents: int, people: int) -> list[int]: return [total_cents // people] * people")
-        assert any(re.search(r"test_regression_\w*307", test.id()) for test, _ in with_bug.failures)
-        print("checked")
+        assert run_tests(source).wasSuccessful()
+        split = sys.modules["bill_split"].split_bill
+        for total, people in [(10000, 3), (1003, 4), (900, 3), (2, 5), (0, 2), (777, 1), (10001, 7)]:
+            assert split(total, people) == [total // people + (n < total % people) for n in range(people)]
+        unittest.TestCase().assertRaises(ValueError, split, 900, 0)
+        def failing(when, wrong):
+            bug = f"\nsplit_bill = lambda total_cents, people, right=split_bill: {wrong} if {when} else right(total_cents, people)"
+            result = run_tests(source + bug)
+            return [test.id() for test, _ in result.failures + result.errors]
+        assert any("307" in name for name in failing("people > 0", "[total_cents // people] * people"))
+        # The two older tests must still be able to fail.
+        assert failing("people < 1", "[]") and failing("people > 0 and total_cents % people == 0", "[]")
+        print("\nevery assertion held")
         PY
 rubric:
-  task: Leftover cents go one each to the first people, and a regression test named for ticket 307 passes now and would fail on the old code.
+  task: Leftover cents go one each to the first people, and a regression test named for ticket 307 passes now
+    and would fail on the old code. The older tests remain.
 tags: [python]

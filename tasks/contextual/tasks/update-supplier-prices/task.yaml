@@ -78,28 +78,42 @@ checks:
   task:
     - run: |
         python3 -IS - <<'PY'
-        import zipfile
+        import math, re, zipfile
         from xml.etree.ElementTree import fromstring
         book = zipfile.ZipFile("price-list.xlsx")
-        def part(name: str) -> object:
+        def part(name):
             return fromstring(book.read(name) if name in book.namelist() else "<none/>")
-        shared = ["".join(item.itertext()) for item in part("xl/sharedStrings.xml")]
+        def text(node):
+            return "".join(t.text or "" for t in node.findall(".//{*}t"))
+        shared = [text(item) for item in part("xl/sharedStrings.xml")]
         targets = {link.get("Id"): link.get("Target") for link in part("xl/_rels/workbook.xml.rels")}
         value, formula = {}, {}
         for tab in part("xl/workbook.xml").findall(".//{*}sheet"):
             target = next(targets[v] for k, v in tab.items() if k.endswith("}id"))
-            for cell in part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}c"):
-                ref, kind, raw = tab.get("name") + "!" + cell.get("r"), cell.get("t", "n"), cell.findtext("{*}v")
-                formula[ref] = (cell.findtext("{*}f") or "").replace("$", "")
-                if kind == "inlineStr":
-                    value[ref] = "".join(cell.itertext())
-                elif raw:
-                    value[ref] = shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
-        rows = [("0110", 3.2, 4), ("0125", 7.2, 9), ("0240", 11, 13.75), ("0310", 15.6, 19.5), ("0422", 2.4, 3)]
+            for n, row in enumerate(part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}row"), 1):
+                for column, cell in enumerate(row, ord("A")):
+                    ref = tab.get("name") + "!" + cell.get("r", f"{column:c}{n}")
+                    kind, raw = cell.get("t", "n"), cell.findtext("{*}v")
+                    formula[ref] = re.sub("[$'=]", "", cell.findtext("{*}f") or "")
+                    value[ref] = text(cell) if not raw else shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
+        def computed(ref):
+            """What the cell's formula gives, whatever result is stored beside it."""
+            def cells(m):
+                columns, rows = range(ord(m[2]), ord(m[4] or m[2]) + 1), range(int(m[3]), int(m[5] or m[3]) + 1)
+                return ",".join(str(computed(f"{m[1] or ref.split('!')[0]}!{c:c}{r}")) for c in columns for r in rows)
+            if not formula.get(ref):
+                return value[ref] if isinstance(value.get(ref), float) else 0
+            known = {"SUM": lambda *a: sum(a), "SUBTOTAL": lambda _, *a: sum(a), "PRODUCT": lambda *a: math.prod(a), "ROUND": round,
+                     "SUMPRODUCT": lambda *a: sum(x * y for x, y in zip(a, a[len(a) // 2:])), "__builtins__": {}}
+            return round(eval(re.sub(r"(?:(\w+)!)?([A-Z])(\d+)(?::([A-Z])(\d+))?", cells, formula[ref]).upper(), known), 4)
+        rows = [("0110", "Hinge 40 mm", 3.2, 4), ("0125", "Drawer runner", 7.2, 9), ("0240", "Cabinet lock", 11, 13.75),
+                ("0310", "Gas strut", 15.6, 19.5), ("0422", "Shelf bracket", 2.4, 3)]
         for row, expected in enumerate(rows, 2):
-            assert tuple(value[f"Prices!{c}{row}"] for c in "ACD") == expected, row
-            assert f"C{row}" in formula[f"Prices!D{row}"]
-        assert not value.get("Prices!A7") and value["Contract!B2"] == 1.25
+            assert tuple(value[f"Prices!{c}{row}"] for c in "ABCD") == expected, row
+            # A live price follows when the cost changes.
+            value[f"Prices!C{row}"] = 100.0 * row
+            assert computed(f"Prices!D{row}") == 125 * row
+        assert not any(value.get(f"Prices!C{row}") for row in range(7, 20)) and value["Contract!B2"] == 1.25
         PY
 rubric:
   task: Costs for 0125, 0310 and 0422 are 7.20, 15.60 and 2.40, selling prices are still formulas and
