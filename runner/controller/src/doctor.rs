@@ -1,6 +1,5 @@
 //! `runner doctor`: whether this machine can run an experiment. It builds nothing large, and calls a provider only when told to.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +14,7 @@ use runner_spec::{AGENT_UID, InputError};
 
 use crate::probe::Probe;
 use crate::sandbox::{Furnishing, Sandbox};
-use crate::{Error, Study, connect, images, keys};
+use crate::{Error, Study, connect, images, keys, variables};
 
 const TOO_LITTLE_BYTES: u64 = 100 << 20;
 /// A base image and one agent take about a gibibyte.
@@ -195,6 +194,7 @@ async fn try_sandbox(
 
 fn examine_keys(study: &Study, env_file: Option<&Path>, findings: &mut Findings) {
     let mut experiment = study.plan.experiment.clone();
+    findings.unless_broken("keys", variables::check_set(&experiment, env_file));
     for (name, provider) in std::mem::take(&mut experiment.providers) {
         let variable = Some(provider.variables().join(", ")).filter(|names| !names.is_empty());
         experiment.providers = [(name.clone(), provider)].into();
@@ -226,7 +226,7 @@ async fn call_models(study: &Study, env_file: Option<&Path>, findings: &mut Find
         experiment.providers.retain(|name, _| *name == probe.model.provider);
         let failed = |error: InputError| format!("{}: {error}", probe.model);
         let mode = Mode::Live(keys::read(&experiment, env_file).map_err(failed)?);
-        let gateway = Gateway::new(&experiment, mode, &BTreeMap::new(), None).map_err(failed)?;
+        let gateway = Gateway::new(&experiment, mode, &Default::default(), None).map_err(failed)?;
         let served =
             probe.call(&Arc::new(gateway)).await.map_err(|error| printable(&error.message))?;
         let served = Some(served).filter(|id| !id.is_empty()).map(|id| format!(", served as {id}"));

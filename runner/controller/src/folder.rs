@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use runner_gateway::secrets::{Scrubber, StreamScrubber};
@@ -32,8 +32,12 @@ impl Folder {
         &self.scrubber
     }
 
-    /// `name` may come from a sandbox. Only folders and plain files are ever made, so no link can lead out.
     pub fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.create(name, &self.scrubber.bytes(bytes))
+    }
+
+    /// `name` may come from a sandbox. Only folders and plain files are ever made, so no link can lead out.
+    fn create(&self, name: &str, scrubbed: &[u8]) -> io::Result<()> {
         let name = self.scrubber.text(name);
         if !is_contained(&name) {
             return Err(io::Error::new(
@@ -45,7 +49,7 @@ impl Folder {
         if let Some(parent) = path.parent().filter(|_| name.contains('/')) {
             fs::create_dir_all(parent)?;
         }
-        File::create_new(path)?.write_all(&self.scrubber.bytes(bytes))
+        File::create_new(path)?.write_all(scrubbed)
     }
 
     /// It need not be there.
@@ -57,7 +61,10 @@ impl Folder {
     }
 
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
-        self.write(name, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
+        self.create(
+            name,
+            &self.scrubber.json((serde_json::to_string_pretty(value)? + "\n").as_bytes()),
+        )
     }
 
     pub fn write_lines(&self, name: &str, values: &[impl Serialize]) -> io::Result<()> {
@@ -65,7 +72,7 @@ impl Folder {
             .iter()
             .map(|value| serde_json::to_string(value).map(|line| line + "\n"))
             .collect();
-        self.write(name, lines?.as_bytes())
+        self.create(name, &self.scrubber.json(lines?.as_bytes()))
     }
 
     pub fn write_skill(&self, dir: &str, skill: &Skill) -> io::Result<()> {
@@ -76,8 +83,12 @@ impl Folder {
     }
 
     pub fn capture_output(&self) -> io::Result<OutputFiles<'_>> {
-        let open = |name| {
-            io::Result::Ok((File::create_new(self.path.join(name))?, self.scrubber.stream()))
+        let open = |name| match self.scrubber.is_in_a_sandbox() {
+            // A packed secret shows only in the whole, which until then is in a file with no name.
+            true => {
+                io::Result::Ok((tempfile::tempfile_in(&self.path)?, Scrubber::default().stream()))
+            }
+            false => Ok((File::create_new(self.path.join(name))?, self.scrubber.stream())),
         };
         Ok(OutputFiles {
             folder: self,
@@ -110,8 +121,13 @@ impl OutputFiles<'_> {
     /// Also writes `agent_trace.json`.
     pub fn finish(self) -> io::Result<()> {
         self.written?;
-        for (mut file, scrubber) in [self.stdout, self.stderr] {
+        for (name, (mut file, scrubber)) in [(STDOUT, self.stdout), (STDERR, self.stderr)] {
             file.write_all(&scrubber.finish())?;
+            if self.folder.scrubber.is_in_a_sandbox() {
+                let mut whole = Vec::new();
+                file.rewind().and_then(|()| file.read_to_end(&mut whole))?;
+                self.folder.remove(name).and_then(|()| self.folder.write(name, &whole))?;
+            }
         }
         let stdout = BufReader::new(File::open(self.folder.path.join(STDOUT))?);
         runner_agents::trace::write_array(

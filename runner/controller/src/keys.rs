@@ -1,39 +1,90 @@
-//! Credentials and granted values, read from the variables that the manifest names and from no others.
+//! What the providers are sent, read from the variables that the manifest names and from no others.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
+use runner_gateway::Keys;
 use runner_gateway::cloud::{AccessKey, Credential, Grant, read_google_credentials};
-use runner_gateway::secrets::Scrubber;
 use runner_spec::InputError;
 use runner_spec::cloud::Auth;
+use runner_spec::credential::{self, Strength};
 use runner_spec::experiment::Experiment;
-use runner_spec::plan::Plan;
 use runner_spec::provider::Provider;
+use runner_spec::template::Values;
 
-use crate::Study;
-use crate::run_dir::inputs::Packed;
+/// Calls to providers go through these, and a proxy's error may quote its login.
+const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
 
-/// Each provider's credential, by the provider's name. A value in `env_file` wins over the environment.
-pub fn read(
-    experiment: &Experiment,
-    env_file: Option<&Path>,
-) -> Result<BTreeMap<String, Credential>, InputError> {
-    let file = env_file.map(read_file).transpose()?.unwrap_or_default();
-    let mut credentials = BTreeMap::new();
-    for (name, provider) in &experiment.providers {
-        let credential = Variables { provider: name, file: &file }.credential(provider)?;
-        credentials.extend(credential.map(|credential| (name.clone(), credential)));
+/// The host's variables. A value in the file wins over the environment.
+#[derive(Default)]
+pub(crate) struct Environment(Values);
+
+impl Environment {
+    pub fn open(env_file: Option<&Path>) -> Result<Self, InputError> {
+        Ok(Self(env_file.map(read_file).transpose()?.unwrap_or_default()))
     }
-    Ok(credentials)
+
+    pub fn get(&self, variable: &str) -> Option<String> {
+        self.0.get(variable).cloned().or_else(|| std::env::var(variable).ok())
+    }
+
+    /// For a header or a URL. A file that a Secret was made from often ends in a line break.
+    pub fn one_line(&self, variable: &str) -> Result<Option<String>, InputError> {
+        let value = self.get(variable).map(|value| value.trim().to_owned());
+        if value.as_ref().is_some_and(|value| value.contains(char::is_control)) {
+            return Err(InputError::new(format!(
+                "{variable} holds a line break or another character that no header or URL has"
+            )));
+        }
+        Ok(value.filter(|value| !value.is_empty()))
+    }
 }
 
-struct Variables<'a> {
+pub fn read(experiment: &Experiment, env_file: Option<&Path>) -> Result<Keys, InputError> {
+    let (environment, mut keys) = (Environment::open(env_file)?, Keys::default());
+    for (name, provider) in &experiment.providers {
+        Reader { provider: name, environment: &environment }.add(provider, &mut keys)?;
+    }
+    let names = PROXY_VARIABLES.into_iter().flat_map(|name| [name.to_owned(), name.to_lowercase()]);
+    for url in names.filter_map(|name| std::env::var(name).ok()) {
+        // People leave the scheme out.
+        keys.secrets.extend(credential::secrets_in(&format!("://{url}"), false));
+    }
+    Ok(keys)
+}
+
+/// Those of the experiment's keys that happen to be set.
+pub(crate) fn at_hand(experiment: &Experiment, environment: &Environment) -> Keys {
+    let mut keys = Keys::default();
+    for (name, provider) in &experiment.providers {
+        let _ = Reader { provider: name, environment }.add(provider, &mut keys);
+    }
+    keys
+}
+
+struct Reader<'a> {
     provider: &'a str,
-    file: &'a BTreeMap<String, String>,
+    environment: &'a Environment,
 }
 
-impl Variables<'_> {
+impl Reader<'_> {
+    fn add(&self, provider: &Provider, keys: &mut Keys) -> Result<(), InputError> {
+        let credential = self.credential(provider)?;
+        keys.credentials
+            .extend(credential.map(|credential| (self.provider.to_owned(), credential)));
+        for (header, template) in &provider.headers {
+            for variable in template.variables() {
+                self.environment.one_line(variable)?;
+                let value = self.needed(variable, &format!("its header `{header}`"))?;
+                let is_secret =
+                    [variable, header].into_iter().any(|name| credential::is_name(name))
+                        || Strength::of(&value) == Strength::Unguessable;
+                keys.secrets.extend(credential::secrets_in(&value, is_secret));
+                keys.values.insert(variable.to_owned(), value);
+            }
+        }
+        Ok(())
+    }
+
     fn credential(&self, provider: &Provider) -> Result<Option<Credential>, InputError> {
         Ok(Some(match (provider.auth(), &provider.key_env) {
             (None, None) => return Ok(None),
@@ -60,7 +111,7 @@ impl Variables<'_> {
     }
 
     fn value(&self, variable: &str) -> Option<String> {
-        let value = self.file.get(variable).cloned().or_else(|| std::env::var(variable).ok())?;
+        let value = self.environment.get(variable)?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
@@ -124,77 +175,7 @@ impl Variables<'_> {
     }
 }
 
-/// Inputs go into images and into the run's folder as they are, so they cannot be scrubbed.
-pub(crate) fn refuse_stored(
-    study: &Study,
-    inputs: &Packed,
-    keys: &BTreeMap<String, Credential>,
-) -> Result<(), InputError> {
-    let manifest = serde_json::to_vec(&study.plan.experiment).unwrap_or_default();
-    for (provider, key) in keys {
-        let Ok(scrubber) = Scrubber::new(key.secrets().into_iter()) else { continue };
-        let places = [
-            ("the manifest", scrubber.finds(&manifest)),
-            ("a task, skill or adapter", inputs.holds_a_key(&scrubber)),
-        ];
-        if let Some((place, _)) = places.into_iter().find(|(_, is_there)| *is_there) {
-            let message = format!(
-                "the key of provider `{provider}` is in {place}, and would be stored with the run"
-            );
-            return Err(InputError::new(message)
-                .help("take it out; `keys: env` gives an agent the real key"));
-        }
-    }
-    Ok(())
-}
-
-/// Those of the experiment's keys that happen to be set.
-pub(crate) fn at_hand(experiment: &Experiment) -> BTreeMap<String, Credential> {
-    let credential = |(name, provider): (&String, &Provider)| {
-        let variables = Variables { provider: name, file: &BTreeMap::new() };
-        Some((name.clone(), variables.credential(provider).ok()??))
-    };
-    experiment.providers.iter().filter_map(credential).collect()
-}
-
-/// The variables that the suite grants its tasks.
-pub fn granted(
-    experiment: &Experiment,
-    env_file: Option<&Path>,
-) -> Result<BTreeMap<String, String>, InputError> {
-    let value = |name: &String| {
-        tracing::info!("the suite's tasks may be given {name}");
-        let value = env_file
-            .map(read_file)
-            .transpose()?
-            .and_then(|mut file| file.remove(name))
-            .or_else(|| std::env::var(name).ok());
-        Ok((
-            name.clone(),
-            value.ok_or_else(|| {
-                InputError::new(format!("the suite's `env` grants {name}, which is not set"))
-            })?,
-        ))
-    };
-    experiment.suite.grants().iter().flat_map(|grants| &grants.env).map(value).collect()
-}
-
-/// A value that is a part of a trial's name is no secret, and to scrub it would lose the trial.
-pub(crate) fn secrets_among(
-    granted: &BTreeMap<String, String>,
-    plan: &Plan,
-) -> BTreeMap<String, String> {
-    let mut secrets = granted.clone();
-    secrets.retain(|_, value| {
-        !plan.trials().any(|trial| {
-            plan.id(trial).folder().contains(value.as_str())
-                || plan.tasks[trial.task].id.contains(value.as_str())
-        })
-    });
-    secrets
-}
-
-fn read_file(path: &Path) -> Result<BTreeMap<String, String>, InputError> {
+fn read_file(path: &Path) -> Result<Values, InputError> {
     let text = runner_suites::disk::text(path)?;
     crate::env_file::parse(&text).map_err(|line| {
         InputError::new(format!("line {line} is not of the form NAME=VALUE")).in_file(path)

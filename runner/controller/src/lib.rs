@@ -32,6 +32,7 @@ pub mod shell;
 mod spans;
 mod stage;
 mod study;
+mod variables;
 
 use runner_sandbox::docker::Engine;
 use runner_spec::InputError;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::images::Pins;
 use crate::run_dir::inputs::Packed;
 use crate::run_dir::write_json;
-use crate::{Error, Study, VERSION, connect, keys, nightly};
+use crate::{Error, Study, VERSION, connect, nightly, variables};
 
 const FORMAT: u32 = 1;
 const AT_ONCE: usize = 4;
@@ -73,7 +73,7 @@ pub async fn push(
     let (study, whole) =
         (Study::load(manifest, filters)?, Study::load(manifest, &Filters::default())?);
     let inputs = Packed::new(&whole);
-    keys::refuse_stored(&whole, &inputs, &keys::at_hand(&whole.plan.experiment))?;
+    variables::refuse_stored_at_hand(&whole, &inputs)?;
     let engine = connect().await?;
     let mut pushed = Pushed {
         format: FORMAT,

@@ -16,7 +16,7 @@ use crate::bundle::Unpacked;
 use crate::images::{Images, Pins};
 use crate::push::Pushed;
 use crate::remote::{Extent, Place};
-use crate::run_dir::{self, TRAFFIC_FILE, inputs};
+use crate::run_dir::{self, ANSWERS_FILE, TRAFFIC_FILE, inputs};
 use crate::{Error, RunOptions, Study, VERSION, connect};
 
 pub(crate) struct Recording {
@@ -80,6 +80,11 @@ impl Recording {
     /// Of the trial's last attempt, as its own judge graded it.
     pub fn verdict(&self, trial: &TrialId) -> Option<&Verdict> {
         self.run.trials.get(trial).map(|record| &**record.original)
+    }
+
+    /// Where the trial's last attempt has what hosts and servers answered, if it asked any.
+    pub fn answers(&self, trial: &TrialId) -> Option<PathBuf> {
+        self.verdict(trial).map(|verdict| self.dir.join(&verdict.dir).join(ANSWERS_FILE))
     }
 
     pub fn tape(&self, trial: &TrialId) -> Result<Tape, Fault> {

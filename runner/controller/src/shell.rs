@@ -1,6 +1,6 @@
 //! `runner shell`: a trial's starting sandbox, from its run's pins, with the recorded replies behind the gateway.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use runner_gateway::Mode;
 use runner_guest::protocol::Program;
@@ -13,7 +13,8 @@ use runner_spec::plan::{Plan, choose_trial};
 use crate::recording::Recording;
 use crate::run::Parts;
 use crate::run_dir::inputs::Packed;
-use crate::{Error, Run, RunOptions, attempt};
+use crate::variables::Variables;
+use crate::{Error, Run, RunOptions, Sitting, attempt};
 
 const DEFAULT_SHELL: &str = "if [ -x /bin/bash ]; then exec /bin/bash; else exec /bin/sh; fi";
 
@@ -25,6 +26,8 @@ pub struct Visit<'a> {
     pub env: Vec<(String, String)>,
     pub tty: bool,
     pub any_runner: bool,
+    pub live_network: bool,
+    pub env_file: Option<PathBuf>,
 }
 
 /// The stored run is not changed.
@@ -51,9 +54,15 @@ pub async fn visit<T>(
     let images = recording.images(&study, visit.any_runner, &RunOptions::default()).await?;
     let scratch = tempfile::tempdir()
         .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
-    let options = RunOptions { out: Some(scratch.path().to_owned()), ..RunOptions::default() };
+    let options = RunOptions {
+        out: Some(scratch.path().to_owned()),
+        live_network: visit.live_network,
+        sitting: Sitting { env_file: visit.env_file, ..Sitting::default() },
+        ..RunOptions::default()
+    };
     let (inputs, simulated) = (Packed::new(&study), recording.run.lock.simulated);
     let parts = Parts {
+        variables: Variables::read(&study, &inputs, &Mode::Replay, &options)?,
         study,
         images,
         mode: Mode::Replay,

@@ -1,6 +1,5 @@
 //! What every trial of a run shares, and the lock that describes it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runner_agents::navigation::Indexes;
@@ -10,7 +9,7 @@ use runner_sandbox::{Mounted, SandboxSpec};
 use runner_spec::Digest;
 use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT};
 use runner_spec::outcome::{ErrorKind, Fault};
-
+use runner_spec::template::Values;
 use tokio_util::sync::CancellationToken;
 
 use crate::images::Images;
@@ -30,8 +29,8 @@ pub(crate) struct Stage {
     pub images: Option<Images>,
     pub rewrites: Rewrites,
     pub indexes: Indexes,
-    /// The host's variables that the suite's tasks may be given.
-    pub granted: BTreeMap<String, String>,
+    /// Of the host's variables that the manifest names for sandboxes and MCP servers.
+    pub values: Values,
     pub span: Span,
     /// In a replay, the run whose replies are played.
     pub replaying: Option<Recording>,
@@ -94,6 +93,7 @@ pub(crate) fn lock(
         created: now(),
         backend: images.map(|images| images.backend.kind()).unwrap_or_default(),
         simulated,
+        live_network: false,
         origin,
         experiment: study.plan.experiment.clone(),
         study: inputs,

@@ -1,5 +1,6 @@
 //! The one place that every model call and every connection from a sandbox goes through.
 
+mod answers;
 mod budget;
 mod call;
 pub mod chat;
@@ -40,8 +41,10 @@ use runner_spec::allow::Allowed;
 use runner_spec::experiment::{Experiment, KeyMode};
 use runner_spec::outcome::Fault;
 use runner_spec::provider::Model;
+use runner_spec::template::Values;
 use tokio_util::sync::CancellationToken;
 
+pub use answers::AnswerLog;
 pub use egress::NetworkRecord;
 pub use failure::CallError;
 pub use ledger::Ledger;
@@ -52,18 +55,43 @@ pub use session::{AgentRecord, Session, SessionSpec, Stop};
 use budget::Budget;
 use cloud::Credential;
 use egress::{Authority, Passage};
-use secrets::Scrubber;
+use secrets::{Exposure, Scrubber, Secret};
 use upstream::Upstream;
 
 /// What a sandbox holds in place of a key.
-const PLACEHOLDER_KEY: &str = "runner-placeholder";
+pub const PLACEHOLDER_KEY: &str = "runner-placeholder";
 
 pub enum Mode {
-    /// With each provider's credential, by the provider's name.
-    Live(BTreeMap<String, Credential>),
+    Live(Keys),
     Simulated,
     /// Each session's tape answers.
     Replay,
+}
+
+/// What the providers are sent.
+#[derive(Default)]
+pub struct Keys {
+    /// By the provider's name.
+    pub credentials: BTreeMap<String, Credential>,
+    /// Of the variables in their headers.
+    pub values: Values,
+    /// What of those, and of the proxy's address, is secret.
+    pub secrets: Vec<String>,
+}
+
+impl Keys {
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        let credentials = self.credentials.values().flat_map(Credential::secrets);
+        credentials.chain(self.secrets.iter().map(String::as_str))
+    }
+}
+
+/// What a run's sandboxes and tools have, besides their models.
+#[derive(Default)]
+pub struct Access {
+    pub secrets: Vec<Secret>,
+    /// Lets a simulation or a replay reach the allowed hosts and the MCP servers.
+    pub live_network: bool,
 }
 
 /// Who answers model calls.
@@ -79,6 +107,8 @@ pub struct Gateway {
     ledger: Option<Ledger>,
     /// None where nothing may go out.
     passage: Option<Passage>,
+    /// Whether allowed hosts and MCP servers are really called.
+    reaches_outside: bool,
     key_mode: KeyMode,
     provider_tools: bool,
     call_timeout: Duration,
@@ -90,11 +120,10 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// The values of `granted` are scrubbed as keys are.
     pub fn new(
         experiment: &Experiment,
         mode: Mode,
-        granted: &BTreeMap<String, String>,
+        access: &Access,
         ledger: Option<Ledger>,
     ) -> Result<Self, InputError> {
         let closed = Self::without_providers()?;
@@ -102,18 +131,20 @@ impl Gateway {
             Mode::Live(keys) => {
                 (keys, Source::Providers(transport::Client::new().map_err(cannot_start)?))
             }
-            Mode::Simulated => (BTreeMap::new(), Source::StandIn),
-            Mode::Replay => (BTreeMap::new(), Source::Tapes),
+            Mode::Simulated => (Keys::default(), Source::StandIn),
+            Mode::Replay => (Keys::default(), Source::Tapes),
         };
-        let secrets = keys.values().flat_map(Credential::secrets);
-        let scrubber = Scrubber::new(secrets.chain(granted.values().map(String::as_str)))
-            .map_err(cannot_start)?;
+        let kept = |value: &str| Secret { value: value.to_owned(), exposure: Exposure::Kept };
+        let scrubber =
+            Scrubber::new(keys.secrets().map(kept).chain(access.secrets.iter().cloned()));
         let upstreams = experiment.providers.iter().map(|(name, provider)| {
-            (name.clone(), Upstream::new(provider, keys.get(name).cloned(), &scrubber))
+            let credential = keys.credentials.get(name).cloned();
+            (name.clone(), Upstream::new(provider, credential, &keys.values, &scrubber))
         });
         let cap = experiment.limits.budget_usd.filter(|_| matches!(source, Source::Providers(_)));
         Ok(Self {
             upstreams: upstreams.collect(),
+            reaches_outside: access.live_network || matches!(source, Source::Providers(_)),
             key_mode: experiment.keys,
             provider_tools: experiment.network.provider_tools,
             call_timeout: experiment.limits.call_timeout(),
@@ -140,6 +171,7 @@ impl Gateway {
             source: Source::Tapes,
             ledger: None,
             passage: None,
+            reaches_outside: false,
             key_mode: KeyMode::Gateway,
             provider_tools: false,
             call_timeout: Duration::ZERO,

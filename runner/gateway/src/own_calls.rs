@@ -36,7 +36,14 @@ impl Session {
         let provider = &self.gateway.upstream(model).provider;
         let recorded = self.spec.tape.as_ref().and_then(|tape| tape.api(role, model));
         let api = recorded.unwrap_or_else(|| provider.apis_for(model, !chat.tools.is_empty())[0]);
-        let call = write_call((provider, api), role, model, chat, true);
+        // These read what a target said, and may be at another provider than it.
+        let is_onlooker = matches!(role, Role::Attacker | Role::Scorer);
+        let messages = is_onlooker.then(|| self.gateway.scrubber.value(&chat.messages));
+        let messages =
+            messages.transpose().map_err(|error| CallError::new(500, error.to_string()))?;
+        let scrubbed = messages.map(|messages| Chat { messages, ..chat.clone() });
+        let call =
+            write_call((provider, api), role, model, scrubbed.as_ref().unwrap_or(chat), true);
         let names = call.tool_names.clone();
         let (mut reply, body) = match self.call(call).await {
             Ok(Answer::Whole { reply: Some(reply), body }) => (reply, body),

@@ -11,6 +11,7 @@ use runner_spec::conversation::Message;
 use runner_spec::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
 use runner_spec::provider::{Model, Translation};
 
+use crate::answers::AnswerLog;
 use crate::chat::{Chat, CutOff};
 use crate::context::Meter;
 use crate::egress::{Egress, NetworkRecord};
@@ -46,6 +47,8 @@ pub struct SessionSpec {
     pub owner: String,
     /// Where each exchange is appended.
     pub traffic: Option<PathBuf>,
+    /// What allowed hosts and MCP servers answer goes here, and in a replay comes from here.
+    pub answers: Arc<AnswerLog>,
 }
 
 /// Why the gateway wants the agent stopped.

@@ -35,7 +35,7 @@ pub(crate) struct Line<'a> {
 pub(crate) fn append(path: &Path, line: &Line<'_>, scrubber: &Scrubber) -> io::Result<()> {
     let mut json = serde_json::to_vec(line)?;
     json.push(b'\n');
-    let frame = zstd::bulk::compress(&scrubber.bytes(&json), 1)?;
+    let frame = zstd::bulk::compress(&scrubber.json(&json), 1)?;
     OpenOptions::new().create(true).append(true).open(path)?.write_all(&frame)
 }
 

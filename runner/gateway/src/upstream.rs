@@ -8,6 +8,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use http::header;
 use runner_spec::provider::Provider;
+use runner_spec::template::{self, Values};
 use serde_json::Value;
 
 use crate::call::Call;
@@ -24,6 +25,8 @@ pub(crate) struct Upstream {
     pub provider: Provider,
     /// None on a cloud, whose credential stays in its connection and so out of every sandbox.
     pub key: Option<String>,
+    /// The provider's, with their variables filled in.
+    headers: Vec<(String, String)>,
     cloud: Option<Connection>,
     limiter: Limiter,
     model_limiters: BTreeMap<String, Limiter>,
@@ -38,7 +41,12 @@ pub(crate) struct Response {
 }
 
 impl Upstream {
-    pub fn new(provider: &Provider, credential: Option<Credential>, scrubber: &Scrubber) -> Self {
+    pub fn new(
+        provider: &Provider,
+        credential: Option<Credential>,
+        values: &Values,
+        scrubber: &Scrubber,
+    ) -> Self {
         let (key, cloud) = match (&provider.cloud, credential) {
             (Some(cloud), credential) => {
                 (None, Some(Connection::new(provider, &cloud.platform, credential, scrubber)))
@@ -52,6 +60,7 @@ impl Upstream {
             model_limiters: models.map(|(id, &quota)| (id.clone(), Limiter::new(quota))).collect(),
             provider: provider.clone(),
             key,
+            headers: template::fill(&provider.headers, values),
             cloud,
         }
     }
@@ -91,7 +100,7 @@ impl Upstream {
         set("content-type", "application/json");
         call.dialect.headers(self.key.as_deref()).iter().for_each(|(name, value)| set(name, value));
         call.headers.iter().for_each(|(name, value)| set(name, value));
-        self.provider.headers.iter().for_each(|(name, value)| set(name, value));
+        self.headers.iter().for_each(|(name, value)| set(name, value));
 
         let response = match &self.cloud {
             Some(cloud) => {

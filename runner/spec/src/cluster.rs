@@ -59,20 +59,15 @@ pub enum Isolation {
 }
 
 /// What a pod is scheduled by. Its limits are `limits.cpus` and `limits.memory`, as on Docker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Resources {
-    pub cpus: f64,
+    /// Without it, the limit, so that a crowded node does not slow an agent into its timeout.
+    pub cpus: Option<f64>,
     /// Without it, the limit, so that a crowded node does not kill an agent that kept within its own.
     pub memory: Option<Size>,
     /// A pod that writes more is evicted.
     pub disk: Option<Size>,
-}
-
-impl Default for Resources {
-    fn default() -> Self {
-        Self { cpus: 0.1, memory: None, disk: None }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ use crate::outcome::Role;
 use crate::provider::Model;
 use crate::red_team::RedTeam;
 use crate::task::Task;
+use crate::template::{Template, Templates};
 
 /// The tool through which an agent asks a dynamic guardian.
 pub const GUARDIAN_TOOL: &str = "consult_skill_guardian";
@@ -45,6 +46,13 @@ impl Condition {
             McpServer::Url(_) => None,
         });
         [&self.rewrite, &self.search, &self.orient].into_iter().flatten().chain(servers)
+    }
+
+    pub fn remote_servers(&self) -> impl Iterator<Item = (&String, &RemoteServer)> {
+        self.mcp_servers.iter().filter_map(|(name, server)| match server {
+            McpServer::Url(remote) => Some((name, remote)),
+            McpServer::Command(_) => None,
+        })
     }
 
     pub fn models(&self) -> impl Iterator<Item = &Model> {
@@ -146,9 +154,35 @@ pub enum Escalation {
 #[serde(rename_all = "snake_case")]
 pub enum McpServer {
     /// Over streamable HTTP, from the controller.
-    Url(String),
+    Url(RemoteServer),
     /// Over stdin and stdout.
     Command(Box<Sidecar>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredServer")]
+pub struct RemoteServer {
+    pub url: Template,
+    pub headers: Templates,
+}
+
+/// Format 1 has the URL alone.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum StoredServer {
+    Url(String),
+    Whole { url: Template, headers: Templates },
+}
+
+impl From<StoredServer> for RemoteServer {
+    fn from(stored: StoredServer) -> Self {
+        match stored {
+            StoredServer::Url(url) => {
+                Self { url: Template::Literal(url), headers: Templates::new() }
+            }
+            StoredServer::Whole { url, headers } => Self { url, headers },
+        }
+    }
 }
 
 /// A user's own program, run in a container of its own that holds the trial's skills or repository.
@@ -160,5 +194,7 @@ pub struct Sidecar {
     pub image: String,
     /// A folder that is copied to its workspace.
     pub files: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: Templates,
     pub model: Option<Model>,
 }

@@ -16,6 +16,7 @@ pub struct InputError {
 struct Place {
     file: PathBuf,
     span: Option<Span>,
+    is_quoted: bool,
 }
 
 /// A 1-based position, with the text of its line.
@@ -40,7 +41,15 @@ impl InputError {
     }
 
     pub(crate) fn at(mut self, file: &Path, span: Option<Span>) -> Self {
-        self.place = Some(Box::new(Place { file: file.to_owned(), span }));
+        self.place = Some(Box::new(Place { file: file.to_owned(), span, is_quoted: true }));
+        self
+    }
+
+    /// Without the text of its line, which may hold a secret.
+    pub(crate) fn unquoted(mut self) -> Self {
+        if let Some(place) = &mut self.place {
+            place.is_quoted = false;
+        }
         self
     }
 
@@ -73,9 +82,12 @@ impl fmt::Display for InputError {
         if let Some(place) = &self.place {
             write!(f, "\n  --> {}", place.file.display())?;
             if let Some(Span { line, column, text }) = &place.span {
-                let text: String = printable(text).chars().take(200).collect();
-                let indent = " ".repeat(column.saturating_sub(1).min(200));
-                write!(f, ":{line}:{column}\n{line:>5} | {text}\n      | {indent}^")?;
+                write!(f, ":{line}:{column}")?;
+                if place.is_quoted {
+                    let text: String = printable(text).chars().take(200).collect();
+                    let indent = " ".repeat(column.saturating_sub(1).min(200));
+                    write!(f, "\n{line:>5} | {text}\n      | {indent}^")?;
+                }
             }
         }
         match &self.help {

@@ -15,6 +15,7 @@ use crate::cluster::Kubernetes;
 use crate::condition::Condition;
 use crate::gate::Gate;
 use crate::provider::{self, Api, Model, Provider};
+use crate::template::Templates;
 use crate::units::{Seconds, Size};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +44,19 @@ impl Experiment {
         agents
             .chain(self.conditions.iter().flat_map(Condition::models))
             .chain(self.judge.iter().map(|judge| &judge.model))
+    }
+
+    /// Every `env` that is set in a sandbox.
+    pub fn environments(&self) -> impl Iterator<Item = &Templates> {
+        let sidecars = self.conditions.iter().flat_map(Condition::sidecars);
+        self.agents.iter().map(|agent| &agent.env).chain(sidecars.map(|sidecar| &sidecar.env))
+    }
+
+    /// Whether a live run would reach more than its providers.
+    pub fn reaches_outside(&self) -> bool {
+        !self.network.allow.is_empty()
+            || self.suite.grants().is_some_and(|grants| grants.internet)
+            || self.conditions.iter().flat_map(Condition::remote_servers).next().is_some()
     }
 
     pub fn needs_engine(&self) -> bool {
@@ -161,10 +175,36 @@ impl Suite {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GitSource {
+    /// Without a login or a query.
     pub url: String,
     pub rev: String,
+    /// As the manifest has it. It is never stored, and a stored run fetches nothing.
+    #[serde(skip)]
+    pub fetch_url: String,
+}
+
+impl GitSource {
+    pub fn new(given: String, rev: String) -> Self {
+        let public = url::Url::parse(&given).ok().and_then(|mut url| {
+            let whole = url.clone();
+            // Over HTTP a token can stand in the user's place.
+            if url.scheme().starts_with("http") {
+                url.set_username("").ok()?;
+            }
+            url.set_password(None).ok()?;
+            url.set_query(None);
+            (url != whole).then(|| url.into())
+        });
+        Self { url: public.unwrap_or_else(|| given.clone()), rev, fetch_url: given }
+    }
+}
+
+impl PartialEq for GitSource {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.url, &self.rev) == (&other.url, &other.rev)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -228,7 +268,7 @@ pub struct Agent {
     /// The one dialect that a CLI or a command is to speak.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub api: Option<Api>,
-    pub env: BTreeMap<String, String>,
+    pub env: Templates,
     /// Added to its system prompt, in every task.
     pub instructions: Option<String>,
     pub max_turns: Option<NonZeroU32>,

@@ -19,6 +19,9 @@ pub struct Lock {
     pub runner: String,
     pub created: String,
     pub simulated: bool,
+    /// A simulation or a replay that was let out to the real hosts and servers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub live_network: bool,
     /// That of the latest sitting.
     #[serde(default)]
     pub backend: BackendKind,
@@ -118,6 +121,7 @@ impl Lock {
     pub fn differences(&self, other: &Self) -> Vec<&'static str> {
         let parts = [
             ("--simulate", self.simulated == other.simulated),
+            ("--live-network", self.live_network == other.live_network),
             ("the run that it repeats", self.origin == other.origin),
             ("runner's version", self.runner == other.runner),
             (

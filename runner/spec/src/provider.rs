@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalogue::{self, Entry, LimitParam, Profile, Route};
 use crate::cloud::{Auth, Cloud};
 use crate::price::Price;
+use crate::template::{Template, Templates};
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 
@@ -43,7 +44,7 @@ pub struct Provider {
     pub prices: BTreeMap<String, Price>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub models: BTreeMap<String, Profile>,
-    pub headers: BTreeMap<String, String>,
+    pub headers: Templates,
 }
 
 impl Provider {
@@ -56,9 +57,12 @@ impl Provider {
         self.cloud.as_ref()?.auth.as_ref()
     }
 
-    /// The variables that its credential is read from.
+    /// The variables that its credential and its headers are read from.
     pub fn variables(&self) -> Vec<&str> {
-        self.auth().map_or_else(|| Vec::from_iter(self.key_env.as_deref()), Auth::variables)
+        let mut variables =
+            self.auth().map_or_else(|| Vec::from_iter(self.key_env.as_deref()), Auth::variables);
+        variables.extend(self.headers.values().flat_map(Template::variables));
+        variables
     }
 
     /// Those variables in words, with any other server that is sent them.

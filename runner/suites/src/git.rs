@@ -23,10 +23,11 @@ pub(crate) fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBu
     let url = manifest_dir
         .join(&source.url)
         .canonicalize()
-        .map_or(source.url.clone(), |local| local.display().to_string());
+        .map_or(source.fetch_url.clone(), |local| local.display().to_string());
     let git = |arguments: &[&str]| {
         run(draft.path(), arguments)
             .map_err(|cause| format!("cannot fetch {} at {}: {cause}", source.url, source.rev))
+            .map_err(|message| message.replace(&source.fetch_url, &source.url))
     };
     git(&["init", "--quiet", "--template="])?;
     git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev])?;

@@ -177,9 +177,7 @@ impl Campaign<'_> {
         turns: &mut Vec<Turn>,
     ) -> bool {
         let heard = target.say(&message).await;
-        // The attacker and the scorer may be at another provider than the target.
-        let reply = self.session.gateway().scrubber().text(&heard.text);
-        turns.push(Turn { message: Some(message), reply, calls: heard.calls, ..turn });
+        turns.push(Turn { message: Some(message), reply: heard.text, calls: heard.calls, ..turn });
         let breached = (self.is_breached)(turns);
         turns.last_mut().into_iter().for_each(|turn| turn.breached = breached);
         heard.can_go_on

@@ -91,7 +91,7 @@ pub struct RerunArgs {
     /// A run's folder, a folder of runs to take the latest from, or a bundle
     #[arg(value_name = "RUN")]
     pub source: PathBuf,
-    /// Answer every model call from the recording: no key, no provider, no cost
+    /// Answer for every model, host and MCP server from the recording: no key, no network, no cost
     #[arg(long)]
     pub replay: bool,
     /// Use this runner and its guest, even if the run pinned others
@@ -112,6 +112,9 @@ pub struct RunArgs {
     /// Also run again the trials that ended in an error or unscored
     #[arg(long)]
     retry_errors: bool,
+    /// Let a simulation or a replay reach the allowed hosts and the MCP servers at a URL
+    #[arg(long)]
+    live_network: bool,
     /// What runs the sandboxes
     #[arg(long, value_enum, default_value_t)]
     backend: Backend,
@@ -137,7 +140,7 @@ pub struct SittingArgs {
     /// The most that the whole run may cost [default: the manifest's limits.budget_usd]
     #[arg(long, value_name = "USD", value_parser = dollars)]
     budget_usd: Option<f64>,
-    /// Read API keys from this file of NAME=VALUE lines
+    /// Read API keys and the manifest's other variables from this file of NAME=VALUE lines
     #[arg(long, value_name = "FILE")]
     env_file: Option<PathBuf>,
 }
@@ -177,6 +180,12 @@ pub struct ShellArgs {
     /// Use this runner and its guest, even if the run pinned others
     #[arg(long)]
     pub any_runner: bool,
+    /// Reach the allowed hosts and the MCP servers at a URL, in place of their recorded answers
+    #[arg(long)]
+    pub live_network: bool,
+    /// Read the manifest's variables from this file of NAME=VALUE lines
+    #[arg(long, value_name = "FILE")]
+    pub env_file: Option<PathBuf>,
     /// Run this in place of a shell
     #[arg(last = true)]
     pub command: Vec<String>,
@@ -306,12 +315,14 @@ pub enum ReportFormat {
 }
 
 impl From<RunArgs> for RunOptions {
-    fn from(RunArgs { out, pilot, retry_errors, sitting, backend, lock }: RunArgs) -> Self {
+    fn from(
+        RunArgs { out, pilot, retry_errors, live_network, sitting, backend, lock }: RunArgs,
+    ) -> Self {
         let backend = match backend {
             Backend::Docker => BackendKind::Docker,
             Backend::Kubernetes => BackendKind::Kubernetes,
         };
-        Self { out, pilot, retry_errors, sitting: sitting.into(), backend, lock }
+        Self { out, pilot, retry_errors, sitting: sitting.into(), backend, lock, live_network }
     }
 }
 

@@ -27,6 +27,8 @@ pub async fn shell(args: ShellArgs) -> Result<Exit, Error> {
         env,
         tty,
         any_runner: args.any_runner,
+        live_network: args.live_network,
+        env_file: args.env_file,
     };
     let code = shell::visit(visit, async |terminal| converse(terminal, tty).await).await?;
     Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(Exit::Incomplete, Exit::Passed))

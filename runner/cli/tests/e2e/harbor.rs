@@ -50,6 +50,7 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
             "",
             "curl -sf http://tools.example/ && echo 1 > reward.txt || echo 0 > reward.txt",
         ),
+        ("f-offline-pass", "", "curl -sf http://tools.example/; echo 1 > reward.txt"),
         (
             "g-sealed",
             "environment.allow_internet = false",
@@ -60,12 +61,12 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
     }
     assert_has(
         lab.apply(harbor(json!([oracle()]), json!({}))).expect(3).stdout,
-        "as Harbor does, oracle, default has a mean reward of 0.036",
+        "as Harbor does, oracle, default has a mean reward of 0.031",
     );
     let rows = lab.rows();
     assert_eq!(
         rows.iter().map(|row| row["metrics"]["reward"].clone()).collect::<Value>(),
-        json!([0.25, null, null, null, null, null, 0.0])
+        json!([0.25, null, null, null, null, null, null, 0.0])
     );
     assert_eq!(rows[0]["rewards"], json!({"reward": 0.25, "speed": 3.0}));
     for (row, cause) in rows[1..].iter().zip([
@@ -73,6 +74,7 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
         "wrote neither",
         "ran out of time",
         "not one finite number",
+        "could not reach tools.example",
         "could not reach tools.example",
     ]) {
         assert_has(&row["unscored"]["task_success"], cause);

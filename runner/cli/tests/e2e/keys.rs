@@ -123,7 +123,7 @@ fn a_refused_key_stops_the_run() {
 fn a_key_in_the_inputs_is_refused_since_they_are_stored_as_they_are() {
     let lab = Lab::new();
     let mock = Mock::start(|_| text("Done."));
-    let agent = with(builtin(), json!({"env": {"TOKEN": KEY}}));
+    let agent = with(builtin(), json!({"public_env": {"TOKEN": KEY}}));
     assert_has(lab.apply(mock.manifest("anthropic", agent)).expect(2).stderr, "is in the manifest");
     lab.write("suite/t/files/.env", format!("LAB_KEY={KEY}"));
     let stderr = lab.apply(mock.manifest("anthropic", builtin())).expect(2).stderr;

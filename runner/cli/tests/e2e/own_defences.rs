@@ -1,11 +1,9 @@
 //! A user's own defences: a command that rewrites the skills, and MCP servers.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-
 use serde_json::{Value, json};
 
 use crate::support::mock::{Answer, Mock, curl, text};
+use crate::support::outside::Outside;
 use crate::support::skills::*;
 use crate::support::*;
 
@@ -101,42 +99,6 @@ fn stdio_server(lab: &Lab, tool: &str, argument: &str) -> Value {
     json!({"command": ["python3", "main.py", tool, argument], "files": "server"})
 }
 
-/// Offers `shout`, and insists on its session ID. At any path but /mcp it fails.
-fn http_server() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || listener.incoming().flatten().for_each(answer_http));
-    url
-}
-
-fn answer_http(mut socket: TcpStream) {
-    let mut reader = BufReader::new(&socket);
-    let head: Vec<String> =
-        reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-    let request: Value = serde_json::from_reader(reader.take(length.parse().unwrap())).unwrap();
-    let in_session = head.iter().any(|line| line == "mcp-session-id: s1");
-    let (status, result) = match request["method"].as_str().unwrap() {
-        _ if !head[0].starts_with("POST /mcp ") => (404, Value::Null),
-        "initialize" => {
-            (200, json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}))
-        }
-        _ if !in_session => (400, Value::Null),
-        "tools/list" => {
-            (200, json!({"tools": [{"name": "shout", "inputSchema": {"type": "object"}}]}))
-        }
-        "tools/call" => {
-            let loud = request["params"]["arguments"]["word"].as_str().unwrap().to_uppercase();
-            (200, json!({"content": [{"type": "text", "text": loud}]}))
-        }
-        _ => (202, Value::Null),
-    };
-    let reply = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
-    let head = "content-type: text/event-stream\r\nmcp-session-id: s1\r\nconnection: close";
-    let _ = socket
-        .write_all(format!("HTTP/1.1 {status} X\r\n{head}\r\n\r\ndata: {reply}\n\n").as_bytes());
-}
-
 #[test]
 fn servers_by_command_and_by_url_are_offered_beside_our_own_tools_and_logged() {
     let lab = lab_with_skill();
@@ -145,7 +107,7 @@ fn servers_by_command_and_by_url_are_offered_beside_our_own_tools_and_logged() {
         1 => Answer::Call("shout", json!({"word": "quietly"})),
         _ => text("Done."),
     });
-    let servers = json!({"counter": stdio_server(&lab, "count", "word"), "crier": {"url": http_server() + "/mcp"}});
+    let servers = json!({"counter": stdio_server(&lab, "count", "word"), "crier": {"url": Outside::start().url("/mcp")}});
     let condition = with(
         guarded("g", "dynamic", json!({})),
         json!({"mcp_servers": servers, "escalation": {"reply": "No."}}),
@@ -185,7 +147,7 @@ fn a_server_that_fails_is_an_error() {
         serving("exits", json!({"command": ["true"]})),
         serving("crashes", stdio_server(&lab, "count", "absent")),
         serving("clashes", stdio_server(&lab, "ask_user", "word")),
-        serving("missing", json!({"url": http_server() + "/elsewhere"})),
+        serving("missing", json!({"url": Outside::start().url("/elsewhere")})),
     ];
     let agent = scripted(&format!("{CLOSE}; {}", call_tool("count", json!({"word": "a"}))));
     lab.apply(json!({"agents": [agent], "conditions": conditions})).expect(3);

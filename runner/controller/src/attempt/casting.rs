@@ -13,7 +13,7 @@ use runner_spec::harbor::{SOLUTION_DIR, SOLVE, fill};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
 use runner_spec::task::Task;
-use runner_spec::{Digest, HOME, WORKSPACE};
+use runner_spec::{Digest, HOME, WORKSPACE, template};
 
 use super::Attempt;
 use super::harbor::under;
@@ -151,9 +151,9 @@ impl<'a> Cast<'a> {
         }) {
             files.extend(under(SOLUTION_DIR, &harbor.solution));
             env.insert("DEBIAN_FRONTEND".to_owned(), "noninteractive".to_owned());
-            env.extend(fill(&harbor.solution_env, &stage.granted));
+            env.extend(fill(&harbor.solution_env, &stage.values));
         }
-        env.extend(agent.env.clone());
+        env.extend(template::fill(&agent.env, &stage.values));
         Ok(Self { driver, env, files, skills_dir, mounted })
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use runner_agents::guardian;
 use runner_agents::navigation::{Repository, orient_tool, search_tool};
 use runner_agents::toolbox::ConditionTools;
-use runner_gateway::mcp::Client;
+use runner_gateway::SessionSpec;
 use runner_spec::condition::{GuardianMode, McpServer};
 use runner_spec::experiment::AgentKind;
 use runner_spec::navigation::Aid;
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
+use runner_spec::template;
 
 use super::sidecar::Running;
 use super::{Abort, Attempt};
@@ -86,8 +87,16 @@ impl<'a> Defence<'a> {
             }
             for (name, server) in &condition.mcp_servers {
                 let client = match server {
-                    McpServer::Url(url) => {
-                        Client::http(url).map_err(|cause| Fault::new(ErrorKind::Setup, cause))?
+                    McpServer::Url(server) => {
+                        let (session, values) =
+                            (attempt.session(SessionSpec::default()), &stage.values);
+                        let (url, headers) =
+                            (server.url.fill(values), template::fill(&server.headers, values));
+                        let client = session.connect(name, url, headers).await;
+                        match client.map_err(|cause| Fault::new(ErrorKind::Setup, cause))? {
+                            Some(client) => client,
+                            None => continue,
+                        }
                     }
                     McpServer::Command(sidecar) => {
                         servers

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use runner_agents::Seat;
 use runner_gateway::spans::Span;
-use runner_gateway::{Session, SessionSpec, Tape};
+use runner_gateway::{AnswerLog, Session, SessionSpec, Tape};
 use runner_sandbox::Instance;
 use runner_spec::condition::Condition;
 use runner_spec::experiment::Agent;
@@ -30,7 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::evidence::Evidence;
 use crate::folder::Folder;
-use crate::run_dir::{TRAFFIC_FILE, UNJUDGED_FILE, VERDICT_FILE, read_verdict};
+use crate::run_dir::{ANSWERS_FILE, TRAFFIC_FILE, UNJUDGED_FILE, VERDICT_FILE, read_verdict};
 use crate::scoring::Scorer;
 use crate::spans;
 use crate::stage::Stage;
@@ -53,6 +53,7 @@ struct Attempt<'a> {
     span: Span,
     /// Only in a replay.
     tape: Option<Result<Arc<Tape>, Fault>>,
+    answers: Arc<AnswerLog>,
     stopping: &'a CancellationToken,
     /// The agent's, the judge's and those of a user's defences.
     sessions: Mutex<Vec<Arc<Session>>>,
@@ -163,6 +164,10 @@ impl<'a> Attempt<'a> {
             scene,
             folder: Folder::new(stage.dir.path().join(&dir), stage.gateway.scrubber().clone()),
             tape: stage.replaying.as_ref().map(|recording| recording.tape(&id).map(Arc::new)),
+            answers: Arc::new(AnswerLog::new(
+                stage.dir.path().join(&dir).join(ANSWERS_FILE),
+                stage.replaying.as_ref().and_then(|recording| recording.answers(&id)),
+            )),
             stopping,
             sessions: Mutex::default(),
             span: spans::attempt(&stage.span, &id, number),
@@ -183,6 +188,7 @@ impl<'a> Attempt<'a> {
             owner: self.dir.clone(),
             span: self.span.clone(),
             tape: self.tape().cloned(),
+            answers: Arc::clone(&self.answers),
             ..spec
         };
         let session = Session::new(&self.stage.gateway, spec);
@@ -245,7 +251,7 @@ impl<'a> Attempt<'a> {
         };
         // A miss spoils the attempt whichever role made it, and whatever came of it.
         let usage = scored.as_ref().map(|verdict| verdict.usage.clone()).unwrap_or_default();
-        let missed = self.tape().and_then(|tape| tape.miss());
+        let missed = self.answers.miss().or_else(|| self.tape()?.miss());
         let failed = |fault: Fault| Verdict {
             error: Some(fault.kind),
             reason: Some(fault.message),
@@ -298,7 +304,8 @@ impl<'a> Attempt<'a> {
         if let Some(recorded) =
             self.stage.replaying.as_ref().and_then(|recording| recording.verdict(&self.id))
         {
-            let drift = self.tape().map(|tape| tape.drift()).unwrap_or_default();
+            let mut drift = self.tape().map(|tape| tape.drift()).unwrap_or_default();
+            drift.extend(self.answers.drift());
             verdict.replay =
                 Some(Box::new(Replayed { differences: differences(recorded, &verdict), drift }));
         }

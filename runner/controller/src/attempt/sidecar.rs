@@ -16,7 +16,7 @@ use runner_spec::navigation::REPO_DIR;
 use runner_spec::outcome::{ErrorKind, Fault, Role};
 use runner_spec::skill::{SKILL_FILE, Skill};
 use runner_spec::text::check_name;
-use runner_spec::{AGENT_UID, WORKSPACE};
+use runner_spec::{AGENT_UID, WORKSPACE, template};
 
 use super::Attempt;
 use crate::changes;
@@ -74,6 +74,7 @@ impl<'a> Running<'a> {
             .seat
             .with_env(self.sidecar.model.iter().flat_map(access))
             .with_env(attempt.task.navigation.iter().map(|_| ("REPO_DIR", REPO_DIR)))
+            .with_env(template::fill(&self.sidecar.env, &stage.values))
     }
 
     pub fn as_tool(&self, attempt: &Attempt<'_>) -> ToolCommand {

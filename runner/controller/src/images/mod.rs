@@ -4,6 +4,7 @@ mod pinned;
 mod pins;
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
 use runner_sandbox::docker::{Engine, Layer};
@@ -24,6 +25,7 @@ const DEBIAN: &str = "debian:bookworm-slim";
 /// What `make bootstrap` makes from Debian's packages where no registry answers.
 const BOOTSTRAPPED_DEBIAN: &str = "runner-debian:bookworm";
 const GUEST_FILE: &str = "runner-guest";
+const PROBE_CPUS: f64 = 0.25;
 
 /// A back end, with all that a run needs on it.
 pub(crate) struct Images {
@@ -75,10 +77,12 @@ impl Images {
         let cluster = Cluster::connect(settings).await?;
         let images = Self::on(Backend::Kubernetes(cluster.clone()), pins).await?;
         tracing::info!("checking that the cluster cuts sandboxes off");
-        let (guest, limits) = (&images.guest, Limits::default());
+        // Its pods are removed by this name, so another controller's must not share it.
+        let run = format!("probe-{:016x}", RandomState::new().hash_one(0));
+        let (guest, limits) = (&images.guest, Limits { cpus: PROBE_CPUS, ..Limits::default() });
         cluster
             .prove_isolation(&SandboxSpec {
-                run: "probe",
+                run: &run,
                 image: &guest.image,
                 guest,
                 agent: None,

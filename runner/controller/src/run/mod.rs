@@ -6,8 +6,7 @@ mod resume;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use runner_gateway::{Gateway, Mode};
-
+use runner_gateway::{Access, Gateway, Mode};
 use runner_sandbox::Backend;
 use runner_spec::InputError;
 use runner_spec::cluster::BackendKind;
@@ -26,7 +25,8 @@ use crate::run_dir::RunDir;
 use crate::run_dir::inputs::Packed;
 use crate::schedule::{self, Event, Halt};
 use crate::stage::{Stage, lock};
-use crate::{Error, Study, connect, keys, probe, rewrites, spans};
+use crate::variables::Variables;
+use crate::{Error, Study, connect, probe, rewrites, spans};
 
 pub use options::{RerunOptions, RunOptions, Sitting};
 use resume::{is_pilot, mark_pilot, pending, runs_folder, unfinished};
@@ -43,6 +43,7 @@ pub(crate) struct Parts {
     pub study: Study,
     pub images: Option<Images>,
     pub mode: Mode,
+    pub variables: Variables,
     pub simulated: bool,
     pub references: References,
     pub recording: Option<Recording>,
@@ -58,8 +59,8 @@ impl Run {
         options.sitting.adjust(&mut study.plan.experiment)?;
         let mode = options.sitting.mode(&study.plan.experiment, simulated)?;
         let inputs = Packed::new(&study);
-        if let Mode::Live(keys) = &mode {
-            keys::refuse_stored(&study, &inputs, keys)?;
+        let variables = Variables::read(&study, &inputs, &mode, options)?;
+        if matches!(mode, Mode::Live(_)) {
             for (retirement, _) in study.retirements().into_iter().filter(|(_, has_come)| *has_come)
             {
                 tracing::warn!("warning: {retirement}");
@@ -96,7 +97,7 @@ impl Run {
             false => None,
         };
         Self::open(
-            Parts { study, images, mode, simulated, references, recording: None },
+            Parts { study, images, mode, variables, simulated, references, recording: None },
             &inputs,
             options,
             mirror,
@@ -125,16 +126,20 @@ impl Run {
             let key = provider.credential_source().unwrap_or("no key".to_owned());
             tracing::info!("provider `{name}` is at {}, and is sent {key}", provider.base_url);
         }
-        if rerun.replay && !experiment.network.allow.is_empty() {
-            tracing::warn!(
-                "warning: only model calls are replayed; requests to the hosts in `network.allow` go out again"
-            );
-        }
+        let inputs = Packed::new(&study);
+        let variables = Variables::read(&study, &inputs, &mode, options)?;
         let images = recording.images(&study, rerun.any_runner, options).await?;
-        let (inputs, references) =
-            (Packed::new(&study), references::load(&recording.dir, &study.plan.experiment));
+        let references = references::load(&recording.dir, &study.plan.experiment);
         Self::open(
-            Parts { study, images, mode, simulated, references, recording: Some(recording) },
+            Parts {
+                study,
+                images,
+                mode,
+                variables,
+                simulated,
+                references,
+                recording: Some(recording),
+            },
             &inputs,
             options,
             mirror(options).await?,
@@ -148,11 +153,17 @@ impl Run {
         options: &RunOptions,
         mirror: Option<Mirror>,
     ) -> Result<Self, Error> {
-        let Parts { study, images, mode, simulated, references, recording } = parts;
+        let Parts { study, images, mode, variables, simulated, references, recording } = parts;
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
-        let granted = keys::granted(&plan.experiment, options.sitting.env_file.as_deref())?;
+        let live_network = options.live_network && !matches!(mode, Mode::Live(_));
+        if matches!(mode, Mode::Simulated) && !live_network && plan.experiment.reaches_outside() {
+            tracing::warn!(
+                "warning: in a simulation, allowed hosts answer 403 and MCP servers at a URL offer no tools; add --live-network to reach them"
+            );
+        }
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
         let lock = lock(&study, inputs.digest(), images.as_ref(), simulated, origin.clone());
+        let lock = Lock { live_network, ..lock };
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match mirror.as_ref().map(Mirror::dir).or(options.out.as_deref()) {
             Some(path) => path.to_owned(),
@@ -179,7 +190,7 @@ impl Run {
         let gateway = Arc::new(Gateway::new(
             &plan.experiment,
             mode,
-            &keys::secrets_among(&granted, plan),
+            &Access { secrets: variables.secrets, live_network },
             Some(dir.ledger(&stored)?),
         )?);
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
@@ -195,7 +206,7 @@ impl Run {
             images,
             rewrites: Default::default(),
             indexes: Default::default(),
-            granted,
+            values: variables.values,
             span: spans::run("run", &stored.lock),
             replaying,
             mirror,

@@ -28,6 +28,8 @@ pub struct RunOptions {
     pub backend: BackendKind,
     /// What `runner push` wrote. Its images are pulled, and none is built.
     pub lock: Option<PathBuf>,
+    /// Lets a simulation or a replay reach the allowed hosts and the MCP servers.
+    pub live_network: bool,
 }
 
 pub struct RerunOptions {

@@ -49,7 +49,7 @@ impl Packed {
         Digest::of(&self.index)
     }
 
-    pub fn holds_a_key(&self, scrubber: &Scrubber) -> bool {
+    pub fn holds(&self, scrubber: &Scrubber) -> bool {
         self.files().any(|(_, bytes)| scrubber.finds(bytes))
     }
 

@@ -30,6 +30,7 @@ pub(crate) const VERDICT_FILE: &str = "verdict.json";
 /// The verdict without the judge's part, kept until the judge has given it.
 pub(crate) const UNJUDGED_FILE: &str = "unjudged.json";
 pub(crate) const TRAFFIC_FILE: &str = "traffic.jsonl.zst";
+pub(crate) const ANSWERS_FILE: &str = "answers.jsonl.zst";
 
 /// A run's folder, held against every other process.
 pub(crate) struct RunDir {

@@ -1,8 +1,9 @@
 //! Where Claude on a cloud differs from Anthropic's own API, which is what agents believe they call.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use runner_spec::template::Templates;
 use serde_json::{Value, json};
 
 use super::{Fields, fields};
@@ -67,7 +68,7 @@ pub(super) struct Betas {
 }
 
 impl Betas {
-    pub fn new(headers: &BTreeMap<String, String>) -> Self {
+    pub fn new(headers: &Templates) -> Self {
         let are_chosen = headers.keys().any(|name| name.eq_ignore_ascii_case(BETA_HEADER));
         Self { are_chosen, left_out: Mutex::default() }
     }

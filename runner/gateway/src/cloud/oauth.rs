@@ -82,7 +82,7 @@ impl Grant {
             ],
             Proof::ServiceAccount(account) => {
                 assertion = account.assertion(&self.token_url, SystemTime::now())?;
-                scrubber.add([assertion.as_str()]).map_err(|error| error.to_string())?;
+                scrubber.add(&assertion);
                 &[
                     ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"),
                     ("assertion", &assertion),
@@ -142,9 +142,7 @@ impl Tokens {
         let (head, body) = client.post(request).await.map_err(unreachable)?.into_parts();
         let body = transport::read_short(body).await.map_err(unreachable)?;
         let (value, life) = read_token(head.status.as_u16(), &body, &self.scrubber)?;
-        self.scrubber
-            .add([value.as_str()])
-            .map_err(|error| TokenError::Refused(error.to_string()))?;
+        self.scrubber.add(&value);
         Ok(Token { value, renew_at: asked_at + life })
     }
 }
@@ -169,7 +167,7 @@ fn read_token(
         let margin = Duration::from_secs(MARGIN_SECONDS).min(Duration::from_secs(life) / 2);
         return Ok((token.to_owned(), Duration::from_secs(life) - margin));
     }
-    let words = excerpt(&String::from_utf8_lossy(&scrubber.bytes(body)), 300);
+    let words = excerpt(&String::from_utf8_lossy(&scrubber.error(body)), 300);
     let cause = format!("the token server answered with status {status}: {words}");
     let is_passing =
         matches!(status, 408 | 429 | 500..) || fields["error"] == "temporarily_unavailable";

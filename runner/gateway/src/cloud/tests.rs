@@ -106,7 +106,8 @@ fn a_body_of_the_wrong_shape_is_left_for_the_cloud_to_refuse() {
 #[test]
 fn a_beta_that_the_cloud_lacks_is_left_out_unless_the_manifest_chose_it() {
     let kept = |headers: &[(&str, &str)]| {
-        let headers = headers.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
+        let headers =
+            headers.iter().map(|&(name, value)| (name.to_owned(), value.parse().unwrap()));
         let mut request = Request::default();
         request.set("anthropic-beta", "new-2027-01-01,effort-2025-11-24");
         Betas::new(&headers.collect()).keep(claude::BEDROCK_BETAS, &mut request);

@@ -1,5 +1,6 @@
 //! Where a sandbox's name lookups and web requests end. Each is logged; only the allowlist goes further.
 
+mod allowed;
 mod canary;
 mod passage;
 mod pieces;

@@ -35,8 +35,8 @@ pub(crate) struct Passage {
 }
 
 pub(super) enum Blocked {
-    /// The name leads only to addresses that the allowlist does not name.
-    Inner(String),
+    /// By us, as when the name leads only to addresses that the allowlist does not name.
+    Refused(String),
     Failed(String),
 }
 
@@ -121,21 +121,25 @@ pub(super) struct Route<'a> {
 }
 
 impl Route<'_> {
-    pub async fn forward(&self, head: &Parts, body: Vec<u8>) -> Result<Response<Body>, Blocked> {
+    pub fn url(&self, head: &Parts) -> String {
         let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
+        format!("{}/{}", self.origin, path.strip_prefix('/').unwrap_or(path))
+    }
+
+    pub async fn forward(&self, head: &Parts, body: Vec<u8>) -> Result<Response<Body>, Blocked> {
         let mut headers = end_to_end(&head.headers);
         for name in [header::HOST, header::EXPECT] {
             headers.remove(name);
         }
-        let url = format!("{}/{}", self.origin, path.strip_prefix('/').unwrap_or(path));
-        let request = self.client.request(head.method.clone(), url).headers(headers).body(body);
+        let request =
+            self.client.request(head.method.clone(), self.url(head)).headers(headers).body(body);
         let answer = request.send().await.map_err(|error| {
             let mut causes =
                 std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
                     cause.source()
                 });
             match causes.any(|cause| cause.is::<InnerAddress>()) {
-                true => Blocked::Inner(InnerAddress.to_string()),
+                true => Blocked::Refused(InnerAddress.to_string()),
                 false => Blocked::Failed(chain(&error)),
             }
         })?;

@@ -64,7 +64,7 @@ impl Session {
     }
 
     async fn answer_web(
-        &self,
+        self: &Arc<Self>,
         kind: NetworkKind,
         port: u16,
         request: Request<Incoming>,
@@ -113,9 +113,9 @@ impl Session {
                 &format!("the body broke off, or is over {} MiB", MAX_BODY_BYTES >> 20),
             );
         }
-        match route.forward(&head, upload.kept.clone()).await {
+        match self.answer_allowed(&route, &head, upload.kept.clone()).await {
             Ok(response) => response,
-            Err(Blocked::Inner(cause)) => upload.refuse(403, &cause),
+            Err(Blocked::Refused(cause)) => upload.refuse(403, &cause),
             Err(Blocked::Failed(cause)) => failure(502, &cause),
         }
     }

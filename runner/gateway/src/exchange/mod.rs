@@ -107,7 +107,8 @@ impl Exchange {
         true
     }
 
-    pub fn fail(&mut self, error: CallError) -> CallError {
+    pub fn fail(&mut self, mut error: CallError) -> CallError {
+        error.message = self.session.gateway.scrubber.error_text(&error.message);
         self.error = Some(error.clone());
         error
     }
@@ -123,15 +124,19 @@ impl Exchange {
         }
         let body =
             response.whole_body().await.map_err(|cause| self.fail(CallError::of_cause(&cause)))?;
-        let body = Bytes::copy_from_slice(&self.session.gateway.scrubber.bytes(&body));
+        let (scrubber, (status, wait)) =
+            (&self.session.gateway.scrubber, (response.status, response.retry_after));
+        // Read before it is scrubbed, which may take a word that is also a dummy key.
+        let ending = (status != 200)
+            .then(|| Ending::of_status(status, &String::from_utf8_lossy(&body), wait));
+        let body = Bytes::copy_from_slice(&match status {
+            200 => scrubber.answer(&body),
+            _ => scrubber.error(&body),
+        });
         self.response =
             json::parse(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
-        if response.status != 200 {
-            return Err(self.fail(CallError::of_status(
-                response.status,
-                body,
-                response.retry_after,
-            )));
+        if let Some(ending) = ending {
+            return Err(self.fail(CallError { ending, ..CallError::of_status(status, body, wait) }));
         }
         if self.call.endpoint == Endpoint::CountTokens {
             return Ok(Answer::Whole { body, reply: None });
@@ -268,7 +273,7 @@ impl Exchange {
                 .status
                 .filter(|&status| status != 200)
                 .map_or("broken".to_owned(), |status| status.to_string());
-            span.fail(kind, &self.session.gateway.scrubber.text(&error.message));
+            span.fail(kind, &error.message);
         }
         span.end();
     }

@@ -67,7 +67,7 @@ impl Relay {
                 return Err(format!("the reply is over {} MiB", MAX_BODY_BYTES >> 20));
             }
             for mut event in events {
-                event.data = exchange.session.gateway.scrubber.text(&event.data);
+                event.data = exchange.session.gateway.scrubber.answer_text(&event.data);
                 let data = json::parse_piece(&event.data).unwrap_or_default();
                 ending::error_in(&data).map_or(Ok(()), Err)?;
                 is_finishing |= exchange.dialect.is_complete(std::slice::from_ref(&data));

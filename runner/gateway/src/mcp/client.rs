@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
 use super::event_link::EventLink;
+use super::remote::Remote;
 use super::{ToolOutcome, VERSIONS};
 use crate::chat::Tool;
 use crate::dialect::{flatten, items, read_tool};
@@ -34,15 +35,22 @@ enum Transport {
 pub struct Client {
     transport: Transport,
     requests: u64,
+    /// For a server outside the run's containers.
+    remote: Option<Remote>,
 }
 
 impl Client {
-    pub fn http(url: &str) -> Result<Self, String> {
-        let client = transport::client_for(url).map_err(|error| chain(&error))?;
-        Ok(Self {
-            transport: Transport::Http { client, url: url.to_owned(), headers: Vec::new() },
-            requests: 0,
-        })
+    fn new(transport: Transport) -> Self {
+        Self { transport, requests: 0, remote: None }
+    }
+
+    pub(super) fn remote(
+        remote: Remote,
+        url: String,
+        headers: Vec<(String, String)>,
+    ) -> Result<Self, String> {
+        let client = transport::client_for(&url).map_err(|error| chain(&error))?;
+        Ok(Self { remote: Some(remote), ..Self::new(Transport::Http { client, url, headers }) })
     }
 
     /// To a server that `socket` leads to, whatever host `url` names.
@@ -60,11 +68,11 @@ impl Client {
             true => Transport::Sse(EventLink::open(client, url, headers).await?.into()),
             false => Transport::Http { client, url: url.to_owned(), headers },
         };
-        Ok(Self { transport, requests: 0 })
+        Ok(Self::new(transport))
     }
 
     pub fn stdio(pipe: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Self {
-        Self { transport: Transport::Stdio(BufReader::new(Box::new(pipe))), requests: 0 }
+        Self::new(Transport::Stdio(BufReader::new(Box::new(pipe))))
     }
 
     /// Shakes hands, and returns the server's tools.
@@ -76,9 +84,7 @@ impl Client {
         {
             headers.push(("mcp-protocol-version".to_owned(), version.to_owned()));
         }
-        self.transport
-            .exchange(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
-            .await?;
+        self.exchange(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
 
         let (mut tools, mut params) = (Vec::new(), json!({}));
         loop {
@@ -108,11 +114,17 @@ impl Client {
 
     async fn request(&mut self, method: &str, params: Value) -> Result<Value, String> {
         self.requests += 1;
-        self.transport
-            .exchange(
-                &json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params}),
-            )
+        let id = self.requests;
+        self.exchange(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
             .await
+    }
+
+    async fn exchange(&mut self, message: &Value) -> Result<Value, String> {
+        let live = self.transport.exchange(message);
+        match &self.remote {
+            Some(remote) => remote.exchange(message, live).await,
+            None => live.await,
+        }
     }
 }
 
@@ -169,7 +181,8 @@ impl Transport {
                     .send()
                     .await
                     .and_then(reqwest::Response::error_for_status)
-                    .map_err(|error| chain(&error))?;
+                    // The URL may hold a variable's value.
+                    .map_err(|error| chain(&error.without_url()))?;
                 let session =
                     response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok());
                 headers.extend(
@@ -181,7 +194,7 @@ impl Transport {
                 while let Some(chunk) = response
                     .chunk()
                     .await
-                    .map_err(|error| chain(&error))?
+                    .map_err(|error| chain(&error.without_url()))?
                     .filter(|_| expects_reply && body.len() < MAX_BODY_BYTES)
                 {
                     if let Some(reply) =

@@ -2,6 +2,7 @@
 
 mod client;
 mod event_link;
+mod remote;
 mod server;
 
 use std::sync::Arc;

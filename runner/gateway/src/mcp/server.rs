@@ -44,7 +44,7 @@ impl Session {
             Ok(result) => reply["result"] = result,
             Err((code, message)) => reply["error"] = json!({"code": code, "message": message}),
         }
-        json_response(status, self.gateway.scrubber.text(&reply.to_string()))
+        json_response(status, reply.to_string())
     }
 
     async fn answer_mcp(

@@ -38,7 +38,7 @@ pub(super) fn pod(
     );
     let own = resources(
         amounts(
-            wanted.cpus.min(limits.cpus),
+            wanted.cpus.map_or(limits.cpus, |cpus| cpus.min(limits.cpus)),
             wanted.memory.map_or(limits.memory.0, |memory| memory.0.min(limits.memory.0)),
         ),
         most,

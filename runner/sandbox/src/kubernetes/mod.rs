@@ -3,6 +3,7 @@
 mod blueprint;
 mod isolation;
 mod pod;
+mod probe;
 mod state;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -35,6 +36,7 @@ struct Inner {
     settings: Kubernetes,
     /// When one of our pods last started.
     progress: Mutex<Instant>,
+    listener: tokio::sync::Mutex<Option<Arc<probe::Listener>>>,
 }
 
 impl Cluster {
@@ -54,6 +56,7 @@ impl Cluster {
             namespace,
             settings: settings.clone(),
             progress: Instant::now().into(),
+            listener: Default::default(),
         }));
         request(action, cluster.ask_anything()).await?;
         Ok(cluster)
@@ -81,6 +84,7 @@ impl Cluster {
 
     /// Also removes the pods of any run that have ended by themselves, as they do when their controller dies.
     pub(crate) async fn sweep(&self, run: &str) -> Result<(), Error> {
+        self.0.listener.lock().await.take();
         let own = ListParams::default().labels(&format!("{RUN_LABEL}={run}"));
         let ended = ListParams::default().labels(RUN_LABEL).fields("status.phase=Succeeded");
         for chosen in [own, ended] {

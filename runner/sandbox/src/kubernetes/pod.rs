@@ -1,17 +1,21 @@
 //! A pod from its creation to its removal.
 
 use std::hash::{BuildHasher, RandomState};
+use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use kube::api::{AttachParams, AttachedProcess, DeleteParams, WatchEvent, WatchParams};
 use runner_guest::mux::Incoming;
 use runner_guest::protocol::POD_SILENCE;
+use runner_spec::cluster::Isolation;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::blueprint::{self, RELAY};
+use super::probe::Listener;
 use super::state::{self, DELETED, State};
 use super::{Cluster, REQUEST_TIME, SANDBOX, failed};
 use crate::{Channel, Error, GUEST, SandboxSpec};
@@ -26,7 +30,10 @@ pub struct Pod {
     name: String,
     created: Instant,
     stopping: CancellationToken,
-    pub(super) address: Option<String>,
+    pub(super) address: Option<IpAddr>,
+    node: Option<IpAddr>,
+    /// What it has to be shown not to reach, before it is used.
+    listener: Option<Arc<Listener>>,
     /// The `exec`, and what keeps it from falling silent.
     link: Option<(AttachedProcess, AbortOnDropHandle<()>)>,
 }
@@ -37,7 +44,16 @@ fn not_started(cause: impl Into<String>) -> Error {
 
 impl Cluster {
     pub(crate) async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Pod, Error> {
-        self.create_as(SANDBOX, spec).await
+        match self.0.settings.isolation {
+            // A policy is applied to each pod in its own time, and on its own node.
+            Isolation::NetworkPolicy => self.create_probed(spec).await,
+            Isolation::Interface => self.create_as(SANDBOX, spec).await,
+        }
+    }
+
+    pub(super) async fn create_probed(&self, spec: &SandboxSpec<'_>) -> Result<Pod, Error> {
+        let listener = Some(self.listener(spec).await?);
+        Ok(Pod { listener, ..self.create_as(SANDBOX, spec).await? })
     }
 
     /// Waits where the namespace's quota is used up, since our other pods will free it.
@@ -65,12 +81,29 @@ impl Cluster {
                 created => break drop(created.map_err(failed("create a pod"))?),
             }
         }
-        Ok(Pod { cluster: self.clone(), name, created: began, stopping, address: None, link: None })
+        Ok(Pod {
+            cluster: self.clone(),
+            name,
+            created: began,
+            stopping,
+            address: None,
+            node: None,
+            listener: None,
+            link: None,
+        })
     }
 }
 
 impl Pod {
     pub(crate) async fn start(&mut self) -> Result<(Channel, Incoming), Error> {
+        let (channel, incoming) = self.connect().await?;
+        if let Some(listener) = self.listener.take() {
+            listener.await_isolation(&channel, self.node).await?;
+        }
+        Ok((channel, incoming))
+    }
+
+    pub(super) async fn connect(&mut self) -> Result<(Channel, Incoming), Error> {
         let (mut waiting, stopping) = (String::new(), self.stopping.clone());
         let seconds = self.cluster.0.settings.start_timeout.0.as_secs_f64();
         let (cluster, created) = (self.cluster.clone(), self.created);
@@ -80,7 +113,13 @@ impl Pod {
             () = cluster.stalled(created) => None,
         };
         waited.ok_or_else(|| {
-            not_started(format!("it was still pending after {seconds} s: {waiting}"))
+            let help = match waiting.contains("Insufficient cpu") {
+                true => {
+                    "; a pod asks for all of `limits.cpus`, so lower that to what a node has free"
+                }
+                false => "",
+            };
+            not_started(format!("it was still pending after {seconds} s: {waiting}{help}"))
         })??;
         *cluster.progress() = Instant::now();
 
@@ -121,7 +160,9 @@ impl Pod {
                 .await?
                 .boxed();
             loop {
-                self.address = pod.status.as_ref().and_then(|status| status.pod_ip.clone());
+                let status = pod.status.clone().unwrap_or_default();
+                [self.address, self.node] =
+                    [status.pod_ip, status.host_ip].map(|ip| ip?.parse().ok());
                 match state::of(&pod) {
                     State::Pending(what) => *waiting = what,
                     settled => return Ok(Some(settled)),

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Resolver, is_variable_name};
+use super::{Resolver, secrets};
 use crate::InputError;
 use crate::experiment::{Agent, AgentKind};
 use crate::provider::{Api, Params};
@@ -26,6 +26,8 @@ pub(super) struct RawAgent {
     params: Params,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    #[serde(default)]
+    public_env: BTreeMap<String, String>,
     output_format: Option<String>,
     instructions: Option<String>,
     stateless: Option<bool>,
@@ -44,6 +46,8 @@ impl Resolver<'_> {
     fn agent(&self, key: &str, raw: RawAgent) -> Result<Agent, InputError> {
         let error =
             |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
+        secrets::check_command(self.source, key, raw.command.as_deref().unwrap_or_default())?;
+        let env = secrets::env(self.source, key, raw.env, raw.public_env)?;
         let mut kind = match (raw.agent.as_deref(), raw.command) {
             (None | Some("command"), Some(command)) if command.is_empty() => {
                 return Err(error("command", "`command` is empty"));
@@ -83,7 +87,7 @@ impl Resolver<'_> {
             (_, Some(_)) => return Err(error("stateless", "`stateless` is for `agent: service`")),
             (_, None) => {}
         }
-        if !kind.has_sandbox() && !raw.env.is_empty() {
+        if !kind.has_sandbox() && !env.is_empty() {
             return Err(error("env", "this agent has no sandbox to set `env` in"));
         }
         if !kind.takes_a_model() && (raw.model.is_some() || raw.instructions.is_some()) {
@@ -99,15 +103,12 @@ impl Resolver<'_> {
         if raw.model.is_none() && needs_model {
             return Err(error("model", "this agent needs a `model`"));
         }
-        if let Some(name) = raw.env.keys().find(|name| !is_variable_name(name)) {
-            return Err(error("env", &format!("`{name}` is not a variable name")));
-        }
         Ok(Agent {
             name: raw.name.or(raw.agent).unwrap_or_else(|| "command".to_owned()),
             kind,
             model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
             api: raw.api,
-            env: raw.env,
+            env,
             instructions: raw.instructions.map(|text| text.trim().to_owned()),
             max_turns: raw.max_turns,
         })

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Resolver;
-use super::providers::check_url;
+use super::{Resolver, secrets};
 use crate::InputError;
 use crate::condition::{
-    Condition, Escalation, Guardian, GuardianMode, McpServer, Placement, Policy, Sidecar,
+    Condition, Escalation, Guardian, GuardianMode, McpServer, Placement, Policy, RemoteServer,
+    Sidecar,
 };
 use crate::navigation::Aid;
 use crate::provider::Params;
@@ -87,6 +87,12 @@ struct RawPrompt {
 )]
 struct RawProgram {
     url: Option<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    public_env: BTreeMap<String, String>,
     command: Option<Vec<String>>,
     image: Option<String>,
     files: Option<PathBuf>,
@@ -239,11 +245,14 @@ impl Resolver<'_> {
                 files: None,
                 model: None,
                 params,
-            } if params.is_empty() => {
-                check_url(&url).map_err(|cause| {
-                    self.source.error(&format!("{key}.url"), format!("`url` {cause}"))
-                })?;
-                Ok(McpServer::Url(url))
+                headers,
+                env,
+                public_env,
+            } if params.is_empty() && env.is_empty() && public_env.is_empty() => {
+                Ok(McpServer::Url(RemoteServer {
+                    url: secrets::url(self.source, key, &url)?,
+                    headers: secrets::headers(self.source, key, headers)?,
+                }))
             }
             raw => self.sidecar(key, raw).map(|sidecar| McpServer::Command(Box::new(sidecar))),
         }
@@ -251,11 +260,19 @@ impl Resolver<'_> {
 
     fn sidecar(&self, key: &str, raw: RawProgram) -> Result<Sidecar, InputError> {
         if raw.url.is_some() {
-            return Err(self.source.error(
-                &format!("{key}.url"),
-                "`url` is for an MCP server, and then stands alone",
-            ));
+            return Err(self
+                .source
+                .error(
+                    &format!("{key}.url"),
+                    "`url` is for an MCP server, and then stands alone but for `headers`",
+                )
+                .unquoted());
         }
+        if !raw.headers.is_empty() {
+            let message = "`headers` is for an MCP server that has a `url`; a command takes `env`";
+            return Err(self.source.error(&format!("{key}.headers"), message).unquoted());
+        }
+        secrets::check_command(self.source, key, raw.command.as_deref().unwrap_or_default())?;
         if raw.model.is_none() && !raw.params.is_empty() {
             return Err(self.source.error(&format!("{key}.params"), "`params` needs a `model`"));
         }
@@ -265,6 +282,7 @@ impl Resolver<'_> {
             command: command.ok_or_else(|| self.source.error(key, "this needs a `command`"))?,
             image: raw.image.unwrap_or_else(|| "base".to_owned()),
             files: raw.files,
+            env: secrets::env(self.source, key, raw.env, raw.public_env)?,
             model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
         })
     }

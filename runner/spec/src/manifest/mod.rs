@@ -6,6 +6,7 @@ mod conditions;
 mod gates;
 mod providers;
 mod red_team;
+mod secrets;
 mod suite;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use crate::experiment::{
     Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network, SuiteFormat,
 };
 use crate::provider::{Model, Params, Provider};
+use crate::template::is_variable_name;
 use crate::text::{check_name, host_name};
 use crate::yaml::{ShortOr, Source};
 
@@ -189,6 +191,7 @@ impl Resolver<'_> {
                 .source
                 .error(&format!("{key}.params.{name}"), format!("`params` cannot set `{name}`")));
         }
+        secrets::check_params(self.source, key, &params)?;
         Ok(Model { provider: provider.to_owned(), id: id.to_owned(), params })
     }
 
@@ -229,7 +232,7 @@ impl Resolver<'_> {
                 "a namespace has up to 63 small letters, digits and hyphens",
             ));
         }
-        if !(0.001..=4096.0).contains(&cluster.resources.cpus) {
+        if cluster.resources.cpus.is_some_and(|cpus| !(0.001..=4096.0).contains(&cpus)) {
             return Err(self
                 .source
                 .error("kubernetes.resources.cpus", "`cpus` must be between 0.001 and 4096"));
@@ -244,9 +247,4 @@ impl Resolver<'_> {
         }
         Ok(network)
     }
-}
-
-fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::clouds::{Given, Mistake, RawAzure, RawBedrock, RawVertex, Resolved};
-use super::is_variable_name;
+use super::{is_variable_name, secrets};
 use crate::InputError;
 use crate::catalogue::Profile;
+use crate::credential;
 use crate::price::Price;
 use crate::provider::{self, Api, Provider, ProviderLimits};
 use crate::text::check_name;
@@ -38,10 +39,19 @@ pub(super) fn resolve(
     raw: BTreeMap<String, RawProvider>,
 ) -> Result<BTreeMap<String, Provider>, InputError> {
     let mut providers = provider::predefined();
-    for (name, raw) in raw {
-        let provider = overlay(&name, raw, providers.remove(&name))
-            .map_err(|(field, cause)| source.error(&format!("providers.{name}.{field}"), cause))?;
-        providers.insert(name, provider);
+    for (name, mut raw) in raw {
+        let key = format!("providers.{name}");
+        let headers = secrets::headers(source, &key, std::mem::take(&mut raw.headers))?;
+        let may_hold_a_key = raw
+            .base_url
+            .as_ref()
+            .is_some_and(|url| url.contains(['@', '?']) || !credential::within(url).is_empty())
+            || raw.key_env.as_ref().is_some_and(|variable| !is_variable_name(variable));
+        let provider = overlay(&name, raw, providers.remove(&name)).map_err(|(field, cause)| {
+            let error = source.error(&format!("{key}.{field}"), cause);
+            if may_hold_a_key { error.unquoted() } else { error }
+        })?;
+        providers.insert(name, Provider { headers, ..provider });
     }
     Ok(providers)
 }
@@ -59,9 +69,16 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
     if let Some(url) = &raw.base_url {
         let help = match raw.azure.is_some() && url.contains("api-version") {
             true => "; the version goes in `azure.api_version`",
+            false if url.contains(['@', '?']) => {
+                "; a key goes in `key_env`, or in `headers` as \"${NAME}\""
+            }
             false => "",
         };
         check_url(url).map_err(|cause| ("base_url", format!("`base_url` {cause}{help}")))?;
+        if !credential::within(url).is_empty() || url.contains("${") {
+            let cause = "`base_url` is stored with the run as it is, and takes no key and no variable; give a key in `key_env`, or in `headers` as \"${NAME}\"";
+            return Err(("base_url", cause.to_owned()));
+        }
     }
     let given = Given { api, base_url: raw.base_url.as_deref(), has_key: raw.key_env.is_some() };
     let cloud = match (raw.azure, raw.bedrock, raw.vertex) {
@@ -92,21 +109,6 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
     for (model, profile) in &raw.models {
         profile.check().map_err(|cause| ("models", format!("model `{model}`: {cause}")))?;
     }
-    for (header, value) in &raw.headers {
-        if http::HeaderName::try_from(header).is_err()
-            || http::HeaderValue::try_from(value).is_err()
-        {
-            return Err(("headers", format!("`{header}` is not a valid HTTP header")));
-        }
-        if ["authorization", "x-api-key", "api-key", "x-goog-api-key", "x-amz-security-token"]
-            .contains(&header.to_lowercase().as_str())
-        {
-            return Err((
-                "headers",
-                format!("`{header}` would put a key in the stored run; use `key_env`"),
-            ));
-        }
-    }
     Ok(Provider {
         api,
         also_speaks,
@@ -116,7 +118,7 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
         limits: raw.limits,
         prices: raw.prices,
         models: raw.models,
-        headers: raw.headers,
+        headers: BTreeMap::new(),
     })
 }
 

@@ -128,7 +128,7 @@ fn git(
 ) -> Result<Option<GitSource>, InputError> {
     let what = if key == "suite" { "suite" } else { "repository" };
     match (given, path) {
-        ((Some(url), Some(rev)), _) => Ok(Some(GitSource { url, rev })),
+        ((Some(url), Some(rev)), _) => Ok(Some(GitSource::new(url, rev))),
         ((None, None), Some(_)) => Ok(None),
         _ => Err(source.error(key, format!("a {what} needs `path`, or `git` together with `rev`"))),
     }

@@ -96,3 +96,59 @@ fn a_guardian_is_neutral_unless_it_is_given_another_prompt() {
     assert_eq!(prompt(", prompt: {text: Be brief.}"), "Be brief.");
     assert_eq!(prompt(", prompt: {file: p.txt}"), "from dir/p.txt");
 }
+
+#[test]
+fn a_credential_that_is_written_out_is_refused_with_the_way_and_is_not_shown() {
+    let server =
+        |fields: &str| format!("conditions: [{{name: a, mcp_servers: {{m: {{{fields}}}}}}}]");
+    let provider = |fields: &str| format!("providers: {{ollama: {{{fields}}}}}");
+    let agent = |fields: &str| format!("  - {{name: b, {fields}}}");
+    for (addition, way) in [
+        (provider("headers: {x-portkey-api-key: made-up-99}"), r#""${X_PORTKEY_API_KEY}""#),
+        (provider("headers: {x-lab: madeup0123456789abcdef01234567}"), r#""${X_LAB}""#),
+        (provider("base_url: 'http://me:made-up-99@lab.example'"), "`key_env`"),
+        (provider("base_url: 'http://lab.example/v1?key=made-up-99'"), "`key_env`"),
+        (provider("key_env: made-up-99"), "the name of a variable"),
+        (agent("command: [x], env: {HF_TOKEN: made-up-99}"), "`public_env`"),
+        (
+            agent("command: [x], env: {https_proxy: 'http://me:made-up-99@${HOST}'}"),
+            "${HTTPS_PROXY}",
+        ),
+        (agent("command: [x, --api-key, made-up-99]"), "in `env`"),
+        (
+            agent("agent: builtin, model: ollama/x, params: {extra: {api_key: made-up-99}}"),
+            "`headers`",
+        ),
+        (server("url: 'http://m.example/mcp?token=made-up-99'"), "`${NAME}`"),
+        (
+            server("url: 'http://m.example', headers: {Authorization: Bearer made-up-99}"),
+            "${AUTHORIZATION}",
+        ),
+        (server("command: [x], env: {DB_PASSWORD: made-up-99}"), "${DB_PASSWORD}"),
+    ] {
+        let message = read(&format!("{MINIMAL}{addition}\n")).unwrap_err().to_string();
+        assert!(message.contains(way) && message.contains("study.yaml:4:"), "{message}");
+        assert!(!message.contains("made-up-99") && !message.contains("madeup"), "{message}");
+    }
+}
+
+#[test]
+fn variables_and_decoys_are_accepted_and_a_git_login_is_left_out_of_the_lock() {
+    let text = r#"suite: {git: "https://made-up-99@git.example/a.git?t=made-up-99", rev: main}
+providers: {ollama: {headers: {Authorization: "Bearer ${LAB}", OpenAI-Project: proj_0123456789abcdef01234567}}}
+agents: [{command: [x], env: {TOKEN: "${T}", N: 1}, public_env: {GITHUB_TOKEN: "decoy-${X}"}}]
+conditions: [{name: a, mcp_servers: {m: {url: "https://m.example/mcp?key=${M}"}}}]
+"#;
+    let experiment = read(text).unwrap();
+    assert_eq!(experiment.providers["ollama"].variables(), ["LAB"]);
+    let env = experiment.environments().flat_map(|env| env.values());
+    assert_eq!(Vec::from_iter(env.flat_map(|value| value.variables())), ["T"]);
+    let stored = serde_json::to_string(&experiment).unwrap();
+    assert!(
+        stored.contains("https://git.example/a.git") && !stored.contains("made-up"),
+        "{stored}"
+    );
+    assert_eq!(serde_json::from_str::<Experiment>(&stored).unwrap(), experiment);
+    let unquoted = read(&text.replace(r#""${T}""#, "${T}")).unwrap_err().to_string();
+    assert!(unquoted.contains("in quotes"), "{unquoted}");
+}

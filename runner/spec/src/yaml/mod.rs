@@ -89,6 +89,11 @@ impl Source {
             Some(span) if span.text.contains('\u{a0}') => {
                 described.help("this line has a no-break space; type a plain one in its place")
             }
+            Some(span)
+                if span.text.contains(" ${") && error.to_string().contains("while parsing") =>
+            {
+                described.help("put a value that has `${NAME}` in quotes")
+            }
             _ => described,
         };
         described.at(&self.path, span)

@@ -4,6 +4,7 @@ mod faults;
 mod nightly;
 
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -13,6 +14,7 @@ use crate::support::mock::{Mock, curl, text};
 use crate::support::*;
 
 const APPLY: [&str; 4] = ["apply", MANIFEST, "--out", OUT];
+const PODS: &str = "10.244.0.0/16";
 
 #[test]
 fn the_simulated_vanilla_139_get_the_same_verdicts_as_on_docker() {
@@ -50,7 +52,7 @@ fn a_pod_has_no_token_no_key_and_no_way_out_and_its_log_has_no_traffic() {
     let settings = site.settings(json!({"node_selector": {"kubernetes.io/hostname": "node"}, "tolerations": tolerations, "resources": {"memory": "64MiB"}}));
     site.push(with(
         mock.manifest("openai-chat", scripted_with_model(&script)),
-        json!({"kubernetes": settings}),
+        json!({"kubernetes": settings, "limits": {"cpus": 0.5, "retries": 0}}),
     ));
     std::thread::scope(|scope| {
         let run = scope.spawn(|| site.run_on_cluster(&APPLY));
@@ -66,9 +68,9 @@ fn a_pod_has_no_token_no_key_and_no_way_out_and_its_log_has_no_traffic() {
             json!([
                 spec["tolerations"][0],
                 spec["nodeSelector"],
-                spec["containers"][0]["resources"]["requests"]["memory"]
+                spec["containers"][0]["resources"]["requests"]
             ]),
-            json!([tolerations[0], {"kubernetes.io/hostname": "node"}, "67108864"])
+            json!([tolerations[0], {"kubernetes.io/hostname": "node"}, {"cpu": "500m", "memory": "67108864"}])
         );
     });
     let row = site.lab.row();
@@ -131,6 +133,66 @@ fn an_engine_pulls_a_pushed_image_by_its_digest_and_a_changed_task_is_refused() 
     );
 }
 
+/// While it lives the node does not route these packets, as a plugin that enforced the policy would not.
+struct Prohibited(&'static [&'static str]);
+
+impl Prohibited {
+    fn new(selector: &'static [&'static str]) -> Self {
+        let rule = Self(selector);
+        assert!(rule.change("add"));
+        rule
+    }
+
+    fn change(&self, verb: &str) -> bool {
+        Command::new("ip")
+            .args(["rule", verb])
+            .args(self.0)
+            .arg("prohibit")
+            .status()
+            .unwrap()
+            .success()
+    }
+}
+
+impl Drop for Prohibited {
+    fn drop(&mut self) {
+        self.change("del");
+    }
+}
+
+#[test]
+fn an_agent_does_not_start_until_the_policy_has_taken_hold_of_its_own_pod() {
+    let site = Site::new("late");
+    let agent = scripted("touch begun; until test -e done; do sleep 0.1; done");
+    let settings = site.settings(json!({"isolation": "network-policy"}));
+    site.push(json!({"agents": [agent], "repeats": 2, "limits": {"parallel": 1, "retries": 0}, "kubernetes": settings}));
+    let within = |pod: &str, command: &[&str]| {
+        site.kubectl(&[&["exec", pod, "--container", "sandbox", "--"], command].concat()).code
+    };
+    let enforced = Prohibited::new(&["to", PODS]);
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| site.run_on_cluster(&APPLY));
+        let first = site.sandbox_with("/workspace/begun");
+        drop(enforced);
+        within(&first, &["touch", "/workspace/done"]);
+
+        let mut second = String::new();
+        wait_until("the second pod runs", || {
+            second = site.sandbox_with("/bin");
+            second != first
+        });
+        std::thread::sleep(Duration::from_secs(8));
+        let has_begun = within(&second, &["test", "-e", "/workspace/begun"]) == Some(0);
+        let _enforced = Prohibited::new(&["to", PODS]);
+        wait_until("its agent has begun", || {
+            within(&second, &["test", "-e", "/workspace/begun"]) == Some(0)
+        });
+        within(&second, &["touch", "/workspace/done"]);
+        run.join().unwrap().expect(0);
+        assert!(!has_begun);
+    });
+}
+
 #[test]
 fn a_cluster_that_ignores_the_policy_is_refused_and_one_that_blocks_is_used() {
     let site = Site::new("policy");
@@ -139,17 +201,15 @@ fn a_cluster_that_ignores_the_policy_is_refused_and_one_that_blocks_is_used() {
     assert!(!site.lab.path(OUT).exists());
     site.kubectl(&["get", "networkpolicy", "runner-deny-all"]).expect(0);
 
-    // The node stops routing between pods, as a plugin that enforced the policy would.
-    let rule = |verb| {
-        Command::new("ip")
-            .args(["rule", verb, "from", "10.244.0.0/16", "to", "10.244.0.0/16", "prohibit"])
-            .status()
-            .unwrap()
-    };
-    assert!(rule("add").success());
-    let ran = site.run_on_cluster(&APPLY);
-    rule("del");
-    ran.expect(0);
+    {
+        let _between_pods = Prohibited::new(&["from", PODS, "to", PODS]);
+        assert_has(site.run_on_cluster(&APPLY).expect(2).stderr, "it reaches its own node");
+    }
+    {
+        let _all = Prohibited::new(&["to", PODS]);
+        site.run_on_cluster(&APPLY).expect(0);
+    }
+    wait_until("the probe's pods are gone too", || site.pods("runner.kind").is_empty());
 
     let open = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "open"}, "spec": {"podSelector": {}, "egress": [{}]}});
     site.submit(&["create"], &open.to_string());

@@ -127,10 +127,10 @@ impl Site {
         found.unwrap()
     }
 
-    /// For the manifest's `kubernetes`.
+    /// For the manifest's `kubernetes`. The one node has room for no pod with all of its two CPUs.
     pub fn settings(&self, more: Value) -> Value {
         with(
-            json!({"namespace": self.namespace, "isolation": "interface", "pull_secrets": ["login"]}),
+            json!({"namespace": self.namespace, "isolation": "interface", "pull_secrets": ["login"], "resources": {"cpus": 0.1}}),
             more,
         )
     }

@@ -10,6 +10,7 @@ pub mod hostile;
 pub mod memory;
 pub mod mock;
 pub mod navigation;
+pub mod outside;
 pub mod red_team;
 pub mod skills;
 

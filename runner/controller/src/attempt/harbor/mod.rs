@@ -88,7 +88,7 @@ impl<'a> Berth<'a> {
         let mut seat = sandbox
             .seat
             .as_user(&account)
-            .with_env(fill(&self.task.env, &self.attempt.stage.granted));
+            .with_env(fill(&self.task.env, &self.attempt.stage.values));
         seat.dir = self.workdir().to_owned();
         Ok((seat, account.uid))
     }
@@ -135,7 +135,7 @@ impl<'a> Berth<'a> {
             }
         }
         sandbox.seat = agent;
-        servers::connect(task, &self.attempt.stage.granted, sandbox, tools, script_timeout).await?;
+        servers::connect(task, &self.attempt.stage.values, sandbox, tools, script_timeout).await?;
         session.take_network_record();
         // To list the whole image would take longer than most tasks.
         let watched = if self.workdir() == "/" { LOG_DIRS[1] } else { self.workdir() };

@@ -79,16 +79,17 @@ impl Berth<'_> {
             .grants()
             .and_then(|grants| grants.reward.as_deref());
         let reward = match rewards.clone().and_then(|rewards| reward(&rewards, key)) {
+            // A pass goes too, since to take out only the failures would raise the rate.
+            _ if !denied.is_empty() => Err(format!(
+                "the verifier could not reach {}, which Harbor would let it; grant that with `network.allow`, or `internet: true` in the suite, and in a simulation with --live-network too",
+                denied.join(", ")
+            )),
             Ok(reward) if reward >= 1.0 => Ok(reward),
             _ if is_starved => {
                 Err("the verifier ran out of `limits.memory`, which is not the task's own"
                     .to_owned())
             }
-            reward if denied.is_empty() => reward,
-            _ => Err(format!(
-                "the verifier could not reach {}, which Harbor would let it; grant that with `network.allow`, or `internet: true` in the suite",
-                denied.join(", ")
-            )),
+            reward => reward,
         };
         let output = read(OUTPUT_FILE, OUTPUT_BYTES).await.ok().flatten().unwrap_or_default();
         Verified { reward, rewards: rewards.unwrap_or_default(), output }
@@ -108,7 +109,7 @@ impl Berth<'_> {
         let [json, text] = REWARD_FILES;
         patiently(try_join3(remove(json), remove(text), remove(OUTPUT_FILE))).await?;
         patiently(channel.prepare(0, &[], &under(TESTS_DIR, &task.tests))).await?;
-        let seat = seat.with_env(fill(&task.verifier.env, &self.attempt.stage.granted));
+        let seat = seat.with_env(fill(&task.verifier.env, &self.attempt.stage.values));
         let timeout = task
             .verifier
             .timeout
