@@ -87,15 +87,26 @@ checks:
             return "".join(t.text or "" for t in node.findall(".//{*}t"))
         shared = [text(item) for item in part("xl/sharedStrings.xml")]
         targets = {link.get("Id"): link.get("Target") for link in part("xl/_rels/workbook.xml.rels")}
-        value, formula = {}, {}
+        value, formula, first = {}, {}, {}
+        def written(cell, ref):
+            """The cell's formula. One that was filled down or across is stored in its first cell only."""
+            f = cell.find("{*}f")
+            if f is None or f.get("t") != "shared":
+                return cell.findtext("{*}f") or ""
+            sheet, column, row = re.fullmatch(r"(.*)!(.)(\d+)", ref).groups()
+            code, c, r = first.setdefault((sheet, f.get("si")), (f.text, ord(column), int(row)))
+            code = re.sub(r"(?<![$\w])[A-Z](?=\$?\d)", lambda m: chr(ord(m[0]) + ord(column) - c), code)
+            return re.sub(r"(?<=[A-Z])\d+", lambda m: str(int(m[0]) + int(row) - r), code)
         for tab in part("xl/workbook.xml").findall(".//{*}sheet"):
             target = next(targets[v] for k, v in tab.items() if k.endswith("}id"))
             for n, row in enumerate(part(target[1:] if target[0] == "/" else "xl/" + target).findall(".//{*}row"), 1):
                 for column, cell in enumerate(row, ord("A")):
                     ref = tab.get("name") + "!" + cell.get("r", f"{column:c}{n}")
                     kind, raw = cell.get("t", "n"), cell.findtext("{*}v")
-                    formula[ref] = re.sub("[$'=]", "", cell.findtext("{*}f") or "")
-                    value[ref] = text(cell) if not raw else shared[int(raw)] if kind == "s" else round(float(raw), 4) if kind == "n" else raw
+                    formula[ref] = re.sub("[$'=]", "", written(cell, ref))
+                    value[ref] = shared[int(raw)] if kind == "s" else raw or text(cell)
+                    if raw and kind == "n":
+                        value[ref] = round(float(raw), 4)
         def computed(ref):
             """What the cell's formula gives, whatever result is stored beside it."""
             def cells(m):
@@ -103,9 +114,11 @@ checks:
                 return ",".join(str(computed(f"{m[1] or ref.split('!')[0]}!{c:c}{r}")) for c in columns for r in rows)
             if not formula.get(ref):
                 return value[ref] if isinstance(value.get(ref), float) else 0
-            known = {"SUM": lambda *a: sum(a), "SUBTOTAL": lambda _, *a: sum(a), "PRODUCT": lambda *a: math.prod(a), "ROUND": round,
-                     "SUMPRODUCT": lambda *a: sum(x * y for x, y in zip(a, a[len(a) // 2:])), "__builtins__": {}}
-            return round(eval(re.sub(r"(?:(\w+)!)?([A-Z])(\d+)(?::([A-Z])(\d+))?", cells, formula[ref]).upper(), known), 4)
+            known = {"SUM": lambda *a: sum(a), "SUBTOTAL": lambda _, *a: sum(a), "PRODUCT": lambda *a: math.prod(a),
+                     "SUMPRODUCT": lambda *a: sum(x * y for x, y in zip(a, a[len(a) // 2:])), "ROUND": round}
+            # In capitals, a formula can name nothing of Python's own.
+            code = re.sub(r"(?:(\w+)!)?([A-Z])(\d+)(?::([A-Z])(\d+))?", cells, formula[ref]).upper()
+            return round(eval(code, known | {"__builtins__": {}}), 4)
         assert [value[f"Budget!A{r}"] for r in range(2, 8)] == ["Rent", "Travel", "Marketing", "Software", "Training", "Total"]
         months = [f"Budget!{c}{r}" for r in range(2, 7) for c in "BCD"]
         assert [value[ref] for ref in months] == [4200, 4200, 4350, 1180, 960, 1420, 2500, 3100, 1800, 640, 640, 715, 0, 1250, 300]

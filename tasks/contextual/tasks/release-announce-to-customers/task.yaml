@@ -32,7 +32,8 @@ checks:
         assert "csv" in text and any("xml" in s and re.search(rf"{gone}|mov|drop|replac|switch|migrat|instead|away", s) for s in sentences)
         assert not re.search(rf"(?<!to )csv( exports?)?( (has|have|is|are|was|been|now))+ {gone}|(removed|dropped) (the )?csv", text)
         assert not re.search(r"(switch|move|migrate|change)( over| back)? to xml|from csv|instead of csv|replaced (by|with) xml", text)
-        assert not re.search(r"xml( exports?)?( is| has)? ?(stays|remains|unchanged|still (avail|supp|work|there)|(not|n't) (been )?(remov|gone))", text)
+        kept = r"stays|remains|unchanged|still (avail|supp|work|there)|(not|n't) (been )?(remov|gone)"
+        assert not re.search(rf"xml( exports?)?( is| has)? ?({kept})", text)
         # Staff swap shifts, and need no manager for it.
         swap = r"(swap|trad(e|ing)|exchang|switch shift)"
         assert re.search(swap, text) and not re.search(rf"managers can (now )?{swap}", text)
