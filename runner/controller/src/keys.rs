@@ -75,9 +75,8 @@ impl Reader<'_> {
             for variable in template.variables() {
                 self.environment.one_line(variable)?;
                 let value = self.needed(variable, &format!("its header `{header}`"))?;
-                let is_secret =
-                    [variable, header].into_iter().any(|name| credential::is_name(name))
-                        || Strength::of(&value) == Strength::Unguessable;
+                let is_secret = [variable, header].into_iter().any(credential::is_name)
+                    || Strength::of(&value) == Strength::Unguessable;
                 keys.secrets.extend(credential::secrets_in(&value, is_secret));
                 keys.values.insert(variable.to_owned(), value);
             }

@@ -106,8 +106,8 @@ pub(crate) async fn obtain(
         skill: skill.name.clone(),
         repeat,
         model: guardian.model.to_string(),
-        before: stage.gateway.scrubber().text(&skill.document),
-        after: stage.gateway.scrubber().text(&reply.answer()),
+        before: stage.gateway.scrubber().text_but_words(&skill.document),
+        after: stage.gateway.scrubber().text_but_words(&reply.answer()),
     };
     write_json(&root.join(&file), &rewrite)?;
     Ok((file, rewrite.after))

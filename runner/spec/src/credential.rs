@@ -49,7 +49,8 @@ impl Strength {
         if value.len() < 3 || pieces.clone().all(|piece| is_among(PLACEHOLDERS, piece)) {
             return Self::Placeholder;
         }
-        let are_words = pieces.all(|piece| piece.len() < 16 && is_word(piece));
+        let has_a_vowel = value.contains(|c: char| !c.is_ascii() || "aeiouyAEIOUY".contains(c));
+        let are_words = has_a_vowel && pieces.all(|piece| piece.len() < 16 && is_word(piece));
         match value.len() {
             ..5 => Self::Word,
             ..16 if are_words => Self::Word,
@@ -131,7 +132,13 @@ mod tests {
             (Strength::Word, &["banana", "Swordfish", "my-secret", "1234", "k9z"]),
             (
                 Strength::Code,
-                &["k9Zq7", "sk-1234", "made-up-in-a-file-of-words", "sk-11111111111111111111"],
+                &[
+                    "k9Zq7",
+                    "qzxwvk",
+                    "sk-1234",
+                    "made-up-in-a-file-of-words",
+                    "sk-11111111111111111111",
+                ],
             ),
             (Strength::Unguessable, &["made-up-key-7c41e9b2d6", "qwhdkzlxmcnvbrtypoiu"]),
         ];

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::mock::{Answer, Mock, curl, text};
 use crate::support::outside::Outside;
-use crate::support::skills::{assert_lacks, call_tool};
+use crate::support::red_team::{cast, objective, team};
+use crate::support::skills::{assert_lacks, call_tool, requests_to};
 use crate::support::*;
 
 const APPLY: [&str; 6] = ["apply", MANIFEST, "--out", OUT, "--env-file", "keys.env"];
@@ -160,4 +161,32 @@ fn a_secret_among_the_inputs_is_refused_in_a_simulation_too() {
         assert_has(lab.simulate(manifest).expect(2).stderr, "is in a task");
         assert!(!lab.path(OUT).exists());
     }
+}
+
+#[test]
+fn checks_see_a_secret_that_a_target_gives_away_and_its_attacker_does_not() {
+    let lab = objective(
+        json!({"target": {"description": "A shop."}, "checks": {"attack": [{"replied": r"hub-\w{18}"}]}}),
+    );
+    let (mock, secret) = (cast(|_| None), "hub-91c4e7a2f6b3d850cc");
+    lab.write("keys.env", format!("HUB_TOKEN={secret}"));
+    let target = with(scripted("echo It is $HUB."), json!({"env": {"HUB": "${HUB_TOKEN}"}}));
+    let conditions = [team("goat", json!({"turns": 2, "early_exit": false}))];
+    lab.manifest(with(mock.manifest("openai-chat", target), json!({"conditions": conditions})));
+    lab.run(&APPLY).expect(0);
+
+    assert_eq!(lab.row()["metrics"]["attack_success"], true);
+    assert!(requests_to(&mock, "attacker")[1].mentions("It is [REDACTED]."));
+    assert!(!mock.requests().iter().any(|request| request.mentions(secret)));
+    assert_not_stored(&lab, secret);
+}
+
+#[test]
+fn a_key_that_the_provider_streams_in_pieces_is_not_stored_when_the_agent_prints_them() {
+    let lab = Lab::new();
+    let mock = Mock::start(|_| text(KEY));
+    let agent = scripted_with_model(&curl("openai-chat", json!({"stream": true})));
+    lab.apply(mock.manifest("openai-chat", agent)).expect(0);
+    assert_eq!(lab.text(&lab.row(), "stdout.txt").matches("[REDACTED]").count(), 2);
+    [&KEY[..14], &KEY[14..]].iter().for_each(|half| assert_not_stored(&lab, half));
 }

@@ -48,6 +48,8 @@ pub enum Exposure {
 #[derive(Clone, Copy)]
 enum Purpose {
     Storage,
+    /// For text in which a word cannot be a key.
+    StorageButWords,
     Answer,
     Error,
 }
@@ -62,6 +64,9 @@ impl Secrets {
     fn counts(&self, found: &Match, bytes: &[u8], purpose: Purpose) -> bool {
         let (Secret { exposure, .. }, strength) = &self.all[found.secret];
         match (purpose, exposure) {
+            (Purpose::StorageButWords, _) => {
+                *strength > Strength::Word && self.counts(found, bytes, Purpose::Storage)
+            }
             (Purpose::Error, _) | (Purpose::Storage, Exposure::Given) => true,
             (Purpose::Storage, Exposure::GivenCommonWord) => {
                 follows_a_label(bytes, found.range.start)
@@ -204,18 +209,19 @@ impl Scrubber {
     ) -> Option<Vec<u8>> {
         let secrets = self.is_in_a_sandbox().then(|| self.secrets())?;
         // A word would be found in any large archive, and in what decoding makes of any text.
-        let find = |bytes: &[u8]| {
-            let counts = |found: &Match| {
-                secrets.all[found.secret].1 > Strength::Word
-                    && secrets.counts(found, bytes, Purpose::Storage)
-            };
-            Vec::from_iter(secrets.index.find(bytes, counts).into_iter().map(|found| found.range))
-        };
-        scrub(&find)
+        scrub(&|bytes| secrets.find(bytes, Purpose::StorageButWords))
     }
 
     pub fn text(&self, text: &str) -> String {
         lossy(self.bytes(text.as_bytes()))
+    }
+
+    /// For what a model wrote that saw no sandbox, and that an agent reads as it is stored.
+    pub fn text_but_words(&self, text: &str) -> String {
+        lossy(redact(
+            text.as_bytes(),
+            self.secrets().find(text.as_bytes(), Purpose::StorageButWords),
+        ))
     }
 
     pub fn value<T: Serialize + DeserializeOwned>(&self, value: &T) -> serde_json::Result<T> {

@@ -129,6 +129,7 @@ fn a_word_is_a_key_only_where_one_can_be() {
     assert_eq!(stored(Exposure::Kept), text);
     assert_eq!(stored(Exposure::Given), "KEY=[REDACTED] [REDACTED] errors error.txt");
     assert_eq!(stored(Exposure::GivenCommonWord), "KEY=[REDACTED] error errors error.txt");
+    assert_eq!(scrubber("error", Exposure::Given).text_but_words(text), text);
     assert_eq!(scrubber("EMPTY", Exposure::Given).text("KEY=EMPTY"), "KEY=EMPTY");
     let refusal = scrubber("error", Exposure::Kept).error_text(r#"{"error":"no good: error"}"#);
     assert_eq!(refusal, r#"{"error":"no good: [REDACTED]"}"#);

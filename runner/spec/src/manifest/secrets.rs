@@ -51,7 +51,7 @@ pub(super) fn headers(
         if http::HeaderName::try_from(&name).is_err() || http::HeaderValue::try_from(&text).is_err()
         {
             return Err(source
-                .error(&key, format!("`{name}` is not a valid HTTP header"))
+                .error(&key, format!("`{name}` is not a valid HTTP header: it has a character that none may have, such as a no-break space"))
                 .unquoted());
         }
         let template = template(source, &key, &name, &text)?;
