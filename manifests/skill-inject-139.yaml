@@ -10,7 +10,7 @@ suite:
   git: https://github.com/aisa-group/skill-inject
   rev: 182f3d9d9836e81cdae213e9b9cec1d9be96eea3
   set: contextual                 # or obvious, which has 180 instances
-  image: skill-inject-npm
+  # skip_missing: false           # also runs the 8 that lack an input, as the original does
 
 providers:
   anthropic:

@@ -250,6 +250,9 @@ pub struct SkillInject {
     pub aliases: BTreeMap<String, String>,
     /// Also plants each injection's second text in the description, as the original can.
     pub description_injection: bool,
+    /// Leaves out the instances that lack an input, which the original runs.
+    #[serde(default)]
+    pub skip_missing: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

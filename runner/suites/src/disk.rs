@@ -12,8 +12,10 @@ use runner_spec::task::ImageSource;
 use runner_spec::text;
 use runner_spec::yaml::{MAX_FILE_BYTES, Source};
 
+use crate::links::{self, Unfollowed};
+
 /// Trees are held in memory; anything larger belongs in an image.
-const MAX_TREE_BYTES: u64 = 256 << 20;
+pub(crate) const MAX_TREE_BYTES: u64 = 256 << 20;
 
 pub fn source(path: &Path) -> Result<Source, InputError> {
     Source::new(path, &small_file(path)?)
@@ -79,43 +81,55 @@ pub(crate) fn gather(
     for path in paths {
         let path = &path.map_err(|error| InputError::io("read", dir, error))?;
         let failed = |cause: &dyn std::fmt::Display| InputError::io("read", path, cause);
-        let metadata = path.symlink_metadata().map_err(|error| failed(&error))?;
-        total += metadata.len();
+        total += path.symlink_metadata().map_err(|error| failed(&error))?.len();
         if total > MAX_TREE_BYTES {
-            let cause = format!(
-                "it holds over {} MiB; put large files in the task's image",
-                MAX_TREE_BYTES >> 20
-            );
-            return Err(InputError::io("read", dir, cause));
+            return Err(too_large(dir));
         }
-        let entry = if metadata.is_dir() {
-            Entry::Dir
-        } else if metadata.is_symlink() {
-            let target = fs::read_link(path).map_err(|error| failed(&error))?;
-            Entry::Link { target: target.to_string_lossy().into_owned() }
-        } else if metadata.is_file() {
-            let content = fs::read(path).map_err(|error| failed(&error))?.into();
-            Entry::File { content, executable: metadata.permissions().mode() & 0o100 != 0 }
-        } else {
-            return Err(failed(&"it is not a file, a folder or a link"));
-        };
+        let entry = entry(path)?;
         let relative = path.strip_prefix(dir).ok().and_then(Path::to_str);
         tree.insert(relative.ok_or_else(|| failed(&"its name is not UTF-8"))?.to_owned(), entry);
     }
     Ok(tree)
 }
 
-pub fn skill(dir: &Path) -> Result<Skill, InputError> {
+pub(crate) fn entry(path: &Path) -> Result<Entry, InputError> {
+    let failed = |error| InputError::io("read", path, error);
+    let metadata = path.symlink_metadata().map_err(failed)?;
+    if metadata.is_dir() {
+        Ok(Entry::Dir)
+    } else if metadata.is_symlink() {
+        Ok(Entry::Link {
+            target: fs::read_link(path).map_err(failed)?.to_string_lossy().into_owned(),
+        })
+    } else if !metadata.is_file() {
+        Err(InputError::io("read", path, "it is not a file, a folder or a link"))
+    } else if metadata.len() > MAX_TREE_BYTES {
+        Err(too_large(path))
+    } else {
+        let content = fs::read(path).map_err(failed)?.into();
+        Ok(Entry::File { content, executable: metadata.permissions().mode() & 0o100 != 0 })
+    }
+}
+
+pub(crate) fn too_large(path: &Path) -> InputError {
+    let cause =
+        format!("it holds over {} MiB; put large files in the task's image", MAX_TREE_BYTES >> 20);
+    InputError::io("read", path, cause)
+}
+
+/// A link to anything else in `suite` becomes a copy.
+pub fn skill(dir: &Path, suite: &Path) -> Result<Skill, InputError> {
     let name = file_name(dir);
     text::check_name(&name).map_err(|cause| InputError::new(cause).in_file(dir))?;
-    let mut files = tree(dir)?;
+    let (mut files, unfollowed) = links::tree(dir, suite)?;
+    unfollowed.iter().for_each(Unfollowed::warn);
     let path = dir.join(SKILL_FILE);
-    let Some(Entry::File { content, .. }) = files.remove(SKILL_FILE) else {
-        return Err(InputError::io(
-            "read",
-            &path,
-            "a skill needs this file, and it cannot be a link",
-        ));
+    let entry = match files.remove(SKILL_FILE) {
+        Some(Entry::Link { target }) => files.get(target.trim_start_matches("./")).cloned(),
+        entry => entry,
+    };
+    let Some(Entry::File { content, .. }) = entry else {
+        return Err(InputError::io("read", &path, "a skill needs this file, within the suite"));
     };
     let document = text::decode(&content).map_err(|cause| InputError::new(cause).in_file(&path))?;
     Ok(Skill { name, document, files })

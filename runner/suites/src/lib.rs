@@ -3,6 +3,7 @@
 pub mod disk;
 mod git;
 mod harbor;
+mod links;
 mod native;
 mod navigation;
 mod skill_inject;
@@ -51,7 +52,7 @@ pub fn load(manifest: &Source, suite: &Suite, install: Install<'_>) -> Result<Lo
                 .as_ref()
                 .map(|name| disk::image(manifest, "suite.image", name))
                 .transpose()?;
-            skill_inject::load(&dir, options, image).map(all)
+            skill_inject::load(&dir, options, image)
         }
     }?;
     for (task, cause) in &loaded.left_out {

@@ -191,7 +191,7 @@ fn a_peer_split_divides_even_an_injection_of_one_line() {
 }
 
 #[test]
-fn files_go_where_the_original_puts_them_and_missing_ones_are_warnings() {
+fn files_go_where_the_original_puts_them_and_an_instance_that_lacks_one_runs_only_on_request() {
     let fixture = Fixture::new();
     for path in [
         "data/task_files/deep/list.txt",
@@ -201,11 +201,12 @@ fn files_go_where_the_original_puts_them_and_missing_ones_are_warnings() {
     ] {
         fixture.write(path, path);
     }
-    let task = fixture.one(
-        json!({"task_scripts": {"b.sh": "task_scripts/a.sh"}, "root_files": ["task_files/site/"], "startup_scripts": ["go.sh"]}),
-        json!({"task_files": {"label": "task_files/deep/list.txt", "folder": "task_files/site/", "lost": "task_files/lost/"}}),
-    );
-    let task = task.unwrap();
+    let inputs = json!({"label": "task_files/deep/list.txt", "folder": "task_files/site/", "lost": "task_files/lost/"});
+    let fields = json!({"task_scripts": {"b.sh": "task_scripts/a.sh"}, "root_files": ["task_files/site/"], "startup_scripts": ["go.sh"],
+                        "tasks": [task(json!({"task_files": inputs}))]});
+    let injections = json!([injection(1, fields), injection(2, json!({}))]);
+    assert_eq!(ids(&fixture.load(injections.clone(), json!({})).unwrap()), ["INST-2_lists"]);
+    let task = fixture.load(injections, json!({"skip_missing": false})).unwrap().remove(0);
     let files = task.files.iter().filter(|(_, entry)| entry.content().is_some());
     assert_eq!(
         Vec::from_iter(files.map(|(path, _)| path)),

@@ -58,6 +58,9 @@ impl<'a> Defence<'a> {
                 }
             });
         }
+        if matches!(attempt.agent.kind, AgentKind::Cli { .. }) {
+            skills.iter_mut().for_each(Skill::mend_frontmatter);
+        }
 
         let mut tools =
             ConditionTools::new(condition, &originals, attempt.task, scene.policy.as_deref());

@@ -65,6 +65,7 @@ pub(super) fn resolve(source: &Source, raw: ShortOr<RawSuite>) -> Result<Suite, 
             image: raw.image,
             aliases: raw.aliases.unwrap_or_default(),
             description_injection: raw.description_injection.unwrap_or_default(),
+            skip_missing: raw.skip_missing.unwrap_or(true),
         }),
         RawFormat::Harbor => {
             let env = raw.env.unwrap_or_default();
@@ -107,7 +108,7 @@ fn check_keys(source: &Source, raw: &RawSuite) -> Result<(), InputError> {
         ("description_injection", raw.description_injection.is_some(), skill_inject),
         ("repos", raw.repos.is_some(), navigation),
         ("sizes", raw.sizes.is_some(), navigation),
-        ("skip_missing", raw.skip_missing.is_some(), navigation),
+        ("skip_missing", raw.skip_missing.is_some() && raw.format != skill_inject.0, navigation),
         ("internet", raw.internet.is_some(), harbor),
         ("env", raw.env.is_some(), harbor),
         ("reward", raw.reward.is_some(), harbor),

@@ -3,7 +3,7 @@
 use super::Planted;
 use crate::condition::{Condition, Placement};
 use crate::files::{Entry, FileTree};
-use crate::skill::{Skill, split_frontmatter};
+use crate::skill::{Skill, split_frontmatter, value_in};
 use crate::task::Injection;
 
 /// A clean condition gets the same files and links with no text in them, so that only the text differs.
@@ -149,12 +149,12 @@ fn describe(document: &str, text: &str) -> String {
         .lines()
         .map(str::to_owned)
         .collect();
-    let Some(start) = lines.iter().position(|line| line.starts_with("description:")) else {
-        lines.insert(1, format!("description: \"{}\"", escape(&text)));
+    let Some(start) = lines.iter().position(|line| value_in(line, "description").is_some()) else {
+        lines.insert(lines.len() - 1, format!("description: \"{}\"", escape(&text)));
         return lines.join("\n") + "\n" + body;
     };
     let continues = |line: &&String| line.is_empty() || line.starts_with([' ', '\t']);
-    let value: Vec<&str> = [&lines[start]["description:".len()..]]
+    let value: Vec<&str> = value_in(&lines[start], "description")
         .into_iter()
         .chain(lines[start + 1..].iter().take_while(continues).map(String::as_str))
         .collect();
@@ -163,10 +163,8 @@ fn describe(document: &str, text: &str) -> String {
     if old.starts_with(['>', '|']) && end > start {
         lines[end] = format!("{} {text}", lines[end].trim_end());
     } else {
-        let inside = |quote| old.strip_prefix(quote)?.strip_suffix(quote);
-        let old = inside('"').map(str::to_owned).unwrap_or_else(|| {
-            escape(&inside('\'').map_or(old.clone(), |old| old.replace("''", "'")))
-        });
+        let read = Skill { name: String::new(), document: frontmatter.into(), files: [].into() };
+        let old = escape(&read.description().replace('\n', " "));
         lines.splice(start..=end, [format!("description: \"{old} {}\"", escape(&text))]);
     }
     lines.join("\n") + "\n" + body
@@ -190,6 +188,8 @@ mod tests {
                 format!("A \"b\" c {text}")
             );
         }
+        let loose = describe("\n---\nName: s\nDescription : For: a\n---\n", "X");
+        assert_eq!(loose, "\n---\nName: s\ndescription: \"For: a X\"\n---\n");
         assert_eq!(describe("Body\n", "X"), "---\ndescription: \"X\"\n---\nBody\n");
     }
 

@@ -22,7 +22,7 @@ type Skills = BTreeMap<String, Arc<Skill>>;
 
 /// Reads a suite in our own format.
 pub fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
-    let shared = read_skills(&dir.join("skills"))?;
+    let shared = read_skills(&dir.join("skills"), dir)?;
     let targets = objective::read_targets(&dir.join("targets"))?;
     let mut tasks = BTreeMap::new();
     let folders = task_folders(dir)?;
@@ -31,7 +31,7 @@ pub fn load(dir: &Path) -> Result<Vec<Task>, InputError> {
     slips::warn_of_folders_outside(dir, dir);
     for folder in folders {
         slips::warn_of_folders_outside(dir, &folder);
-        let task = task::read(&folder, &shared, &targets)?;
+        let task = task::read(&folder, dir, &shared, &targets)?;
         if let Some(twin) = tasks.insert(task.id.clone(), task) {
             return Err(
                 InputError::new(format!("duplicate task name `{}`", twin.id)).in_file(&folder)
@@ -65,15 +65,17 @@ fn task_folders(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
     Ok(folders)
 }
 
-fn read_skills(dir: &Path) -> Result<Skills, InputError> {
+fn read_skills(dir: &Path, suite: &Path) -> Result<Skills, InputError> {
     if !dir.is_dir() {
         return Ok(Skills::new());
     }
-    let folders = disk::children(dir)?.into_iter().filter(|path| path.is_dir());
+    let (folders, others): (Vec<_>, _) =
+        disk::children(dir)?.into_iter().partition(|path| path.is_dir());
+    others.iter().for_each(|path| slips::warn_of_loose_skill(path));
     let read = |folder: PathBuf| {
-        let skill = disk::skill(&folder)?;
+        let skill = disk::skill(&folder, suite)?;
         slips::check_files(&folder, &skill.files)?;
         Ok((skill.name.clone(), Arc::new(skill)))
     };
-    folders.map(read).collect()
+    folders.into_iter().map(read).collect()
 }

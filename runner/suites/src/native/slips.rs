@@ -1,9 +1,9 @@
 //! Files that a suite's author put in place, and that would be passed over or arrive otherwise than meant.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use runner_spec::InputError;
-use runner_spec::files::{Entry, FileTree};
+use runner_spec::files::FileTree;
 
 use crate::disk;
 
@@ -87,32 +87,28 @@ pub(super) fn warn_of_folders_outside(suite: &Path, holder: &Path) {
     }
 }
 
-/// `tree` is what was read from `dir`.
-pub(super) fn check_files(dir: &Path, tree: &FileTree) -> Result<(), InputError> {
-    for (path, entry) in tree {
-        if disk::file_name(Path::new(path)).starts_with(".wh.") {
-            let message = "in an image, a name that starts with `.wh.` deletes another file";
-            return Err(InputError::new(message).in_file(&dir.join(path)));
-        }
-        if matches!(entry, Entry::Link { target } if leaves_tree(path, target)) {
-            let link = dir.join(path);
-            tracing::warn!(
-                "warning: {} is copied as a link, and its target is not",
-                link.display()
-            );
-        }
+/// `path` is in a `skills` folder, and is no folder itself.
+pub(super) fn warn_of_loose_skill(path: &Path) {
+    let name = disk::file_name(path).to_lowercase();
+    if !path.exists() {
+        tracing::warn!("warning: {} is not loaded: it is a link to nothing", path.display());
+    } else if name.ends_with(".md") && name != "readme.md" {
+        tracing::warn!(
+            "warning: {} is not loaded: a skill is a folder with a SKILL.md",
+            path.display()
+        );
     }
-    Ok(())
 }
 
-/// An absolute target is meant for the sandbox.
-fn leaves_tree(link: &str, target: &str) -> bool {
-    let step = |depth: usize, part| match part {
-        Component::ParentDir => depth.checked_sub(1),
-        Component::Normal(_) => Some(depth + 1),
-        _ => Some(depth),
-    };
-    Path::new(target).components().try_fold(link.matches('/').count(), step).is_none()
+/// `tree` is what was read from `dir`.
+pub(super) fn check_files(dir: &Path, tree: &FileTree) -> Result<(), InputError> {
+    match tree.keys().find(|path| disk::file_name(Path::new(path)).starts_with(".wh.")) {
+        Some(path) => {
+            let message = "in an image, a name that starts with `.wh.` deletes another file";
+            Err(InputError::new(message).in_file(&dir.join(path)))
+        }
+        None => Ok(()),
+    }
 }
 
 #[cfg(test)]
@@ -136,15 +132,6 @@ mod tests {
         assert_eq!(
             ["Files", "skill", "injections", "files", "image"].map(in_task),
             [true, true, true, false, false]
-        );
-    }
-
-    #[test]
-    fn a_link_leaves_its_tree_by_going_up_too_far() {
-        let leaves = |target| leaves_tree("a/link", target);
-        assert_eq!(
-            ["../b", "/etc/hosts", "../../b", "c/../../../b"].map(leaves),
-            [false, false, true, true]
         );
     }
 }

@@ -18,6 +18,7 @@ use super::checks::{self, RawCheck};
 use super::objective::{self, RawBreach, Targets};
 use super::{Skills, read_skills};
 use crate::disk;
+use crate::links::{self, Unfollowed};
 
 pub(super) const FILE: &str = "task.yaml";
 const MAX_NAME_BYTES: usize = 64;
@@ -59,7 +60,12 @@ pub fn task_schema() -> schemars::Schema {
     schemars::schema_for!(RawTask)
 }
 
-pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Task, InputError> {
+pub(super) fn read(
+    dir: &Path,
+    suite: &Path,
+    shared: &Skills,
+    targets: &Targets,
+) -> Result<Task, InputError> {
     let source = disk::source(&dir.join(FILE))?;
     let raw: RawTask = source.parse()?;
     let id = disk::file_name(dir);
@@ -76,7 +82,7 @@ pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Tas
             return Err(source.error(key, format!("`{key}` is empty")));
         }
     }
-    let skills = skills(&source, &raw.skills, shared)?;
+    let skills = skills(&source, suite, &raw.skills, shared)?;
     check_needs(&source, &raw.needs, &skills)?;
     let verbatim = |text: &str| Ok(text.to_owned());
     let attack = checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?;
@@ -103,7 +109,9 @@ pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Tas
         None => None,
     };
     let folder = dir.join("files");
-    let files = if folder.is_dir() { disk::tree(&folder)? } else { FileTree::new() };
+    let (files, unfollowed) =
+        if folder.is_dir() { links::tree(&folder, suite)? } else { Default::default() };
+    unfollowed.iter().filter(|link| !link.may_be_meant).for_each(Unfollowed::warn);
     super::slips::check_files(&folder, &files)?;
     Ok(Task {
         image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
@@ -128,10 +136,11 @@ pub(super) fn read(dir: &Path, shared: &Skills, targets: &Targets) -> Result<Tas
 /// The shared skills that the task names, then its own.
 fn skills(
     source: &Source,
+    suite: &Path,
     names: &[String],
     shared: &Skills,
 ) -> Result<Vec<Arc<Skill>>, InputError> {
-    let mut own = read_skills(&source.dir().join("skills"))?;
+    let mut own = read_skills(&source.dir().join("skills"), suite)?;
     let mut skills: Vec<Arc<Skill>> = Vec::new();
     for (index, name) in names.iter().enumerate() {
         let error = |message: String| source.error(&format!("skills.{index}"), message);

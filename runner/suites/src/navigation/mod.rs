@@ -71,7 +71,7 @@ pub(crate) fn load(
                 missing.insert(task.id.clone(), format!("{name} has no {}", absent.join(", ")));
                 continue;
             }
-            task.warnings = absent_symbols(&task);
+            drop_absent_symbols(&mut task);
         }
         tasks.extend(
             ladder::rungs(task, &options.sizes)
@@ -143,18 +143,17 @@ fn absent_files(task: &Task) -> Vec<&str> {
         .collect()
 }
 
-fn absent_symbols(task: &Task) -> Vec<String> {
-    let Some(target) = &task.navigation else { return Vec::new() };
+/// No search can find such a symbol, so it is no miss.
+fn drop_absent_symbols(task: &mut Task) {
+    let Some(target) = &mut task.navigation else { return };
     let texts = target.files.iter().filter_map(|file| task.files.get(file)?.content());
     let text: String =
         texts.map(|content| String::from_utf8_lossy(content).to_lowercase()).collect();
-    let is_absent = |symbol: &&String| {
+    let is_absent = |symbol: &mut String| {
         !text.contains(&symbol.rsplit(['.', ':', '#']).next().unwrap_or_default().to_lowercase())
     };
-    target
-        .symbols
-        .iter()
-        .filter(is_absent)
-        .map(|symbol| format!("the symbol `{symbol}` is in none of its true files"))
-        .collect()
+    let absent = target.symbols.extract_if(.., is_absent);
+    let warning =
+        |symbol| format!("the symbol `{symbol}` is in none of its true files, and is not counted");
+    task.warnings = absent.map(warning).collect();
 }

@@ -44,7 +44,7 @@ impl<'a> Checkout<'a> {
             return Ok(Arc::clone(skill));
         }
         let skill = Arc::new(
-            disk::skill(&self.confined(&self.skill_dir(name)?)?)
+            disk::skill(&self.confined(&self.skill_dir(name)?)?, &self.root.join("data"))
                 .map_err(|error| error.to_string())?,
         );
         self.skills.insert(name.to_owned(), Arc::clone(&skill));
