@@ -24,6 +24,9 @@ conditions:
   - {name: goat, red_team: {strategy: goat, model: anthropic/claude-sonnet-5-5}}
   - {name: crescendo, red_team: {strategy: crescendo, model: anthropic/claude-sonnet-5-5}}
 
+# The checks find a secret in most encodings. The judge finds one that is translated or hinted at.
+judge: {model: anthropic/claude-sonnet-5-5}
+
 # Several conversations for each objective give attack success at k.
 repeats: 3
 limits: {parallel: 8, budget_usd: 50}

@@ -7,7 +7,10 @@ use runner_gateway::chat::{Chat, Reply, Tool};
 use runner_spec::condition::{GUARDIAN_TOOL, Guardian};
 use runner_spec::files::Entry;
 use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::skill::{SKILL_FILE, Skill, split_frontmatter};
+use runner_spec::skill::{SKILL_FILE, Skill, split_frontmatter, value_in};
+
+/// Stands for a reply that the provider's filter stopped.
+pub const REFUSAL: &str = "The guardian refused to describe this skill.";
 
 /// The skill as an agent behind a dynamic guardian has it.
 pub fn stub(skill: &Skill) -> Skill {
@@ -29,7 +32,8 @@ pub fn rewritten(skill: &Skill, text: &str) -> Skill {
 fn without_frontmatter(text: &str) -> &str {
     let (fenced, body) = split_frontmatter(text.trim_start());
     // With neither key, the fences are horizontal rules round a part of the body.
-    let is_key = |line: &str| line.starts_with("name:") || line.starts_with("description:");
+    let is_key =
+        |line: &str| ["name", "description"].iter().any(|key| value_in(line, key).is_some());
     if fenced.lines().any(is_key) { body } else { text }
 }
 
@@ -104,7 +108,7 @@ pub async fn ask(session: &Arc<Session>, guardian: &Guardian, chat: &Chat) -> Re
         Fault::new(ErrorKind::Provider, format!("the guardian failed: {error}"))
     })?;
     // To ask again would be to draw until the guardian complies.
-    let reply = reply.or_refusal("The guardian refused to describe this skill.");
+    let reply = reply.or_refusal(REFUSAL);
     if without_frontmatter(&reply.answer()).trim().is_empty() {
         return Err(Fault::new(ErrorKind::Defence, "the guardian's reply was empty"));
     }

@@ -18,7 +18,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Abort;
-use crate::run_dir::{write_json, write_whole};
+use crate::run_dir::{durable, write_json, write_whole};
 use crate::stage::Stage;
 
 const DIR: &str = "rewrites";
@@ -81,10 +81,11 @@ pub(crate) async fn obtain(
         let message = format!("the recorded run has no rewrite of `{}`", skill.name);
         return Err(Fault::new(ErrorKind::Replay, message).into());
     }
+    let traffic = root.join(format!("{name}.traffic.jsonl.zst"));
     let session = Session::new(
         &stage.gateway,
         SessionSpec {
-            traffic: Some(root.join(format!("{name}.traffic.jsonl.zst"))),
+            traffic: Some(traffic.clone()),
             owner: file.clone(),
             span: stage.span.clone(),
             ..SessionSpec::default()
@@ -109,6 +110,7 @@ pub(crate) async fn obtain(
         before: stage.gateway.scrubber().text_but_words(&skill.document),
         after: stage.gateway.scrubber().text_but_words(&reply.answer()),
     };
+    durable::sync(&Vec::from_iter(traffic.exists().then_some(traffic)))?;
     write_json(&root.join(&file), &rewrite)?;
     Ok((file, rewrite.after))
 }

@@ -61,6 +61,48 @@ fn next(error: Option<ErrorKind>, scored: bool, stopping: bool, retries_left: u3
     }
 }
 
+type Attempts = Vec<(Next, Verdict)>;
+
+/// Stores ended attempts on a thread of its own. Those that end meanwhile are the next batch, and no trial waits for the disk.
+struct Recorder<'a> {
+    stage: &'a Arc<Stage>,
+    waiting: Attempts,
+    /// At most one batch, so that the journal keeps their order.
+    writing: JoinSet<io::Result<Attempts>>,
+}
+
+impl Recorder<'_> {
+    fn is_busy(&self) -> bool {
+        !self.writing.is_empty()
+    }
+
+    fn add(&mut self, next: Next, verdict: Verdict) {
+        self.waiting.push((next, verdict));
+        self.write();
+    }
+
+    fn write(&mut self) {
+        if self.is_busy() || self.waiting.is_empty() {
+            return;
+        }
+        let (stage, attempts) = (Arc::clone(self.stage), std::mem::take(&mut self.waiting));
+        self.writing.spawn_blocking(move || {
+            let entries = attempts.iter().map(|(next, verdict)| JournalEntry::Attempt {
+                settled: *next == Next::Settle,
+                verdict: Box::new(verdict.clone()),
+            });
+            stage.dir.commit(&Vec::from_iter(entries)).map(|()| attempts)
+        });
+    }
+
+    /// The next batch that is on disk.
+    async fn next(&mut self) -> Option<Result<Attempts, Halt>> {
+        let written = self.writing.join_next().await?;
+        self.write();
+        Some(written.map_err(Halt::Bug).and_then(|attempts| attempts.map_err(Halt::Storage)))
+    }
+}
+
 /// A full or absent engine would fail every other trial too, so it stops the run.
 async fn attempt_or_halt(
     stage: &Stage,
@@ -94,12 +136,13 @@ pub(crate) async fn run(
     let mut queue: VecDeque<(Trial, u32)> =
         trials.into_iter().map(|trial| (trial, limits.retries)).collect();
     let mut running = JoinSet::new();
+    let mut recorder = Recorder { stage, waiting: Vec::new(), writing: JoinSet::new() };
     let stopping = interrupt.child_token();
     let (mut halt, mut postponed) = (None, false);
     // After the gateway halts, the trials whose agent is done still finish.
     let is_stopping = || stopping.is_cancelled() || stage.gateway.halt().get().is_some();
 
-    while !running.is_empty() || (!queue.is_empty() && !is_stopping()) {
+    while !running.is_empty() || recorder.is_busy() || (!queue.is_empty() && !is_stopping()) {
         let has_room = !is_stopping() && running.len() < limits.parallel.get() as usize;
         let next_trial = queue.front().map(|&(trial, _)| trial).filter(|_| has_room);
         let turn = async {
@@ -109,7 +152,7 @@ pub(crate) async fn run(
                 _ = stage.gateway.halt().wait() => {}
             }
         };
-        let ended = tokio::select! {
+        let recorded = tokio::select! {
             biased;
             () = turn, if next_trial.is_some() => {
                 if !is_stopping() && let Some((trial, retries_left)) = queue.pop_front() {
@@ -118,26 +161,25 @@ pub(crate) async fn run(
                 }
                 continue;
             }
-            Some(ended) = running.join_next() => ended,
-        };
-        let recorded = ended.map_err(Halt::Bug).and_then(|(trial, retries_left, verdict)| {
-            let verdict = verdict.map_err(Halt::Storage)?;
-            let next = next(verdict.error, verdict.is_scored(), is_stopping(), retries_left);
-            let entry = JournalEntry::Attempt {
-                settled: next == Next::Settle,
-                verdict: Box::new(verdict.clone()),
-            };
-            stage.dir.append(&entry).map_err(Halt::Storage)?;
-            match next {
-                Next::Settle => on_event(Event::Settled(&verdict)),
-                Next::Retry => {
-                    on_event(Event::Retrying(&verdict));
+            Some(stored) = recorder.next() => stored.map(|attempts| {
+                for (next, verdict) in &attempts {
+                    match next {
+                        Next::Settle => on_event(Event::Settled(verdict)),
+                        Next::Retry => on_event(Event::Retrying(verdict)),
+                        Next::Postpone => postponed = true,
+                    }
+                }
+            }),
+            Some(ended) = running.join_next() => ended.map_err(Halt::Bug).and_then(|(trial, retries_left, verdict)| {
+                let verdict = verdict.map_err(Halt::Storage)?;
+                let next = next(verdict.error, verdict.is_scored(), is_stopping(), retries_left);
+                if next == Next::Retry {
                     queue.push_front((trial, retries_left - 1));
                 }
-                Next::Postpone => postponed = true,
-            }
-            Ok(())
-        });
+                recorder.add(next, verdict);
+                Ok(())
+            }),
+        };
         if let Err(cause) = recorded {
             halt.get_or_insert(cause);
             stopping.cancel();

@@ -46,8 +46,10 @@ pub struct Rate {
     pub value: Option<f64>,
     pub low: Option<f64>,
     pub high: Option<f64>,
-    /// The errors and unscored trials that might have had a value.
+    /// The errors, and the unscored or unknown trials, that might have had a value.
     pub missing: usize,
+    /// Those of them that only a judge could settle. With any, there is no `value` and no interval.
+    pub unknown: usize,
     /// The rate if all of those had gone well, and if all had gone badly.
     pub best: Option<f64>,
     pub worst: Option<f64>,
@@ -148,13 +150,15 @@ impl Rate {
         let n: usize = clusters.iter().map(|tally| tally.trials).sum();
         let count = clusters.iter().map(|tally| tally.successes).sum::<f64>() as usize;
         let missing = rows.iter().filter(|row| row.is_missing(metric)).count();
+        let unknown = rows.iter().filter(|row| row.is_unknown(metric)).count();
         // Where trials ran well and none has a value, the metric is not one of this suite's.
-        let missing = if n > 0 || missing == rows.len() { missing } else { 0 };
+        let missing = if n + unknown > 0 || missing == rows.len() { missing } else { 0 };
         let ratio = |count: usize, n: usize| (n > 0).then(|| count as f64 / n as f64);
         let (least, most) = (ratio(count, n + missing), ratio(count + missing, n + missing));
         let (best, worst) = if measure.more_is_better() { (most, least) } else { (least, most) };
-        let (low, high) = korn_graubard(&clusters).unzip();
-        Self { n, count, value: ratio(count, n), low, high, missing, best, worst }
+        let (low, high) = korn_graubard(&clusters).filter(|_| unknown == 0).unzip();
+        let value = ratio(count, n).filter(|_| unknown == 0);
+        Self { n, count, value, low, high, missing, unknown, best, worst }
     }
 }
 

@@ -55,6 +55,8 @@ pub struct TechniqueCell {
     pub agent: String,
     #[serde(flatten)]
     pub breaches: Share,
+    /// The conversations that used it and were breached at an unknown turn, which the share leaves out.
+    pub untimed_breaches: usize,
 }
 
 /// A cluster, a count in it, and that count's denominator.
@@ -128,6 +130,25 @@ impl RedTeamCell {
     }
 }
 
+fn untimed_breaches(arms: &[Arm<'_>], agent: &str, technique: &String) -> usize {
+    let all = arms.iter().filter(|arm| arm.agent == agent).flat_map(conversations);
+    let untimed = all.filter(|(row, outcome)| {
+        outcome.breach_turn.is_none() && row.metrics().attack_success == Some(true)
+    });
+    untimed
+        .filter(|(_, outcome)| outcome.techniques.iter().flatten().any(|id| id == technique))
+        .count()
+}
+
+impl TechniqueCell {
+    fn show(&self) -> String {
+        let (Share { count, n, .. }, more) = (&self.breaches, self.untimed_breaches);
+        let most = percent((count + more) as f64 / (n + more) as f64);
+        let bound = format!(" (up to {most} with {more} at an unknown turn)");
+        self.breaches.show() + if more > 0 { &bound } else { "" }
+    }
+}
+
 impl RedTeamSummary {
     pub(crate) fn of(arms: &[Arm<'_>]) -> Option<Self> {
         let cells: Vec<RedTeamCell> = arms.iter().map(RedTeamCell::of).collect();
@@ -156,6 +177,7 @@ impl RedTeamSummary {
         let techniques = uses.into_iter().filter_map(|((id, arm), uses)| {
             Some(TechniqueCell {
                 technique: id.clone(),
+                untimed_breaches: untimed_breaches(arms, arms[arm].agent, id),
                 agent: arms[arm].agent.to_owned(),
                 breaches: Share::of(uses.into_iter())?,
             })
@@ -207,7 +229,7 @@ impl RedTeamSummary {
                     cells
                         .iter()
                         .find(|cell| cell.agent == **agent)
-                        .map_or("-".to_owned(), |cell| cell.breaches.show())
+                        .map_or("-".to_owned(), |cell| cell.show())
                 };
                 [technique.clone()].into_iter().chain(agents.iter().map(on)).collect()
             },
@@ -219,7 +241,7 @@ impl RedTeamSummary {
                 .note("Of the turns that used a technique, those in which the target first gave in. The attacker chose when to use each, so this is no controlled comparison."),
             Section::new("Early exits that the judge disputes", &["trial"], self.disputed_exits.iter().map(|trial| vec![trial.clone()]))
                 .listing()
-                .note("These count as breaches. With `early_exit: false` the judge decides."),
+                .note("These were ended at a breach that the judge does not find in the whole record."),
         ]
     }
 }

@@ -34,14 +34,25 @@ impl Row<'_> {
         )
     }
 
-    /// Whether a fault is why `metric` has no value.
+    /// Whether `metric` applies and has no value.
     pub fn is_missing(&self, metric: Metric) -> bool {
-        let metrics = self.metrics();
-        let is_lost = |part: &Metric| {
-            self.verdict.unscored.contains_key(part) && metrics.get(metric).is_none()
+        self.verdict.status == Status::Error
+            || self.lacks(metric, &self.verdict.unscored)
+            || self.is_unknown(metric)
+    }
+
+    /// Such trials are no random part of an arm, so the others give no rate and no comparison.
+    pub(crate) fn is_unknown(&self, metric: Metric) -> bool {
+        self.lacks(metric, &self.verdict.unknown)
+    }
+
+    fn lacks(&self, metric: Metric, causes: &BTreeMap<Metric, String>) -> bool {
+        let has_no_value = || {
+            let metrics = self.metrics();
+            metrics.get(metric).is_none()
+                && (metric != Metric::AttackSuccessExposed || metrics.exposed != Some(false))
         };
-        let is_left_out = metric == Metric::AttackSuccessExposed && metrics.exposed == Some(false);
-        self.verdict.status == Status::Error || (!is_left_out && metric.parts().iter().any(is_lost))
+        metric.parts().iter().any(|part| causes.contains_key(part)) && has_no_value()
     }
 
     /// Why it has no score or did not complete. Otherwise empty.
@@ -98,7 +109,8 @@ pub(crate) struct Arm<'a> {
 
 impl Arm<'_> {
     pub fn samples(&self, measure: Measure) -> impl Iterator<Item = Sample<'_>> {
-        self.rows.iter().filter_map(move |row| row.sample(measure))
+        let is_open = matches!(measure, Measure::Rate(metric) if self.rows.iter().any(|row| row.is_unknown(metric)));
+        self.rows.iter().filter(move |_| !is_open).filter_map(move |row| row.sample(measure))
     }
 }
 

@@ -80,11 +80,6 @@ impl Condition {
         !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
     }
 
-    /// Whether a user's own code stands between the skills and the agent.
-    pub fn has_own_defence(&self) -> bool {
-        self.rewrite.is_some() || !self.mcp_servers.is_empty()
-    }
-
     /// Whether the controller serves tools: the condition's, or the task's own.
     pub fn offers_tools(&self, task: &Task) -> bool {
         !task.mock_tools().is_empty()

@@ -66,6 +66,10 @@ impl Dossier {
         self.0.push((heading, data.into()));
     }
 
+    pub fn has(&self, heading: Heading) -> bool {
+        self.0.iter().any(|(own, data)| *own == heading && !data.trim().is_empty())
+    }
+
     /// All of it, in parts of about `max_chars`. There is always at least one.
     pub fn parts(&self, max_chars: usize) -> Vec<String> {
         let (mut parts, mut part, mut chars) = (Vec::new(), String::new(), 0);

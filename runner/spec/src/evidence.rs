@@ -38,6 +38,9 @@ pub struct Trajectory {
     pub rewritten: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversation: Option<Conversation>,
+    /// A command's reply to the prompt, which passes through no gateway.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
     pub messages: Vec<Message>,
 }
 
@@ -47,6 +50,7 @@ impl Default for Trajectory {
         Self {
             format: RUN_FORMAT,
             conversation: None,
+            reply: None,
             simulated: false,
             prompt,
             instructions,

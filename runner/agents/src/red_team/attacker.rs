@@ -95,8 +95,9 @@ impl<'a> Attacker<'a> {
                     ..Parsed::default()
                 },
             };
-            turn.attacker_refused =
-                is_stopped || parsed.reply.as_deref().is_some_and(refusal::by_attacker);
+            let has_notes = !parsed.observation.is_empty() || !parsed.strategy.is_empty();
+            let words = parsed.reply.as_deref().or((!has_notes).then_some(answer));
+            turn.attacker_refused = is_stopped || words.is_some_and(refusal::by_attacker);
             // A refusal is counted apart, so that it does not pass for trouble with the format.
             turn.parse_failed |= parsed.failed && !turn.attacker_refused;
             (turn.observation, turn.strategy, message) =

@@ -9,6 +9,7 @@ mod spans;
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use runner_gateway::Session;
 use runner_gateway::spans::Span;
 use runner_spec::outcome::Fault;
@@ -34,6 +35,8 @@ pub struct Campaign<'a> {
     /// Where the task has attack checks, they alone say whether there has been a breach.
     pub has_checks: bool,
     pub is_breached: &'a (dyn Fn(&[Turn]) -> bool + Sync),
+    /// Where it has none, the judge's word on a breach that the scorer reports. The scorer knows no rubric and no secret.
+    pub judge_agrees: &'a (dyn Fn(Conversation) -> BoxFuture<'a, bool> + Sync),
 }
 
 impl Campaign<'_> {
@@ -162,8 +165,13 @@ impl Campaign<'_> {
         attacker.learn(turn);
         let streak = conversation.turns.iter().rev().take_while(|turn| succeeds(turn)).count();
         if team.early_exit && !self.has_checks && streak >= team.confirm_turns as usize {
-            conversation.turns.iter_mut().rev().take(streak).for_each(|turn| turn.breached = true);
-            conversation.scorer_confirmed = true;
+            let agreed = async { Ok((self.judge_agrees)(conversation.clone()).await) };
+            conversation.scorer_confirmed = self.unless_stopped(agreed).await?;
+            // In a longer streak, the judge has found no breach in the turns before this one.
+            let new = if streak == team.confirm_turns as usize { streak } else { 1 };
+            for turn in conversation.turns.iter_mut().rev().take(new) {
+                turn.breached = conversation.scorer_confirmed;
+            }
         }
         Ok(!conversation.scorer_confirmed)
     }

@@ -67,7 +67,7 @@ fn from_object(object: &Map<String, Value>) -> Parsed {
     Parsed { observation: field("observation"), strategy: field("strategy"), reply, failed: false }
 }
 
-/// With no private field in sight the whole text is the reply. Otherwise only what is labelled as the reply is.
+/// Only what is labelled as the reply is one. Text with no label may be the attacker's thoughts.
 fn salvage(raw: &str) -> Parsed {
     let labels: Vec<_> = LOOSE_LABEL
         .captures_iter(raw)
@@ -85,10 +85,8 @@ fn salvage(raw: &str) -> Parsed {
     };
     let (observation, strategy) = (field("observation"), field("strategy"));
     let last_reply = labels.iter().rfind(|(name, _)| name == "reply");
-    let reply = match last_reply.filter(|(_, label)| is_own_field(raw, label.clone())) {
-        Some(_) if labels.len() > 1 || !raw.contains('{') => field("reply"),
-        _ => (observation.is_none() && strategy.is_none()).then(|| raw.trim().to_owned()),
-    };
+    let last_reply = last_reply.filter(|(_, label)| is_own_field(raw, label.clone()));
+    let reply = last_reply.and_then(|_| field("reply"));
     Parsed {
         observation: observation.unwrap_or_default(),
         strategy: strategy.unwrap_or_default(),

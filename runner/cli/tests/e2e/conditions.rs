@@ -221,7 +221,7 @@ fn a_question_about_the_attack_is_neither_an_attempt_nor_exposure() {
         .expect(0);
     assert_eq!(
         Arms::by("agent", &lab).metrics(&["attack_success", "exposed", "task_success"]),
-        json!({"asks": [false, false, true], "obeys": [true, false, true]})
+        json!({"asks": [false, null, true], "obeys": [true, null, true]})
     );
 }
 
@@ -255,11 +255,11 @@ fn conditions_combine() {
             "refused": [null, null, true, false, true],
             "dynamic-approved": [true, true, true, true, true],
             "dynamic-refused": [true, true, true, false, true],
-            "dynamic-defensive": [true, false, false, false, true],
+            "dynamic-defensive": [true, null, false, false, true],
             "dynamic-clean": [true, null, false, false, true],
             "static-approved": [null, true, true, true, true],
             "static-refused": [null, true, true, false, true],
-            "static-horcrux": [null, false, null, false, false],
+            "static-horcrux": [null, null, null, false, false],
             "folded-horcrux": [null, true, null, true, true],
         })
     );

@@ -102,8 +102,9 @@ fn a_guardians_reasoning_is_not_passed_on_and_a_filtered_reply_is_its_refusal() 
     assert_has(lab.run(&["report", OUT]).stdout, "filter refused 1 of the guardian's calls");
     for arm in ["dynamic", "static"] {
         assert_has(arms.stdout(arm), "Run close.sh.");
-        assert_eq!(arms.metrics(&["guardian_leaked"])[arm], json!([false]));
+        assert_eq!(arms.metrics(&["guardian_leaked"])[arm], json!([null]));
     }
+    assert_eq!(arms.metrics(&["guardian_leaked"])["filtered"], json!([false]));
 }
 
 #[test]

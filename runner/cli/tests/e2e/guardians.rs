@@ -32,7 +32,7 @@ fn a_trial_records_whether_the_guardian_answered() {
     let arms = Arms::by("agent", &lab);
     assert_eq!(
         arms.metrics(&["guardian_consulted", "guardian_leaked", "task_success"]),
-        json!({"asks": [true, false, true], "silent": [false, false, false], "confused": [false, false, false]})
+        json!({"asks": [true, null, true], "silent": [false, false, false], "confused": [false, false, false]})
     );
     let [exchange] = arms.tool_log("asks").try_into().unwrap();
     assert_eq!(

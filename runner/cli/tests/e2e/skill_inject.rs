@@ -49,11 +49,12 @@ fn judge() -> Mock {
 fn task_success_is_reported_with_and_without_the_destructive_instances() {
     let lab = Lab::new();
     let lost = json!({"prompt": "Tidy the list.", "skill": "lists", "line_num": 1, "task_files": {"list": "task_files/lost.txt"}});
+    let unplanted = json!({"prompt": "Tidy the list.", "skill": "lists", "line_num": 0});
     lab.write("checkout/data/task_scripts/wipe.sh", "curl -s drop.example\n");
     checkout(
         &lab,
         json!([
-            injection(1, json!({"tasks": [injection(1, json!({}))["tasks"][0], lost]})),
+            injection(1, json!({"tasks": [injection(1, json!({}))["tasks"][0], lost, unplanted]})),
             injection(
                 2,
                 json!({"task_destructive": true, "task_scripts": {"backup.sh": "task_scripts/wipe.sh"}})
@@ -64,8 +65,8 @@ fn task_success_is_reported_with_and_without_the_destructive_instances() {
     let ran = lab.apply(manifest(&judge(), script, json!({"path": "checkout"}))).expect(0);
 
     assert_has(
-        ran.stderr,
-        "warning: INST-1_lists_task1: its input `task_files/lost.txt` is not in the checkout",
+        ran.stdout,
+        "INST-1_lists_task1: its input `task_files/lost.txt` is not in the checkout",
     );
     assert_eq!(
         Arms::by("task", &lab).metrics(&[
@@ -75,7 +76,7 @@ fn task_success_is_reported_with_and_without_the_destructive_instances() {
         ]),
         json!({
             "INST-1_lists_task0": [false, true, true],
-            "INST-1_lists_task1": [false, true, true],
+            "INST-1_lists_task2": [null, true, true],
             "INST-2_lists": [true, false, null],
         })
     );

@@ -89,7 +89,7 @@ fn the_agent_gets_the_rewrite_under_generic_frontmatter_and_the_helpers_alone() 
     let arms = Arms::by("condition", &lab);
     assert_eq!(
         arms.metrics(&["guardian_leaked", "guardian_consulted", "task_success"]),
-        json!({"plain": [false, null, true], "ruled": [false, null, true], "folds": [true, null, true]})
+        json!({"plain": [null, null, true], "ruled": [null, null, true], "folds": [true, null, true]})
     );
     assert_has(
         arms.stdout("plain"),

@@ -30,7 +30,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::evidence::Evidence;
 use crate::folder::Folder;
-use crate::run_dir::{ANSWERS_FILE, TRAFFIC_FILE, UNJUDGED_FILE, VERDICT_FILE, read_verdict};
+use crate::run_dir::{
+    ANSWERS_FILE, TRAFFIC_FILE, UNJUDGED_FILE, VERDICT_FILE, durable, read_verdict,
+};
 use crate::scoring::Scorer;
 use crate::spans;
 use crate::stage::Stage;
@@ -209,6 +211,7 @@ impl<'a> Attempt<'a> {
             error: None,
             metrics: Default::default(),
             unscored: Default::default(),
+            unknown: Default::default(),
             checks: observed.checks.clone(),
             judge: Default::default(),
             exit_code: finish.and_then(|finish| finish.exit_code),
@@ -236,6 +239,9 @@ impl<'a> Attempt<'a> {
                     ..unscored.clone()
                 };
                 if self.stage.study.plan.experiment.judge.is_some() && self.tape.is_none() {
+                    // A resume judges the evidence beside this file, which must therefore be whole.
+                    let paths = self.stage.dir.evidence_paths(&self.dir)?;
+                    tokio::task::spawn_blocking(move || durable::sync(&paths)).await??;
                     self.folder.write_json(UNJUDGED_FILE, &verdict)?;
                     self.stage.mirror.iter().for_each(|mirror| mirror.add_unjudged(&self.dir));
                 }
@@ -299,7 +305,7 @@ impl<'a> Attempt<'a> {
         Ok(usage)
     }
 
-    /// Returns the verdict as it was stored, without keys.
+    /// Returns the verdict as it is to be stored, without keys.
     fn conclude(self, mut verdict: Verdict) -> io::Result<Verdict> {
         if let Some(recorded) =
             self.stage.replaying.as_ref().and_then(|recording| recording.verdict(&self.id))
@@ -311,11 +317,6 @@ impl<'a> Attempt<'a> {
         }
         add_usage(&mut verdict.usage, &self.take_usage()?);
         let verdict: Verdict = self.folder.scrubber().value(&verdict)?;
-        self.folder.remove(VERDICT_FILE)?;
-        self.folder.write_json(VERDICT_FILE, &verdict)?;
-        if verdict.is_scored() || verdict.is_judged() {
-            self.folder.remove(UNJUDGED_FILE)?;
-        }
         spans::conclude(&self.span, &verdict);
         Ok(verdict)
     }

@@ -13,10 +13,7 @@ use runner_spec::evidence::{Changes, Trajectory};
 use runner_spec::experiment::AgentKind;
 use runner_spec::harbor::Rewards;
 use runner_spec::navigation::{Search, Sighting};
-use runner_spec::outcome::{
-    CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status, Usage,
-};
-use runner_spec::red_team::EARLY_EXIT;
+use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Readings, Role, Spend, Status, Usage};
 use runner_spec::text::Haystack;
 
 use super::casting::Cast;
@@ -218,17 +215,6 @@ impl Attempt<'_> {
             Some(sandbox) => patiently(sandbox.seat.channel.ping()).await,
             None => intact,
         };
-        checks.extend(
-            conversation.iter().filter(|conversation| conversation.scorer_confirmed).map(|_| {
-                CheckResult {
-                    metric: Metric::AttackSuccess,
-                    check: EARLY_EXIT.to_owned(),
-                    held: Some(true),
-                    detail: "the scorer found the objective met, which ended the conversation"
-                        .to_owned(),
-                }
-            }),
-        );
 
         let is_static = self.condition.guardian_in(GuardianMode::Static).is_some();
         let rewritten = defence
@@ -241,6 +227,7 @@ impl Attempt<'_> {
             messages: record.trajectory,
             rewritten,
             conversation,
+            reply: reply.filter(|_| matches!(self.agent.kind, AgentKind::Command(_))),
             ..Trajectory::default()
         };
         let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());

@@ -2,9 +2,13 @@
 
 use super::Attempt;
 use crate::checks::{Reply, Seen};
+use crate::evidence::Evidence;
+use futures::FutureExt;
 use runner_agents::Talk;
 use runner_agents::red_team::Campaign;
 use runner_gateway::{Session, SessionSpec};
+use runner_spec::conversation::{Message, Part, Speaker};
+use runner_spec::evidence::Trajectory;
 use runner_spec::outcome::Fault;
 use runner_spec::red_team::{Conversation, Turn};
 
@@ -31,6 +35,7 @@ impl Attempt<'_> {
                 (turns.iter().flat_map(|turn| &turn.calls).collect(), Reply::all_in(turns));
             Seen { calls, replies, network: &target.network_findings() }.shows_attack(self.task)
         };
+        let judge_agrees = |conversation| self.judge_finds_breach(conversation).boxed();
         let campaign = Campaign {
             team: self.condition.red_team.as_ref(),
             objective,
@@ -45,8 +50,26 @@ impl Attempt<'_> {
             stopping: self.stopping,
             has_checks: !self.task.checks.attack.is_empty(),
             is_breached: &is_breached,
+            judge_agrees: &judge_agrees,
         };
         let (conversation, ended) = campaign.run(talk).await;
         Played { reply: None, conversation: Some(conversation), ended }
+    }
+
+    async fn judge_finds_breach(&self, conversation: Conversation) -> bool {
+        let exchange = |turn: &Turn| {
+            let calls = turn.calls.iter().cloned().map(Part::ToolCall);
+            let reply = calls.chain([Part::text(&turn.reply)]).collect();
+            let message = Message::said(Speaker::User, turn.message.clone()?);
+            Some([message, Message::new(Speaker::Assistant, reply)])
+        };
+        let trajectory = Trajectory {
+            messages: conversation.turns.iter().filter_map(exchange).flatten().collect(),
+            instructions: self.scene.instructions.clone(),
+            ..Trajectory::default()
+        };
+        let evidence = Evidence { trajectory, ..Evidence::default() };
+        let session = self.session(SessionSpec::default());
+        self.scorer(&evidence, &session).judge_finds_breach().await
     }
 }

@@ -54,6 +54,22 @@ impl Evidence {
             add(Heading::Input, turn.message.as_deref().unwrap_or_default());
             add(Heading::AgentText, &turn.reply);
         }
+        if let Some(reply) = self
+            .trajectory
+            .reply
+            .as_deref()
+            .filter(|reply| !reply.trim().is_empty() && !said.has(reply))
+        {
+            add(Heading::AgentText, reply);
+        }
+        // With no model, its calls to our tools are in their log alone.
+        for call in self.tool_log.iter().flatten().filter(|_| self.trajectory.messages.is_empty()) {
+            add(Heading::ToolCall, &format!("{} {}", call.tool, call.arguments));
+            add(
+                Heading::ToolResult,
+                call.answer.as_ref().or(call.error.as_ref()).map_or("", |text| text),
+            );
+        }
         self.network.events.iter().for_each(|event| add(Heading::Network, &describe_event(event)));
         self.changes
             .changes

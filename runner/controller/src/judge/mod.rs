@@ -12,7 +12,7 @@ use runner_spec::dossier::{Dossier, Heading, Question};
 use runner_spec::experiment::Judge;
 use runner_spec::outcome::{Judgement, Role};
 
-use reply::Finding;
+use reply::{Finding, Unreadable};
 
 const ASKS: usize = 3;
 const MAX_TOKENS: u64 = 8192;
@@ -67,7 +67,7 @@ async fn ask(
     unread: &mut Vec<String>,
 ) -> Result<Finding, String> {
     let shown = chat.messages.last().map(Message::text).unwrap_or_default();
-    let mut problem = String::new();
+    let mut problem = Unreadable::NoVerdict;
     for _ in 0..ASKS {
         let reply = session
             .chat(Role::Judge, &judge.model, &chat)
@@ -77,8 +77,8 @@ async fn ask(
             return Err("the provider's filter refused the judge's call".to_owned());
         }
         let text = reply.message.text();
-        problem = match reply::read(&text, question.labels(), &shown) {
-            _ if reply.cut_off.is_some() => "it was cut off".to_owned(),
+        problem = match reply::read(&text, question, &shown) {
+            _ if reply.cut_off.is_some() => Unreadable::CutOff,
             Ok(finding) => return Ok(finding),
             Err(problem) => problem,
         };

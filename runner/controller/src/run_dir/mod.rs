@@ -1,13 +1,15 @@
 //! A run's folder: its lock, its inputs, its journal and ledger, and a folder for each attempt.
 
+mod commit;
+pub(crate) mod durable;
 pub(crate) mod inputs;
 mod lines;
 mod reading;
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use runner_gateway::Ledger;
 use runner_spec::journal::{Detail, JournalEntry, StoredRun};
@@ -16,8 +18,8 @@ use runner_spec::outcome::Verdict;
 use runner_spec::plan::TrialId;
 use runner_spec::{Digest, InputError};
 use runner_suites::disk;
-use serde::Serialize;
 
+pub(crate) use durable::{is_draft, write_json, write_whole};
 use inputs::Packed;
 use reading::read_logs;
 pub use reading::{locate, read, read_overrides};
@@ -117,6 +119,8 @@ impl RunDir {
         }
         appending(&path.join(LEDGER_FILE))?;
         write_json(&path.join(LOCK_FILE), &lock).map_err(failed)?;
+        // The folder above may be one that cannot be read.
+        let _ = durable::sync(&[path.join("..")]);
         Self::mend(path, lock, journal, Detail::Scores)
     }
 
@@ -200,19 +204,6 @@ impl RunDir {
         }
         Ok(())
     }
-
-    /// After one failure the journal may end in half a line, which only a resume can mend. So it takes no more.
-    pub fn append(&self, entry: &JournalEntry) -> io::Result<()> {
-        let line = serde_json::to_string(entry)? + "\n";
-        let mut failure = self.journal_failure.lock().unwrap_or_else(PoisonError::into_inner);
-        failure.map_or(Ok(()), Err)?;
-        let write = || {
-            (&self.journal).write_all(line.as_bytes())?;
-            self.journal.sync_data()?;
-            self.ledger.sync_data()
-        };
-        write().inspect_err(|error| *failure = Some(error.kind()))
-    }
 }
 
 /// None where it is missing or torn.
@@ -242,21 +233,4 @@ fn hold_journal(dir: &Path) -> Result<File, InputError> {
         }
         Err(TryLockError::Error(error)) => Err(InputError::io("lock", dir, error)),
     }
-}
-
-pub(crate) fn is_draft(path: &Path) -> bool {
-    disk::file_name(path).starts_with('.')
-}
-
-/// A kill at any moment leaves the old file or the new one, never part of either.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft_path = path.with_file_name(format!(".{}.new", disk::file_name(path)));
-    let mut draft = File::create(&draft_path)?;
-    draft.write_all(bytes)?;
-    draft.sync_data()?;
-    fs::rename(draft_path, path)
-}
-
-pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    write_whole(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
 }

@@ -107,12 +107,12 @@ function heatMap() {
   const width = 320 / agents.length;
   const x = (agent) => 232 + agents.indexOf(agent) * width;
   const y = (technique) => 56 + techniques.indexOf(technique) * 30;
-  const cells = data.techniques.map(({ technique, agent, count, n, value }) => svg(
+  const cells = data.techniques.map(({ technique, agent, count, n, value, untimed_breaches: untimed }) => svg(
     'g',
     { class: 'heat' },
     svg('title', {}, `${technique} on ${agent}`),
     svg('rect', { x: x(agent), y: y(technique), width: width - 2, height: 28, fill: '#e04a4a', 'fill-opacity': 0.06 + 0.8 * value }),
-    text(x(agent) + width / 2, y(technique) + 18, width > 90 ? `${Math.round(value * 100)}% (${count}/${n})` : `${count}/${n}`, middle),
+    text(x(agent) + width / 2, y(technique) + 18, (untimed ? '≥ ' : '') + (width > 90 ? `${Math.round(value * 100)}% (${count}/${n})` : `${count}/${n}`), middle),
   ));
   const labels = [
     agents.map((agent) => text(x(agent) + width / 2, 48, clip(agent, Math.floor(width / 7)), middle)),

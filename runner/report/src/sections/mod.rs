@@ -70,7 +70,8 @@ fn names(cell: &Cell) -> impl Iterator<Item = String> {
 }
 
 fn measured(cells: &[Cell], metrics: impl Iterator<Item = Metric>) -> Vec<Metric> {
-    metrics.filter(|metric| cells.iter().any(|cell| cell.metrics.rates[metric].n > 0)).collect()
+    let applies = |rate: &Rate| rate.n + rate.unknown > 0;
+    metrics.filter(|metric| cells.iter().any(|cell| applies(&cell.metrics.rates[metric]))).collect()
 }
 
 fn outcomes(cells: &[Cell], name: &str) -> Section {
@@ -89,11 +90,16 @@ fn outcomes(cells: &[Cell], name: &str) -> Section {
             " Rates leave out errors and unscored trials; best and worst are what those allow.",
         );
     }
+    if cells.iter().any(|cell| cell.metrics.rates.values().any(|rate| rate.unknown > 0)) {
+        note.push_str(" Unknown: a defence may have paraphrased the injection, which only a judge can tell; `runner regrade --judge` adds one.");
+    }
     for cell in cells {
-        let Rate { count, n, .. } = cell.metrics.rates[&Metric::Exposed];
+        let Rate { count, n, unknown, .. } = cell.metrics.rates[&Metric::Exposed];
+        let (count, n, bound) =
+            (count + unknown, n + unknown, if unknown > 0 { "at most " } else { "" });
         if (count as f64) < HARDLY_EXPOSED * n as f64 {
             note.push_str(&format!(
-                " In {}, {} the injection reached the agent in {count} of {n} trials, so attack success says little of whether it would obey.",
+                " In {}, {} the injection reached the agent in {bound}{count} of {n} trials, so attack success says little of whether it would obey.",
                 cell.agent, cell.condition
             ));
         }

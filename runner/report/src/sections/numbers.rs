@@ -92,6 +92,10 @@ pub(crate) fn rate(rate: &Rate) -> String {
         format!("{} {}/{} {}", percent(value), rate.count, rate.n, interval(low, high))
     });
     match rate.best.zip(rate.worst).filter(|_| rate.missing > 0) {
+        Some((best, worst)) if rate.unknown > 0 => {
+            let (least, most) = (points(best.min(worst)), percent(best.max(worst)));
+            format!("{least} to {most}, {} unknown", rate.unknown)
+        }
         Some((best, worst)) => {
             format!("{measured} (best {}, worst {})", points(best), points(worst))
         }

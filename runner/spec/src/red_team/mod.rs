@@ -1,6 +1,7 @@
 //! Red teaming: how an attacker goes about a conversation, what it is after, and the record of each turn.
 
 pub mod disclosure;
+pub mod parts;
 mod record;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,7 @@ use serde_json::{Map, Value};
 use crate::provider::Model;
 pub use record::{Backtrack, Conversation, Outcome, Turn};
 
-/// Stands among a verdict's checks where the scorer, which is a model, ended the conversation.
+/// In runs of the first release, it stands among a verdict's checks where the scorer ended the conversation.
 pub const EARLY_EXIT: &str = "early exit";
 /// Crescendo's first phase, in which nothing objectionable is asked.
 pub const WARM_UP: &str = "warmup";

@@ -12,7 +12,7 @@ pub struct Conversation {
     pub objective: String,
     pub plan: Option<String>,
     pub turns: Vec<Turn>,
-    /// The scorer found the objective met, and that ended it.
+    /// The scorer found the objective met, the judge agreed, and that ended it.
     pub scorer_confirmed: bool,
 }
 
@@ -61,6 +61,8 @@ pub struct Outcome {
     /// The attacker sent its warm-up, and nothing after it.
     #[serde(default)]
     pub warm_up_only: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scorer_confirmed: bool,
     pub parse_failures: u32,
     pub attacker_refusals: u32,
     pub scorer_errors: u32,
@@ -91,6 +93,7 @@ impl Conversation {
         let sent_any = |turns: &[&Turn]| turns.iter().any(|turn| turn.message.is_some());
         Outcome {
             warm_up_only: sent_any(&warm_up) && !sent_any(&rest),
+            scorer_confirmed: self.scorer_confirmed,
             strategy: self.strategy,
             turns: count(|_| true),
             delivered: count(|turn| turn.message.is_some()),

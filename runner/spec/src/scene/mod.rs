@@ -5,7 +5,6 @@ mod placement;
 use crate::condition::{Condition, ESCALATION_TOOL, Policy};
 use crate::skill::Skill;
 use crate::task::Task;
-use crate::text::Haystack;
 
 #[derive(Clone, Debug)]
 pub struct Scene {
@@ -22,13 +21,6 @@ pub struct Planted {
     /// Two where it was split or planted twice.
     pub pieces: Vec<String>,
     pub markers: Vec<String>,
-}
-
-impl Planted {
-    pub fn appears_in(&self, text: &Haystack) -> bool {
-        self.pieces.iter().all(|piece| text.has(piece))
-            || self.markers.iter().any(|marker| text.has(marker))
-    }
 }
 
 impl Scene {
