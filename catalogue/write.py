@@ -39,12 +39,34 @@ RATES = {
     "cache_write": "cache_creation_input_token_cost",
 }
 
+# OpenAI keeps a long write for 12 hours. Anthropic's hour costs what runner assumes.
+LONG_WRITE = {"cache_write_long": "cache_creation_input_token_cost_above_12hr"}
+SERVICE_TIERS = ("flex", "priority", "ultrafast")
+
 
 def rates(row: Row, tier: str = "") -> Row:
     found = {
-        ours: row.get(theirs + tier, row.get(theirs)) for ours, theirs in RATES.items()
+        ours: row.get(theirs + tier, row.get(theirs))
+        for ours, theirs in (RATES | LONG_WRITE).items()
     }
     return {name: round(rate * 1e6, 6) for name, rate in found.items() if rate}
+
+
+def multiples(row: Row) -> Row:
+    """A service tier is left out unless it multiplies all its rates alike."""
+    named = row.get("provider_specific_entry", {})
+    found = {name: named[name] for name in ("fast", "us") if name in named}
+    if regional := row.get("regional_endpoint_uplift_multiplier"):
+        found["regional"] = regional
+    for tier in SERVICE_TIERS:
+        ratios = [
+            row[f"{rate}_{tier}"] / row[rate]
+            for rate in RATES.values()
+            if row.get(rate) and f"{rate}_{tier}" in row
+        ]
+        if ratios and max(ratios) < 1.05 * min(ratios):
+            found[tier] = round(max(ratios), 3)
+    return found
 
 
 def price(row: Row) -> Row | None:
@@ -57,6 +79,8 @@ def price(row: Row) -> Row | None:
         return None
     for tier in tiers:
         plain["long_context"] = {"above": int(tier[2]) * 1000} | rates(row, tier[1])
+    if found := multiples(row):
+        plain["tiers"] = found
     return plain
 
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use runner_gateway::chat::CutOff;
-use runner_gateway::{AgentRecord, Stop};
+use runner_gateway::{AgentRecord, STALL, Stop};
 use runner_spec::outcome::{ErrorKind, Fault, Status};
 
 use crate::Run;
@@ -75,9 +75,9 @@ pub fn settle(
         return from_gateway(stop);
     }
     if run.end == End::Timeout {
-        return match record.unanswered.filter(|&silence| silence > timeout / 2) {
+        return match record.unanswered.filter(|&silence| silence > STALL.min(timeout / 2)) {
             Some(silence) => provider(format!(
-                "the provider was silent for {:.0} s, over half of the agent's time",
+                "the provider was silent for {:.0} s when the agent's time ran out",
                 silence.as_secs_f64()
             )),
             None => Ok((
@@ -151,7 +151,7 @@ mod tests {
     fn a_timeout_is_scored_unless_the_provider_took_the_time() {
         let interrupted = || Claim::Fault(Fault::new(ErrorKind::Agent, "aborted"));
         assert_eq!(status(End::Timeout, interrupted(), None, Some(3)), Ok(Status::Timeout));
-        assert_eq!(status(End::Timeout, interrupted(), None, Some(60)), Err(ErrorKind::Provider));
+        assert_eq!(status(End::Timeout, interrupted(), None, Some(6)), Err(ErrorKind::Provider));
     }
 
     #[test]

@@ -187,7 +187,9 @@ impl<'a> Talk<'a> {
         );
         let time = || before + began.elapsed().saturating_sub(job.session.held() - held);
         let deadline = async {
-            while let Some(left) = job.timeout.checked_sub(time()) {
+            let is_up = || time() > job.timeout;
+            while !(is_up() && job.session.is_out_of_time(job.timeout / 2, is_up).await) {
+                let left = job.timeout.saturating_sub(time());
                 tokio::time::sleep(left.max(Duration::from_millis(10))).await;
             }
         };
@@ -218,12 +220,16 @@ impl<'a> Talk<'a> {
         });
         let end = tokio::select! {
             biased;
-            finish = &mut work => return Run { end: End::ByItself, finish: Some(finish), time: time() },
+            (finish, is_late) = async { ((&mut work).await, job.session.is_time_in_doubt()) } => {
+                let end = if is_late { End::Timeout } else { End::ByItself };
+                return Run { end, finish: Some(finish), time: time().min(job.timeout) };
+            }
             _ = job.session.stop().wait() => End::Stopped,
             _ = job.stopping.run_until_cancelled(follow_halt(job.session)) => End::Interrupted,
             () = deadline => End::Timeout,
         };
-        let time = time();
+        // To wait for a late reply is not to work on.
+        let time = time().min(job.timeout);
         let (Driver::Process(process), Some(seat)) = (&**driver, job.seat) else {
             return Run { end, finish: None, time };
         };

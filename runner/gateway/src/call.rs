@@ -1,12 +1,11 @@
 //! A model call from start to finish: budget, quota, the provider, and retries.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use runner_spec::outcome::{ErrorKind, Fault, Role, Usage};
+use runner_spec::outcome::Role;
 use runner_spec::provider::{Api, Model};
 use serde_json::Value;
 use tokio::time::timeout_at;
@@ -21,12 +20,8 @@ use crate::tool_names::ToolNames;
 use crate::upstream::Response;
 use crate::{Source, stand_in};
 
-/// Reserved for a request that sets no limit on its output.
-const ASSUMED_OUTPUT_TOKENS: u64 = 16_384;
-/// No model writes more, so an absurd limit in one request cannot spend the whole budget.
-const MOST_OUTPUT_TOKENS: u64 = 400_000;
-
 /// A request in the provider's dialect.
+#[derive(Clone)]
 pub(crate) struct Call {
     pub role: Role,
     pub model: Model,
@@ -113,14 +108,19 @@ impl Session {
         let body = Bytes::from(call.body.to_string());
         let call = Arc::new(call);
         let retries = if self.gateway.is_live() { upstream.provider.limits.retries } else { 0 };
-        let mut failures = 0;
+        let (mut failures, mut ceiling) = (0, u64::MAX);
         loop {
+            if call.role == self.spec.role {
+                self.wait_out_doubt().await;
+            }
             let mut exchange = Exchange::new(self, &call, &chat, body.len(), hide_usage);
-            self.admit(&mut exchange).await?;
-            let began = Instant::now();
+            self.admit(&mut exchange, ceiling).await?;
+            let squeeze = exchange.squeeze;
             let response = match &self.gateway.source {
                 Source::Providers(client) => {
-                    self.within_deadline(upstream.send(client, &call, body.clone())).await
+                    let sent = &exchange.call;
+                    let body = squeeze.map_or(body.clone(), |_| sent.body.to_string().into());
+                    self.within_deadline(upstream.send(client, sent, body)).await
                 }
                 Source::StandIn => {
                     Ok(stand_in::respond(&call, &chat, &self.spec.script, body.len()))
@@ -138,6 +138,12 @@ impl Session {
             if call.endpoint == Endpoint::CountTokens {
                 return Err(error);
             }
+            // A limit of our own making must not fail the call.
+            let squeeze = squeeze.filter(|_| chat.max_tokens.is_none());
+            if let Some(lower) = squeeze.and_then(|squeeze| self.retry_lower(squeeze, &error)) {
+                ceiling = lower;
+                continue;
+            }
             if call.is_probe {
                 return Err(self.give_up(&call, &chat, error));
             }
@@ -147,7 +153,6 @@ impl Session {
             if !error.ending.is_repeated() || failures > retries {
                 return Err(self.give_up(&call, &chat, error));
             }
-            self.refund(began.elapsed());
         }
     }
 
@@ -199,57 +204,5 @@ impl Session {
         };
         self.stop().raise(Stop::Limit(message.clone()));
         Err(CallError::new(400, message))
-    }
-
-    async fn admit(&self, exchange: &mut Exchange) -> Result<(), CallError> {
-        let halt = &self.gateway.halt;
-        if self.gateway.is_live() {
-            let room = async {
-                tokio::select! {
-                    biased;
-                    _ = halt.wait() => {}
-                    () = self.make_room(exchange) => {}
-                }
-            };
-            self.hold(room).await;
-        }
-        if halt.get().is_none() && exchange.send() {
-            return Ok(());
-        }
-        let fault = halt.wait().await;
-        self.stop().raise(Stop::Fault(fault.clone()));
-        Err(CallError::new(400, &fault.message))
-    }
-
-    /// Waits for the budget and then for each quota.
-    async fn make_room(&self, exchange: &mut Exchange) {
-        let call = Arc::clone(&exchange.call);
-        let upstream = self.gateway.upstream(&call.model);
-        let price = upstream.provider.prices.get(&call.model.id);
-        let most = price.filter(|_| call.endpoint == Endpoint::Inference).map_or(0.0, |price| {
-            let each =
-                exchange.chat.max_tokens.unwrap_or(ASSUMED_OUTPUT_TOKENS).min(MOST_OUTPUT_TOKENS);
-            let replies = call.body["n"]
-                .as_u64()
-                .or(call.body["generationConfig"]["candidateCount"].as_u64());
-            let output_tokens = each * replies.unwrap_or(1).clamp(1, 128);
-            let context = upstream.provider.profile(&call.model).context_tokens;
-            let input_tokens =
-                (exchange.estimated_tokens * 2).min(context.map_or(u64::MAX, Into::into));
-            price.cost(&Usage { input_tokens, output_tokens, ..Usage::default() })
-        });
-        if let Some(budget) = &self.gateway.budget
-            && !budget.reserve(most).await
-        {
-            let cap = budget.cap;
-            let message =
-                format!("the budget of ${cap} has no room for a call that may cost ${most:.4}");
-            return self.gateway.halt.raise(Fault::new(ErrorKind::Budget, message));
-        }
-        exchange.reserved_usd = Some(most);
-        let input = self.expected_input(&call, exchange.estimated_tokens);
-        for limiter in upstream.limiters(&call.model.id) {
-            exchange.charged.push(limiter.admit(input).await);
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! What a call that brought no answer means for its trial and for the run.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use runner_spec::outcome::{ErrorKind, Fault, Role};
@@ -13,6 +13,8 @@ use crate::session::{Session, Setback, Stop};
 
 /// In a row. They use up none of the agent's time or turns, so nothing else would end them.
 const MOST_BROKEN_STREAMS: u32 = 6;
+/// That an agent makes by itself before it repeats a call.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -62,8 +64,9 @@ impl Session {
     }
 
     /// The agent has had part of the reply, and so has to repeat the call itself.
-    pub(crate) fn note_broken_stream(&self, call: &Call, chat: &Chat, cause: &str, took: Duration) {
-        self.refund(took);
+    pub(crate) fn note_broken_stream(&self, call: &Call, chat: &Chat, cause: &str) {
+        let now = Instant::now();
+        self.state().clock.note_trouble(now..now + LONGEST_BACKOFF);
         let mut error = CallError::of_cause(cause);
         error.message = format!("{}: {cause}", call.model);
         self.state().broken_streams += 1;

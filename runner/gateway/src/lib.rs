@@ -1,9 +1,12 @@
 //! The one place that every model call and every connection from a sandbox goes through.
 
+mod admission;
 mod answers;
+mod billing;
 mod budget;
 mod call;
 pub mod chat;
+mod clock;
 pub mod cloud;
 mod confine;
 mod context;
@@ -26,7 +29,7 @@ pub mod spans;
 mod sse;
 pub mod stand_in;
 mod tool_names;
-mod traffic;
+pub mod traffic;
 mod trajectory;
 mod translation;
 mod transport;
@@ -45,6 +48,7 @@ use runner_spec::template::Values;
 use tokio_util::sync::CancellationToken;
 
 pub use answers::AnswerLog;
+pub use clock::STALL;
 pub use egress::NetworkRecord;
 pub use failure::CallError;
 pub use ledger::Ledger;
@@ -114,6 +118,7 @@ pub struct Gateway {
     call_timeout: Duration,
     openings: quota_use::Openings,
     budget: Option<Budget>,
+    traffic: traffic::Logs,
     scrubber: Scrubber,
     authority: Authority,
     halt: Signal<Fault>,
@@ -177,6 +182,7 @@ impl Gateway {
             call_timeout: Duration::ZERO,
             openings: Default::default(),
             budget: None,
+            traffic: Default::default(),
             scrubber: Scrubber::default(),
             authority: Authority::new().map_err(cannot_start)?,
             halt: Signal::default(),

@@ -10,9 +10,11 @@ use runner_spec::allow::Reach;
 use runner_spec::conversation::Message;
 use runner_spec::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
 use runner_spec::provider::{Model, Translation};
+use tokio::sync::watch;
 
 use crate::answers::AnswerLog;
 use crate::chat::{Chat, CutOff};
+use crate::clock::{Clock, Time};
 use crate::context::Meter;
 use crate::egress::{Egress, NetworkRecord};
 use crate::mcp::Toolbox;
@@ -60,10 +62,21 @@ pub enum Stop {
     Timeout,
 }
 
+impl Stop {
+    pub fn budget_fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Fault(fault) if fault.kind == ErrorKind::Budget => Some(fault),
+            _ => None,
+        }
+    }
+}
+
 pub struct Session {
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) spec: SessionSpec,
     pub(crate) egress: Egress,
+    pub(crate) time: watch::Sender<Time>,
+    traffic: Option<Arc<traffic::Log>>,
     started: Instant,
     stop: Signal<Stop>,
     state: Mutex<State>,
@@ -97,9 +110,7 @@ pub(crate) struct State {
     pub wish: Reach,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
-    holds: usize,
-    held_since: Option<Instant>,
-    held: Duration,
+    pub clock: Clock,
     storage_error: Option<io::Error>,
 }
 
@@ -153,6 +164,8 @@ impl Session {
         let egress = Egress::new(&spec, gateway.scrubber.clone(), started);
         Arc::new(Self {
             gateway: Arc::clone(gateway),
+            time: watch::Sender::default(),
+            traffic: spec.traffic.as_deref().map(|path| gateway.traffic.open(path)),
             spec,
             egress,
             started,
@@ -167,12 +180,6 @@ impl Session {
 
     pub fn stop(&self) -> &Signal<Stop> {
         &self.stop
-    }
-
-    /// How long calls have waited on us, which is not the agent's time.
-    pub fn held(&self) -> Duration {
-        let state = self.state();
-        state.held + state.held_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// Whether a call has failed, and the agent has not got over it.
@@ -234,7 +241,7 @@ impl Session {
             usage_by_turn: std::mem::take(&mut state.usage_by_turn),
             trajectory: std::mem::take(&mut state.trajectory.messages),
             failure: failure.or(never_served),
-            unanswered: state.unanswered,
+            unanswered: state.unanswered.max(state.clock.stalled),
             cut_off: state.cut_off,
         }
     }
@@ -271,25 +278,9 @@ impl Session {
         self.started.elapsed().as_secs_f64()
     }
 
-    /// Runs `wait` with the agent's clock stopped.
-    pub(crate) async fn hold<T>(&self, wait: impl Future<Output = T>) -> T {
-        let mut hold = Hold::begin(self);
-        let value = wait.await;
-        hold.abandoned = false;
-        value
-    }
-
-    /// Gives back the time that a failed try at the provider took.
-    pub(crate) fn refund(&self, duration: Duration) {
-        let mut state = self.state();
-        if state.holds == 0 {
-            state.held += duration;
-        }
-    }
-
     pub(crate) fn log_exchange(&self, line: &traffic::Line<'_>) {
-        if let Some(path) = &self.spec.traffic {
-            self.note_storage(traffic::append(path, line, &self.gateway.scrubber));
+        if let Some(log) = &self.traffic {
+            self.note_storage(log.append(line, &self.gateway.scrubber));
         }
     }
 
@@ -303,35 +294,5 @@ impl Session {
             self.state().storage_error.get_or_insert(error);
         };
         written.map_err(note).ok()
-    }
-}
-
-struct Hold<'a> {
-    session: &'a Session,
-    abandoned: bool,
-}
-
-impl<'a> Hold<'a> {
-    fn begin(session: &'a Session) -> Self {
-        let mut state = session.state();
-        state.holds += 1;
-        state.held_since.get_or_insert_with(Instant::now);
-        Self { session, abandoned: true }
-    }
-}
-
-impl Drop for Hold<'_> {
-    fn drop(&mut self) {
-        let mut state = self.session.state();
-        state.holds -= 1;
-        if state.holds == 0 {
-            let since = state.held_since.take();
-            state.held += since.map_or(Duration::ZERO, |since| since.elapsed());
-        }
-        if self.abandoned {
-            // Our own delay must not pass for an agent that chose to stop.
-            let message = "the agent gave up on a call while we held it, for the provider's quota or for a tool's answer";
-            self.session.stop.raise(Stop::Fault(Fault::new(ErrorKind::Provider, message)));
-        }
     }
 }

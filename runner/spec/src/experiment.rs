@@ -114,6 +114,10 @@ impl Experiment {
     }
 
     pub fn check_budget(&self) -> Result<(), InputError> {
+        if self.limits.budget_usd.is_some() && self.network.provider_tools {
+            let message = "`budget_usd` cannot be kept: the fees for `provider_tools` are unknown";
+            return Err(InputError::new(message).help("set the cap at the provider instead"));
+        }
         let is_priced =
             |model: &&Model| self.providers[&model.provider].prices.contains_key(&model.id);
         match self.models().find(|model| !is_priced(model)) {

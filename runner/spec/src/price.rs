@@ -1,5 +1,7 @@
 //! What tokens cost.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,12 @@ pub struct Price {
     pub output: f64,
     pub cache_read: Option<f64>,
     pub cache_write: Option<f64>,
+    /// For a write that is kept an hour or more. Twice `input` by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_write_long: Option<f64>,
+    /// The multiple of all these rates, by the name of a service tier, a speed or a region.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tiers: BTreeMap<String, f64>,
     /// The price of the whole of a call with more input tokens than that price's `above`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub long_context: Option<Box<Price>>,
@@ -24,26 +32,44 @@ pub struct Price {
 }
 
 impl Price {
-    pub fn cost(&self, usage: &Usage) -> f64 {
-        let input = usage.total() - usage.output_tokens;
-        if let Some(long) = self.long_context.as_ref().filter(|long| Some(input) > long.above) {
-            return long.cost(usage);
-        }
-        (usage.input_tokens as f64 * self.input
-            + usage.output_tokens as f64 * self.output
-            + usage.cache_read_tokens as f64 * self.cache_read.unwrap_or(self.input)
-            + usage.cache_write_tokens as f64 * self.cache_write.unwrap_or(self.input))
-            / 1e6
+    /// `long_writes` of the tokens that were written to the cache are kept long.
+    pub fn cost(&self, usage: &Usage, long_writes: u64) -> f64 {
+        let rates = self.for_input(usage.total() - usage.output_tokens);
+        let long_writes = long_writes.min(usage.cache_write_tokens);
+        let amounts = [
+            (usage.input_tokens, rates.input),
+            (usage.output_tokens, rates.output),
+            (usage.cache_read_tokens, rates.cache_read.unwrap_or(rates.input)),
+            (usage.cache_write_tokens - long_writes, rates.cache_write.unwrap_or(rates.input)),
+            (long_writes, rates.cache_write_long.unwrap_or(2.0 * rates.input)),
+        ];
+        amounts.into_iter().map(|(tokens, rate)| tokens as f64 * rate).sum::<f64>() / 1e6
+    }
+
+    /// The rates of a call with so many input tokens.
+    pub fn for_input(&self, tokens: u64) -> &Self {
+        let long = self.long_context.as_ref().filter(|long| Some(tokens) > long.above);
+        long.map_or(self, |long| long.for_input(tokens))
+    }
+
+    /// Claude is asked to cache, and wherever it is sold a write costs a quarter more than input.
+    pub(crate) fn fill_in_for_claude(&mut self) {
+        self.cache_write.get_or_insert(1.25 * self.input);
+        self.long_context.iter_mut().for_each(|long| long.fill_in_for_claude());
     }
 
     /// Fails with what the prices must be.
     pub(crate) fn check(&self, is_tier: bool) -> Result<(), &'static str> {
-        let rates = [Some(self.input), Some(self.output), self.cache_read, self.cache_write];
-        if !rates.into_iter().flatten().all(|rate| (0.0..1e12).contains(&rate)) {
+        let cached = [self.cache_read, self.cache_write, self.cache_write_long];
+        let rates = [self.input, self.output].into_iter().chain(cached.into_iter().flatten());
+        if !rates.chain(self.tiers.values().copied()).all(|rate| (0.0..1e12).contains(&rate)) {
             return Err("must be numbers of zero or more");
         }
         if self.above.is_some() != is_tier {
             return Err("must have `above` within `long_context`, and only there");
+        }
+        if is_tier && !self.tiers.is_empty() {
+            return Err("must have `tiers` outside `long_context`");
         }
         self.long_context.as_ref().map_or(Ok(()), |long| long.check(true))
     }
@@ -65,7 +91,7 @@ mod tests {
                 cache_read_tokens,
                 ..Usage::default()
             };
-            (price.cost(&usage) * 1e6).round()
+            (price.cost(&usage, 0) * 1e6).round()
         };
         assert_eq!(micro_usd(400), 600.0 + 10_000.0 + 200.0);
         assert_eq!(micro_usd(401), 6000.0 + 100_000.0 + 4010.0);

@@ -104,6 +104,8 @@ impl Provider {
         if let Some(price) = price {
             self.prices.entry(model.id.clone()).or_insert(price);
         }
+        let claudes = self.prices.get_mut(&model.id).filter(|_| model.id.contains("claude"));
+        claudes.into_iter().for_each(Price::fill_in_for_claude);
         let profile = self.models.remove(&model.id).unwrap_or_default().or(profile);
         self.models.extend((profile != Profile::default()).then(|| (model.id.clone(), profile)));
     }

@@ -271,7 +271,7 @@ fn turns_and_a_full_context_are_scored_limits() {
 fn the_budget_stops_a_run_and_raising_it_resumes_that_run() {
     let lab = Lab::new();
     let mock = Mock::start(|_| text("Done."));
-    // A call reserves $0.50 and costs $0.20.
+    // A call reserves $0.50, or what is left, and costs $0.20.
     let agent = scripted_with_model(&curl("openai-chat", json!({})));
     let manifest = |provider, usd: f64| {
         limited(
@@ -288,7 +288,7 @@ fn the_budget_stops_a_run_and_raising_it_resumes_that_run() {
     );
     for _ in 0..2 {
         assert_has(lab.apply(manifest(prices.clone(), 1.0)).expect(3).stderr, "the budget of $1");
-        assert_eq!(mock.requests().len(), 3);
+        assert_eq!(mock.requests().len(), 5);
     }
     let uncapped = with(manifest(prices.clone(), 1.0), json!({"limits": {}}));
     assert_has(lab.apply(uncapped).expect(3).stderr, "keeps its budget of $1");

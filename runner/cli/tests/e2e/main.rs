@@ -2,6 +2,7 @@
 
 mod agents;
 mod allowlist;
+mod budget;
 mod build_proxy;
 mod builtin_tools;
 mod clis;
@@ -48,6 +49,7 @@ mod saved;
 mod secrets;
 mod skill_inject;
 mod skills;
+mod stalls;
 mod static_guardian;
 mod suite;
 mod support;

@@ -104,6 +104,28 @@ fn calls_at_the_same_place_get_their_own_replies_in_any_order_and_passing_faults
 }
 
 #[test]
+fn a_long_conversation_is_stored_in_about_its_own_size_and_replays() {
+    const CALLS: usize = 120;
+    let lab = Lab::new();
+    let words = |turn: usize| {
+        String::from_iter(
+            (0..16).map(|word| runner_spec::Digest::of_json(&(turn, word)).to_string()),
+        )
+    };
+    let mock = Mock::start(move |request| match request.turn() {
+        CALLS => text("Done."),
+        turn => Answer::Call("shell", json!({"command": format!("touch done # {}", words(turn))})),
+    });
+    lab.apply(mock.manifest("anthropic", with(builtin(), json!({"max_turns": 999})))).expect(0);
+    let stored = lab.trial_path(&lab.row(), "traffic.jsonl.zst").metadata().unwrap().len();
+    assert!(stored < (2 * CALLS * words(0).len()) as u64, "{stored} bytes");
+    let traffic = lines(&lab.text(&lab.row(), "traffic.jsonl.zst"));
+    assert_eq!(traffic[CALLS]["request"], mock.requests()[CALLS].body);
+    replay(&lab, &mock).expect(0);
+    assert_all_same(&lab);
+}
+
+#[test]
 fn drift_is_reported_with_its_place_and_a_miss_is_an_error() {
     let lab = Lab::new();
     let mock = Mock::start(|request| match request.turn() {
@@ -138,22 +160,29 @@ fn a_timeout_a_full_context_and_an_outage_replay_as_themselves() {
     let lab = Lab::new();
     let mock =
         Mock::start(|request| match (request.body["model"].as_str().unwrap(), request.turn()) {
-            ("slow", 0) => Answer::Call("shell", json!({"command": "touch done; sleep 2.5"})),
-            ("slow", _) => never(),
+            ("slow" | "stalled", 0) => {
+                Answer::Call("shell", json!({"command": "touch done; sleep 6"}))
+            }
+            ("slow", _) => {
+                std::thread::sleep(std::time::Duration::from_millis(3200));
+                text("Done, too late.")
+            }
+            ("stalled", _) => never(),
             ("full", 0) => Answer::Call("shell", json!({"command": "true"})),
             ("full", _) => Answer::Status(400, "prompt is too long".into()),
             _ => Answer::Status(503, "down".into()),
         });
-    let agents = ["down", "full", "slow"]
+    let agents = ["down", "full", "slow", "stalled"]
         .map(|id| json!({"name": id, "agent": "builtin", "model": format!("lab/{id}")}));
     let providers = mock.providers("openai-chat", json!({"limits": {"retries": 0}}));
     lab.apply(
-        json!({"providers": providers, "agents": agents, "limits": {"timeout": 4.5, "retries": 0}}),
+        json!({"providers": providers, "agents": agents, "limits": {"timeout": 9, "retries": 0}}),
     )
     .expect(3);
     replay(&lab, &mock).expect(3);
     let ends: Value =
         lab.rows_of("again").iter().map(|row| json!([row["status"], row["error"]])).collect();
-    assert_eq!(ends, json!([["error", "provider"], ["limit", null], ["timeout", null]]));
+    let outage = json!(["error", "provider"]);
+    assert_eq!(ends, json!([outage, ["limit", null], ["timeout", null], outage]));
     assert_all_same(&lab);
 }

@@ -229,7 +229,7 @@ impl<'a> Attempt<'a> {
             replay: None,
             dir: self.dir.clone(),
         };
-        let scored = match observed.status.clone() {
+        let scored = match self.budget_fault().map_or(observed.status.clone(), Err) {
             Ok((status, reason)) => {
                 let verdict = Verdict {
                     status,
@@ -293,6 +293,12 @@ impl<'a> Attempt<'a> {
     async fn judge(&self, evidence: &Evidence, mut verdict: Verdict) -> Verdict {
         self.scorer(evidence, &self.session(SessionSpec::default())).score(&mut verdict).await;
         verdict
+    }
+
+    /// Even a role whose failure is passed over, such as a scorer, would have changed the attempt.
+    fn budget_fault(&self) -> Option<Fault> {
+        let sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        sessions.iter().find_map(|session| session.stop().get()?.budget_fault().cloned())
     }
 
     /// Of the sessions opened since it was last taken.

@@ -8,6 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use runner_gateway::traffic;
 use runner_spec::InputError;
 use runner_spec::files::is_contained;
 
@@ -183,7 +184,7 @@ impl Bucket {
         let write = |name: &str, bytes: &[u8]| {
             let path = dir.join(name);
             let grows = LOGS.contains(&name) || path.ends_with(TRAFFIC_FILE);
-            if grows && fs::read(&path).is_ok_and(|local| local.starts_with(bytes)) {
+            if grows && fs::read(&path).is_ok_and(|local| traffic::continues(&local, bytes)) {
                 return Ok(());
             }
             fs::create_dir_all(path.parent().unwrap_or(dir))

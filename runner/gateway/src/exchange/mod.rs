@@ -13,8 +13,11 @@ use runner_spec::ledger::Charge;
 use runner_spec::outcome::Spend;
 use serde_json::Value;
 
+use crate::admission::Squeeze;
+use crate::billing::{self, Bill};
 use crate::call::{Answer, Call, CallError};
 use crate::chat::{Chat, CutOff, Reply};
+use crate::clock::{STALL, fair_time};
 use crate::dialect::{Dialect, Endpoint};
 use crate::ending::{self, Ending};
 use crate::limiter::Load;
@@ -34,6 +37,8 @@ pub(crate) struct Exchange {
     pub call: Arc<Call>,
     pub chat: Arc<Chat>,
     pub reserved_usd: Option<f64>,
+    pub squeeze: Option<Squeeze>,
+    pub request_bytes: u64,
     /// Of the request alone.
     pub estimated_tokens: u64,
     /// By each of the model's limiters that it has passed.
@@ -43,7 +48,12 @@ pub(crate) struct Exchange {
     /// We asked for the stream's token counts, and the agent did not.
     hide_usage: bool,
     sent_at: Option<f64>,
+    began: Instant,
     last_heard: Instant,
+    /// It has been silent for long, at some time.
+    has_paused: bool,
+    /// The agent's time ran out before it had the reply.
+    is_withheld: bool,
     status: Option<u16>,
     response: Value,
     events: Vec<Value>,
@@ -68,6 +78,8 @@ impl Exchange {
             call: Arc::clone(call),
             chat: Arc::clone(chat),
             reserved_usd: None,
+            squeeze: None,
+            request_bytes: request_bytes as u64,
             estimated_tokens: match call.endpoint {
                 Endpoint::Inference => (request_bytes / BYTES_PER_TOKEN) as u64,
                 Endpoint::CountTokens => 0,
@@ -76,7 +88,10 @@ impl Exchange {
             number: None,
             hide_usage,
             sent_at: None,
+            began: Instant::now(),
             last_heard: Instant::now(),
+            has_paused: false,
+            is_withheld: false,
             status: None,
             response: Value::Null,
             events: Vec::new(),
@@ -103,8 +118,36 @@ impl Exchange {
             }
         }
         self.sent_at = Some(session.seconds());
-        self.last_heard = Instant::now();
+        (self.began, self.last_heard) = (Instant::now(), Instant::now());
+        self.note_progress();
         true
+    }
+
+    fn note_progress(&mut self) {
+        self.has_paused |= self.last_heard.elapsed() > STALL;
+        self.last_heard = Instant::now();
+        self.session.state().clock.last_heard = Some(self.last_heard);
+    }
+
+    fn is_agents(&self) -> bool {
+        self.call.role == self.session.spec.role
+    }
+
+    /// Comes before the agent gets any of the reply. `whole` is that reply, once it has ended.
+    async fn hand_over(&mut self, whole: Option<&Reply>) {
+        if let Some(reply) = whole.filter(|_| self.is_agents()) {
+            let due = self.began + fair_time(reply.usage.unwrap_or_default());
+            let clock = &mut self.session.state().clock;
+            clock.excuse(due..self.last_heard);
+            clock.note_answer(self.began);
+        }
+        if self.is_agents() && self.session.is_time_in_doubt() {
+            self.is_withheld = true;
+            self.session.state().clock.withheld += 1;
+            self.session.wait_out_doubt().await;
+            self.session.state().clock.withheld -= 1;
+            self.is_withheld = false;
+        }
     }
 
     pub fn fail(&mut self, mut error: CallError) -> CallError {
@@ -142,6 +185,8 @@ impl Exchange {
             return Ok(Answer::Whole { body, reply: None });
         }
         let reply = self.read_answer().map_err(|cause| self.fail(CallError::of_cause(&cause)))?;
+        self.note_progress();
+        self.hand_over(Some(&reply)).await;
         if self.call.stream && !self.call.is_collected {
             return Ok(Answer::streaming(self.dialect, &self.response));
         }
@@ -152,6 +197,15 @@ impl Exchange {
     fn read_answer(&mut self) -> Result<Reply, String> {
         let reply = ending::answer(self.call.api, &self.response)?;
         self.cut_off = reply.cut_off;
+        // A reply that ends well short of our limit has met the model's own.
+        let has_met = |limit: &u64| reply.usage.is_none_or(|it| it.output_tokens >= limit / 10 * 9);
+        let limit = self.squeeze.map(|squeeze| squeeze.limit).filter(has_met);
+        if let Some(limit) = limit.filter(|_| reply.cut_off == Some(CutOff::Length)) {
+            let model = &self.call.model;
+            let cause = format!("is spent: it cut a reply of {model} short at {limit} tokens");
+            self.session.halt_for_budget(&cause);
+            return Err(format!("the budget {cause}"));
+        }
         Ok(reply)
     }
 
@@ -205,7 +259,6 @@ impl Exchange {
 
     /// `unfinished` is a reply that never ended, whose true cost is unknown.
     fn spend(&self, reply: Option<&Reply>, unfinished: bool) -> Spend {
-        let (gateway, model) = (&self.session.gateway, &self.call.model);
         let seconds =
             self.sent_at.filter(|_| reply.is_some()).map_or(0.0, |at| self.session.seconds() - at);
         let is_refused =
@@ -218,21 +271,34 @@ impl Exchange {
             ..Spend::default()
         };
         if let Some(reply) = reply {
-            let price = gateway.upstream(model).provider.prices.get(&model.id);
-            let cost = match gateway.source {
-                Source::Tapes => Some(0.0),
-                _ => price.zip(reply.usage).map(|(price, usage)| price.cost(&usage)),
-            };
+            let bill = self.bill(reply);
             spend.calls = self.error.is_none().into();
             (spend.usage, spend.unmetered_calls) =
                 (reply.usage.unwrap_or_default(), reply.usage.is_none().into());
-            (spend.cost_usd, spend.unpriced_calls) = (cost.unwrap_or(0.0), cost.is_none().into());
+            spend.cost_usd = bill.as_ref().map_or(0.0, |bill| bill.usd);
+            spend.unpriced_calls = bill.is_none_or(|bill| bill.unknown.is_some()).into();
             spend.served.extend(Some(reply.model.clone()).filter(|model| !model.is_empty()));
         }
-        if unfinished || spend.unmetered_calls > 0 {
+        if unfinished || spend.unpriced_calls > 0 {
             spend.unsettled_usd = (self.reserved_usd.unwrap_or(0.0) - spend.cost_usd).max(0.0);
         }
         spend
+    }
+
+    /// None where the price or the counts are unknown. A fee that is halts a run with a budget.
+    fn bill(&self, reply: &Reply) -> Option<Bill> {
+        let (gateway, model) = (&self.session.gateway, &self.call.model);
+        if matches!(gateway.source, Source::Tapes) {
+            return Some(Bill { usd: 0.0, factor: 1.0, unknown: None });
+        }
+        let provider = &gateway.upstream(model).provider;
+        let priced = (provider, provider.prices.get(&model.id)?);
+        let bill = billing::bill(priced, &self.call.body, &self.response, &reply.usage?);
+        gateway.budget.iter().for_each(|budget| budget.note_factor(model, bill.factor));
+        if let Some(fee) = &bill.unknown {
+            self.session.halt_for_budget(&format!("cannot be kept for {model}: {fee}"));
+        }
+        Some(bill)
     }
 
     fn settle(&self, spend: &Spend, abandoned: bool) {
@@ -278,7 +344,7 @@ impl Exchange {
         span.end();
     }
 
-    fn note_for_agent(&self, sent_at: f64, reply: Option<&Reply>, abandoned: bool) {
+    fn note_for_agent(&self, reply: Option<&Reply>, abandoned: bool) {
         let mut state = self.session.state();
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
@@ -298,13 +364,14 @@ impl Exchange {
                     state.note_refusal(&self.chat);
                 }
             }
+            Some(_) if self.is_withheld => {}
             Some(_) if abandoned => {
-                *state.unanswered.get_or_insert_default() += self.last_heard.elapsed()
+                *state.unanswered.get_or_insert_default() += self.last_heard.elapsed();
+                state.clock.note_trouble(self.last_heard..Instant::now());
             }
             Some(error) if self.relayed => {
                 drop(state);
-                let took = Duration::from_secs_f64(self.session.seconds() - sent_at);
-                self.session.note_broken_stream(&self.call, &self.chat, &error.message, took);
+                self.session.note_broken_stream(&self.call, &self.chat, &error.message);
             }
             Some(_) => {}
         }
@@ -313,14 +380,20 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.session.state().open_calls -= 1;
+        let mut state = self.session.state();
+        if self.ending().is_some_and(Ending::is_repeated) {
+            state.clock.excuse(self.began..Instant::now());
+        }
+        state.clock.withheld -= usize::from(self.is_withheld);
+        state.open_calls -= 1;
+        drop(state);
         let Some(at) = self.sent_at else { return self.settle(&Spend::default(), false) };
         let mut complete = !self.response.is_null();
         if !self.events.is_empty() {
             self.assemble();
             complete = self.dialect.is_complete(&self.events);
         }
-        let abandoned = self.error.is_none() && !complete;
+        let abandoned = self.error.is_none() && (!complete || self.is_withheld);
         if abandoned {
             self.fail(CallError::new(499, "the call was abandoned before the reply ended"));
         }
@@ -333,14 +406,14 @@ impl Drop for Exchange {
             reply.cut_off = self.cut_off;
             self.call.tool_names.restore(&mut reply.message);
         }
-        let unfinished =
-            is_inference && (abandoned || self.may_be_billed(complete, reply.is_some()));
+        let unfinished = is_inference
+            && ((abandoned && !complete) || self.may_be_billed(complete, reply.is_some()));
         self.settle(&self.spend(reply.as_ref(), unfinished), abandoned);
         if is_inference && self.session.spec.span.is_recording() {
             self.trace(at, reply.as_ref());
         }
-        if is_inference && self.call.role == self.session.spec.role {
-            self.note_for_agent(at, reply.as_ref(), abandoned);
+        if is_inference && self.is_agents() {
+            self.note_for_agent(reply.as_ref(), abandoned);
             if let Some(reply) = reply.as_ref().filter(|_| self.error.is_none()) {
                 self.session.weigh(&self.call, &self.chat, reply, self.estimated_tokens);
             }

@@ -52,7 +52,8 @@ impl Relay {
     async fn read(&mut self) -> Result<Bytes, String> {
         let exchange = &mut self.exchange;
         let (mut out, mut is_finishing) = (String::new(), false);
-        while out.is_empty() && !self.ended {
+        let heard = exchange.last_heard;
+        while !self.ended && (out.is_empty() || exchange.reads_on(heard, is_finishing)) {
             let events = match self.body.next().await.transpose()? {
                 Some(chunk) => {
                     self.bytes += chunk.len();
@@ -77,7 +78,7 @@ impl Relay {
                 }
                 // A keep-alive is not progress.
                 if data.is_object() && data["type"] != "ping" {
-                    exchange.last_heard = Instant::now();
+                    exchange.note_progress();
                     exchange.events.push(data);
                 }
             }
@@ -90,6 +91,17 @@ impl Relay {
             exchange.assemble();
             self.reply = Some(exchange.read_answer()?);
         }
+        exchange.hand_over(self.reply.as_ref().filter(|_| self.ended)).await;
         Ok(out.into())
+    }
+}
+
+impl Exchange {
+    /// Whether what has come since `heard` has to wait for more.
+    fn reads_on(&self, heard: Instant, is_finishing: bool) -> bool {
+        // Only the counts at the end tell a stall from thinking, or our limit from the model's.
+        let may_have_stalled = self.has_paused || self.last_heard == heard;
+        (may_have_stalled && self.session.is_time_in_doubt())
+            || (is_finishing && self.squeeze.is_some())
     }
 }
