@@ -115,7 +115,7 @@ fn a_refused_key_stops_the_run() {
     assert!(mock.requests().len() <= 2 && !(ran.stderr + &lab.everything_stored()).contains(KEY));
     assert_eq!(
         lab.summary()["cells"][0]["metrics"]["task_success"],
-        json!({"n": 0, "count": 0, "value": null, "low": null, "high": null, "missing": lab.rows().len(), "best": 1.0, "worst": 0.0})
+        json!({"n": 0, "count": 0, "value": null, "low": null, "high": null, "missing": lab.rows().len(), "unknown": 0, "best": 1.0, "worst": 0.0})
     );
 }
 
