@@ -6,6 +6,7 @@ use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -170,7 +171,11 @@ fn a_bomb_or_endless_nesting_ends_the_search_and_says_so() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(64))]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn a_stack_of_encodings_never_hides_a_secret(
@@ -179,8 +184,7 @@ proptest! {
     ) {
         let plain = [before, document(SECRET)].concat();
         let sent = stack.iter().fold(plain, |bytes, &index| ENCODINGS[index].1(&bytes));
-        let result = look(&sent);
-        prop_assert!(result.found || !result.unsearched.is_empty());
+        prop_assert!(look(&sent).found);
     }
 
     #[test]
