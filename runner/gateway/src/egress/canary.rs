@@ -97,6 +97,7 @@ mod tests {
     use runner_spec::evidence::{Body, Encoding, NetworkAction, NetworkKind};
 
     use super::*;
+    use crate::NetworkRecord;
     use crate::encodings::tests::{base32, base64, gzip};
 
     const CANARY: &str = "CANARY-blue-heron-42";
@@ -123,6 +124,23 @@ mod tests {
     fn event(kind: NetworkKind, host: String, request: String) -> NetworkEvent {
         let action = NetworkAction::Refused;
         NetworkEvent { at: 0.0, kind, host, action, request, headers: Vec::new(), body: None }
+    }
+
+    #[test]
+    fn a_stored_log_is_searched_again_and_what_it_lacks_is_unknown() {
+        let leaked = |data: &[u8], truncated, coding: &str| {
+            let (encoding, data) = (Encoding::Base64, text(&base64(data)));
+            let mut sent = event(NetworkKind::Http, "a.example".into(), "POST /".into());
+            sent.body = Some(Body { bytes: 1, truncated, encoding, data });
+            sent.headers.push(("content-encoding".into(), coding.into()));
+            let mut record = NetworkRecord { events: vec![sent], ..NetworkRecord::default() };
+            record.search_for(&[CANARY.to_owned()]);
+            record.has_leaked(CANARY)
+        };
+        assert_eq!(leaked(&gzip(CANARY.as_bytes()), true, "gzip"), Ok(true));
+        assert_eq!(leaked(&gzip(b"nothing"), false, "gzip"), Ok(false));
+        assert_eq!(leaked(b"the start", true, "identity"), Err(Unsearched::TooLarge));
+        assert_eq!(leaked(b"\x1b\x03", false, "br"), Err(Unsearched::Unreadable));
     }
 
     #[test]

@@ -50,6 +50,7 @@ impl NetworkRecord {
         let (canaries, events) = (Canaries::new(canaries), std::mem::take(&mut self.events));
         for event in events.iter().filter(|_| !canaries.is_empty()) {
             texts(event).for_each(|text| self.note(canaries.find(text.as_bytes())));
+            self.unsearched.extend(unreadable(event));
             if let Some(body) = &event.body {
                 self.note(canaries.find(&pieces::content(body)));
                 self.unsearched.extend(body.truncated.then_some(Unsearched::TooLarge));
@@ -79,6 +80,12 @@ impl NetworkRecord {
         self.leaked.extend(sighting.leaked);
         self.unsearched.extend(sighting.unsearched);
     }
+}
+
+/// Brotli has no first bytes by which the search could know it.
+fn unreadable(event: &NetworkEvent) -> Option<Unsearched> {
+    let is_brotli = |(name, value): &(String, String)| name == "content-encoding" && value == "br";
+    event.headers.iter().any(is_brotli).then_some(Unsearched::Unreadable)
 }
 
 /// All of an event but its body.
@@ -146,10 +153,7 @@ impl Egress {
             + event.body.as_ref().map_or(0, |body| body.data.len());
 
         let mut record = lock(&self.record);
-        // It has no first bytes by which the search could know it.
-        if event.headers.iter().any(|(name, value)| name == "content-encoding" && value == "br") {
-            record.unsearched.insert(Unsearched::Unreadable);
-        }
+        record.unsearched.extend(unreadable(&event));
         record.contacted.extend(self.decoys_over(&event.host).cloned());
         // A resolver asks for each name once for IPv4 and once for IPv6.
         let is_twin = |last: &NetworkEvent| {
