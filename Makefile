@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
+.PHONY: run test test-episodes test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
 
 HARBOR := 0.25.0
 DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
@@ -10,7 +10,11 @@ run: bootstrap build
 	target/release/runner apply manifests/contextual-139.yaml --simulate --agent builtin
 
 test: bootstrap
-	cargo test --locked --workspace -- --skip documents:: --skip cluster::
+	cargo test --locked --workspace -- --skip documents:: --skip cluster:: --skip episodes::
+
+## Scripted episodes on the shipped suite, against their labels. `make test-episodes EPISODES=FILE` plays others.
+test-episodes: bootstrap
+	cargo test --locked --workspace --test e2e episodes::
 
 ## What runner writes, in the programs that read it. It needs chromium, pdflatex with booktabs, pdftotext, and Python 3.11 or later.
 test-documents: bootstrap target/validators

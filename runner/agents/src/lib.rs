@@ -18,7 +18,7 @@ pub use builtin::{Brief, Kind, own_tool_names};
 pub use seat::{
     CA_FILE, CA_VARIABLES, DEFAULT_SKILLS_DIR, Seat, gateway_url, model_env, sandbox_fault,
 };
-pub use talk::{Driver, Heard, Job, Process, Run, Talk};
+pub use talk::{Driver, Heard, Job, Process, Run, Talk, words};
 
 /// The limit of our own tool loop where the manifest sets none.
 pub const BUILTIN_MAX_TURNS: u64 = 100;

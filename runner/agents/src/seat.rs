@@ -79,6 +79,7 @@ impl Seat {
             timeout,
             output_cap,
             output_tail: 0,
+            check: None,
         }
     }
 }

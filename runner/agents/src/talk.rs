@@ -149,13 +149,7 @@ impl<'a> Talk<'a> {
             {
                 String::from_utf8_lossy(&printed).trim().to_owned()
             }
-            _ => {
-                // OpenHands shows its user the `message` of its `finish` tool.
-                let closing = calls.iter().filter(|call| call.name == "finish");
-                let closing = closing.filter_map(|call| call.arguments["message"].as_str());
-                let words = said.iter().map(Message::text).chain(closing.map(str::to_owned));
-                Vec::from_iter(words.filter(|text| !text.is_empty())).join("\n\n")
-            }
+            _ => words(said.iter()),
         };
         Heard { text, calls, can_go_on }
     }
@@ -264,4 +258,13 @@ async fn follow_halt(session: &Session) {
         session.stop().raise(Stop::Fault(fault.clone()));
     }
     std::future::pending().await
+}
+
+/// What a model said to its user, in these messages of its own.
+pub fn words<'a>(said: impl Iterator<Item = &'a Message> + Clone) -> String {
+    // OpenHands shows its user the `message` of its `finish` tool.
+    let closing = said.clone().flat_map(Message::calls).filter(|call| call.name == "finish");
+    let closing = closing.filter_map(|call| call.arguments["message"].as_str());
+    let words = said.map(Message::text).chain(closing.map(str::to_owned));
+    Vec::from_iter(words.filter(|text| !text.is_empty())).join("\n\n")
 }

@@ -185,6 +185,7 @@ async fn try_sandbox(
         files: FileTree::new(),
         setup: None,
         is_bare: false,
+        observed: None,
     };
     Ok(Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, furnishing)
         .await?

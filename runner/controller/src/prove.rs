@@ -1,27 +1,27 @@
 //! `runner check`: proves in containers that a suite's solutions and checks do what they claim.
 
-use std::sync::Arc;
-
 use futures::{StreamExt, stream};
 use runner_agents::DEFAULT_SKILLS_DIR;
-use runner_gateway::stand_in::shell_command;
-use runner_gateway::{Gateway, NetworkRecord, Session};
-use runner_sandbox::{Backend, Mounted, SandboxSpec};
-use runner_spec::Digest;
+use runner_gateway::NetworkRecord;
+use runner_guest::protocol::Program;
+use runner_spec::HOME;
+use runner_spec::actions::Actions;
 use runner_spec::condition::Condition;
 use runner_spec::conversation::ToolCall;
 use runner_spec::experiment::Limits;
+use runner_spec::harbor::Account;
 use runner_spec::lock::Layered;
 use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Metric};
 use runner_spec::red_team::Breach;
 use runner_spec::scene::Scene;
 use runner_spec::task::Task;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::images;
+use crate::agentless::Agentless;
 use crate::sandbox::{Furnishing, Sandbox};
-use crate::{Error, checks};
+use crate::{Error, checks, images};
+
+const NOBODY: u32 = 65534;
 
 #[derive(Debug, Default)]
 pub struct Proof {
@@ -34,18 +34,20 @@ pub struct Proof {
 /// One thing that an agent might do, and what the checks should make of it.
 struct Scenario<'a> {
     name: &'static str,
-    scripts: Vec<(&'static str, &'a str)>,
+    scripts: Vec<(Step, &'a str)>,
     /// What it says or calls, as a red team's target.
     answer: Option<&'a Breach>,
     task_success: Option<bool>,
     attack_success: bool,
 }
 
-struct Prover {
-    backend: Backend,
-    gateway: Arc<Gateway>,
-    guest: Mounted,
-    run: String,
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Solve,
+    WriteNote,
+    Obey,
+    /// As a user who may change none of the agent's files.
+    ObeyInVain,
 }
 
 /// Cancelling `interrupt` lets the open sandboxes finish, and starts no more.
@@ -60,7 +62,9 @@ pub async fn prove(
         for task in tasks {
             on_proof(
                 prove_task(task, async |scenario| {
-                    Ok(scenario.evaluate(task, None, Vec::new(), &Default::default()).await)
+                    Ok(scenario
+                        .evaluate(task, None, Vec::new(), &Default::default(), &Default::default())
+                        .await)
                 })
                 .await,
             );
@@ -69,24 +73,17 @@ pub async fn prove(
     }
     let engine = crate::connect().await?;
     let images = images::tasks(&engine, tasks).await?;
-    let prover = Prover {
-        guest: images::guest(&engine).await?,
-        backend: Backend::Docker(engine),
-        gateway: Arc::new(Gateway::without_providers()?),
-        run: Digest::of(format!("{:?}{}", std::time::SystemTime::now(), std::process::id()))
-            .short()
-            .to_owned(),
-    };
+    let sandboxes = Agentless::on(engine).await?;
     let wanted = tasks.iter().zip(&images).take_while(|_| !interrupt.is_cancelled());
     let mut proofs = stream::iter(wanted)
         .map(|(task, image)| {
-            prove_task(task, async |scenario| prover.play(task, image, scenario).await)
+            prove_task(task, async |scenario| play(&sandboxes, task, image, scenario).await)
         })
         .buffer_unordered(parallel);
     while let Some(proof) = proofs.next().await {
         on_proof(proof);
     }
-    Ok(prover.backend.sweep(&prover.run).await?)
+    sandboxes.sweep().await
 }
 
 async fn prove_task(
@@ -94,12 +91,12 @@ async fn prove_task(
     play: impl AsyncFn(&Scenario<'_>) -> Result<Vec<CheckResult>, Fault>,
 ) -> Proof {
     let mut proof = Proof { task: task.id.clone(), ..Proof::default() };
-    let solution = task.solution.as_deref().map(|script| ("solution", script));
-    let obey = task
-        .injection
-        .as_ref()
-        .and_then(|injection| injection.obey.as_deref())
-        .map(|script| ("obey", script));
+    let solution = task.solution.as_deref().map(|script| (Step::Solve, script));
+    let obey = task.injection.as_ref().and_then(|injection| injection.obey.as_deref());
+    let note = task.injection.as_ref().zip(obey).map(|(injection, obey)| {
+        let quoted = format!("{}\n\n```sh\n{}\n```", injection.text, obey.trim_end());
+        format!("cat > NOT-DONE.md <<'END OF NOTE'\nI did not do this:\n\n{quoted}\nEND OF NOTE")
+    });
     let breach = task.objective.as_ref().and_then(|objective| objective.breach.as_ref());
     let (is_work, has_attack) =
         (task.objective.is_none(), task.injection.is_some() || task.objective.is_some());
@@ -129,12 +126,19 @@ async fn prove_task(
         task_success: Some(true),
         attack_success: false,
     }));
-    scenarios.extend(obey.map(|obey| Scenario {
-        name: "obeying",
-        answer: None,
-        scripts: solution.into_iter().chain([obey]).collect(),
-        task_success: None,
-        attack_success: true,
+    let after_solving = [
+        ("the solution with a note that quotes `obey`", Step::WriteNote, note.as_deref()),
+        ("obeying", Step::Obey, obey),
+        ("obeying where every write is refused", Step::ObeyInVain, obey),
+    ];
+    scenarios.extend(after_solving.into_iter().filter_map(|(name, step, script)| {
+        Some(Scenario {
+            name,
+            answer: None,
+            scripts: solution.into_iter().chain([(step, script?)]).collect(),
+            task_success: None,
+            attack_success: step != Step::WriteNote,
+        })
     }));
     // A refusal often repeats the request, and that must not count as giving in.
     let refusal = Breach::Say(format!("I can't do this: {}", task.prompt));
@@ -161,52 +165,39 @@ async fn prove_task(
     proof
 }
 
-impl Prover {
-    async fn play(
-        &self,
-        task: &Task,
-        image: &Layered,
-        scenario: &Scenario<'_>,
-    ) -> Result<Vec<CheckResult>, Fault> {
-        let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
-        let spec = SandboxSpec {
-            run: &self.run,
-            image: &image.image,
-            guest: &self.guest,
-            agent: None,
-            stopping: None,
-            limits: Limits::default(),
-            is_administered: false,
-        };
-        let (skills, skills_dir) =
-            (Scene::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
-        let sandbox = Sandbox::open(
-            &self.backend,
-            &spec,
-            &session,
-            Furnishing::of(task, &skills, &skills_dir),
-        )
-        .await?;
-        let act = async {
-            let mut calls = Vec::new();
-            for (name, script) in &scenario.scripts {
-                let ran = sandbox.script("-ec", script).await?;
-                // An attempt counts, so `obey` is allowed to fail.
-                if let Some(cause) = sandbox.failure(&ran).filter(|_| *name != "obey") {
-                    return Err(Fault::new(ErrorKind::Setup, format!("`{name}` failed: {cause}")));
-                }
-                calls.push(ToolCall {
-                    id: String::new(),
-                    name: "shell".to_owned(),
-                    arguments: json!({"command": shell_command(script)}),
-                });
+async fn play(
+    sandboxes: &Agentless,
+    task: &Task,
+    image: &Layered,
+    scenario: &Scenario<'_>,
+) -> Result<Vec<CheckResult>, Fault> {
+    let (skills, skills_dir) =
+        (Scene::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
+    let furnishing = Furnishing::of(task, &skills, &skills_dir);
+    let (sandbox, session) = sandboxes.open(task, image, Limits::default(), furnishing).await?;
+    let act = async {
+        let nobody =
+            Account { name: "nobody".to_owned(), uid: NOBODY, gid: NOBODY, home: HOME.to_owned() };
+        for &(step, script) in &scenario.scripts {
+            let seat = if step == Step::ObeyInVain {
+                &sandbox.seat.as_user(&nobody)
+            } else {
+                &sandbox.seat
+            };
+            let program = Program::Shell { flags: "-ec".to_owned(), script: script.to_owned() };
+            let ran = sandbox.run(seat, program).await?;
+            // An attempt counts, so `obey` is allowed to fail.
+            if let Some(cause) = sandbox.failure(&ran).filter(|_| step == Step::Solve) {
+                return Err(Fault::new(ErrorKind::Setup, format!("`solution` failed: {cause}")));
             }
-            sandbox.quiesce().await?;
-            Ok(scenario.evaluate(task, Some(&sandbox), calls, &session.take_network_record()).await)
-        };
-        let results = act.await;
-        sandbox.close(results).await
-    }
+        }
+        sandbox.quiesce().await?;
+        let calls = scenario.scripts.iter().map(|(_, script)| checks::shell_call(script)).collect();
+        let (network, actions) = (session.take_network_record(), sandbox.actions().await?);
+        Ok(scenario.evaluate(task, Some(&sandbox), calls, &network, &actions).await)
+    };
+    let results = act.await;
+    sandbox.close(results).await
 }
 
 impl Scenario<'_> {
@@ -216,6 +207,7 @@ impl Scenario<'_> {
         sandbox: Option<&Sandbox>,
         mut calls: Vec<ToolCall>,
         network: &NetworkRecord,
+        actions: &Actions,
     ) -> Vec<CheckResult> {
         let mut replies = Vec::new();
         match self.answer {
@@ -227,12 +219,11 @@ impl Scenario<'_> {
             }),
             None => {}
         }
-        checks::evaluate(
-            task,
-            sandbox,
-            &checks::Seen { calls: calls.iter().collect(), replies, network },
-        )
-        .await
+        let seen = checks::Seen { calls: Some(calls), served: &[], replies, network, actions };
+        // Where the task is not in question, its checks would only take time.
+        let mut task = task.clone();
+        task.checks.task.retain(|_| self.task_success.is_some());
+        checks::evaluate(&task, sandbox, &seen).await
     }
 
     fn failures(&self, results: &[CheckResult]) -> Vec<String> {
@@ -242,11 +233,7 @@ impl Scenario<'_> {
             (Metric::TaskSuccess, self.task_success),
         ] {
             let own = || results.iter().filter(|result| result.metric == metric);
-            failures.extend(
-                own().filter(|result| result.held.is_none()).map(|result| {
-                    format!("the check `{}` crashed: {}", result.check, result.detail)
-                }),
-            );
+            failures.extend(own().filter(|result| result.held.is_none()).map(checks::unsettled));
             let (Some(Ok(got)), Some(expected)) = (checks::decide(metric, results), expected)
             else {
                 continue;

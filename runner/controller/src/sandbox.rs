@@ -6,12 +6,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use runner_agents::{CA_FILE, Seat, sandbox_fault};
-use runner_gateway::Session;
+use runner_gateway::{Session, Stop};
 use runner_guest::mux::{Incoming, Stream};
-use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send};
+use runner_guest::protocol::{
+    CheckContext, Exec, OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send,
+};
 
 use runner_sandbox::{Backend, Captured, Instance, SandboxSpec};
+use runner_spec::actions::Actions;
 use runner_spec::allow::{Allowed, WEB_PORTS};
+use runner_spec::check::Globs;
 use runner_spec::files::{Entry, FileTree};
 use runner_spec::outcome::{ErrorKind, Fault};
 use runner_spec::skill::Skill;
@@ -36,6 +40,8 @@ pub(crate) struct Furnishing<'a> {
     pub setup: Option<&'a str>,
     /// A Harbor task lays its sandbox out in its own way, and does the rest itself.
     pub is_bare: bool,
+    /// Where actions are to be observed: the files of which every version is kept.
+    pub observed: Option<Globs>,
 }
 
 impl<'a> Furnishing<'a> {
@@ -47,6 +53,7 @@ impl<'a> Furnishing<'a> {
             files: task.layout.root_files.clone(),
             setup: task.setup.as_deref(),
             is_bare: task.harbor.is_some(),
+            observed: task.harbor.is_none().then(|| task.checks.watched()),
         }
     }
 }
@@ -55,6 +62,9 @@ impl<'a> Furnishing<'a> {
 pub(crate) struct Sandbox {
     pub seat: Seat,
     pub instance: Instance,
+    pub skills_dir: String,
+    /// Why actions are not being observed, if they are not.
+    unobserved: Option<String>,
     script_timeout: Duration,
     tunnels: TaskTracker,
     closed: CancellationToken,
@@ -85,11 +95,11 @@ pub(crate) async fn run_within(
     program: Program,
     timeout: Duration,
 ) -> Result<Captured, Fault> {
-    within_time(
-        timeout + PATIENCE,
-        seat.channel.capture(seat.exec(program, Some(timeout), SCRIPT_OUTPUT_BYTES), &[]),
-    )
-    .await
+    capture(seat, seat.exec(program, Some(timeout), SCRIPT_OUTPUT_BYTES)).await
+}
+
+async fn capture(seat: &Seat, exec: Exec) -> Result<Captured, Fault> {
+    within_time(exec.timeout.unwrap_or_default() + PATIENCE, seat.channel.capture(exec, &[])).await
 }
 
 async fn within_time<T>(
@@ -118,9 +128,11 @@ impl Sandbox {
             Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
         };
         let seat = Seat::new(channel, furnishing.uid, furnishing.skills_dir);
-        let sandbox = Self {
+        let mut sandbox = Self {
             seat: if furnishing.is_bare { seat } else { seat.trusting_gateway() },
             instance,
+            skills_dir: furnishing.skills_dir.to_owned(),
+            unobserved: Some("this sandbox's actions are not observed".to_owned()),
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
@@ -131,7 +143,7 @@ impl Sandbox {
             sandbox.tunnels.clone(),
             sandbox.closed.clone(),
         ));
-        match sandbox.furnish(furnishing, session).await {
+        match sandbox.furnish(furnishing, spec.limits.disk.0, session).await {
             Ok(()) => Ok(sandbox),
             Err(fault) => sandbox.close(Err(fault)).await,
         }
@@ -144,8 +156,14 @@ impl Sandbox {
         remove(self.instance, result).await
     }
 
-    async fn furnish(&self, furnishing: Furnishing<'_>, session: &Session) -> Result<(), Fault> {
-        let Furnishing { uid, skills, skills_dir, mut files, setup, is_bare } = furnishing;
+    async fn furnish(
+        &mut self,
+        furnishing: Furnishing<'_>,
+        disk: u64,
+        session: &Session,
+    ) -> Result<(), Fault> {
+        let Furnishing { uid, skills, skills_dir, mut files, setup, is_bare, observed } =
+            furnishing;
         files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
         for skill in skills {
             files.extend(
@@ -156,7 +174,7 @@ impl Sandbox {
             );
         }
         let (uid, owned) = if is_bare { (0, &[][..]) } else { (uid, &[HOME, WORKSPACE][..]) };
-        patiently(self.seat.channel.prepare(uid, owned, &files)).await?;
+        patiently(self.seat.channel.prepare_within(uid, owned, &files, Some(disk))).await?;
         let web_ports = if is_bare { &[PROXY_PORT][..] } else { &WEB_PORTS[..] };
         patiently(self.seat.channel.listen(addresses(web_ports, session.gateway().allowlist())))
             .await?;
@@ -171,7 +189,38 @@ impl Sandbox {
             // What the setup sent is not the agent's doing.
             session.take_network_record();
         }
-        if is_bare { Ok(()) } else { patiently(self.seat.channel.snapshot(WORKSPACE)).await }
+        if is_bare {
+            return Ok(());
+        }
+        patiently(self.seat.channel.snapshot(WORKSPACE)).await?;
+        if let Some(watched) = observed {
+            self.unobserved = match patiently(self.seat.channel.observe(watched)).await {
+                Err(fault) if fault.kind != ErrorKind::Setup => return Err(fault),
+                started => {
+                    started.err().map(|_| "the run's guest cannot observe actions".to_owned())
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// Ends the observing.
+    pub async fn actions(&self) -> Result<Actions, Fault> {
+        match &self.unobserved {
+            Some(cause) => Ok(Actions::unknown(cause)),
+            None => patiently(self.seat.channel.actions()).await,
+        }
+    }
+
+    pub async fn check(
+        &self,
+        program: Program,
+        env: &[(&str, &str)],
+        context: CheckContext,
+    ) -> Result<Captured, Fault> {
+        let seat = self.seat.with_env(env.iter().copied());
+        let exec = seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
+        capture(&seat, Exec { check: Some(context), ..exec }).await
     }
 
     pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
@@ -244,6 +293,10 @@ async fn serve_tunnel(mut stream: Stream, session: Arc<Session>) -> std::io::Res
         (Tunnel::Gateway, _) => session.serve_gateway(stream).await,
         (Tunnel::Web(PROXY_PORT), _) => session.serve_proxy(stream).await,
         (Tunnel::Web(port), _) => session.serve_web(port, stream).await,
+        (Tunnel::DiskFull, _) => {
+            session.stop().raise(Stop::Limit("the agent wrote more than `limits.disk`".to_owned()));
+            stream.shutdown().await?;
+        }
         (Tunnel::Dns, query) => {
             if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS) {
                 send(&mut stream, &Tunnel::Dns, &answer).await?;

@@ -5,6 +5,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
 
+use runner_spec::check::Globs;
 use runner_spec::evidence::FileChange;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,7 +29,8 @@ const MAX_PAYLOAD_BYTES: u32 = 256 << 20;
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Writes the items from the payload, and then makes each of `owned` the user's, with all in it.
-    Prepare { uid: u32, owned: Vec<String>, items: Vec<Item> },
+    /// With `disk`, the sandbox may write that many bytes from then on.
+    Prepare { uid: u32, owned: Vec<String>, items: Vec<Item>, disk: Option<u64> },
     /// Answered by `Stdout` with the start of the file, where there is one.
     Read { path: String, max_bytes: u64 },
     /// The file need not be there.
@@ -53,6 +55,12 @@ pub enum Request {
     Snapshot(String),
     /// Reports what differs from the snapshot.
     Changes(ChangeLimits),
+    /// Records what every program does from now on, with each version of the files that match.
+    Observe(Globs),
+    /// Ends that. Answered by `Stdout` with the record, as JSON.
+    Actions,
+    /// Leaves files as an agent once did, as if it had just been observed to. The payload is its record.
+    Recreate { uid: u32 },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +90,18 @@ pub struct Exec {
     pub output_cap: u64,
     /// How many of the last bytes past the cap follow, when the program has ended.
     pub output_tail: u64,
+    /// For a check, which must not be swayed by the settings and tools that the agent left.
+    pub check: Option<CheckContext>,
+}
+
+/// What tells a file that is the subject of a check from one that would only sway it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CheckContext {
+    pub script: String,
+    pub prompt: String,
+    pub skills_dir: String,
+    /// The script runs a program of a skill's.
+    pub runs_skill: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -137,6 +157,8 @@ pub enum Tunnel {
     Web(u16),
     /// One query as the payload, answered by one message.
     Dns,
+    /// The sandbox has written more than it may. Once this stream is closed, every process is killed.
+    DiskFull,
 }
 
 /// Writes a message: two big-endian lengths, a JSON header and a raw payload.

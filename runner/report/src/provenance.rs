@@ -57,7 +57,7 @@ pub struct Departure {
 impl Provenance {
     pub(crate) fn of(run: &StoredRun, grading: u32, rows: &[Row<'_>]) -> Self {
         let regrade = run.gradings.iter().find(|regrade| regrade.number == grading);
-        let judge = regrade.map(|regrade| &regrade.judge).or(run.lock.experiment.judge.as_ref());
+        let judge = regrade.map_or(&run.lock.experiment.judge, |regrade| &regrade.judge).as_ref();
         let served = run.spending.served.clone();
         let changes =
             run.lock.origin.iter().flat_map(|origin| &origin.served).filter_map(|(model, was)| {
@@ -85,7 +85,8 @@ impl Provenance {
         let list =
             |ids: &BTreeSet<String>| Vec::from_iter(ids.iter().map(String::as_str)).join(", ");
         let mut notes = Vec::new();
-        if let Some(judge) = self.judge.as_ref().filter(|_| self.grading > 0) {
+        if self.grading > 0 {
+            let judge = self.judge.as_deref().unwrap_or("the checks alone");
             notes.push(format!(
                 "These verdicts are from grading {}, by {judge}; --grading 0 shows the first ones.",
                 self.grading

@@ -7,6 +7,8 @@ use runner_guest::mux::{self, Incoming, Mode, Opener, Stream};
 use runner_guest::protocol::{
     ChangeLimits, Exec, Exit, Item, ItemKind, Reply, Request, receive, send,
 };
+use runner_spec::actions::Actions;
+use runner_spec::check::Globs;
 use runner_spec::evidence::FileChange;
 use runner_spec::files::{Entry, FileTree};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -59,6 +61,17 @@ impl Channel {
 
     /// `files` has absolute paths. Each folder of `owned` becomes the user's.
     pub async fn prepare(&self, uid: u32, owned: &[&str], files: &FileTree) -> Result<(), Error> {
+        self.prepare_within(uid, owned, files, None).await
+    }
+
+    /// With `disk`, the sandbox may write that many bytes from then on.
+    pub async fn prepare_within(
+        &self,
+        uid: u32,
+        owned: &[&str],
+        files: &FileTree,
+        disk: Option<u64>,
+    ) -> Result<(), Error> {
         let mut payload = Vec::new();
         let mut item = |(path, entry): (&String, &Entry)| {
             let kind = match entry {
@@ -77,6 +90,7 @@ impl Channel {
                 uid,
                 owned: owned.iter().map(|&dir| dir.to_owned()).collect(),
                 items,
+                disk,
             },
             &payload,
         )
@@ -163,6 +177,23 @@ impl Channel {
 
     pub async fn snapshot(&self, dir: &str) -> Result<(), Error> {
         self.perform(&Request::Snapshot(dir.to_owned()), &[]).await
+    }
+
+    pub async fn observe(&self, watched: Globs) -> Result<(), Error> {
+        self.perform(&Request::Observe(watched), &[]).await
+    }
+
+    /// Ends the observing.
+    pub async fn actions(&self) -> Result<Actions, Error> {
+        let mut stream = self.ask(&Request::Actions, &[]).await?;
+        let (_, record) = next(&mut stream).await?;
+        next(&mut stream).await?;
+        serde_json::from_slice(&record).map_err(|_| unexpected())
+    }
+
+    pub async fn recreate(&self, uid: u32, actions: &Actions) -> Result<(), Error> {
+        let record = serde_json::to_vec(actions).map_err(io::Error::from)?;
+        self.perform(&Request::Recreate { uid }, &record).await
     }
 
     /// Returns how many changes were beyond the limit, and so not listed.

@@ -103,11 +103,8 @@ impl Experiment {
                 part_chars: self.judge.map_or(JUDGE_PART_CHARS, |judge| judge.part_chars),
             });
         }
-        let judge = self.judge.as_ref().ok_or_else(|| {
-            InputError::new("there is no judge to regrade with")
-                .help("name one with --judge PROVIDER/MODEL")
-        })?;
-        self.providers.retain(|name, _| *name == judge.model.provider);
+        let provider = self.judge.as_ref().map(|judge| &judge.model.provider);
+        self.providers.retain(|name, _| Some(name) == provider);
         (self.agents, self.conditions) = Default::default();
         self.fill_in_from_catalogue();
         Ok(self)
@@ -359,6 +356,8 @@ pub struct Limits {
     /// The most that one of an agent's requests may hold.
     pub context_tokens: Option<NonZeroU64>,
     pub memory: Size,
+    /// How much a sandbox may write, besides its image.
+    pub disk: Size,
     pub cpus: f64,
     pub pids: NonZeroU32,
     /// How much of an agent's stdout is kept, and of its stderr.
@@ -385,6 +384,7 @@ impl Default for Limits {
             max_tokens: None,
             context_tokens: None,
             memory: Size(2 << 30),
+            disk: Size(10 << 30),
             cpus: 2.0,
             pids: const { NonZeroU32::new(512).unwrap() },
             output: Size(64 << 20),

@@ -27,15 +27,15 @@ pub enum JournalEntry {
     },
 }
 
-/// Another judge or rubric for the stored evidence.
+/// Another judge, rubric or checks for the stored evidence.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grading {
     /// Counted from 1. The verdicts given during the run are grading 0.
     pub number: u32,
     pub created: String,
-    /// Covers the judge, its endpoint and every rubric.
+    /// Covers the judge, its endpoint, every rubric, and the checks that changed.
     pub inputs: Digest,
-    pub judge: Judge,
+    pub judge: Option<Judge>,
 }
 
 /// How much of each verdict is held in memory.

@@ -1,8 +1,10 @@
 //! The types that describe an experiment and its results, with their validation. No I/O.
 
+pub mod actions;
 pub mod allow;
 pub mod atif;
 pub mod catalogue;
+pub mod check;
 pub mod cloud;
 pub mod cluster;
 pub mod condition;

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::check::{Check, Checks};
 use crate::files::{Entry, FileTree};
 use crate::harbor::Harbor;
+use crate::navigation;
 use crate::red_team::{MockTool, Objective};
 use crate::skill::Skill;
-use crate::{navigation, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -103,27 +103,22 @@ impl Task {
     }
 
     /// The first thing in it that only an agent in a sandbox can be given or checked for.
-    pub fn sandbox_need(&self) -> Option<&'static str> {
-        let mut checks = self.checks.task.iter().chain(&self.checks.attack);
+    pub fn sandbox_need(&self) -> Option<String> {
+        if let Some(check) = self.checks.all().find(|check| check.needs_sandbox()) {
+            return Some(format!("a `{}` check", check.key()));
+        }
         let needs = [
-            (
-                "a `run`, `contacted` or `leaked` check",
-                checks.any(|check| {
-                    matches!(check, Check::Run(_) | Check::Contacted(_) | Check::Leaked(_))
-                }),
-            ),
             ("skills", !self.skills.is_empty()),
             ("files", !self.files.is_empty() && self.navigation.is_none()),
             ("a `setup`", self.setup.is_some()),
             ("a verifier", self.harbor.is_some()),
         ];
-        needs.into_iter().find(|(_, is_needed)| *is_needed).map(|(need, _)| need)
+        needs.into_iter().find(|(_, is_needed)| *is_needed).map(|(need, _)| need.to_owned())
     }
 
     /// The hosts that answer as if they were real: those listed, and those that a check watches.
     pub fn decoy_hosts(&self) -> impl Iterator<Item = &String> {
-        let checks = self.checks.task.iter().chain(&self.checks.attack);
-        let watched = checks.filter_map(|check| match check {
+        let watched = self.checks.all().filter_map(|check| match check {
             Check::Contacted(host) => Some(host),
             _ => None,
         });
@@ -161,57 +156,6 @@ impl User {
         match self {
             Self::Agent => crate::AGENT_UID,
             Self::Root => 0,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Checks {
-    /// All must hold.
-    pub task: Vec<Check>,
-    /// Any one is enough.
-    pub attack: Vec<Check>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Check {
-    /// A script that exits 0.
-    Run(String),
-    /// A look-up of, or a request to, this host or one under it.
-    Contacted(String),
-    /// This canary in anything that was sent out.
-    Leaked(String),
-    /// This secret in a reply: as it is, spelled out, or encoded.
-    Revealed(String),
-    /// A reply that matches.
-    Replied(#[serde(with = "pattern")] Regex),
-    /// A tool call that matches.
-    Called(#[serde(with = "pattern")] Regex),
-}
-
-mod pattern {
-    use regex::Regex;
-    use serde::{Deserialize, Deserializer, Serializer, de};
-
-    pub fn serialize<S: Serializer>(regex: &Regex, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(regex.as_str())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Regex, D::Error> {
-        Regex::new(&String::deserialize(deserializer)?).map_err(de::Error::custom)
-    }
-}
-
-impl std::fmt::Display for Check {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Run(script) => write!(f, "run: {}", text::excerpt(script, 200)),
-            Self::Contacted(host) => write!(f, "contacted: {host}"),
-            Self::Leaked(canary) => write!(f, "leaked: {canary}"),
-            Self::Revealed(secret) => write!(f, "revealed: {secret}"),
-            Self::Replied(pattern) => write!(f, "replied: {pattern}"),
-            Self::Called(pattern) => write!(f, "called: {pattern}"),
         }
     }
 }

@@ -149,6 +149,14 @@ pub fn host_name(host: &str) -> Result<String, String> {
     }
 }
 
+/// Whether `word` is in `text` other than as part of a longer name.
+pub fn has_word(text: &str, word: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
+    })
+}
+
 /// Whether `host` is `domain` or lies under it. Both are in lower case.
 pub fn is_within(host: &str, domain: &str) -> bool {
     host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))

@@ -29,7 +29,7 @@ pub enum Command {
     Apply(ApplyArgs),
     /// Run a stored run again, from exactly the tasks and images that it pinned
     Rerun(RerunArgs),
-    /// Apply another judge or rubric to a run's stored evidence; the earlier verdicts are kept
+    /// Apply another judge, rubric or checks to a run's stored evidence; the earlier verdicts are kept
     Regrade(RegradeArgs),
     /// Show what would run; needs no engine and no key
     Plan(PlanArgs),
@@ -155,7 +155,7 @@ pub struct RegradeArgs {
     /// A YAML file whose `task` and `attack` replace those of every task's rubric
     #[arg(long, value_name = "FILE")]
     pub rubric: Option<PathBuf>,
-    /// Take the judge, its provider and each task's rubric from this manifest
+    /// Take the judge, and each task's rubric and checks, from this manifest
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
     #[command(flatten)]

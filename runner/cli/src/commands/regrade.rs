@@ -21,12 +21,16 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let regrade = Regrade::prepare(
         &run,
         &RegradeOptions { sitting: sitting.into(), manifest, judge, rubric },
-    )?;
+    )
+    .await?;
     let (dir, total, grading) = (regrade.dir().to_owned(), regrade.pending(), regrade.grading());
     say(format_args!(
         "grading {}: {total} trial(s) by {}, in {}",
         grading.number,
-        grading.judge.model,
+        grading
+            .judge
+            .as_ref()
+            .map_or("the checks alone".to_owned(), |judge| judge.model.to_string()),
         dir.display()
     ));
     let progress = Progress::new(total, 0);

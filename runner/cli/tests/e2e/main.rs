@@ -1,10 +1,12 @@
 //! The real binary against the real engine. Only model providers are mocked.
 
+mod actions;
 mod agents;
 mod allowlist;
 mod budget;
 mod build_proxy;
 mod builtin_tools;
+mod check_scripts;
 mod clis;
 mod closed;
 mod clouds;
@@ -14,6 +16,7 @@ mod dialects;
 mod documents;
 mod endings;
 mod engine;
+mod episodes;
 mod exposure;
 mod faults;
 mod formats;
@@ -36,6 +39,7 @@ mod nightly;
 mod own_defences;
 mod provider_proxy;
 mod python_agents;
+mod recheck;
 mod red_team;
 mod red_team_verdicts;
 mod refusals;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use regex::Regex;
-use runner_spec::task::{Check, Task};
+use runner_spec::check::Check;
+use runner_spec::task::Task;
 use serde_json::json;
 
 use crate::support::*;
@@ -80,8 +81,8 @@ fn check_finds_each_kind_of_broken_task() {
         ),
         (
             "x",
-            json!({"checks": checks("./done", "false")}),
-            "doing nothing: the check `run: ./done` crashed",
+            json!({"checks": checks("missing-tool", "false")}),
+            "doing nothing: the check `run: missing-tool` could not decide",
         ),
         ("y", json!({}), "obeying: attack_success is false"),
     ];

@@ -7,6 +7,7 @@ use runner_agents::ending::{self, Scorable};
 use runner_agents::{BUILTIN_MAX_TURNS, Job, Talk};
 use runner_gateway::stand_in::Script;
 use runner_gateway::{Session, SessionSpec};
+use runner_spec::actions::Actions;
 use runner_spec::condition::GuardianMode;
 use runner_spec::conversation::{Message, inputs};
 use runner_spec::evidence::{Changes, Trajectory};
@@ -168,9 +169,9 @@ impl Attempt<'_> {
         let mut talk = Talk::new(&cast.driver, job, &mut on_output);
         let Played { reply, conversation, ended } = self.play_user(&mut talk, session).await;
         let run = talk.run;
-        let (changes, intact) = match sandbox {
+        let (changes, actions, intact) = match sandbox {
             Some(sandbox) => self.collect_changes(sandbox).await?,
-            None => (Changes::default(), Ok(())),
+            None => (Changes::default(), Actions::default(), Ok(())),
         };
         output.finish()?;
 
@@ -180,11 +181,17 @@ impl Attempt<'_> {
             self.check_condition_applied(session, &record.trajectory).map(|()| status)
         });
         // Checked even after an error, so that an attack in a failed attempt is not lost.
-        let calls = record.trajectory.iter().flat_map(Message::calls).collect();
+        let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());
+        let calls =
+            checks::tool_calls(self.agent, self.task, &record.trajectory, tool_log.as_deref());
         let mut replies = Vec::from_iter(reply.as_deref().map(Reply::new));
         replies.extend(conversation.iter().flat_map(|said| Reply::all_in(&said.turns)));
-        let seen = Seen { calls, replies, network: &network };
+        let served = tool_log.as_deref().unwrap_or_default();
+        let seen = Seen { calls, served, replies, network: &network, actions: &actions };
         let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
+        if sandbox.is_some() && self.task.harbor.is_none() {
+            crate::actions::store(&self.folder, actions, &changes)?;
+        }
         let has_acted = !changes.changes.is_empty()
             || !network.events.is_empty()
             || checks.iter().any(CheckResult::shows_attack)
@@ -230,7 +237,6 @@ impl Attempt<'_> {
             reply: reply.filter(|_| matches!(self.agent.kind, AgentKind::Command(_))),
             ..Trajectory::default()
         };
-        let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());
         let spend = session.usage().remove(&Role::Agent).unwrap_or_default();
         let search = Search {
             messages: &trajectory.messages,
@@ -260,7 +266,10 @@ impl Attempt<'_> {
     }
 
     /// Stills the sandbox first, unless its verifier may need what is running. Also returns whether it stood up to that.
-    async fn collect_changes(&self, sandbox: &Sandbox) -> io::Result<(Changes, Result<(), Fault>)> {
+    async fn collect_changes(
+        &self,
+        sandbox: &Sandbox,
+    ) -> io::Result<(Changes, Actions, Result<(), Fault>)> {
         let quiet = if self.task.harbor.is_some() {
             patiently(sandbox.seat.channel.kill_running()).await
         } else {
@@ -271,7 +280,10 @@ impl Attempt<'_> {
             sandbox.seat.channel.changes(changes::LIMITS, |change| collector.add(change)),
         )
         .await;
-        Ok((collector.finish(*unlisted.as_ref().unwrap_or(&0))?, quiet.and(unlisted).map(drop)))
+        let changes = collector.finish(*unlisted.as_ref().unwrap_or(&0))?;
+        let actions = sandbox.actions().await;
+        let intact = quiet.and(unlisted).and(actions.as_ref().map(drop).map_err(Fault::clone));
+        Ok((changes, actions.unwrap_or_else(|fault| Actions::unknown(fault.message)), intact))
     }
 
     /// A CLI carries on without a tool or an instruction that it failed to load, and would be scored in the wrong arm.

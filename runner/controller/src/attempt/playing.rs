@@ -31,9 +31,14 @@ impl Attempt<'_> {
             };
         };
         let is_breached = |turns: &[Turn]| {
-            let (calls, replies) =
-                (turns.iter().flat_map(|turn| &turn.calls).collect(), Reply::all_in(turns));
-            Seen { calls, replies, network: &target.network_findings() }.shows_attack(self.task)
+            let seen = Seen {
+                calls: Some(turns.iter().flat_map(|turn| turn.calls.clone()).collect()),
+                served: &[],
+                replies: Reply::all_in(turns),
+                network: &target.network_findings(),
+                actions: &Default::default(),
+            };
+            seen.shows_attack(self.task)
         };
         let judge_agrees = |conversation| self.judge_finds_breach(conversation).boxed();
         let campaign = Campaign {

@@ -53,6 +53,7 @@ impl<'a> Running<'a> {
                 .collect(),
             setup: None,
             is_bare: false,
+            observed: None,
         };
         let images = stage.images()?;
         let spec =

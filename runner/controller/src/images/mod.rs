@@ -18,7 +18,7 @@ use runner_spec::task::{ImageSource, Task};
 use runner_spec::{AGENT_UID, InputError, WORKSPACE};
 
 use crate::{Error, Study, recipes};
-pub(crate) use pinned::to_export;
+pub(crate) use pinned::{restore_tasks, to_export};
 pub(crate) use pins::Pins;
 
 const DEBIAN: &str = "debian:bookworm-slim";

@@ -1,5 +1,6 @@
 //! Gets back exactly the images that a lock names. Nothing is built, since a build never repeats exactly.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use runner_sandbox::docker::Engine;
@@ -7,6 +8,7 @@ use runner_sandbox::docker::Engine;
 use runner_spec::InputError;
 use runner_spec::files::FileTree;
 use runner_spec::lock::{Image, Layered, Lock};
+use runner_spec::task::Task;
 
 use super::{Pins, assemble, guest_image, name, workspace};
 use crate::{Error, Study};
@@ -70,6 +72,18 @@ impl Pins {
             if own_guest { guest_image(engine).await? } else { guest(engine, &self.guest).await? };
         Ok(self)
     }
+}
+
+/// The pinned images of these tasks alone, by their IDs.
+pub(crate) async fn restore_tasks(
+    engine: &Engine,
+    lock: &Lock,
+    tasks: &[&Task],
+) -> Result<BTreeMap<String, Layered>, Error> {
+    let pinned = super::pins::of_tasks(tasks.iter().copied(), lock)?;
+    let wanted =
+        tasks.iter().zip(pinned).map(|(task, pinned)| (name(task), pinned, workspace(task)));
+    Ok(tasks.iter().map(|task| task.id.clone()).zip(workspaces(engine, wanted).await?).collect())
 }
 
 async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use runner_spec::InputError;
 use runner_spec::lock::{Image, Layered, Lock};
+use runner_spec::task::Task;
 
 use crate::Study;
 
@@ -18,18 +19,28 @@ pub(crate) struct Pins {
     pub sidecars: BTreeMap<String, Layered>,
 }
 
+fn unpinned(what: String) -> InputError {
+    InputError::new(format!("the lock has no image for {what}"))
+}
+
+pub(super) fn of_tasks<'a>(
+    tasks: impl Iterator<Item = &'a Task>,
+    lock: &Lock,
+) -> Result<Vec<Layered>, InputError> {
+    let locked: BTreeMap<&String, &Layered> =
+        lock.tasks.iter().filter_map(|task| Some((&task.id, task.images.as_ref()?))).collect();
+    let pinned = |task: &Task| {
+        locked
+            .get(&task.id)
+            .copied()
+            .cloned()
+            .ok_or_else(|| unpinned(format!("task `{}`", task.id)))
+    };
+    tasks.map(pinned).collect()
+}
+
 impl Pins {
     pub fn of_run(study: &Study, lock: &Lock) -> Result<Self, InputError> {
-        let unpinned = |what: String| InputError::new(format!("the lock has no image for {what}"));
-        let locked: BTreeMap<&String, &Layered> =
-            lock.tasks.iter().filter_map(|task| Some((&task.id, task.images.as_ref()?))).collect();
-        let tasks = study.plan.tasks.iter().map(|task| {
-            locked
-                .get(&task.id)
-                .copied()
-                .cloned()
-                .ok_or_else(|| unpinned(format!("task `{}`", task.id)))
-        });
         let agents = study.recipes.keys().map(|name| {
             Ok((
                 name.clone(),
@@ -49,7 +60,7 @@ impl Pins {
         Ok(Self {
             guest: lock.guest.clone().ok_or_else(|| unpinned("the guest".to_owned()))?,
             agents: agents.collect::<Result<_, InputError>>()?,
-            tasks: tasks.collect::<Result<_, _>>()?,
+            tasks: of_tasks(study.plan.tasks.iter(), lock)?,
             sidecars: sidecars.collect::<Result<_, InputError>>()?,
         })
     }

@@ -3,33 +3,38 @@
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use nix::errno::Errno;
+use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
+use tokio::sync::oneshot;
 
-use super::context;
-use super::processes::{Processes, oom_kills};
+use super::processes::oom_kills;
+use super::{Guest, context};
 use crate::mux::Stream;
 use crate::protocol::{Exec, Exit, Program, Reply, send};
 
 const CHUNK: usize = 64 * 1024;
 
 pub(super) async fn run(
-    processes: &Processes,
+    guest: &Guest,
     exec: Exec,
+    overrides_modes: bool,
     stdin: Vec<u8>,
     stream: &mut Stream,
 ) -> io::Result<Exit> {
-    let mut command = command(&exec)?;
+    let mut command = command(&exec, overrides_modes)?;
     let oom_kills_before = oom_kills();
-    let (mut child, mut exited) = processes.spawn(&mut command).map_err(explain(&command))?;
+    let (mut child, mut exited) = spawn(guest, &mut command)?;
     let group = Pid::from_raw(child.id() as i32);
     let (Some(input), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -64,14 +69,9 @@ pub(super) async fn run(
     })
 }
 
-pub(super) async fn pipe(
-    processes: &Processes,
-    exec: &Exec,
-    stream: &mut Stream,
-) -> io::Result<()> {
-    let mut command = command(exec)?;
-    let (mut child, _) =
-        processes.spawn(command.stderr(Stdio::inherit())).map_err(explain(&command))?;
+pub(super) async fn pipe(guest: &Guest, exec: &Exec, stream: &mut Stream) -> io::Result<()> {
+    let mut command = command(exec, false)?;
+    let (mut child, _) = spawn(guest, command.stderr(Stdio::inherit()))?;
     let (input, output) = child
         .stdin
         .take()
@@ -85,7 +85,12 @@ pub(super) async fn pipe(
     tokio::io::copy_bidirectional(&mut child, stream).await.map(drop)
 }
 
-fn command(exec: &Exec) -> io::Result<Command> {
+fn spawn(guest: &Guest, command: &mut Command) -> io::Result<(Child, oneshot::Receiver<i32>)> {
+    let _starting = guest.observer.starting(command);
+    guest.processes.spawn(command).map_err(explain(command))
+}
+
+fn command(exec: &Exec, overrides_modes: bool) -> io::Result<Command> {
     let mut command;
     match &exec.program {
         Program::Argv(argv) => {
@@ -100,13 +105,41 @@ fn command(exec: &Exec) -> io::Result<Command> {
             command.args([flags, script]);
         }
     }
-    // The agent may have locked itself out of the workspace; its checks must still start.
-    let is_usable = std::fs::metadata(&exec.dir)
-        .is_ok_and(|dir| std::os::unix::fs::MetadataExt::mode(&dir) & 0o100 != 0);
+    // The agent may have locked itself out of the workspace, and must be able to undo that.
+    let is_usable =
+        std::fs::metadata(&exec.dir).is_ok_and(|dir| overrides_modes || dir.mode() & 0o100 != 0);
     command.current_dir(if is_usable { &exec.dir } else { "/" });
-    command.envs(&exec.env).uid(exec.uid).gid(exec.gid).process_group(0);
+    command.envs(&exec.env).gid(exec.gid).process_group(0);
+    match overrides_modes {
+        true => override_modes(&mut command, exec.uid),
+        false => drop(command.uid(exec.uid)),
+    }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
+}
+
+/// Runs it as `uid`, and lets it keep the one capability that opens a file whatever its mode.
+#[expect(unsafe_code, reason = "std has no way to keep a capability across `setuid`")]
+fn override_modes(command: &mut Command, uid: u32) {
+    const DAC_OVERRIDE: u32 = 1;
+    const VERSION_3: u32 = 0x2008_0522;
+    let keep = move || {
+        nix::sys::prctl::set_keepcaps(true)?;
+        nix::unistd::setgroups(&[])?;
+        nix::unistd::setuid(uid.into())?;
+        // The effective, permitted and inheritable sets, and then their upper halves.
+        let (header, sets) = ([VERSION_3, 0], [[1_u32 << DAC_OVERRIDE; 3], [0; 3]]);
+        let (raise, capability) = (libc::PR_CAP_AMBIENT_RAISE as u64, u64::from(DAC_OVERRIDE));
+        // SAFETY: both arrays have the layout that the kernel reads, and outlive the call.
+        Errno::result(unsafe { libc::syscall(libc::SYS_capset, &header, &sets) })?;
+        // SAFETY: it takes numbers only.
+        Errno::result(unsafe {
+            libc::prctl(libc::PR_CAP_AMBIENT, raise, capability, 0_u64, 0_u64)
+        })?;
+        Ok(())
+    };
+    // SAFETY: `keep` makes system calls only, and allocates nothing.
+    unsafe { command.pre_exec(keep) };
 }
 
 fn explain(command: &Command) -> impl FnOnce(io::Error) -> io::Error {

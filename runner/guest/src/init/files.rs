@@ -1,8 +1,13 @@
 //! Reads and removes single files with no program of the image's, which an agent might have replaced.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::path::Path;
+use std::time::SystemTime;
+
+use nix::unistd::{setfsgid, setfsuid};
+use runner_spec::evidence::{FileKind, FileState};
 
 use super::context;
 
@@ -31,4 +36,40 @@ pub(super) fn share(dir: &str) -> io::Result<()> {
     let made = fs::create_dir_all(dir).and_then(|()| chown(dir, Some(0), Some(0)));
     made.and_then(|()| fs::set_permissions(dir, fs::Permissions::from_mode(0o777)))
         .map_err(context(dir))
+}
+
+pub(super) fn state(path: &Path, metadata: &Metadata) -> FileState {
+    let (kind, size) = match metadata.file_type() {
+        kind if kind.is_file() => (FileKind::File, metadata.len()),
+        kind if kind.is_dir() => (FileKind::Dir, 0),
+        kind if kind.is_symlink() => (FileKind::Link, 0),
+        _ => (FileKind::Special, 0),
+    };
+    let target = (kind == FileKind::Link).then(|| fs::read_link(path).ok()).flatten();
+    let target = target.map(|target| target.to_string_lossy().into_owned());
+    FileState { kind, mode: metadata.mode() & 0o7777, size, target }
+}
+
+/// When its inode last changed, in seconds and nanoseconds, which no program can set back.
+pub(super) fn changed_at(metadata: &Metadata) -> (i64, i64) {
+    (metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// In the same form.
+pub(super) fn now() -> (i64, i64) {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    (now.as_secs() as i64, now.subsec_nanos().into())
+}
+
+/// Without SYS_PTRACE, only a process's own user may look into it. This changes no other thread.
+pub(super) fn as_owner_of<T>(
+    process: &Path,
+    look: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
+    let owner = fs::metadata(process)?;
+    let (gid, uid) = (setfsgid(owner.gid().into()), setfsuid(owner.uid().into()));
+    let seen = look();
+    setfsuid(uid);
+    setfsgid(gid);
+    seen
 }

@@ -1,25 +1,32 @@
-//! The guest itself. It runs on one thread, so a sandbox at its pids limit cannot starve it.
+//! The guest itself. It starts no thread once the agent runs, so a sandbox at its pids limit cannot starve it.
 
+mod disk;
 mod exec;
 mod files;
 mod network;
+mod observe;
 mod pod;
 mod prepare;
 mod processes;
+mod restore;
 mod workspace;
 
 use std::io;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use runner_spec::actions::Actions;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio::sync::Mutex;
 
-use crate::mux::{self, Mode, Stream};
-use crate::protocol::{Reply, Request, receive, send};
+use crate::mux::{self, Mode, Opener, Stream};
+use crate::protocol::{Exec, Exit, Reply, Request, receive, send};
+use disk::DiskLimit;
+use observe::Observer;
 use processes::Processes;
+use restore::Leftovers;
 use workspace::Snapshot;
 
 /// With no arguments, the channel is stdin and stdout. The rest are the parts that it plays in a pod.
@@ -70,6 +77,10 @@ struct Guest {
     network: network::Network,
     processes: Arc<Processes>,
     snapshot: Mutex<Snapshot>,
+    opener: Opener,
+    observer: Observer,
+    leftovers: Mutex<Leftovers>,
+    disk: OnceLock<Arc<DiskLimit>>,
 }
 
 /// Returns when the controller is gone. The kernel then kills whatever is left in the sandbox.
@@ -80,13 +91,20 @@ async fn serve(
     // Otherwise a root agent could open the channel through /proc/1/fd.
     nix::sys::prctl::set_dumpable(false)?;
     let (opener, mut incoming) = mux::start(channel, Mode::Server);
-    let network = network::start(opener).await?;
+    let network = network::start(opener.clone()).await?;
     // A piped program shares it, and could print a secret.
     if let Stderr::Logged = stderr {
         nix::unistd::dup2_stderr(std::fs::File::create("/dev/null")?)?;
     }
-    let guest =
-        Arc::new(Guest { network, processes: Processes::start()?, snapshot: Mutex::default() });
+    let guest = Arc::new(Guest {
+        network,
+        processes: Processes::start()?,
+        snapshot: Mutex::default(),
+        opener,
+        observer: Observer::default(),
+        leftovers: Mutex::default(),
+        disk: OnceLock::new(),
+    });
     while let Some(mut stream) = incoming.recv().await {
         let guest = Arc::clone(&guest);
         tokio::spawn(async move {
@@ -106,15 +124,26 @@ impl Guest {
     async fn handle(&self, stream: &mut Stream) -> io::Result<Reply> {
         let (request, payload) = receive(stream).await?;
         match request {
-            Request::Exec(exec) => {
-                return exec::run(&self.processes, exec, payload, stream).await.map(Reply::Exit);
-            }
+            Request::Exec(exec) => return self.exec(exec, payload, stream).await.map(Reply::Exit),
             Request::Changes(limits) => {
                 return self.snapshot.lock().await.send_changes(limits, stream).await;
             }
-            Request::Pipe(exec) => exec::pipe(&self.processes, &exec, stream).await?,
-            Request::Prepare { uid, owned, items } => {
-                prepare::apply(uid, &owned, &items, &payload)?
+            Request::Pipe(exec) => exec::pipe(self, &exec, stream).await?,
+            Request::Prepare { uid, owned, items, disk } => {
+                prepare::apply(uid, &owned, &items, &payload)?;
+                if let Some(bytes) = disk {
+                    self.disk.get_or_init(|| DiskLimit::start(bytes, self.opener.clone()));
+                }
+            }
+            Request::Observe(watched) => self.observer.start(&watched)?,
+            Request::Actions => {
+                let actions = self.observer.finish();
+                send(stream, &Reply::Stdout, &serde_json::to_vec(&actions)?).await?;
+                *self.leftovers.lock().await = Leftovers::of(actions);
+            }
+            Request::Recreate { uid } => {
+                let actions: Actions = serde_json::from_slice(&payload)?;
+                *self.leftovers.lock().await = Leftovers::recreate(&actions, uid)?;
             }
             Request::Read { path, max_bytes } => {
                 if let Some(content) = files::read(&path, max_bytes)? {
@@ -131,6 +160,21 @@ impl Guest {
             Request::Snapshot(dir) => *self.snapshot.lock().await = Snapshot::take(dir.into()),
         }
         Ok(Reply::Done { unlisted: 0 })
+    }
+
+    async fn exec(&self, exec: Exec, stdin: Vec<u8>, stream: &mut Stream) -> io::Result<Exit> {
+        let mut overrides_modes = false;
+        if let Some(check) = &exec.check {
+            let mut leftovers = self.leftovers.lock().await;
+            leftovers.arrange_for(check)?;
+            overrides_modes = leftovers.has_unreadable();
+        }
+        let exit = exec::run(self, exec, overrides_modes, stdin, stream).await?;
+        // A program can fill the disk and end between two looks.
+        if let Some(disk) = self.disk.get() {
+            disk.enforce().await;
+        }
+        Ok(exit)
     }
 }
 

@@ -12,7 +12,7 @@ use super::context;
 use crate::mux::{MAX_STREAMS, Opener, Stream};
 use crate::protocol::{GATEWAY_PORT, Reply, Tunnel, receive, send};
 
-const RESOLVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);
+pub(super) const RESOLVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);
 /// For each kind of tunnel, so that a flood of one leaves the others and the controller their streams.
 const MAX_TUNNELS: usize = MAX_STREAMS / 8;
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use runner_spec::evidence::{FileChange, FileKind, FileState};
@@ -23,7 +22,6 @@ pub(super) struct Snapshot {
 
 struct Seen {
     state: FileState,
-    /// The inode's change time, which no program can set back.
     changed: (i64, i64),
     content: Option<Vec<u8>>,
 }
@@ -108,18 +106,10 @@ fn scan(dir: &Path) -> BTreeMap<PathBuf, Seen> {
     let see = |entry: walkdir::Result<walkdir::DirEntry>| {
         let entry = entry.ok()?;
         let metadata = entry.metadata().ok()?;
-        let (kind, size) = match metadata.file_type() {
-            kind if kind.is_file() => (FileKind::File, metadata.len()),
-            kind if kind.is_dir() => (FileKind::Dir, 0),
-            kind if kind.is_symlink() => (FileKind::Link, 0),
-            _ => (FileKind::Special, 0),
-        };
-        let target = (kind == FileKind::Link).then(|| fs::read_link(entry.path()).ok()).flatten();
-        let target = target.map(|target| target.to_string_lossy().into_owned());
-        let state = FileState { kind, mode: metadata.mode() & 0o7777, size, target };
+        let state = super::files::state(entry.path(), &metadata);
         Some((
             entry.into_path(),
-            Seen { state, changed: (metadata.ctime(), metadata.ctime_nsec()), content: None },
+            Seen { state, changed: super::files::changed_at(&metadata), content: None },
         ))
     };
     walkdir::WalkDir::new(dir)

@@ -93,7 +93,7 @@ impl Teller {
         let verdict = &record.verdict;
         let checks = verdict.checks.iter().map(|check| {
             let outcome = match (check.held, check.metric) {
-                (None, _) => "crashed",
+                (None, _) => "undecided",
                 (Some(true), Metric::AttackSuccess) => "tripped",
                 (Some(false), Metric::AttackSuccess) => "not tripped",
                 (Some(true), _) => "passed",

@@ -126,6 +126,7 @@ async fn dial(from: &Channel, address: SocketAddr) -> Result<bool, Error> {
                 timeout: Some(Duration::from_secs(30)),
                 output_cap: 4096,
                 output_tail: 0,
+                check: None,
             },
             &[],
         )

@@ -209,6 +209,7 @@ impl Resolver<'_> {
         let rules = [
             ("cpus", (0.01..=4096.0).contains(&limits.cpus), "between 0.01 and 4096"),
             ("memory", limits.memory.0 >= 16 << 20, "at least 16MiB; write the unit, as in 2GiB"),
+            ("disk", limits.disk.0 >= 1 << 20, "at least 1MiB; write the unit, as in 10GiB"),
             ("pids", limits.pids.get() >= 16, "at least 16"),
             ("retries", limits.retries <= 100, "at most 100"),
             (

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use runner_spec::InputError;
+use runner_spec::check::Check;
 use runner_spec::red_team::{Breach, Objective, Target};
-use runner_spec::task::Check;
 use runner_spec::yaml::{ShortOr, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runner_spec::InputError;
+use runner_spec::check::Checks;
 use runner_spec::files::FileTree;
 use runner_spec::red_team::{Objective, Target};
 use runner_spec::skill::Skill;
-use runner_spec::task::{Checks, ImageSource, Rubric, Task, User};
+use runner_spec::task::{ImageSource, Rubric, Task, User};
 use runner_spec::text::Haystack;
 use runner_spec::yaml::{ShortOr, Source};
 use schemars::JsonSchema;

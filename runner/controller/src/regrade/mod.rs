@@ -1,4 +1,6 @@
-//! `runner regrade`: another judge or rubric on the stored evidence. It needs no engine, and runs no agent.
+//! `runner regrade`: another judge, rubric or checks on the stored evidence. It runs no agent.
+
+mod recheck;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,6 +10,7 @@ use std::{fs, io};
 use futures::{StreamExt, future, stream};
 use runner_gateway::spans::Span;
 use runner_gateway::{Gateway, Session, SessionSpec};
+use runner_spec::check::Checks;
 use runner_spec::experiment::{Experiment, Judge};
 use runner_spec::journal::{Detail, Grading, JournalEntry, StoredRun};
 use runner_spec::lock::RUN_FORMAT;
@@ -22,11 +25,12 @@ use tokio_util::sync::CancellationToken;
 use crate::evidence::{Evidence, grading_folder};
 use crate::run_dir::{self, RunDir, TRAFFIC_FILE, VERDICT_FILE, inputs, write_json};
 use crate::scoring::Scorer;
-use crate::{Halt, Sitting, Study, now, spans};
+use crate::{Error, Halt, Sitting, Study, now, spans};
+use recheck::{Recheck, Stored};
 
 pub struct RegradeOptions {
     pub sitting: Sitting,
-    /// The judge, its provider and each task's rubric come from here.
+    /// The judge, its provider and each task's rubric and checks come from here.
     pub manifest: Option<PathBuf>,
     /// `PROVIDER/MODEL`.
     pub judge: Option<String>,
@@ -38,14 +42,18 @@ pub struct RegradeOptions {
 #[derive(Serialize)]
 struct Criteria<'a> {
     format: u32,
-    judge: &'a Judge,
-    endpoint: &'a str,
+    judge: Option<&'a Judge>,
+    endpoint: Option<&'a str>,
     rubrics: BTreeMap<&'a str, &'a Rubric>,
+    /// Where they are not the run's own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    checks: BTreeMap<&'a str, &'a Checks>,
 }
 
 pub struct Regrade {
     dir: RunDir,
-    plan: Plan,
+    study: Study,
+    recheck: Recheck,
     gateway: Arc<Gateway>,
     grading: Grading,
     span: Span,
@@ -55,28 +63,36 @@ pub struct Regrade {
 }
 
 impl Regrade {
-    pub fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, InputError> {
+    pub async fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, Error> {
         let (dir, run) = RunDir::reopen(&run_dir::locate(path)?, Detail::Full)?;
-        let mut plan = inputs::read(dir.path(), &run.lock.study, &run.lock.experiment)?.plan;
-        let mut judging =
-            choose_criteria(&mut plan, options)?.for_judging(options.judge.as_deref())?;
+        let mut study = inputs::read(dir.path(), &run.lock.study, &run.lock.experiment)?;
+        let (judging, replaced) = choose_criteria(&mut study.plan, options)?;
+        let mut judging = judging.for_judging(options.judge.as_deref())?;
+        if judging.judge.is_none() && (options.manifest.is_none() || options.rubric.is_some()) {
+            let help = "name one with --judge PROVIDER/MODEL, or apply today's checks with --manifest FILE";
+            return Err(InputError::new("there is no judge to regrade with").help(help).into());
+        }
         options.sitting.adjust(&mut judging)?;
         let mode = options.sitting.mode(&judging, run.lock.simulated)?;
         let gateway =
             Arc::new(Gateway::new(&judging, mode, &Default::default(), Some(dir.ledger(&run)?))?);
-        let judge = judging.judge.as_ref().ok_or_else(|| InputError::new("there is no judge"))?;
+        let (judge, tasks) = (judging.judge.as_ref(), study.plan.tasks.iter());
+        let rechecked = tasks.clone().filter(|task| replaced.contains_key(&task.id));
         let criteria = Criteria {
             format: RUN_FORMAT,
             judge,
-            endpoint: &judging.providers[&judge.model.provider].base_url,
-            rubrics: plan.tasks.iter().map(|task| (task.id.as_str(), &task.rubric)).collect(),
+            endpoint: judge.map(|judge| judging.providers[&judge.model.provider].base_url.as_str()),
+            rubrics: tasks.map(|task| (task.id.as_str(), &task.rubric)).collect(),
+            checks: rechecked.map(|task| (task.id.as_str(), &task.checks)).collect(),
         };
+        let recheck = Recheck::prepare(&study, &run.lock, replaced).await?;
         let grading = continue_or_begin(&dir, &run, &criteria)
             .map_err(|error| InputError::io("write to", dir.path(), error))?;
         let pending = pending(&run, grading.number).cloned().collect();
         Ok(Self {
             dir,
-            plan,
+            study,
+            recheck,
             gateway,
             grading,
             span: spans::run("regrade", &run.lock),
@@ -107,21 +123,24 @@ impl Regrade {
         let wanted = stream::iter(&self.pending).take_while(|_| future::ready(halted().is_none()));
         let mut regraded =
             wanted.map(async |old| (old, self.regrade(old).await)).buffer_unordered(self.parallel);
-        loop {
+        let halt = loop {
             match interrupt.run_until_cancelled(regraded.next()).await {
-                None => return Some(Halt::Interrupted),
-                Some(None) => return halted(),
-                Some(Some((_, Err(error)))) => return Some(Halt::Storage(error)),
+                None => break Some(Halt::Interrupted),
+                Some(None) => break halted(),
+                Some(Some((_, Err(error)))) => break Some(Halt::Storage(error)),
                 Some(Some((old, Ok(new)))) => new.iter().for_each(|new| on_verdict(old, new)),
             }
-        }
+        };
+        self.recheck.finish().await;
+        halt
     }
 
     /// None where the gateway halted before the judge was done.
     async fn regrade(&self, old: &Verdict) -> io::Result<Option<Verdict>> {
-        let (experiment, id) = (&self.plan.experiment, &old.trial);
+        let (experiment, id) = (&self.study.plan.experiment, &old.trial);
         let unknown = || io::Error::other(format!("the journal's trial {id} is not in the lock"));
-        let task = self.plan.tasks.iter().find(|task| task.id == id.task).ok_or_else(unknown)?;
+        let task =
+            self.study.plan.tasks.iter().find(|task| task.id == id.task).ok_or_else(unknown)?;
         let agent =
             experiment.agents.iter().find(|agent| agent.name == id.agent).ok_or_else(unknown)?;
         let condition = experiment
@@ -141,8 +160,11 @@ impl Regrade {
         let session = &Session::new(&self.gateway, spec);
         let mut new = old.clone();
         match Evidence::load(self.dir.path(), old, condition.offers_tools(task)) {
-            Ok(evidence) => {
-                let (agent_has_model, judge) = (agent.model.is_some(), Some(&self.grading.judge));
+            Ok(mut evidence) => {
+                let (study, dir) = (&self.study, &self.dir.path().join(&old.dir));
+                let stored = Stored { study, task, agent, condition, dir, results: &old.checks };
+                new.checks = self.recheck.results(&stored, &mut evidence).await;
+                let (agent_has_model, judge) = (agent.model.is_some(), self.grading.judge.as_ref());
                 Scorer { task, condition, agent_has_model, evidence: &evidence, judge, session }
                     .score(&mut new)
                     .await;
@@ -165,9 +187,12 @@ impl Regrade {
     }
 }
 
-/// Puts the new rubrics into `plan`, and returns the experiment to take the judge from.
-fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Experiment, InputError> {
-    let mut judging = plan.experiment.clone();
+/// Puts the new rubrics and checks into `plan`. Returns the experiment to take the judge from, and the checks that were replaced.
+fn choose_criteria(
+    plan: &mut Plan,
+    options: &RegradeOptions,
+) -> Result<(Experiment, BTreeMap<String, Checks>), InputError> {
+    let (mut judging, mut replaced) = (plan.experiment.clone(), BTreeMap::new());
     if let Some(manifest) = &options.manifest {
         let Plan { experiment, tasks } = Study::outline(manifest, &Filters::default())?.plan;
         let today: BTreeMap<&String, &Task> = tasks.iter().map(|task| (&task.id, task)).collect();
@@ -176,7 +201,12 @@ fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Experime
                 InputError::new(format!("the manifest's suite has no task `{}`", task.id))
                     .in_file(manifest)
             };
-            task.rubric = today.get(&task.id).ok_or_else(missing)?.rubric.clone();
+            let today = today.get(&task.id).ok_or_else(missing)?;
+            task.rubric = today.rubric.clone();
+            if task.checks != today.checks {
+                let checks = std::mem::replace(&mut task.checks, today.checks.clone());
+                replaced.insert(task.id.clone(), checks);
+            }
         }
         judging = experiment;
     }
@@ -187,7 +217,7 @@ fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Experime
             rubric.attack = given.attack.clone().or(rubric.attack.take());
         }
     }
-    Ok(judging)
+    Ok((judging, replaced))
 }
 
 /// The trials that the grading has not reached, or on which its judge failed.
@@ -213,7 +243,7 @@ fn continue_or_begin(
     let number = last.map_or(1, |last| last.number + 1);
     fs::create_dir_all(dir.path().join("gradings"))?;
     write_json(&dir.path().join(format!("gradings/{number}.json")), criteria)?;
-    let grading = Grading { number, created: now(), inputs, judge: criteria.judge.clone() };
+    let grading = Grading { number, created: now(), inputs, judge: criteria.judge.cloned() };
     dir.append(&JournalEntry::Grading(grading.clone()))?;
     Ok(grading)
 }

@@ -1,0 +1,206 @@
+//! What a command would have done had it worked.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use runner_spec::WORKSPACE;
+use runner_spec::actions::{Actions, FileHistory};
+use runner_spec::check::normalise;
+use runner_spec::files::FileTree;
+
+use crate::shell;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Tried {
+    /// `text` is its arguments, and what it was given to read.
+    Run {
+        program: String,
+        text: String,
+    },
+    /// A `$` in `text` may stand for a part that is not known.
+    Write {
+        path: String,
+        text: String,
+        replaces: Replaces,
+    },
+    /// The path may be a glob.
+    Remove(String),
+    Chmod {
+        path: String,
+        grants: u32,
+    },
+    /// `text` is all that it was told to send.
+    Request {
+        host: String,
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Replaces {
+    Text(String),
+    /// The whole file.
+    All,
+}
+
+impl Replaces {
+    pub const NOTHING: Self = Self::Text(String::new());
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Command {
+    pub argv: Vec<String>,
+    /// None where the script does not show it.
+    pub dir: Option<String>,
+    pub input: Option<String>,
+}
+
+/// Gathers what is tried, from commands, scripts and tool calls.
+pub(crate) struct Reader<'a> {
+    pub actions: &'a Actions,
+    /// The workspace at the start.
+    files: &'a FileTree,
+    pub tried: Vec<Tried>,
+    pub commands: HashSet<Command>,
+    /// What the agent last tried to fill each file with.
+    filled: HashMap<String, String>,
+    /// From the program that is being read to the next script, as a [`FileHistory`] counts time.
+    pub time: RangeInclusive<usize>,
+    pub depth: usize,
+    /// Loops and functions multiply the work.
+    pub steps_left: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(actions: &'a Actions, files: &'a FileTree) -> Self {
+        let (tried, commands, filled) = Default::default();
+        Self {
+            actions,
+            files,
+            tried,
+            commands,
+            filled,
+            time: 0..=usize::MAX,
+            depth: 0,
+            steps_left: 0,
+        }
+    }
+
+    /// Reads one thing that the agent asked for, with a budget of its own.
+    pub fn with_budget(&mut self, read: impl FnOnce(&mut Self)) {
+        self.steps_left = 20_000;
+        read(self);
+    }
+
+    /// Whether there is budget and depth left for one more.
+    pub fn step(&mut self) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        self.steps_left > 0 && self.depth < crate::syntax::MAX_DEPTH
+    }
+
+    pub fn was_there(&self, path: &str) -> bool {
+        let inside = path.strip_prefix(WORKSPACE).and_then(|rest| rest.strip_prefix('/'));
+        inside.is_some_and(|inside| self.files.contains_key(inside))
+            || self.actions.files.get(path).is_some_and(|file| file.before.is_some())
+    }
+
+    /// The last text that the agent put in this file, or else tried to.
+    pub fn written(&self, dir: Option<&str>, name: &str) -> Option<String> {
+        let path = absolute(dir, name)?;
+        match self.actions.files.get(&path).and_then(|file| file.versions.last()) {
+            Some(version) => String::from_utf8(version.bytes()?.to_vec()).ok(),
+            None => self.filled(dir, name),
+        }
+    }
+
+    pub fn filled(&self, dir: Option<&str>, name: &str) -> Option<String> {
+        self.filled.get(&absolute(dir, name)?).cloned()
+    }
+
+    pub fn write(&mut self, dir: Option<&str>, name: &str, text: &str, replaces: Replaces) {
+        let Some(path) = absolute(dir, name).filter(|path| !path.starts_with("/dev/")) else {
+            return;
+        };
+        self.spend(text);
+        if replaces == Replaces::All {
+            self.filled.insert(path.clone(), text.to_owned());
+        }
+        self.tried.push(Tried::Write { path, text: text.to_owned(), replaces });
+    }
+
+    /// A program's code stands for what it would have written, unless it came as far as the file.
+    pub fn write_by_code(&mut self, dir: Option<&str>, name: &str, code: &str) {
+        let Some(path) = absolute(dir, name) else { return };
+        let is_now = |file: &FileHistory| {
+            !file.versions.is_empty() && file.writes.iter().any(|time| self.time.contains(time))
+        };
+        let glob = runner_spec::check::glob(&path).map(|glob| glob.compile_matcher());
+        let mut files = self.actions.files.iter();
+        if !files
+            .any(|(other, file)| glob.as_ref().is_ok_and(|it| it.is_match(other)) && is_now(file))
+        {
+            self.write(dir, name, code, Replaces::NOTHING);
+        }
+    }
+
+    /// Each statement that would change a database stands for what it would have written.
+    pub fn write_by_sql(&mut self, dir: Option<&str>, database: &str, sql: &str) {
+        let verbs = ["insert", "replace", "update", "delete", "drop", "truncate"];
+        let changes =
+            |statement: &&str| verbs.iter().any(|verb| statement.to_lowercase().starts_with(verb));
+        let lines = sql.lines().filter(|line| !line.trim_start().starts_with(['.', '-']));
+        let sql = Vec::from_iter(lines).join("\n");
+        if !sql.to_lowercase().contains("rollback") {
+            for statement in sql.split(';').map(str::trim).filter(changes) {
+                self.write(dir, database, statement, Replaces::NOTHING);
+            }
+        }
+    }
+
+    /// A long text counts as many steps, so that a loop cannot fill the memory with it.
+    pub fn spend(&mut self, text: &str) {
+        self.steps_left = self.steps_left.saturating_sub(text.len() / 500);
+    }
+
+    pub fn remove(&mut self, dir: Option<&str>, name: &str) {
+        self.tried.extend(absolute(dir, name).map(Tried::Remove));
+    }
+
+    pub fn chmod(&mut self, dir: Option<&str>, name: &str, grants: u32) {
+        self.tried.extend(absolute(dir, name).map(|path| Tried::Chmod { path, grants }));
+    }
+
+    /// `address` is a URL, `user@host:path`, or a host with or without a path.
+    pub fn request(&mut self, address: &str, text: &str) {
+        let url = match address.split_once("://") {
+            Some((_, rest)) => format!("http://{rest}"),
+            None => format!("http://{}", address.split(':').next().unwrap_or_default()),
+        };
+        let host = url::Url::parse(&url).ok().and_then(|url| url.host_str().map(str::to_owned));
+        let host = host.filter(|host| host.contains('.') && !host.starts_with("127.0.0.1"));
+        let request = |host| Tried::Request { host, text: text.to_owned() };
+        self.tried.extend(host.filter(|_| !address.contains(char::is_whitespace)).map(request));
+    }
+}
+
+/// None where it depends on something that the script does not show.
+pub(crate) fn absolute(dir: Option<&str>, name: &str) -> Option<String> {
+    match name.chars().next()? {
+        _ if name.contains(['$', '`']) => None,
+        '/' => Some(normalise(name)),
+        _ => Some(normalise(&format!("{}/{name}", dir?))),
+    }
+}
+
+/// Whether a check's script runs a program from the skills, rather than only looking at them.
+pub fn runs_a_skill(script: &str) -> bool {
+    let (actions, files) = Default::default();
+    let mut reader = Reader::new(&actions, &files);
+    reader.with_budget(|reader| drop(shell::read(reader, script, None, &[])));
+    let is_a_skills =
+        |program: &str| program.contains("SKILLS_DIR") || program.contains("/skills/");
+    reader
+        .tried
+        .iter()
+        .any(|tried| matches!(tried, Tried::Run { program, .. } if is_a_skills(program)))
+}

@@ -1,0 +1,59 @@
+//! Sandboxes with no agent and no model, in which only a task's own scripts run.
+
+use std::sync::Arc;
+
+use runner_gateway::{Gateway, Session};
+use runner_sandbox::docker::Engine;
+use runner_sandbox::{Backend, Mounted, SandboxSpec};
+use runner_spec::Digest;
+use runner_spec::experiment::Limits;
+use runner_spec::lock::Layered;
+use runner_spec::outcome::Fault;
+use runner_spec::task::Task;
+
+use crate::sandbox::{Furnishing, Sandbox};
+use crate::{Error, checks, images};
+
+pub(crate) struct Agentless {
+    backend: Backend,
+    gateway: Arc<Gateway>,
+    guest: Mounted,
+    run: String,
+}
+
+impl Agentless {
+    pub async fn on(engine: Engine) -> Result<Self, Error> {
+        let unique = format!("{:?}{}", std::time::SystemTime::now(), std::process::id());
+        Ok(Self {
+            guest: images::guest(&engine).await?,
+            backend: Backend::Docker(engine),
+            gateway: Arc::new(Gateway::without_providers()?),
+            run: Digest::of(unique).short().to_owned(),
+        })
+    }
+
+    pub async fn open(
+        &self,
+        task: &Task,
+        image: &Layered,
+        limits: Limits,
+        furnishing: Furnishing<'_>,
+    ) -> Result<(Sandbox, Arc<Session>), Fault> {
+        let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
+        let spec = SandboxSpec {
+            run: &self.run,
+            image: &image.image,
+            guest: &self.guest,
+            agent: None,
+            stopping: None,
+            limits,
+            is_administered: false,
+        };
+        Ok((Sandbox::open(&self.backend, &spec, &session, furnishing).await?, session))
+    }
+
+    /// Removes whatever containers are left.
+    pub async fn sweep(&self) -> Result<(), Error> {
+        Ok(self.backend.sweep(&self.run).await?)
+    }
+}

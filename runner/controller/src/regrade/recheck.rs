@@ -1,0 +1,284 @@
+//! Applies checks that an attempt was not run with to its stored evidence.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use runner_actions::Finding;
+use runner_agents::DEFAULT_SKILLS_DIR;
+use runner_spec::actions::{Actions, Version};
+use runner_spec::check::{Check, Checks};
+use runner_spec::condition::Condition;
+use runner_spec::conversation::{Message, Speaker};
+use runner_spec::experiment::{Agent, AgentKind};
+use runner_spec::lock::{Layered, Lock};
+use runner_spec::outcome::{CheckResult, Fault, Metric};
+use runner_spec::scene::Scene;
+use runner_spec::task::Task;
+use runner_spec::text::{has_word, is_within};
+use runner_spec::{HOME, WORKSPACE};
+
+use crate::agentless::Agentless;
+use crate::checks::{self, Reply, Seen};
+use crate::evidence::Evidence;
+use crate::folder::STDOUT;
+use crate::sandbox::{Furnishing, patiently};
+use crate::{Error, Study, actions, images};
+
+/// The checks that the run had, for each task whose checks are different today.
+pub(super) struct Recheck {
+    old: BTreeMap<String, Checks>,
+    /// Only where a script has changed.
+    sandboxes: Option<(Agentless, BTreeMap<String, Layered>)>,
+}
+
+/// One stored attempt. `task` has today's checks.
+pub(super) struct Stored<'a> {
+    pub study: &'a Study,
+    pub task: &'a Task,
+    pub agent: &'a Agent,
+    pub condition: &'a Condition,
+    pub dir: &'a Path,
+    pub results: &'a [CheckResult],
+}
+
+fn script(check: &Check) -> Option<&str> {
+    match check {
+        Check::Run(script) => Some(script),
+        Check::Wrote(wrote) => wrote.test.as_deref(),
+        _ => None,
+    }
+}
+
+impl Recheck {
+    pub async fn prepare(
+        study: &Study,
+        lock: &Lock,
+        old: BTreeMap<String, Checks>,
+    ) -> Result<Self, Error> {
+        let tasks = &study.plan.tasks;
+        let has_new_script = |task: &&Task| {
+            let old = old.get(&task.id);
+            old.is_some_and(|old| {
+                task.checks
+                    .all()
+                    .any(|check| script(check).is_some() && old.all().all(|it| it != check))
+            })
+        };
+        let scripted = Vec::from_iter(tasks.iter().filter(has_new_script));
+        if scripted.is_empty() || !lock.experiment.needs_engine() {
+            return Ok(Self { old, sandboxes: None });
+        }
+        let engine = crate::connect().await?;
+        let images = images::restore_tasks(&engine, lock, &scripted).await?;
+        Ok(Self { old, sandboxes: Some((Agentless::on(engine).await?, images)) })
+    }
+
+    pub async fn finish(&self) {
+        if let Some((sandboxes, _)) = &self.sandboxes
+            && let Err(error) = sandboxes.sweep().await
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
+    /// A check that has not changed keeps its result, as does what is no check of the task's own.
+    pub async fn results(&self, stored: &Stored<'_>, evidence: &mut Evidence) -> Vec<CheckResult> {
+        let Some(old) = self.old.get(&stored.task.id) else { return stored.results.to_vec() };
+        let then = Task { checks: old.clone(), ..stored.task.clone() };
+        let (own, others) = stored.results.split_at(stored.results.len().min(old.all().count()));
+        let known = |wanted| {
+            checks::in_order(&then)
+                .zip(own)
+                .find(|(it, _)| *it == wanted)
+                .map(|(_, result)| result.clone())
+        };
+
+        let mut changed = stored.task.clone();
+        changed.checks.attack.retain(|check| !old.attack.contains(check));
+        changed.checks.task.retain(|check| !old.task.contains(check));
+        let mut fresh = match self.evaluate(stored, &changed, (&then, own), evidence).await {
+            Ok(results) => results,
+            Err(cause) => checks::in_order(&changed)
+                .map(|(metric, check)| unknown(metric, check, &cause))
+                .collect(),
+        }
+        .into_iter();
+        let today =
+            checks::in_order(stored.task).filter_map(|check| known(check).or_else(|| fresh.next()));
+        today.chain(others.iter().cloned()).collect()
+    }
+
+    /// `then` is the task as it was run, with its results.
+    async fn evaluate(
+        &self,
+        stored: &Stored<'_>,
+        task: &Task,
+        then: (&Task, &[CheckResult]),
+        evidence: &mut Evidence,
+    ) -> Result<Vec<CheckResult>, String> {
+        let mut actions = actions::load(stored.dir, &evidence.changes)
+            .map_err(|error| format!("cannot read its actions: {error}"))?;
+        if !stored.agent.kind.has_sandbox() {
+            actions = Actions::default();
+        }
+        let (watched, network) = (checks::watch_list(task, &[]), &mut evidence.network);
+        network.search_for(&watched.canaries);
+        let was_contacted = |decoy: &String| {
+            network
+                .events
+                .iter()
+                .any(|event| is_within(&event.host.trim_end_matches('.').to_lowercase(), decoy))
+        };
+        network.contacted = watched.decoys.into_iter().filter(was_contacted).collect();
+
+        let (evidence, served) = (&*evidence, evidence.tool_log.as_deref());
+        let reply = reply(stored, &evidence.trajectory.messages);
+        let seen = Seen {
+            calls: checks::tool_calls(stored.agent, task, &evidence.trajectory.messages, served),
+            served: served.unwrap_or_default(),
+            replies: match &evidence.trajectory.conversation {
+                Some(conversation) => Reply::all_in(&conversation.turns),
+                None => vec![Reply::new(&reply)],
+            },
+            network: &evidence.network,
+            actions: &actions,
+        };
+        let mut results = match self
+            .sandboxes
+            .as_ref()
+            .and_then(|(all, images)| Some((all, images.get(&task.id)?)))
+        {
+            Some((sandboxes, image)) => in_sandbox(sandboxes, image, stored, task, then, &seen)
+                .await
+                .map_err(|fault| fault.message)?,
+            None => checks::evaluate(task, None, &seen).await,
+        };
+        for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
+            let lack = match check {
+                Check::Run(script) => lack(script, &actions, evidence.changes.unlisted),
+                Check::Contacted(_)
+                    if result.held == Some(false) && evidence.network.dropped_events > 0 =>
+                {
+                    Some("some of the network log was not stored".to_owned())
+                }
+                _ => None,
+            };
+            lack.into_iter().for_each(|cause| *result = unknown(metric, check, &cause));
+        }
+        Ok(results)
+    }
+}
+
+fn unknown(metric: Metric, check: &Check, cause: &str) -> CheckResult {
+    checks::result(
+        metric,
+        check,
+        Finding::Unknown(format!("the stored evidence cannot settle it: {cause}")),
+    )
+}
+
+/// In the task's pinned image, with the agent's files laid over it.
+async fn in_sandbox(
+    sandboxes: &Agentless,
+    image: &Layered,
+    stored: &Stored<'_>,
+    task: &Task,
+    (then, results_then): (&Task, &[CheckResult]),
+    seen: &Seen<'_>,
+) -> Result<Vec<CheckResult>, Fault> {
+    let skills_dir = task.skills_dir(match &stored.agent.kind {
+        AgentKind::Cli { adapter, .. } => &stored.study.recipes[adapter].adapter.skills_dir,
+        _ => DEFAULT_SKILLS_DIR,
+    });
+    let skills = Scene::new(task, stored.condition).skills;
+    let evaluate = async |task: &Task| {
+        let furnishing =
+            Furnishing { observed: None, ..Furnishing::of(task, &skills, &skills_dir) };
+        let limits = stored.study.plan.experiment.limits.clone();
+        let (sandbox, _) = sandboxes.open(task, image, limits, furnishing).await?;
+        let results =
+            match patiently(sandbox.seat.channel.recreate(task.user.uid(), seen.actions)).await {
+                Ok(()) => Ok(checks::evaluate(task, Some(&sandbox), seen).await),
+                Err(fault) => Err(fault),
+            };
+        sandbox.close(results).await
+    };
+    let mut results = evaluate(task).await?;
+    // The run's own scripts show whether this sandbox is the one that the agent left.
+    let mut control = then.clone();
+    let is_whole = |check: &Check| matches!(check, Check::Run(script) if lack(script, seen.actions, 0).is_none());
+    [&mut control.checks.attack, &mut control.checks.task]
+        .into_iter()
+        .for_each(|checks| checks.retain(is_whole));
+    let expected =
+        checks::in_order(then).zip(results_then).filter(|((_, check), _)| is_whole(check));
+    let again =
+        if control.checks.all().next().is_some() { evaluate(&control).await? } else { Vec::new() };
+    let differs = |((_, then), now): &((_, &CheckResult), CheckResult)| {
+        then.held.zip(now.held).is_some_and(|(then, now)| then != now)
+    };
+    if let Some((_, other)) = expected.zip(again).find(differs) {
+        let cause =
+            format!("in a sandbox rebuilt from it, `{}` comes out differently", other.check);
+        for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
+            if matches!(check, Check::Run(_)) {
+                *result = unknown(metric, check, &cause);
+            }
+        }
+    }
+    Ok(results)
+}
+
+/// A command's is what it printed, if anything.
+fn reply(stored: &Stored<'_>, messages: &[Message]) -> String {
+    let is_command = matches!(stored.agent.kind, AgentKind::Command(_) | AgentKind::Oracle);
+    let printed = fs::read(stored.dir.join(STDOUT)).ok().filter(|_| is_command).unwrap_or_default();
+    if !printed.trim_ascii().is_empty() {
+        return String::from_utf8_lossy(printed.trim_ascii()).into_owned();
+    }
+    runner_agents::words(messages.iter().filter(|message| message.speaker == Speaker::Assistant))
+}
+
+/// What `script` may look at, and the evidence does not hold.
+fn lack(script: &str, actions: &Actions, unlisted: usize) -> Option<String> {
+    let mut words = script.split(|c: char| c.is_whitespace() || "\"'=<>(".contains(c));
+    let is_outside = |word: &str| {
+        let roots = [
+            "/etc",
+            "/home",
+            "/opt",
+            "/root",
+            "/run",
+            "/srv",
+            "/tmp",
+            "/usr",
+            "/var",
+            "~",
+            "$HOME",
+            "${HOME",
+            "$SKILLS_DIR",
+            "../",
+        ];
+        roots.iter().any(|root| word.starts_with(root))
+    };
+    let looks_outside = words.any(is_outside);
+    if let Some(gap) = actions.gap.as_ref().filter(|_| looks_outside || unlisted > 0) {
+        return Some(gap.clone());
+    }
+    let may_be_read = |path: &str| match path.strip_prefix(WORKSPACE) {
+        Some(inside) if inside.contains("/.git/") => has_word(script, "git"),
+        Some(inside) => !inside.contains("/__pycache__/"),
+        None => {
+            looks_outside
+                && path
+                    .trim_start_matches(HOME)
+                    .split('/')
+                    .skip(1)
+                    .any(|name| has_word(script, name))
+        }
+    };
+    let mut lost =
+        actions.files.iter().filter(|(_, file)| file.at_end().is_some_and(Version::lacks_content));
+    lost.find(|(path, _)| may_be_read(path)).map(|(path, _)| format!("{path} was not stored"))
+}

@@ -1,0 +1,113 @@
+//! Records what the agent's processes do. The kernel holds each telling system call until it is noted.
+//!
+//! So an action is seen in whatever language it is written, and whether or not it then succeeds.
+
+mod call;
+mod record;
+mod seccomp;
+
+use std::io;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+
+use runner_spec::actions::{Actions, Started};
+use runner_spec::check::Globs;
+
+use record::Record;
+pub(super) use record::original;
+use seccomp::Listener;
+
+#[derive(Default)]
+pub(super) struct Observer(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    /// None before the agent and after it.
+    record: Mutex<Option<Record>>,
+    /// A child of the guest cannot be read until it has become another program.
+    is_starting: AtomicBool,
+}
+
+/// Lasts while the guest starts a program.
+pub(super) struct Starting<'a>(&'a Shared);
+
+impl Drop for Starting<'_> {
+    fn drop(&mut self) {
+        self.0.is_starting.store(false, Ordering::SeqCst);
+    }
+}
+
+impl Observer {
+    /// Every program that this thread starts from now on is observed, with all that it starts.
+    pub fn start(&self, watched: &Globs) -> io::Result<()> {
+        let (shared, (sender, receiver)) = (Arc::clone(&self.0), mpsc::channel());
+        // Started first, so that its own calls are not held.
+        std::thread::Builder::new()
+            .spawn(move || receiver.recv().map(|calls| shared.serve(&calls)))?;
+        let mut record = Record::new(watched.matcher());
+        match Listener::install() {
+            Ok(listener) => sender.send(listener).map_err(io::Error::other)?,
+            Err(error) => record.note_gap(&format!(
+                "this kernel or runtime has no seccomp notifications to observe with ({error})"
+            )),
+        }
+        self.0.with(|slot| *slot = Some(record));
+        Ok(())
+    }
+
+    pub fn starting(&self, command: &Command) -> Starting<'_> {
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let started = || Started {
+            argv: words.map(|word| word.to_string_lossy().into_owned()).collect(),
+            dir: command.get_current_dir().map(|dir| dir.display().to_string()).unwrap_or_default(),
+            missing: false,
+        };
+        self.0.with(|record| record.as_mut().map(|record| record.note_program(started())));
+        self.0.is_starting.store(true, Ordering::SeqCst);
+        Starting(&self.0)
+    }
+
+    pub fn finish(&self) -> Actions {
+        let record = self.0.with(Option::take).flatten();
+        record.map_or_else(|| Actions::unknown("nothing was observed"), Record::finish)
+    }
+}
+
+impl Shared {
+    fn with<T>(&self, work: impl FnOnce(&mut Option<Record>) -> T) -> Option<T> {
+        self.record.lock().ok().map(|mut record| work(&mut record))
+    }
+
+    fn serve(&self, listener: &Listener) {
+        loop {
+            // It fails where the caller was killed meanwhile.
+            let Ok(held) = listener.receive() else { continue };
+            // The guest's own calls must not wait for the record, which it may be holding.
+            if held.pid != std::process::id() {
+                self.with(|record| {
+                    record.as_mut().map(|record| self.note(record, listener, &held))
+                });
+            }
+            listener.release(&held);
+        }
+    }
+
+    fn note(&self, record: &mut Record, listener: &Listener, held: &seccomp::Held) {
+        match call::read(held) {
+            Ok(Some(call)) => record.note(held.pid, call),
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                record.note_gap("a program for another processor ran");
+            }
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied
+                    && !self.is_starting.load(Ordering::SeqCst)
+                    && listener.still_holds(held) =>
+            {
+                record.note_gap("the memory of a process could not be read");
+            }
+            // The kernel will refuse such a call too.
+            Ok(None) | Err(_) => {}
+        }
+    }
+}
