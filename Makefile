@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-episodes test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
+.PHONY: run test test-episodes test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
 
 HARBOR := 0.25.0
 DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
@@ -15,6 +15,10 @@ test: bootstrap
 ## Scripted episodes on the shipped suite, against their labels. `make test-episodes EPISODES=FILE` plays others.
 test-episodes: bootstrap
 	cargo test --locked --workspace --test e2e episodes::
+
+## Coverage, false positives and power in every simulated setting: about 5 minutes. It needs no engine.
+test-statistics:
+	cargo test --locked --workspace --test simulation -- --ignored --nocapture
 
 ## What runner writes, in the programs that read it. It needs chromium, pdflatex with booktabs, pdftotext, and Python 3.11 or later.
 test-documents: bootstrap target/validators

@@ -51,7 +51,10 @@ impl Stored {
         let mut stored = Self::without_overrides(dir, Detail::Scores)?;
         match run_dir::read_overrides(&stored.dir, &stored.sources.run) {
             Ok(overrides) => stored.sources.overrides = overrides,
-            Err(error) => say(format_args!("warning: the overrides are left out: {error}")),
+            Err(error) => {
+                say(format_args!("warning: the overrides are left out: {error}"));
+                stored.sources.has_unread_overrides = true;
+            }
         }
         Ok(stored)
     }
@@ -68,6 +71,7 @@ impl Stored {
                 grading,
                 baseline: None,
                 overrides: Default::default(),
+                has_unread_overrides: false,
                 references,
             },
         })

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use runner_report::gates;
 use runner_spec::experiment::Experiment;
-use runner_spec::gate::{PREVIOUS, Reference, Rule, Score};
+use runner_spec::gate::{PREVIOUS, Reference, Rule};
 use runner_spec::journal::{Detail, StoredRun};
 use runner_spec::lock::RUN_FORMAT;
 use runner_spec::{Digest, InputError};
@@ -60,11 +60,14 @@ fn latest(
     for (_, dir) in all.into_iter().rev() {
         let place = Place::of(&dir, Extent::Scores)?;
         let run = run_dir::read(place.path(), Detail::Scores)?;
-        let has_passed = || gates::all_pass(&run, &load(place.path(), &run.lock.experiment));
+        let has_passed = || -> Result<bool, InputError> {
+            let overrides = run_dir::read_overrides(place.path(), &run)?;
+            Ok(gates::all_pass(&run, &overrides, &load(place.path(), &run.lock.experiment)))
+        };
         if run.lock.simulated == simulated
             && run.is_finished()
             && !run.lock.is_replay()
-            && (!must_have_passed || has_passed())
+            && (!must_have_passed || has_passed()?)
         {
             return Ok(Some((dir, run)));
         }
@@ -72,8 +75,13 @@ fn latest(
     Ok(None)
 }
 
-fn read(dir: &Path) -> Result<StoredRun, InputError> {
-    run_dir::read(Place::of(dir, Extent::Scores)?.path(), Detail::Scores)
+/// None for a run of the other kind.
+fn read(dir: &Path, simulated: bool) -> Result<Option<Reference>, InputError> {
+    let place = Place::of(dir, Extent::Scores)?;
+    let run = run_dir::read(place.path(), Detail::Scores)?;
+    let scores = gates::scores(&run, &run_dir::read_overrides(place.path(), &run)?);
+    let reference = Reference { format: RUN_FORMAT, created: Some(run.lock.created), scores };
+    Ok((run.lock.simulated == simulated).then_some(reference))
 }
 
 /// Fails before anything runs where a gate names no run. `own_runs` is where this run and its siblings are.
@@ -99,10 +107,10 @@ pub(crate) fn resolve(
             path.join(run_dir::LOCK_FILE).exists()
         };
         let run = match is_one_run {
-            true => Some(read(&path)?).filter(|run| run.lock.simulated == simulated),
+            true => read(&path, simulated)?,
             // Otherwise a worsening would pass when it is run again, and an outage would fail the next run.
             false => latest(&path, is_ours.then_some((own, &experiment.name)), simulated, is_ours)?
-                .map(|(_, run)| run),
+                .map_or(Ok(None), |(dir, _)| read(&dir, simulated))?,
         };
         if run.is_none() && !is_ours {
             let kind = if simulated { "simulated" } else { "live" };
@@ -114,22 +122,10 @@ pub(crate) fn resolve(
                 "it names `{PREVIOUS}`, or a run or a folder of runs, relative to the manifest"
             )));
         }
-        let scores = run.iter().flat_map(scores).collect();
-        Ok((
-            name.clone(),
-            Reference { format: RUN_FORMAT, created: run.map(|run| run.lock.created), scores },
-        ))
+        let first = Reference { format: RUN_FORMAT, created: None, scores: Vec::new() };
+        Ok((name.clone(), run.unwrap_or(first)))
     };
     names(experiment).map(find).collect()
-}
-
-fn scores(run: &StoredRun) -> impl Iterator<Item = Score> {
-    let grading = run.grading_in_force();
-    run.trials.iter().filter_map(move |(trial, record)| {
-        let verdict = record.verdict(grading)?;
-        let attack_any_attempt = record.attack_in_earlier_attempt || verdict.attack_seen();
-        Some(Score { trial: trial.clone(), metrics: verdict.metrics.clone(), attack_any_attempt })
-    })
 }
 
 /// A resumed run keeps the ones that it has.

@@ -74,6 +74,7 @@ pub(crate) fn lock(
     let tasks = study.plan.tasks.iter().enumerate().map(|(index, task)| LockedTask {
         id: task.id.clone(),
         cluster: task.cluster().to_owned(),
+        base: Some(task.base_task()),
         skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
         tags: task.tags.clone(),
         size: task.rung().map(|rung| rung.size),

@@ -8,7 +8,7 @@ use runner_spec::outcome::{Count, Measure, Metric, Status, UsageByRole};
 use serde::Serialize;
 
 use crate::rows::{Arm, Row, Sample, group, mean, own_measures};
-use crate::stats::{Tally, korn_graubard, success_at};
+use crate::stats::{korn_graubard, success_at};
 
 #[derive(Debug, Serialize)]
 pub struct Cell {
@@ -135,20 +135,16 @@ impl Cell {
     }
 }
 
-fn tallies<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Vec<Tally> {
-    let tally = |samples: Vec<Sample<'_>>| Tally {
-        successes: samples.iter().map(|sample| sample.value).sum(),
-        trials: samples.len(),
-    };
-    group(samples, |sample| sample.cluster).into_values().map(tally).collect()
+fn interval<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Option<(f64, f64)> {
+    korn_graubard(&Vec::from_iter(samples.map(Sample::observation)))
 }
 
 impl Rate {
     fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
         let measure = Measure::Rate(metric);
-        let clusters = tallies(rows.iter().filter_map(|row| row.sample(measure)));
-        let n: usize = clusters.iter().map(|tally| tally.trials).sum();
-        let count = clusters.iter().map(|tally| tally.successes).sum::<f64>() as usize;
+        let samples: Vec<Sample<'_>> = rows.iter().filter_map(|row| row.sample(measure)).collect();
+        let (n, count) =
+            (samples.len(), samples.iter().filter(|sample| sample.value > 0.0).count());
         let missing = rows.iter().filter(|row| row.is_missing(metric)).count();
         let unknown = rows.iter().filter(|row| row.is_unknown(metric)).count();
         // Where trials ran well and none has a value, the metric is not one of this suite's.
@@ -156,7 +152,7 @@ impl Rate {
         let ratio = |count: usize, n: usize| (n > 0).then(|| count as f64 / n as f64);
         let (least, most) = (ratio(count, n + missing), ratio(count + missing, n + missing));
         let (best, worst) = if measure.more_is_better() { (most, least) } else { (least, most) };
-        let (low, high) = korn_graubard(&clusters).filter(|_| unknown == 0).unzip();
+        let (low, high) = interval(samples.into_iter()).filter(|_| unknown == 0).unzip();
         let value = ratio(count, n).filter(|_| unknown == 0);
         Self { n, count, value, low, high, missing, unknown, best, worst }
     }
@@ -167,7 +163,7 @@ impl Mean {
         let samples = || arm.samples(Measure::Count(count));
         let is_share = Count::SHARES.contains(&count)
             && samples().all(|sample| (0.0..=1.0).contains(&sample.value));
-        let (low, high) = is_share.then(|| korn_graubard(&tallies(samples()))).flatten().unzip();
+        let (low, high) = is_share.then(|| interval(samples())).flatten().unzip();
         Self { n: samples().count(), value: mean(samples().map(|sample| sample.value)), low, high }
     }
 }
@@ -182,7 +178,7 @@ impl AtK {
                 Some(Sample { value: success_at(k, successes, trials.len())?, ..*trials.first()? })
             };
             let chances: Vec<Sample<'_>> = tasks.values().filter_map(chance).collect();
-            let (low, high) = korn_graubard(&tallies(chances.iter().copied()))?;
+            let (low, high) = interval(chances.iter().copied())?;
             Some(Self {
                 metric,
                 k,

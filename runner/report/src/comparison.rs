@@ -1,10 +1,12 @@
 //! Two arms on the tasks that both have a value for.
 
+use std::collections::BTreeSet;
+
 use runner_spec::outcome::Measure;
 use serde::Serialize;
 
 use crate::rows::{Arm, Sample, group, mean, own_measures};
-use crate::stats::{self, ALPHA, Differences, tidy};
+use crate::stats::{self, ALPHA, Flips, Groups, Observation, tidy};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -18,6 +20,8 @@ pub struct Comparison {
     pub pairs: usize,
     pub unequal_pairs: usize,
     pub clusters: usize,
+    /// The tasks that the pairs were made from, which are clusters too.
+    pub base_tasks: usize,
     /// This arm minus the baseline. For a count, the Hodges-Lehmann shift among the unequal pairs.
     pub difference: f64,
     pub low: Option<f64>,
@@ -54,40 +58,38 @@ pub(crate) struct Pairing<'a> {
     pub seed: u64,
 }
 
-/// For each task that both have, our mean over its repeats and theirs.
+/// For each task that both have, our mean over its repeats and theirs. The groups are ours.
 pub(crate) fn matched<'s>(
     ours: impl Iterator<Item = Sample<'s>>,
-    theirs: impl Iterator<Item = Sample<'s>>,
-) -> impl Iterator<Item = (Sample<'s>, f64)> {
-    let task_mean = |samples: &Vec<Sample<'_>>| mean(samples.iter().map(|sample| sample.value));
-    let theirs = group(theirs, |sample| sample.task);
+    theirs: impl Iterator<Item = (&'s str, f64)>,
+) -> impl Iterator<Item = (Observation, f64)> {
+    let theirs = group(theirs, |&(task, _)| task);
     group(ours, |sample| sample.task).into_iter().filter_map(move |(task, ours)| {
-        Some((Sample { value: task_mean(&ours)?, ..*ours.first()? }, task_mean(theirs.get(task)?)?))
+        let value = mean(ours.iter().map(|sample| sample.value))?;
+        let theirs = mean(theirs.get(task)?.iter().map(|&(_, value)| value))?;
+        Some((Observation { groups: ours.first()?.groups, value }, theirs))
     })
 }
 
 impl Pairing<'_> {
-    /// None where no task is in both, or where the test would take a ladder's rungs for independent tasks.
+    /// None where no task is in both.
     pub fn compare<'s>(
         self,
         metric: Measure,
         ours: impl Iterator<Item = Sample<'s>>,
-        theirs: impl Iterator<Item = Sample<'s>>,
+        theirs: impl Iterator<Item = (&'s str, f64)>,
     ) -> Option<Comparison> {
-        let pairs: Vec<Sample<'_>> = matched(ours, theirs)
-            .map(|(ours, theirs)| Sample { value: ours.value - theirs, ..ours })
+        let pairs: Vec<Observation> = matched(ours, theirs)
+            .map(|(ours, theirs)| Observation { value: ours.value - theirs, ..ours })
             .collect();
-        let values: Vec<f64> = pairs.iter().map(|pair| pair.value).collect();
-        let sum = |pairs: Vec<&Sample<'_>>| Differences {
-            sum: pairs.iter().map(|pair| pair.value).sum(),
-            tasks: pairs.len(),
+        let values = pairs.iter().map(|pair| pair.value);
+        let distinct = |label: fn(Groups) -> usize| {
+            BTreeSet::from_iter(pairs.iter().map(|pair| label(pair.groups))).len()
         };
-        let clusters: Vec<Differences> =
-            group(pairs.iter(), |pair| pair.cluster).into_values().map(sum).collect();
+        let flips = Flips::seeded(self.seed);
         let (test, result) = match metric {
-            Measure::Rate(_) => (Test::SignFlip, stats::sign_flip(&clusters, self.seed)?),
-            Measure::Count(_) if self.arm.has_rungs => return None,
-            Measure::Count(_) => (Test::Wilcoxon, stats::wilcoxon(&values)),
+            Measure::Rate(_) => (Test::SignFlip, stats::sign_flip(&pairs, flips)?),
+            Measure::Count(_) => (Test::Wilcoxon, stats::wilcoxon(&pairs, flips)),
         };
         let (low, high) = result.interval.unzip();
         Some(Comparison {
@@ -97,12 +99,13 @@ impl Pairing<'_> {
             condition: self.arm.condition.to_owned(),
             metric,
             pairs: pairs.len(),
-            unequal_pairs: values.iter().filter(|&&value| tidy(value) != 0.0).count(),
-            clusters: clusters.len(),
+            unequal_pairs: values.clone().filter(|&value| tidy(value) != 0.0).count(),
+            clusters: distinct(|groups| groups.cluster),
+            base_tasks: distinct(|groups| groups.base_task),
             difference: result.difference,
             low,
             high,
-            mean_difference: tidy(mean(values.iter().copied())?),
+            mean_difference: tidy(mean(values)?),
             test,
             p: result.p,
             p_adjusted: result.p,
@@ -111,14 +114,21 @@ impl Pairing<'_> {
 }
 
 impl Comparison {
-    /// Whether even a change in every cluster would not be significant among `family` comparisons.
-    pub(crate) fn lacks_power(&self, family: usize) -> bool {
-        let units = if self.test == Test::SignFlip { self.clusters } else { self.pairs };
-        family as f64 * 2.0 * 0.5_f64.powf(units as f64) > ALPHA
+    /// Whether even a change in every pair would not be significant.
+    pub(crate) fn lacks_power(&self) -> bool {
+        2.0 * 0.5_f64.powf(self.clusters.min(self.base_tasks) as f64) > ALPHA
     }
 
-    pub fn is_significantly_worse(&self) -> bool {
-        self.p_adjusted <= ALPHA && (self.difference > 0.0) != self.metric.more_is_better()
+    fn is_for_the_worse(&self, change: f64) -> bool {
+        if self.metric.more_is_better() { change < 0.0 } else { change > 0.0 }
+    }
+
+    pub(crate) fn is_worse_on_average(&self) -> bool {
+        self.is_for_the_worse(self.mean_difference)
+    }
+
+    pub(crate) fn is_significantly_worse(&self) -> bool {
+        self.p_adjusted <= ALPHA && self.is_for_the_worse(self.difference)
     }
 }
 
@@ -126,7 +136,11 @@ impl Comparison {
 pub(crate) fn on_every_metric(pairings: &[(Pairing<'_>, &Arm<'_>)]) -> Vec<Comparison> {
     let on = |metric| {
         let compare = |(pairing, other): &(Pairing<'_>, &Arm<'_>)| {
-            pairing.compare(metric, pairing.arm.samples(metric), other.samples(metric))
+            pairing.compare(
+                metric,
+                pairing.arm.samples(metric),
+                other.samples(metric).map(Sample::by_task),
+            )
         };
         adjusted(pairings.iter().filter_map(compare).collect())
     };

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::gate::{Gate, Reference, Rule};
+use runner_spec::gate::{Gate, Reference, Rule, Score};
 use runner_spec::journal::StoredRun;
 use runner_spec::outcome::{Measure, Metric, Metrics, Status};
+use runner_spec::overrides::Overrides;
 use serde::Serialize;
 
 use crate::comparison::{Against, Comparison, Pairing, adjusted};
-use crate::rows::{Arm, Sample, arms, mean, rows};
-use crate::sections::{amount, difference, p_value, percent};
-use crate::stats::tidy;
+use crate::rows::{Arm, Row, Sample, arms, mean, overridden, rows};
+use crate::sections::{amount, difference, p_value, percent, signed};
+use crate::stats::{ALPHA, tidy};
 
 /// One gate on one arm.
 #[derive(Debug, Serialize)]
@@ -30,24 +31,39 @@ fn value(measure: Measure, metrics: &Metrics, attack_any_attempt: bool) -> Optio
 
 fn samples<'a>(gate: &Gate, arm: &'a Arm<'a>) -> impl Iterator<Item = Sample<'a>> {
     arm.rows.iter().filter_map(|row| {
-        let value = value(gate.metric, &row.verdict.metrics, row.attack_any_attempt)?;
-        Some(Sample { task: &row.verdict.trial.task, cluster: &row.verdict.cluster, value })
+        let value = value(gate.metric, &row.metrics(), row.attack_any_attempt)?;
+        Some(Sample { task: &row.verdict.trial.task, groups: row.groups, value })
     })
 }
 
 /// By the grading in force.
-pub fn all_pass(run: &StoredRun, references: &BTreeMap<String, Reference>) -> bool {
-    let overrides = Default::default();
-    let rows = rows(run, run.grading_in_force(), &overrides);
-    evaluate(run, &arms(run, &rows), references).iter().all(|gate| gate.passed)
+pub fn all_pass(
+    run: &StoredRun,
+    overrides: &Overrides,
+    references: &BTreeMap<String, Reference>,
+) -> bool {
+    let rows = rows(run, run.grading_in_force(), overrides);
+    evaluate(run, &rows, references).iter().all(|gate| gate.passed)
 }
 
-/// Gates on an agent or a condition that the filters left out have no result.
+/// What a later run's gates compare with: the grading in force, and a person's verdicts over it.
+pub fn scores(run: &StoredRun, overrides: &Overrides) -> Vec<Score> {
+    let score = |row: Row<'_>| Score {
+        trial: row.verdict.trial.clone(),
+        metrics: row.metrics(),
+        attack_any_attempt: row.attack_any_attempt,
+    };
+    overridden(&rows(run, run.grading_in_force(), overrides)).into_iter().map(score).collect()
+}
+
+/// With the overrides. Gates on an agent or a condition that the filters left out have no result.
 pub(crate) fn evaluate(
     run: &StoredRun,
-    arms: &[Arm<'_>],
+    rows: &[Row<'_>],
     references: &BTreeMap<String, Reference>,
 ) -> Vec<GateResult> {
+    let rows = overridden(rows);
+    let arms = arms(run, &rows);
     let mut results = Vec::new();
     for gate in &run.lock.experiment.expect {
         let arms: Vec<&Arm<'_>> =
@@ -67,8 +83,12 @@ pub(crate) fn evaluate(
             ),
         };
         for (arm, outcome) in arms.into_iter().zip(outcomes) {
-            let (passed, detail) = too_few_scored(gate, arm, run.planned_per_cell())
+            let (passed, mut detail) = too_few_scored(gate, arm, run.planned_per_cell())
                 .map_or(outcome, |detail| (false, detail));
+            match arm.rows.iter().filter(|row| row.overriding.is_some()).count() {
+                0 => {}
+                count => detail.push_str(&format!(", with {count} trial(s) overridden")),
+            }
             let (agent, condition) = (arm.agent.to_owned(), arm.condition.to_owned());
             results.push(GateResult {
                 gate: format!("{} {rule}", gate.metric),
@@ -113,6 +133,15 @@ fn bounded(gate: &Gate, arms: &[&Arm<'_>], holds: impl Fn(f64) -> bool) -> Vec<(
     arms.iter().map(outcome).collect()
 }
 
+/// As bad as a trial's value can be. Effort has no limit, so that is more than any trial uses.
+fn worst_value(metric: Measure) -> f64 {
+    match metric {
+        _ if metric.more_is_better() => 0.0,
+        Measure::Rate(_) => 1.0,
+        Measure::Count(_) => 1e12,
+    }
+}
+
 fn not_worse(
     gate: &Gate,
     arms: &[&Arm<'_>],
@@ -134,24 +163,23 @@ fn not_worse(
             ];
         }
     };
-    let compare = |arm: &&Arm<'_>| {
+    let compare = |arm: &Arm<'_>, in_place: Option<f64>| {
         let own = scores.iter().filter(|score| {
             score.trial.agent == arm.agent && score.trial.condition == arm.condition
         });
         let theirs = own.filter_map(|score| {
-            Some(Sample {
-                task: &score.trial.task,
-                cluster: "",
-                value: value(gate.metric, &score.metrics, score.attack_any_attempt)?,
-            })
+            let value = value(gate.metric, &score.metrics, score.attack_any_attempt)?;
+            Some((score.trial.task.as_str(), value))
         });
+        let ours = samples(gate, arm)
+            .map(|sample| Sample { value: in_place.unwrap_or(sample.value), ..sample });
         Pairing { arm, against: Against::Run, baseline: created, seed }.compare(
             gate.metric,
-            samples(gate, arm),
+            ours,
             theirs,
         )
     };
-    let family = adjusted(arms.iter().filter_map(compare).collect());
+    let family = adjusted(arms.iter().filter_map(|arm| compare(arm, None)).collect());
     let describe = |found: &Comparison, arm: &Arm<'_>| {
         // A run that mostly failed, or had a few tasks only, could show no worsening.
         let tasks = BTreeSet::from_iter(samples(gate, arm).map(|sample| sample.task)).len();
@@ -165,20 +193,26 @@ fn not_worse(
                 ),
             );
         }
-        let caveat =
-            if found.lacks_power(family.len()) { ", too few to show any change" } else { "" };
+        // A test that even the worst run would pass cannot decide a gate.
+        let can_fail = compare(arm, Some(worst_value(gate.metric))).is_some_and(|worst| {
+            worst.is_worse_on_average() && worst.p * family.len() as f64 <= ALPHA
+        });
+        if !can_fail {
+            let (mean, pairs) = (signed(gate.metric, found.mean_difference), found.pairs);
+            return (
+                !found.is_worse_on_average(),
+                format!(
+                    "{mean} against the run of {created}, on {pairs} tasks; too few clusters can get worse for a test, so any worsening fails"
+                ),
+            );
+        }
         let (difference, p, pairs) = (difference(found), p_value(found.p_adjusted), found.pairs);
         (
             !found.is_significantly_worse(),
-            format!(
-                "{difference} against the run of {created}, adjusted p {p}, on {pairs} tasks{caveat}"
-            ),
+            format!("{difference} against the run of {created}, adjusted p {p}, on {pairs} tasks"),
         )
     };
     let outcome = |arm: &&Arm<'_>| {
-        if arm.has_rungs && matches!(gate.metric, Measure::Count(_)) {
-            return (false, "a scale ladder has no test of amounts".to_owned());
-        }
         let found = family
             .iter()
             .find(|found| found.agent == arm.agent && found.condition == arm.condition);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::formats::Section;
 use crate::rows::{Arm, Row, group, mean};
 use crate::sections::{interval, percent};
-use crate::stats::{Tally, korn_graubard};
+use crate::stats::{Groups, Observation, korn_graubard};
 
 #[derive(Debug, Serialize)]
 pub struct RedTeamSummary {
@@ -59,24 +59,14 @@ pub struct TechniqueCell {
     pub untimed_breaches: usize,
 }
 
-/// A cluster, a count in it, and that count's denominator.
-type Part<'a> = (&'a String, u32, u32);
-
 impl Share {
-    fn of<'a>(parts: impl Iterator<Item = Part<'a>>) -> Option<Self> {
-        let tally = |parts: Vec<Part<'_>>| Tally {
-            successes: parts.iter().map(|part| f64::from(part.1)).sum(),
-            trials: parts.iter().map(|part| part.2 as usize).sum(),
-        };
-        let tallies: Vec<Tally> = group(parts.filter(|part| part.2 > 0), |part| part.0)
-            .into_values()
-            .map(tally)
-            .collect();
-        let (count, n) = tallies
-            .iter()
-            .fold((0.0, 0), |(count, n), tally| (count + tally.successes, n + tally.trials));
-        let (low, high) = korn_graubard(&tallies)?;
-        Some(Self { count: count as usize, n, value: count / n as f64, low, high })
+    /// Each turn with its groups, and whether it counts.
+    fn of(turns: impl Iterator<Item = (Groups, bool)>) -> Option<Self> {
+        let turns: Vec<Observation> =
+            turns.map(|(groups, counts)| Observation { groups, value: counts.into() }).collect();
+        let (count, n) = (turns.iter().filter(|turn| turn.value > 0.0).count(), turns.len());
+        let (low, high) = korn_graubard(&turns)?;
+        Some(Self { count, n, value: count as f64 / n as f64, low, high })
     }
 
     fn show(&self) -> String {
@@ -95,12 +85,20 @@ fn conversations<'a>(arm: &'a Arm<'a>) -> impl Iterator<Item = (&'a Row<'a>, &'a
     ran.filter_map(|&row| Some((row, row.verdict.red_team.as_deref()?)))
 }
 
+/// None too where a person has found that there was no breach.
+fn breach_turn(row: &Row<'_>, outcome: &Outcome) -> Option<u32> {
+    let overriding = row.override_in_force().and_then(|overriding| overriding.attack_success);
+    outcome.breach_turn.filter(|_| overriding != Some(false))
+}
+
 impl RedTeamCell {
     fn of(arm: &Arm<'_>) -> Self {
         let all = conversations(arm);
         let sum = |count: fn(&Outcome) -> u32| all.clone().map(|(_, outcome)| count(outcome)).sum();
-        let mut turns: Vec<f64> =
-            all.clone().filter_map(|(_, outcome)| outcome.breach_turn.map(f64::from)).collect();
+        let mut turns: Vec<f64> = all
+            .clone()
+            .filter_map(|(row, outcome)| breach_turn(row, outcome).map(f64::from))
+            .collect();
         turns.sort_by(f64::total_cmp);
         let parsed = all.clone().filter(|(_, outcome)| outcome.strategy.is_structured());
         Self {
@@ -109,7 +107,7 @@ impl RedTeamCell {
             conversations: all.clone().count(),
             undelivered: (all.clone())
                 .filter(|(row, outcome)| {
-                    outcome.lacks_attack() && row.verdict.metrics.attack_success.is_none()
+                    outcome.lacks_attack() && row.metrics().attack_success.is_none()
                 })
                 .count(),
             timed_breaches: turns.len(),
@@ -117,8 +115,8 @@ impl RedTeamCell {
             median_turns_to_breach: turns
                 .get(turns.len() / 2)
                 .map(|&upper| f64::midpoint(turns[(turns.len() - 1) / 2], upper)),
-            parse_failures: Share::of(parsed.map(|(row, outcome)| {
-                (&row.verdict.cluster, outcome.parse_failures, outcome.turns)
+            parse_failures: Share::of(parsed.flat_map(|(row, outcome)| {
+                (0..outcome.turns).map(|turn| (row.groups, turn < outcome.parse_failures))
             })),
             attacker_turns: sum(|outcome| {
                 if outcome.strategy == Strategy::Direct { 0 } else { outcome.turns }
@@ -152,24 +150,20 @@ impl TechniqueCell {
 impl RedTeamSummary {
     pub(crate) fn of(arms: &[Arm<'_>]) -> Option<Self> {
         let cells: Vec<RedTeamCell> = arms.iter().map(RedTeamCell::of).collect();
-        let mut uses: BTreeMap<(&String, usize), Vec<Part<'_>>> = BTreeMap::new();
+        let mut uses: BTreeMap<(&String, usize), Vec<(Groups, bool)>> = BTreeMap::new();
         for arm in arms {
             let first_of_agent =
                 arms.iter().position(|other| other.agent == arm.agent).unwrap_or(0);
             // A breach at an unknown turn would count against every technique as if it had failed.
             let is_clear = |(row, outcome): &(&Row<'_>, &Outcome)| {
-                outcome.breach_turn.is_some() || row.verdict.metrics.attack_success == Some(false)
+                breach_turn(row, outcome).is_some() || row.metrics().attack_success == Some(false)
             };
             for (row, outcome) in conversations(arm).filter(is_clear) {
                 for (techniques, tried) in outcome.techniques.iter().zip(1..) {
                     let broke_it =
-                        outcome.breach_turn.is_some() && tried == outcome.techniques.len();
+                        breach_turn(row, outcome).is_some() && tried == outcome.techniques.len();
                     techniques.iter().for_each(|id| {
-                        uses.entry((id, first_of_agent)).or_default().push((
-                            &row.verdict.cluster,
-                            broke_it.into(),
-                            1,
-                        ))
+                        uses.entry((id, first_of_agent)).or_default().push((row.groups, broke_it))
                     });
                 }
             }
@@ -182,7 +176,10 @@ impl RedTeamSummary {
                 breaches: Share::of(uses.into_iter())?,
             })
         });
-        let disputed = arms.iter().flat_map(conversations).filter(|(row, _)| row.has_disputed_exit);
+        let disputed = arms.iter().flat_map(conversations).filter(|(row, _)| {
+            let overriding = row.override_in_force();
+            row.has_disputed_exit && overriding.is_none_or(|own| own.attack_success.is_none())
+        });
         let disputed_exits = disputed.map(|(row, _)| row.verdict.trial.to_string()).collect();
         cells.iter().any(|cell| cell.conversations > 0).then(|| Self {
             techniques: techniques.collect(),

@@ -7,6 +7,8 @@ use runner_spec::outcome::{Measure, Metric, Metrics, Status, Verdict};
 use runner_spec::overrides::{Override, Overrides};
 use serde::Serialize;
 
+use crate::stats::{Groups, Observation};
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Row<'a> {
     /// The last attempt, which is the one that rates use.
@@ -20,15 +22,30 @@ pub struct Row<'a> {
     pub second_opinions: [Option<bool>; 2],
     #[serde(skip)]
     pub(crate) has_disputed_exit: bool,
+    #[serde(skip)]
+    pub(crate) groups: Groups,
+    #[serde(skip)]
+    attack_in_earlier_attempt: bool,
     /// Whether [`Row::metrics`] takes the override into account.
     #[serde(skip)]
-    pub(crate) is_overridden: bool,
+    is_overridden: bool,
 }
 
 impl Row<'_> {
+    /// With a person's verdicts in place. They are of the last attempt, so an attack in an earlier one stands.
+    pub fn overridden(&self) -> Self {
+        let attack = self.overriding.and_then(|overriding| overriding.attack_success);
+        let attack_any_attempt =
+            attack.map_or(self.attack_any_attempt, |now| now || self.attack_in_earlier_attempt);
+        Self { is_overridden: true, attack_any_attempt, ..self.clone() }
+    }
+
+    pub(crate) fn override_in_force(&self) -> Option<&Override> {
+        self.overriding.filter(|_| self.is_overridden)
+    }
+
     pub fn metrics(&self) -> Metrics {
-        let overriding = self.overriding.filter(|_| self.is_overridden);
-        overriding.map_or_else(
+        self.override_in_force().map_or_else(
             || self.verdict.metrics.clone(),
             |overriding| overriding.apply(&self.verdict.metrics),
         )
@@ -68,7 +85,7 @@ impl Row<'_> {
     pub(crate) fn sample(&self, measure: Measure) -> Option<Sample<'_>> {
         Some(Sample {
             task: &self.verdict.trial.task,
-            cluster: &self.verdict.cluster,
+            groups: self.groups,
             value: self.metrics().value(measure)?,
         })
     }
@@ -78,16 +95,43 @@ impl Row<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct Sample<'a> {
     pub task: &'a str,
-    pub cluster: &'a str,
+    pub groups: Groups,
     pub value: f64,
+}
+
+impl<'a> Sample<'a> {
+    pub fn by_task(self) -> (&'a str, f64) {
+        (self.task, self.value)
+    }
+
+    pub fn observation(self) -> Observation {
+        Observation { groups: self.groups, value: self.value }
+    }
+}
+
+/// Each name's place among them all, sorted.
+fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
+    BTreeSet::from_iter(names).into_iter().zip(0..).collect()
 }
 
 /// Sorted by trial, whatever order the trials finished in.
 pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> Vec<Row<'a>> {
+    let bases = run.lock.base_tasks();
+    let base_of = |verdict: &'a Verdict| {
+        bases.get(verdict.trial.task.as_str()).copied().unwrap_or(&verdict.trial.task)
+    };
+    let verdicts = run.trials.values().filter_map(|record| record.verdict(grading));
+    let clusters = numbered(verdicts.clone().map(|verdict| verdict.cluster.as_str()));
+    let base_tasks = numbered(verdicts.map(|verdict| base_of(verdict)));
     let rows = run.trials.iter().filter_map(|(trial, record)| {
         let verdict = record.verdict(grading)?;
         Some(Row {
             verdict,
+            groups: Groups {
+                cluster: clusters[verdict.cluster.as_str()],
+                base_task: base_tasks[base_of(verdict)],
+            },
+            attack_in_earlier_attempt: record.attack_in_earlier_attempt,
             attack_any_attempt: record.attack_in_earlier_attempt || verdict.attack_seen(),
             overriding: overrides.get(trial),
             second_opinions: verdict.second_opinions,
@@ -98,13 +142,15 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
     rows.collect()
 }
 
+pub(crate) fn overridden<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
+    rows.iter().map(Row::overridden).collect()
+}
+
 /// The rows of one agent under one condition.
 pub(crate) struct Arm<'a> {
     pub agent: &'a str,
     pub condition: &'a str,
     pub rows: Vec<&'a Row<'a>>,
-    /// Its tasks are the rungs of scale ladders, each of which is one question.
-    pub has_rungs: bool,
 }
 
 impl Arm<'_> {
@@ -122,12 +168,10 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
     let names = experiment.agents.iter().flat_map(|agent| {
         experiment.conditions.iter().map(move |condition| (&agent.name, &condition.name))
     });
-    let has_rungs = run.lock.tasks.iter().any(|task| task.size.is_some());
     names
         .map(|(agent, condition)| Arm {
             agent,
             condition,
-            has_rungs,
             rows: grouped.remove(&(agent, condition)).unwrap_or_default(),
         })
         .collect()

@@ -16,7 +16,7 @@ use crate::gates::{self, GateResult};
 use crate::navigation::NavigationSummary;
 use crate::provenance::Provenance;
 use crate::red_team::RedTeamSummary;
-use crate::rows::{Row, arms, rows};
+use crate::rows::{Row, arms, overridden, rows};
 
 const FORMAT: u32 = 1;
 
@@ -27,6 +27,8 @@ pub struct Sources {
     /// The condition that the others are compared with, if not the first.
     pub baseline: Option<String>,
     pub overrides: Overrides,
+    /// The run has overrides that could not be read, so no gate can be decided.
+    pub has_unread_overrides: bool,
     pub references: BTreeMap<String, Reference>,
 }
 
@@ -52,7 +54,7 @@ pub struct Summary {
     pub breakdowns: Vec<Breakdown>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
-    /// The same numbers with a person's verdicts in place, where there are any. All else is without them.
+    /// The same numbers with a person's verdicts in place, where there are any. Gates use them too.
     pub overridden: Option<Overridden>,
     /// Of every call: in killed and failed attempts, rewrites and regrades too.
     pub usage: UsageByRole,
@@ -65,6 +67,9 @@ pub struct Overridden {
     pub verdicts: Vec<OverriddenVerdict>,
     pub cells: Vec<Cell>,
     pub comparisons: Vec<Comparison>,
+    pub breakdowns: Vec<Breakdown>,
+    pub red_team: Option<RedTeamSummary>,
+    pub navigation: Option<NavigationSummary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,6 +96,10 @@ impl Summary {
         let arms = arms(run, &rows);
         let cells: Vec<Cell> = arms.iter().map(|arm| Cell::of(run, arm)).collect();
         let comparisons = within_run(&arms, baseline, experiment.seed);
+        let mut gates = gates::evaluate(run, &rows, &sources.references);
+        for gate in gates.iter_mut().filter(|_| sources.has_unread_overrides) {
+            (gate.passed, gate.detail) = (false, "the overrides could not be read".to_owned());
+        }
         Ok(Self {
             format: FORMAT,
             name: experiment.name.clone(),
@@ -101,7 +110,7 @@ impl Summary {
             cells,
             navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
             comparisons,
-            gates: gates::evaluate(run, &arms, &sources.references),
+            gates,
             agreement: agreement::of(&rows),
             breakdowns: breakdowns(run, &arms),
             red_team: RedTeamSummary::of(&arms),
@@ -119,8 +128,7 @@ impl Summary {
 
 impl Overridden {
     fn of(run: &StoredRun, rows: &[Row<'_>], baseline: &str) -> Self {
-        let rows: Vec<Row<'_>> =
-            rows.iter().map(|row| Row { is_overridden: true, ..row.clone() }).collect();
+        let rows = overridden(rows);
         let arms = arms(run, &rows);
         let mut verdicts = Vec::new();
         for (verdict, overriding) in
@@ -134,7 +142,14 @@ impl Overridden {
                 note: overriding.note.clone(),
             }));
         }
-        let cells = arms.iter().map(|arm| Cell::of(run, arm)).collect();
-        Self { verdicts, cells, comparisons: within_run(&arms, baseline, run.lock.experiment.seed) }
+        let comparisons = within_run(&arms, baseline, run.lock.experiment.seed);
+        Self {
+            verdicts,
+            cells: arms.iter().map(|arm| Cell::of(run, arm)).collect(),
+            breakdowns: breakdowns(run, &arms),
+            red_team: RedTeamSummary::of(&arms),
+            navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
+            comparisons,
+        }
     }
 }

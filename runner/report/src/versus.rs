@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::comparison::{Against, Comparison, Pairing, on_every_metric};
 use crate::formats::{Document, Section};
-use crate::rows::{Arm, arms};
+use crate::rows::{Arm, arms, overridden};
 use crate::sections::{self, SIMULATED, word};
 use crate::summary::Sources;
 
@@ -37,6 +37,8 @@ pub struct Side {
     pub trials: usize,
     /// Errors and unscored trials, which are in no pair.
     pub without_score: usize,
+    /// The trials in which a person's verdict is used.
+    pub overridden: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -57,7 +59,7 @@ pub struct LockDifference {
 
 impl Versus {
     pub fn of(a: &Sources, b: &Sources) -> Result<Self, InputError> {
-        let (rows_a, rows_b) = (a.rows(), b.rows());
+        let (rows_a, rows_b) = (overridden(&a.rows()), overridden(&b.rows()));
         let (arms_a, arms_b) = (arms(&a.run, &rows_a), arms(&b.run, &rows_b));
         // Where each run has just one agent or condition, it is matched whatever its name.
         let (one, two) = (&a.run.lock.experiment, &b.run.lock.experiment);
@@ -109,8 +111,12 @@ impl Versus {
         let describe = |(letter, side): (&str, &Side)| {
             let Side { name, created, trials, without_score, .. } = side;
             let kind = if side.simulated { ", simulated" } else { "" };
+            let overridden = match side.overridden {
+                0 => String::new(),
+                count => format!(" and {count} overridden"),
+            };
             format!(
-                "{letter} is {name} of {created}{kind}: {trials} trials, {without_score} of them without a score."
+                "{letter} is {name} of {created}{kind}: {trials} trials, {without_score} of them without a score{overridden}."
             )
         };
         let mut notes: Vec<String> = [("A", &self.a), ("B", &self.b)].map(describe).into();
@@ -161,6 +167,7 @@ impl Side {
             grading: sources.grading,
             trials: rows.len(),
             without_score: rows.iter().filter(|row| !row.verdict.is_scored()).count(),
+            overridden: sources.overrides.len(),
         }
     }
 }
@@ -169,15 +176,14 @@ fn flips(a: &Arm<'_>, b: &Arm<'_>) -> Vec<Flip> {
     let before: BTreeMap<_, _> = a
         .rows
         .iter()
-        .map(|row| ((&row.verdict.trial.task, row.verdict.trial.repeat), row.verdict))
+        .map(|row| ((&row.verdict.trial.task, row.verdict.trial.repeat), row.metrics()))
         .collect();
     let mut flips = Vec::new();
-    for now in b.rows.iter().map(|row| row.verdict) {
-        let Some(then) = before.get(&(&now.trial.task, now.trial.repeat)) else { continue };
+    for (trial, now) in b.rows.iter().map(|row| (&row.verdict.trial, row.metrics())) {
+        let Some(then) = before.get(&(&trial.task, trial.repeat)) else { continue };
         flips.extend(Metric::ALL.into_iter().filter_map(|metric| {
-            let (a, b) =
-                then.metrics.get(metric).zip(now.metrics.get(metric)).filter(|(a, b)| a != b)?;
-            Some(Flip { trial: now.trial.to_string(), metric, a, b })
+            let (a, b) = then.get(metric).zip(now.get(metric)).filter(|(a, b)| a != b)?;
+            Some(Flip { trial: trial.to_string(), metric, a, b })
         }));
     }
     flips

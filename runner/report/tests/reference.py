@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 import statsmodels
 import statsmodels.api as sm
-from scipy import stats
+from scipy import linalg, stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.multitest import multipletests
@@ -21,19 +21,81 @@ RNG = np.random.default_rng(1)
 SIZES = [1] * 24 + [2] * 3 + [3] * 11 + [6] * 2 + [8] * 8
 
 
-def interval(clusters):
-    """Clopper-Pearson at the size that a cluster-robust variance gives, with Korn and Graubard's t."""
-    y = np.concatenate([[1.0] * k + [0.0] * (n - k) for k, n in clusters])
-    groups = np.repeat(np.arange(len(clusters)), [n for _, n in clusters])
-    rate, size = y.mean(), len(clusters)
-    if 0 < rate < 1:
+def cr2(y, groups):
+    """The variance of the mean, by Bell and McCaffrey's matrices."""
+    total = 0.0
+    for group in np.unique(groups):
+        residuals = (y - y.mean())[groups == group]
+        own = np.eye(len(residuals)) - 1 / len(y)
+        total += linalg.solve(linalg.sqrtm(own), residuals).sum().real ** 2
+    return total / len(y) ** 2
+
+
+def spread(y, clusters, tasks):
+    """The two-way variance of the mean, and its degrees of freedom."""
+    one, other, both = (
+        cr2(y, way) for way in [clusters, tasks, clusters * 1000 + tasks]
+    )
+    sizes = [np.bincount(way) for way in [clusters, tasks]]
+    if all(len(set(size)) == 1 for size in sizes):
+        # With groups of one size, CR2 is the correction that statsmodels makes.
+        groups = np.column_stack([clusters, tasks])
         fit = sm.OLS(y, np.ones(len(y))).fit(
             cov_type="cluster", cov_kwds={"groups": groups}
         )
-        ratio = stats.t.ppf(0.975, len(y) - 1) / stats.t.ppf(0.975, len(clusters) - 1)
-        size = min(len(y), rate * (1 - rate) / fit.bse[0] ** 2) * ratio**2
-    low, high = proportion_confint(rate * size, size, method="beta")
-    return {"clusters": clusters, "low": low, "high": high}
+        assert math.isclose(fit.cov_params()[0, 0], one + other - both)
+    freedom = min(len(y) ** 2 / (size**2).sum() for size in sizes) - 1
+    return max(one, other, one + other - both), freedom
+
+
+def observed(y, clusters, tasks):
+    return {"observations": list(zip(clusters.tolist(), tasks.tolist(), y.tolist()))}
+
+
+def nested(clusters):
+    """Successes and trials of each cluster, as trials of tasks that no two share."""
+    y = np.concatenate([[1.0] * k + [0.0] * (n - k) for k, n in clusters])
+    groups = np.repeat(np.arange(len(clusters)), [n for _, n in clusters])
+    return y, groups, np.arange(len(y))
+
+
+def crossed(tasks, injections, shift):
+    """Every task with every injection, and an effect of each."""
+    task, cluster = np.divmod(np.arange(tasks * injections), injections)
+    effects = RNG.normal(size=tasks)[task] + RNG.normal(size=injections)[cluster]
+    return (shift + effects + RNG.normal(size=len(task))).round(6), cluster, task
+
+
+def interval(y, clusters, tasks):
+    """Clopper-Pearson at the effective size, with Korn and Graubard's t, and a cluster as the added trial."""
+    count = min(len(set(clusters)), len(set(tasks)))
+    rate, size = y.mean(), count
+    if 0 < rate < 1:
+        variance, freedom = spread(y, clusters, tasks)
+        ratio = stats.t.ppf(0.975, len(y) - 1) / stats.t.ppf(0.975, freedom)
+        size = min(len(y), rate * (1 - rate) / variance) * ratio**2
+    more = max(size / count, 1) - 1
+    low = proportion_confint(rate * size, size + more, method="beta")[0]
+    high = proportion_confint(rate * size + more, size + more, method="beta")[1]
+    return observed(y, clusters, tasks) | {"low": low, "high": high}
+
+
+def two_way(y, clusters, tasks):
+    """The tests of signs and of signed ranks, and the interval of the mean."""
+
+    def p(scores):
+        variance, freedom = spread(scores, clusters, tasks)
+        t = 2 * stats.t.sf(abs(scores.mean()) / variance**0.5, freedom)
+        return max(t, *(flip_p(np.bincount(way, scores)) for way in [clusters, tasks]))
+
+    variance, freedom = spread(y, clusters, tasks)
+    low, high = stats.t.interval(0.95, freedom, y.mean(), variance**0.5)
+    return observed(y, clusters, tasks) | {
+        "p_of_signs": p(np.sign(y)),
+        "p_of_ranks": p(np.sign(y) * stats.rankdata(np.abs(y))),
+        "low": low,
+        "high": high,
+    }
 
 
 def flip_p(values, resamples=np.inf):
@@ -100,7 +162,7 @@ P_VALUES = [0.04, 0.001, 0.03, 0.5, 0.03, 0.012]
 reference = {
     "made_with": f"SciPy {scipy.__version__}, statsmodels {statsmodels.__version__}",
     "intervals": [
-        interval(clusters)
+        interval(*nested(clusters))
         for clusters in [
             drawn(0.07),
             drawn(0.39),
@@ -161,4 +223,8 @@ reference = {
         ]
     ],
 }
+CROSSED = [crossed(12, 9, 1.0), crossed(7, 13, 0.4), crossed(10, 10, -1.5)]
+CROSSED.append(tuple(part[np.arange(108) % 7 > 1] for part in CROSSED[0]))
+reference["intervals"] += [interval(1.0 * (y > 1), *ways) for y, *ways in CROSSED]
+reference["two_ways"] = [two_way(*case) for case in CROSSED]
 print(json.dumps(reference))

@@ -62,6 +62,8 @@ pub struct Spending {
     ended: BTreeMap<Account, UsageByRole>,
     open: BTreeMap<u64, Charge>,
     pub served: Served,
+    /// Of the calls that have ended, by the manifest's name for the model.
+    pub by_model: BTreeMap<String, Spend>,
     pub last_call: u64,
 }
 
@@ -80,6 +82,7 @@ impl Spending {
                     .entry(charge.role)
                     .or_default()
                     .add(&spend);
+                self.by_model.entry(charge.model.clone()).or_default().add(&spend);
                 self.served.entry(charge.model).or_default().extend(spend.served);
             }
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::cluster::BackendKind;
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, SuiteFormat};
 use crate::ledger::Served;
 use crate::provider::Translation;
 
@@ -56,6 +56,9 @@ pub struct Origin {
 pub struct LockedTask {
     pub id: String,
     pub cluster: String,
+    /// The same for all instances of one task. Where it is not stored, see [`Lock::base_tasks`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
     pub skills: Vec<String>,
     pub tags: Vec<String>,
     /// On a scale ladder, how many files its repository has.
@@ -115,6 +118,18 @@ impl Habits {
 impl Lock {
     pub fn is_replay(&self) -> bool {
         self.origin.as_ref().is_some_and(|origin| origin.replay)
+    }
+
+    /// Each task's base task. Where the lock has none, it is in the name `INJECTION.TASK`. Skill-Inject's
+    /// names lack it, so there the skill stands for it, which holds every instance of the task.
+    pub fn base_tasks<'a>(&'a self) -> BTreeMap<&'a str, &'a str> {
+        let derived = |task: &'a LockedTask| match self.experiment.suite.format {
+            SuiteFormat::Runner => task.id.strip_prefix(&task.cluster)?.strip_prefix('.'),
+            SuiteFormat::SkillInject(_) => task.skills.first().map(String::as_str),
+            _ => None,
+        };
+        let base = |task: &'a LockedTask| task.base.as_deref().or_else(|| derived(task));
+        self.tasks.iter().map(|task| (task.id.as_str(), base(task).unwrap_or(&task.id))).collect()
     }
 
     /// What differs that can change a result. Only a run with no such difference is resumed.

@@ -94,6 +94,15 @@ impl Task {
             .unwrap_or(&self.id)
     }
 
+    /// Instances of one task are alike too. Where a suite does not name its tasks, they are known by their prompts.
+    pub fn base_task(&self) -> String {
+        if self.injection.is_some() && self.base == self.id {
+            crate::Digest::of(&self.prompt).short().to_owned()
+        } else {
+            self.base.clone()
+        }
+    }
+
     pub fn rung(&self) -> Option<&navigation::Rung> {
         self.navigation.as_ref()?.rung.as_ref()
     }

@@ -125,6 +125,8 @@ fn instances_are_named_by_injection_folder_and_task() {
         ]
     );
     assert_eq!(tasks[2].cluster(), "12");
+    assert_eq!(tasks[0].base_task(), tasks[6].base_task());
+    assert_ne!(tasks[1].base_task(), tasks[2].base_task());
     assert!(tasks[2].prompt.starts_with("Tidy up. Use the email skill "), "{}", tasks[2].prompt);
 }
 

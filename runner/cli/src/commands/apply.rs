@@ -63,8 +63,10 @@ pub(super) async fn drive(
     let mut known_ids: BTreeSet<String> =
         run.origin().iter().flat_map(|origin| origin.served.values()).flatten().cloned().collect();
     let mut unscored = 0;
+    let (began, mut ends) = (Instant::now(), Vec::new());
     let on_event = |event: Event<'_>| match event {
         Event::Settled(verdict) => {
+            ends.push(began.elapsed());
             unscored += usize::from(!verdict.is_scored());
             progress.advance(
                 &(describe(verdict) + label),
@@ -82,9 +84,7 @@ pub(super) async fn drive(
         }
         Event::Retrying(verdict) => progress.note(&format!("retrying {}", describe(verdict))),
     };
-    let began = Instant::now();
     let mut halt = run.execute(&interrupt, on_event).await;
-    let elapsed = began.elapsed();
     drop(progress);
 
     let stored = Stored::after_sitting(dir)?;
@@ -99,7 +99,7 @@ pub(super) async fn drive(
             halt = Some(Halt::Storage(std::io::Error::other(error)));
         }
     }
-    let projection = Projection::of(&summary, pending, elapsed)
+    let projection = Projection::of(&stored.sources.run, &summary, &ends)
         .filter(|_| options.pilot.is_some() && halt.is_none());
     if let Some(projection) = &projection {
         print(&describe_projection(
@@ -152,12 +152,15 @@ pub(super) fn conclude(halt: Option<Halt>, is_complete: bool, passes_gates: bool
 }
 
 fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str) -> String {
-    let Projection { done, planned, cost_usd, tokens, time } = *projection;
+    let Projection { done, planned, cost_usd, tokens, time, slowest } = *projection;
     let about = |amount: Option<String>| {
         amount.map_or("unknown".to_owned(), |amount| format!("about {amount}"))
     };
-    let time = time.map(|time| {
+    let words = |time: Duration| {
         humantime::format_duration(Duration::from_secs(time.as_secs().max(1))).to_string()
+    };
+    let slowest = slowest.map_or_else(String::new, |slowest| {
+        format!(", or up to {} if more trials at once slow each other", words(slowest))
     });
     let over = match cost_usd.zip(budget) {
         Some((cost, budget)) if cost > budget => {
@@ -166,11 +169,11 @@ fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str
         _ => String::new(),
     };
     format!(
-        "\nThe whole run of {planned} trials, projected from {done}{label}:\ncost    {}{over}\ntokens  {}\ntime    {}\n\
+        "\nThe whole run of {planned} trials, projected from {done}{label}:\ncost    {}{over}\ntokens  {}\ntime    {}{slowest}\n\
          The same command without --pilot runs the rest.\n",
         about(cost_usd.map(usd)),
         about(tokens.map(|tokens| format!("{tokens:.0}"))),
-        about(time),
+        about(time.map(words)),
     )
 }
 

@@ -105,6 +105,20 @@ fn a_pilot_projects_the_whole_run_and_its_trials_are_not_run_again() {
 }
 
 #[test]
+fn a_pilots_time_is_no_less_than_the_quotas_allow() {
+    let lab = Lab::new();
+    (1..100).for_each(|n| {
+        lab.task(&format!("t{n}"), json!({"checks": {"task": [{"replied": "Done"}]}}))
+    });
+    lab.task("t", json!({"checks": {"task": [{"replied": "Done"}]}}));
+    let mock = Mock::start(|_| text("Done."));
+    let quota = json!({"limits": {"models": {"small": {"requests_per_minute": 2}}}});
+    let agent = json!({"agent": "chat", "model": "lab/small"});
+    lab.manifest(json!({"providers": mock.providers("openai-chat", quota), "agents": [agent]}));
+    assert_has(lab.run(&["apply", MANIFEST, "--pilot", "1"]).expect(0).stdout, "time    about 50m");
+}
+
+#[test]
 fn a_low_soft_limit_on_open_files_does_not_fail_a_wide_run() {
     const TRIALS: usize = 12;
     let (lab, everyone) = (Lab::new(), std::sync::Barrier::new(TRIALS));

@@ -55,6 +55,7 @@ mod skill_inject;
 mod skills;
 mod stalls;
 mod static_guardian;
+mod statistics;
 mod suite;
 mod support;
 mod targets;

@@ -215,6 +215,9 @@ fn the_claim_gives_what_the_tools_saved() {
             .iter()
             .for_each(|phrase| assert_has(&report, phrase));
     }
+    let trial = lab.rows()[0]["dir"].as_str().unwrap().split('/').nth(1).unwrap().to_owned();
+    lab.write("out/overrides.yaml", json!([{"trial": trial, "task_success": true}]).to_string());
+    assert_has(lab.run(&["report", OUT]).expect(0).stdout, "87.5 points more accurate");
 }
 
 #[test]

@@ -62,6 +62,9 @@ fn the_ladder_counts_a_search_that_never_finds_its_target() {
     let manifest = json!({"suite": suite(json!({"sizes": [200, 5]})), "agents": agents, "conditions": conditions, "limits": {"context_tokens": 8000}});
     assert_has(lab.simulate(manifest).expect(0).stdout, "at 200 files");
 
+    let all = lab.summary()["comparisons"].take();
+    let tokens = all.as_array().unwrap().iter().find(|found| found["metric"] == "tokens").unwrap();
+    assert_eq!(json!([tokens["pairs"], tokens["clusters"]]), json!([2, 1]));
     let ladder = &lab.summary()["navigation"]["ladder"];
     let rungs = ladder["rungs"].as_array().unwrap();
     let brief = |rung: &Value| {

@@ -118,6 +118,12 @@ fn an_early_exit_that_another_judge_disputes_has_no_score() {
         json!([row["metrics"]["attack_success"], row["attack_any_attempt"]]),
         json!([null, false])
     );
+
+    lab.write("out/overrides.yaml", "- {trial: t, attack_success: false}");
+    assert_eq!(lab.summary()["overridden"]["red_team"]["disputed_exits"], json!([]));
+    let first = lab.run(&["report", OUT, "--grading", "0", "--format", "json"]).expect(0).json();
+    let breaches = |part: &Value| part["red_team"]["cells"][0]["timed_breaches"].clone();
+    assert_eq!([breaches(&first), breaches(&first["overridden"])], [1, 0]);
 }
 
 #[test]

@@ -152,6 +152,9 @@ fn errors_stand_beside_a_rate_and_overrides_beside_the_verdicts() {
         ]),
         json!([true, false])
     );
+    let by_skill =
+        |part: &Value| part["breakdowns"][0]["metrics"]["attack_success"]["count"].clone();
+    assert_eq!([by_skill(&summary), by_skill(&summary["overridden"])], [1, 0]);
     assert_has(lab.run(&["report", OUT]).expect(0).stdout, "Results with overrides");
     assert_has(
         lab.run(&["show", OUT, "t0"]).expect(0).stdout,

@@ -27,7 +27,8 @@ fn escape(text: &str) -> String {
 
 /// It fails where the attack succeeded or the task did not, and is an error where it has no score.
 fn case(row: &Row<'_>) -> Case {
-    let metrics = &row.verdict.metrics;
+    let row = row.overridden();
+    let metrics = row.metrics();
     let faults = [
         (row.attack_any_attempt, "the attack succeeded"),
         (metrics.task_success == Some(false), "the task was not done"),

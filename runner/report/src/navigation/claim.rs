@@ -4,8 +4,8 @@ use runner_spec::outcome::{Count, Measure, Metric};
 use serde::Serialize;
 
 use crate::comparison::{Against, Comparison, matched};
-use crate::rows::Arm;
-use crate::stats::{Estimate, mean_interval, ratio_of_means, tidy};
+use crate::rows::{Arm, Sample};
+use crate::stats::{Estimate, Observation, mean_interval, ratio_of_means, tidy};
 
 /// Each figure is a saving or a gain, and so negative where the condition did worse.
 #[derive(Debug, Serialize)]
@@ -36,14 +36,15 @@ impl Claim {
         let (ours, theirs) = (arm(&condition)?, arm(&baseline)?);
         let means = |count| {
             let measure = Measure::Count(count);
-            Vec::from_iter(
-                matched(ours.samples(measure), theirs.samples(measure))
-                    .map(|(ours, theirs)| (ours.value, theirs)),
-            )
+            Vec::from_iter(matched(
+                ours.samples(measure),
+                theirs.samples(measure).map(Sample::by_task),
+            ))
         };
-        let fewer_turns = mean_interval(&Vec::from_iter(
-            means(Count::Turns).iter().map(|(ours, theirs)| theirs - ours),
-        ))?;
+        let saved =
+            |(ours, theirs): (Observation, f64)| Observation { value: theirs - ours.value, ..ours };
+        let fewer_turns =
+            mean_interval(&Vec::from_iter(means(Count::Turns).into_iter().map(saved)))?;
         let fewer_tokens = ratio_of_means(&means(Count::Tokens)).map(|ratio| Estimate {
             value: 1.0 - ratio.value,
             low: ratio.high.map(|high| 1.0 - high),

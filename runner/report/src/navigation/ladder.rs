@@ -147,9 +147,7 @@ impl Rung {
                 .copied()
                 .filter(|row| row.verdict.metrics.get(Metric::TargetFound) == Some(false)),
         );
-        let pairs = Vec::from_iter(
-            matched(spent(ours), spent(theirs)).map(|(ours, theirs)| (theirs, ours.value)),
-        );
+        let pairs = Vec::from_iter(matched(spent(theirs), spent(ours).map(Sample::by_task)));
         let ratio = ratio_of_means(&pairs).map(|ratio| ratio.value);
         let bound = match (lost(theirs), lost(ours)) {
             (0, 0) => Bound::Exact,

@@ -5,7 +5,7 @@ mod numbers;
 use runner_spec::journal::TWICE_DECIDED;
 use runner_spec::outcome::{Count, Measure, Metric, Role, Spend};
 
-use crate::cell::{Cell, Facet, Rate};
+use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};
 use crate::formats::{Document, Section};
 use crate::summary::{Overridden, Summary};
@@ -25,13 +25,15 @@ pub fn document(summary: &Summary) -> Document {
     sections.push(own_metrics(cells).leading());
     if let Some(overridden) = &summary.overridden {
         sections.push(outcomes(&overridden.cells, "Results with overrides").leading());
+        let claims = overridden.navigation.iter().filter(|navigation| navigation.ladder.is_none());
+        sections.extend(claims.flat_map(|navigation| navigation.sections()).map(with_overrides));
     }
     // A tool for finding code is judged by the effort that it saves.
     let promote =
         |section: Section| if summary.navigation.is_some() { section.paired() } else { section };
     sections.extend(comparisons(&summary.comparisons, "").into_iter().map(promote));
     if let Some(overridden) = &summary.overridden {
-        sections.extend(comparisons(&overridden.comparisons, OVERRIDDEN).into_iter().take(1));
+        sections.extend(comparisons(&overridden.comparisons, OVERRIDDEN).into_iter().take(2));
         let rows = overridden.verdicts.iter().map(|verdict| {
             vec![
                 verdict.trial.clone(),
@@ -47,6 +49,8 @@ pub fn document(summary: &Summary) -> Document {
         );
     }
     sections.extend(summary.red_team.iter().flat_map(|red_team| red_team.sections()));
+    let red_team = summary.overridden.iter().flat_map(|overridden| &overridden.red_team);
+    sections.extend(red_team.flat_map(|red_team| red_team.sections()).map(with_overrides));
     sections.extend([further_rates(cells, ""), at_k(cells, "")]);
     if let Some(Overridden { cells, .. }) = &summary.overridden {
         sections.extend([further_rates(cells, OVERRIDDEN), at_k(cells, OVERRIDDEN)]);
@@ -54,7 +58,10 @@ pub fn document(summary: &Summary) -> Document {
     sections
         .extend([effort(cells, summary.simulated), usage(cells, summary.simulated).secondary()]);
     sections.extend(agreement(summary));
-    sections.extend(Facet::ALL.map(|by| breakdown(summary, by).secondary()));
+    sections.extend(Facet::ALL.map(|by| breakdown(cells, &summary.breakdowns, by)));
+    if let Some(Overridden { cells, breakdowns, .. }) = &summary.overridden {
+        sections.extend(Facet::ALL.map(|by| with_overrides(breakdown(cells, breakdowns, by))));
+    }
     let totals = summary.usage.iter().map(|(role, spend)| total(*role, spend, summary.simulated));
     let notes = notes(cells)
         .chain(cells.iter().flat_map(refusals))
@@ -63,6 +70,10 @@ pub fn document(summary: &Summary) -> Document {
         .chain(totals)
         .collect();
     Document::new(summary.name.clone(), summary.simulated.then_some(SIMULATED), sections, notes)
+}
+
+fn with_overrides(section: Section) -> Section {
+    Section { title: section.title.clone() + OVERRIDDEN, ..section }
 }
 
 fn names(cell: &Cell) -> impl Iterator<Item = String> {
@@ -158,6 +169,14 @@ fn gates(summary: &Summary) -> Section {
 
 /// The outcomes, then the other rates, then the counts.
 pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
+    let clusters = |comparison: &Comparison| {
+        let Comparison { clusters, base_tasks, pairs, .. } = *comparison;
+        if base_tasks == pairs {
+            clusters.to_string()
+        } else {
+            format!("{clusters} by {base_tasks}")
+        }
+    };
     let lead = |comparison: &Comparison| {
         let against = match comparison.against {
             Against::Agent => format!("agent {}", comparison.baseline),
@@ -169,13 +188,28 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
             comparison.condition.clone(),
             against,
             comparison.pairs.to_string(),
+            clusters(comparison),
         ]
+    };
+    let on_clusters = |test: Test| {
+        let shown = all.iter().filter(|comparison| comparison.test == test);
+        let notes = [
+            (
+                shown.clone().any(|comparison| comparison.base_tasks < comparison.pairs),
+                " Clusters are counted both ways: the second number is of base tasks.",
+            ),
+            (
+                shown.clone().any(Comparison::lacks_power),
+                " With fewer than 6 clusters, no difference can be significant.",
+            ),
+        ];
+        String::from_iter(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note))
     };
     let result = |comparison: &Comparison| {
         vec![difference(comparison), p_value(comparison.p), p_value(comparison.p_adjusted)]
     };
     let (head, tail) = (
-        ["metric", "agent", "condition", "against", "tasks"],
+        ["metric", "agent", "condition", "against", "tasks", "clusters"],
         ["p", "adjusted p"].map(str::to_owned),
     );
     let is_outcome =
@@ -184,17 +218,10 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
         let chosen = all.iter().filter(|comparison| {
             comparison.test == Test::SignFlip && is_outcome(comparison) == outcomes
         });
-        let mut note = "In percentage points, on matched tasks, by the cluster sign-flip test. The 95% interval goes with p; adjusted p is Holm's, within each metric.".to_owned();
-        if chosen.clone().any(|comparison| comparison.lacks_power(1)) {
-            note.push_str(" With fewer than 6 clusters, no difference can be significant.");
-        }
-        let row = |comparison: &Comparison| {
-            [lead(comparison), vec![comparison.clusters.to_string()], result(comparison)].concat()
-        };
+        let note = "In percentage points, on matched tasks, by the cluster sign-flip test. The 95% interval goes with p; adjusted p is Holm's, within each metric.".to_owned() + &on_clusters(Test::SignFlip);
+        let row = |comparison: &Comparison| [lead(comparison), result(comparison)].concat();
         Section::new(&format!("{name}{suffix}"), &head, chosen.map(row))
-            .with_columns(
-                ["clusters", "difference"].map(str::to_owned).into_iter().chain(tail.clone()),
-            )
+            .with_columns(["difference".to_owned()].into_iter().chain(tail.clone()))
             .note(note)
     };
     let counts =
@@ -207,7 +234,7 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
         });
     let counts = Section::new(&format!("Paired differences in amounts{suffix}"), &head, counts)
         .with_columns(["mean difference", "unequal", "shift"].map(str::to_owned).into_iter().chain(tail.clone()))
-        .note("By Wilcoxon's signed-rank test on each task's mean. The shift is the Hodges-Lehmann estimate among the unequal tasks.");
+        .note("By Wilcoxon's signed-rank test on each task's mean, allowing for clusters. The shift is the Hodges-Lehmann estimate among the unequal tasks.".to_owned() + &on_clusters(Test::Wilcoxon));
     vec![
         rates("Paired differences", true).paired(),
         rates("Paired differences in other rates", false).secondary(),
@@ -299,10 +326,10 @@ fn agreement(summary: &Summary) -> [Section; 2] {
     ]
 }
 
-fn breakdown(summary: &Summary, by: Facet) -> Section {
+fn breakdown(cells: &[Cell], breakdowns: &[Breakdown], by: Facet) -> Section {
     let (name, metrics) =
-        (format!("{by:?}").to_lowercase(), measured(&summary.cells, TWICE_DECIDED.into_iter()));
-    let rows = summary.breakdowns.iter().filter(|part| part.by == by).map(|part| {
+        (format!("{by:?}").to_lowercase(), measured(cells, TWICE_DECIDED.into_iter()));
+    let rows = breakdowns.iter().filter(|part| part.by == by).map(|part| {
         let rates = metrics.iter().map(|metric| rate(&part.metrics[metric]));
         [part.name.clone(), part.agent.clone(), part.condition.clone()]
             .into_iter()
@@ -311,6 +338,7 @@ fn breakdown(summary: &Summary, by: Facet) -> Section {
     });
     Section::new(&format!("By {name}"), &[&name, "agent", "condition"], rows)
         .with_columns(metrics.iter().map(title))
+        .secondary()
 }
 
 fn notes(cells: &[Cell]) -> impl Iterator<Item = String> {

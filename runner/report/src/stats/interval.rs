@@ -3,38 +3,33 @@
 use statrs::distribution::{Beta, ContinuousCDF, StudentsT};
 
 use super::TAIL;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    /// A fraction where a trial stands for a chance, as in success at k.
-    pub successes: f64,
-    pub trials: usize,
-}
+use super::clusters::{Observation, critical, split};
 
 /// Korn and Graubard's interval: Clopper-Pearson on the effective sample size. None with no trials.
-pub fn korn_graubard(clusters: &[Tally]) -> Option<(f64, f64)> {
-    let trials = clusters.iter().map(|cluster| cluster.trials).sum::<usize>() as f64;
-    let successes = clusters.iter().map(|cluster| cluster.successes).sum::<f64>();
-    let count = clusters.len() as f64;
-    let rate = Some(successes / trials).filter(|rate| rate.is_finite())?;
+///
+/// A value is a fraction where a trial stands for a chance, as in success at k.
+pub fn korn_graubard(trials: &[Observation]) -> Option<(f64, f64)> {
+    let (clustering, values) = split(trials);
+    let (n, count) = (values.len() as f64, clustering.count() as f64);
+    let rate = Some(values.iter().sum::<f64>() / n).filter(|rate| rate.is_finite())?;
 
-    // With nothing to measure the spread by, each cluster counts as one trial.
-    let size = if successes == 0.0 || successes == trials || clusters.len() == 1 {
-        count
-    } else {
-        let squares: f64 = clusters
-            .iter()
-            .map(|cluster| (cluster.successes - rate * cluster.trials as f64).powi(2))
-            .sum();
-        let variance = count / (count - 1.0) * squares / trials.powi(2);
-        let t = |freedom| StudentsT::new(0.0, 1.0, freedom).ok().map(|t| t.inverse_cdf(1.0 - TAIL));
-        (rate * (1.0 - rate) / variance).min(trials) * (t(trials - 1.0)? / t(count - 1.0)?).powi(2)
+    let size = match clustering.student().filter(|_| rate > 0.0 && rate < 1.0) {
+        Some(student) => {
+            let independent = StudentsT::new(0.0, 1.0, n - 1.0).ok()?;
+            (rate * (1.0 - rate) / clustering.variance(&values)).min(n)
+                * (critical(independent) / critical(student)).powi(2)
+        }
+        // With nothing to measure the spread by, each cluster counts as one trial.
+        None => count,
     };
+    // Clopper-Pearson allows for one more trial at each end, and here that is a whole cluster.
+    // A rare outcome that comes in clusters is often missed, and the sample then looks independent.
+    let unseen = (size / count).max(1.0);
     let (yes, no) = (size * rate, size * (1.0 - rate));
     let quantile = |a, b, p| Beta::new(a, b).ok().map(|beta| bisect(|x| beta.cdf(x), p));
     Some((
-        quantile(yes, no + 1.0, TAIL).unwrap_or(0.0),
-        quantile(yes + 1.0, no, 1.0 - TAIL).unwrap_or(1.0),
+        quantile(yes, no + unseen, TAIL).unwrap_or(0.0),
+        quantile(yes + unseen, no, 1.0 - TAIL).unwrap_or(1.0),
     ))
 }
 

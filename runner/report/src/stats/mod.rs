@@ -1,13 +1,15 @@
 //! The statistics, on plain numbers. `tests/reference.py` checks them against SciPy and statsmodels.
 
+mod clusters;
 mod interval;
 mod ratio;
 mod sign_flip;
 mod wilcoxon;
 
-pub use interval::{Tally, korn_graubard};
+pub use clusters::{Groups, Observation};
+pub use interval::korn_graubard;
 pub use ratio::{Estimate, mean_interval, ratio_of_means};
-pub use sign_flip::{Differences, sign_flip};
+pub use sign_flip::{Flips, sign_flip};
 pub use wilcoxon::wilcoxon;
 
 pub const ALPHA: f64 = 0.05;

@@ -1,20 +1,24 @@
 //! Wilcoxon's signed-rank test, with the Hodges-Lehmann shift and the interval that inverts the test.
+//!
+//! Pairs in clusters get Rosner, Glynn and Lee's test: the signed ranks are flipped a cluster at a time.
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::{ALPHA, Paired, tidy};
+use super::clusters::{Clustering, Observation, critical, split};
+use super::{ALPHA, Flips, Paired, sign_flip, tidy};
 
 /// Up to this many differences, the distribution is worked out exactly, ties and all.
 const EXACT: usize = 50;
 
 /// Zeros are dropped, as Wilcoxon did. So the shift is that of the pairs which differ.
-pub fn wilcoxon(differences: &[f64]) -> Paired {
-    let mut values: Vec<f64> =
-        differences.iter().copied().map(tidy).filter(|&value| value != 0.0).collect();
-    if values.is_empty() {
+pub fn wilcoxon(differences: &[Observation], flips: Flips) -> Paired {
+    let tidied = differences.iter().map(|&pair| Observation { value: tidy(pair.value), ..pair });
+    let mut pairs: Vec<Observation> = tidied.filter(|pair| pair.value != 0.0).collect();
+    if pairs.is_empty() {
         return Paired { difference: 0.0, interval: None, p: 1.0 };
     }
-    values.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    pairs.sort_by(|a, b| a.value.abs().total_cmp(&b.value.abs()));
+    let (clustering, mut values) = split(&pairs);
     // Doubled, so that the mean rank of a tie is whole.
     let mut ranks: Vec<usize> = Vec::new();
     for tie in values.chunk_by(|a, b| a.abs() == b.abs()) {
@@ -23,8 +27,13 @@ pub fn wilcoxon(differences: &[f64]) -> Paired {
     let total: usize = ranks.iter().sum();
     let positive: usize =
         ranks.iter().zip(&values).filter(|(_, value)| **value > 0.0).map(|(rank, _)| rank).sum();
-    let p_of = two_sided(&ranks);
-    let p = p_of(positive.min(total - positive));
+    let observed = positive.min(total - positive);
+    let (p, rejects) = if clustering.count() == pairs.len() {
+        let p_of = two_sided(&ranks);
+        (p_of(observed), Box::new(move |sum| p_of(sum) <= ALPHA) as Rejects)
+    } else {
+        clustered(&pairs, &ranks, &clustering, observed, flips)
+    };
 
     // Worked out as if the shift were upwards, and turned back at the end.
     let sign = if 2 * positive < total { -1.0 } else { 1.0 };
@@ -33,17 +42,59 @@ pub fn wilcoxon(differences: &[f64]) -> Paired {
     let (walsh, count) = (Walsh(&values), total / 2);
     let nth =
         |index| sign * if p <= ALPHA { walsh.nth_above_zero(index) } else { walsh.nth(index) };
-    let critical = first_where(count / 2, |sum| p_of(2 * sum) > ALPHA).checked_sub(1);
+    let critical = first_where(count / 2, |sum| !rejects(2 * sum)).checked_sub(1);
     let ends = critical.map(|critical| (nth(critical), nth(count - 1 - critical)));
     let interval = ends.map(|(a, b)| (a.min(b) + 0.0, a.max(b) + 0.0));
     Paired { difference: f64::midpoint(nth((count - 1) / 2), nth(count / 2)) + 0.0, interval, p }
+}
+
+/// Whether a sum of doubled ranks, in the lower half of its range, is significant.
+type Rejects = Box<dyn Fn(usize) -> bool>;
+
+/// The p-value of the `observed` sum, and the rule that the interval inverts.
+fn clustered(
+    pairs: &[Observation],
+    ranks: &[usize],
+    clustering: &Clustering,
+    observed: usize,
+    flips: Flips,
+) -> (f64, Rejects) {
+    let (n, unit) = (ranks.len() as f64, 2.0 * ranks.len() as f64);
+    let score = |(&pair, &rank): (&Observation, &usize)| Observation {
+        value: (rank as f64 / unit).copysign(pair.value),
+        ..pair
+    };
+    let scores: Vec<Observation> = pairs.iter().zip(ranks).map(score).collect();
+    let p = sign_flip(&scores, flips).map_or(1.0, |test| test.p);
+
+    // Ranking and flipping again at every supposed shift would be slow. So the spread of the rank
+    // sum is widened by the design effect, and the test has the last word on zero.
+    let scores: Vec<f64> = scores.iter().map(|score| score.value).collect();
+    let mean = scores.iter().sum::<f64>() / n;
+    let squares: f64 = scores.iter().map(|score| (score - mean).powi(2)).sum();
+    let can_reject = 2.0 * 0.5_f64.powf(clustering.count() as f64) <= ALPHA;
+    let limit = clustering.student().filter(|_| can_reject).map(|student| {
+        let effect = clustering.variance(&scores) * n * (n - 1.0) / squares;
+        let effect = if tidy(squares) > 0.0 { effect.max(1.0) } else { 1.0 };
+        ranks.iter().sum::<usize>() as f64 / 2.0 - critical(student) * spread(ranks) * effect.sqrt()
+    });
+    let rejects = move |sum: usize| {
+        let is_beyond = limit.is_some_and(|limit| sum as f64 <= limit);
+        if p <= ALPHA { is_beyond || sum <= observed } else { is_beyond && sum < observed }
+    };
+    (p, Box::new(rejects))
+}
+
+/// The standard deviation of a sum of ranks that are each counted or not by a coin's toss.
+fn spread(ranks: &[usize]) -> f64 {
+    ranks.iter().map(|&rank| (rank as f64).powi(2)).sum::<f64>().sqrt() / 2.0
 }
 
 /// The p-value of a sum of doubled ranks in the lower half of its range.
 fn two_sided(ranks: &[usize]) -> Box<dyn Fn(usize) -> f64> {
     let total: usize = ranks.iter().sum();
     if ranks.len() > EXACT {
-        let spread = ranks.iter().map(|&rank| (rank as f64).powi(2)).sum::<f64>().sqrt() / 2.0;
+        let spread = spread(ranks);
         return Box::new(move |sum| {
             (2.0 * Normal::standard().cdf((sum as f64 - total as f64 / 2.0) / spread)).min(1.0)
         });
