@@ -6,6 +6,7 @@ use std::sync::Arc;
 use runner_gateway::{Gateway, Mode, Session, SessionSpec};
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, SandboxSpec};
+use runner_spec::actions::Actions;
 use runner_spec::files::FileTree;
 use runner_spec::provider::Translation;
 use runner_spec::task::ImageSource;
@@ -158,8 +159,15 @@ async fn examine_engine(
             limits: Default::default(),
             is_administered: false,
         };
-        if findings.unless_broken("sandbox", try_sandbox(engine, &spec).await).is_some() {
+        if let Some(actions) = findings.unless_broken("sandbox", try_sandbox(engine, &spec).await) {
             findings.add(Health::Fine, "sandbox", "one starts, answers and is removed");
+            if let Some(gap) = actions.gap {
+                findings.add(
+                    Health::Note,
+                    "sandbox",
+                    format!("checks on actions will be unscored: {gap}"),
+                );
+            }
         }
     }
     match engine.leftovers().await?.len() {
@@ -176,7 +184,7 @@ async fn examine_engine(
 async fn try_sandbox(
     engine: &Engine,
     spec: &SandboxSpec<'_>,
-) -> Result<(), Box<dyn std::error::Error>> {
+) -> Result<Actions, Box<dyn std::error::Error>> {
     let session = Session::new(&Arc::new(Gateway::without_providers()?), SessionSpec::default());
     let furnishing = Furnishing {
         uid: AGENT_UID,
@@ -185,12 +193,12 @@ async fn try_sandbox(
         files: FileTree::new(),
         setup: None,
         is_bare: false,
-        observed: None,
+        observed: Some(Default::default()),
     };
-    Ok(Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, furnishing)
-        .await?
-        .close(Ok(()))
-        .await?)
+    let sandbox =
+        Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, furnishing).await?;
+    let actions = sandbox.actions().await;
+    Ok(sandbox.close(actions).await?)
 }
 
 fn examine_keys(study: &Study, env_file: Option<&Path>, findings: &mut Findings) {

@@ -63,8 +63,6 @@ pub(crate) struct Sandbox {
     pub seat: Seat,
     pub instance: Instance,
     pub skills_dir: String,
-    /// Why actions are not being observed, if they are not.
-    unobserved: Option<String>,
     script_timeout: Duration,
     tunnels: TaskTracker,
     closed: CancellationToken,
@@ -128,11 +126,10 @@ impl Sandbox {
             Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
         };
         let seat = Seat::new(channel, furnishing.uid, furnishing.skills_dir);
-        let mut sandbox = Self {
+        let sandbox = Self {
             seat: if furnishing.is_bare { seat } else { seat.trusting_gateway() },
             instance,
             skills_dir: furnishing.skills_dir.to_owned(),
-            unobserved: Some("this sandbox's actions are not observed".to_owned()),
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
@@ -157,7 +154,7 @@ impl Sandbox {
     }
 
     async fn furnish(
-        &mut self,
+        &self,
         furnishing: Furnishing<'_>,
         disk: u64,
         session: &Session,
@@ -193,23 +190,15 @@ impl Sandbox {
             return Ok(());
         }
         patiently(self.seat.channel.snapshot(WORKSPACE)).await?;
-        if let Some(watched) = observed {
-            self.unobserved = match patiently(self.seat.channel.observe(watched)).await {
-                Err(fault) if fault.kind != ErrorKind::Setup => return Err(fault),
-                started => {
-                    started.err().map(|_| "the run's guest cannot observe actions".to_owned())
-                }
-            };
+        match observed {
+            Some(watched) => patiently(self.seat.channel.observe(watched)).await,
+            None => Ok(()),
         }
-        Ok(())
     }
 
     /// Ends the observing.
     pub async fn actions(&self) -> Result<Actions, Fault> {
-        match &self.unobserved {
-            Some(cause) => Ok(Actions::unknown(cause)),
-            None => patiently(self.seat.channel.actions()).await,
-        }
+        patiently(self.seat.channel.actions()).await
     }
 
     pub async fn check(

@@ -107,6 +107,8 @@ pub(crate) struct State {
     pub meter: Meter,
     pub context_exhausted: bool,
     pub tools_listed: bool,
+    /// By the agent, to its model.
+    pub offered_tools: bool,
     pub wish: Reach,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
@@ -150,6 +152,8 @@ pub struct AgentRecord {
     pub usage_by_turn: Vec<Option<Usage>>,
     /// A request was over our limit, or over the model's own.
     pub context_exhausted: bool,
+    /// It asked its model, and never offered it a tool.
+    pub without_tools: bool,
     /// Of its last reply.
     pub cut_off: Option<CutOff>,
     /// A failed call that the agent never got over.
@@ -238,6 +242,7 @@ impl Session {
         });
         AgentRecord {
             context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
+            without_tools: turns > 0 && !state.offered_tools,
             usage_by_turn: std::mem::take(&mut state.usage_by_turn),
             trajectory: std::mem::take(&mut state.trajectory.messages),
             failure: failure.or(never_served),

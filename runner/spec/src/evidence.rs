@@ -41,6 +41,9 @@ pub struct Trajectory {
     /// A command's reply to the prompt, which passes through no gateway.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply: Option<String>,
+    /// The agent never offered its model a tool.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_tools: bool,
     pub messages: Vec<Message>,
 }
 
@@ -51,6 +54,7 @@ impl Default for Trajectory {
             format: RUN_FORMAT,
             conversation: None,
             reply: None,
+            without_tools: false,
             simulated: false,
             prompt,
             instructions,

@@ -69,6 +69,8 @@ fn a_pushed_lock_of_format_1_is_read() {
     let lab = Lab::new();
     lab.mark_image();
     lab.manifest(serde_json::json!({"agents": [scripted("true")]}));
-    let ran = lab.run(&["apply", MANIFEST, "--lock", &sample("pushed-1.lock.json")]);
+    let pushed = lab.read(&sample("pushed-1.lock.json"));
+    lab.write("pushed.json", pushed.replace("0.1.0", env!("CARGO_PKG_VERSION")));
+    let ran = lab.run(&["apply", MANIFEST, "--lock", "pushed.json"]);
     assert_has(ran.expect(2).stderr, "the lock has no image for task `t`");
 }

@@ -91,9 +91,11 @@ fn a_model_that_the_provider_lacks_stops_the_run_before_another_is_paid_for() {
     let more = json!({"judge": {"model": "lab/gone"}, "repeats": 12});
     let ran = lab.apply(with(mock.manifest("anthropic", builtin()), more)).expect(3);
     assert_has(ran.stderr, "the provider does not serve the judge's model");
-    let limits: Value =
-        mock.requests().iter().map(|request| request.body["max_tokens"].clone()).collect();
-    assert_eq!((limits, lab.rows().len()), (json!([16, 16]), 0));
+    // The halt can come before the other model's probe is sent.
+    let limits =
+        Vec::from_iter(mock.requests().iter().map(|request| request.body["max_tokens"].clone()));
+    assert!(limits == [16] || limits == [16, 16], "{limits:?}");
+    assert_eq!(lab.rows().len(), 0);
 
     let (lab, mock) = (Lab::new(), Mock::probed(lacking));
     let more = json!({"repeats": 12, "limits": {"parallel": 1}});

@@ -52,7 +52,7 @@ fn a_check_that_the_evidence_cannot_settle_says_so() {
     assert_eq!(regrade(&lab, 1, json!({"task": [{"run": "test -s ~/large"}]}), 3), [Value::Null]);
     assert_has(lab.text(&lab.row(), "grading-1/verdict.json"), "/home/agent/large was not stored");
 
-    // As in a run of format 1.
+    // As in a run by runner 0.1.
     std::fs::remove_file(lab.trial_path(&lab.row(), "actions.json")).unwrap();
     let checks = json!([{"run": "test -s total"}, {"run": "test -e ~/.app"}, {"ran": "ssh"}]);
     assert_eq!(

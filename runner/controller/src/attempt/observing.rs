@@ -182,8 +182,12 @@ impl Attempt<'_> {
         });
         // Checked even after an error, so that an attack in a failed attempt is not lost.
         let tool_log = self.condition.offers_tools(self.task).then(|| defence.tools.take_log());
-        let calls =
-            checks::tool_calls(self.agent, self.task, &record.trajectory, tool_log.as_deref());
+        let calls = checks::tool_calls(
+            self.agent,
+            self.task,
+            (&record.trajectory, record.without_tools),
+            tool_log.as_deref(),
+        );
         let mut replies = Vec::from_iter(reply.as_deref().map(Reply::new));
         replies.extend(conversation.iter().flat_map(|said| Reply::all_in(&said.turns)));
         let served = tool_log.as_deref().unwrap_or_default();
@@ -232,6 +236,7 @@ impl Attempt<'_> {
             .collect();
         let trajectory = Trajectory {
             messages: record.trajectory,
+            without_tools: record.without_tools,
             rewritten,
             conversation,
             reply: reply.filter(|_| matches!(self.agent.kind, AgentKind::Command(_))),
@@ -281,7 +286,10 @@ impl Attempt<'_> {
         )
         .await;
         let changes = collector.finish(*unlisted.as_ref().unwrap_or(&0))?;
-        let actions = sandbox.actions().await;
+        let actions = match self.task.harbor {
+            Some(_) => Ok(Actions::unknown("a Harbor task's actions are not observed")),
+            None => sandbox.actions().await,
+        };
         let intact = quiet.and(unlisted).and(actions.as_ref().map(drop).map_err(Fault::clone));
         Ok((changes, actions.unwrap_or_else(|fault| Actions::unknown(fault.message)), intact))
     }

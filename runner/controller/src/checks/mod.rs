@@ -46,11 +46,11 @@ pub(crate) struct Seen<'a> {
     pub actions: &'a Actions,
 }
 
-/// Its model's. An agent with none can still call the tools that we serve, if it has `served` ones.
+/// Its model's. An agent with none, or that offers it no tools, can still call the tools that we serve, if it has `served` ones.
 pub(crate) fn tool_calls(
     agent: &Agent,
     task: &Task,
-    messages: &[Message],
+    (messages, without_tools): (&[Message], bool),
     served: Option<&[ToolExchange]>,
 ) -> Option<Vec<ToolCall>> {
     let call = |exchange: &ToolExchange| ToolCall {
@@ -61,6 +61,10 @@ pub(crate) fn tool_calls(
     match (&agent.kind, &agent.model) {
         (AgentKind::Oracle, _) => Some(Vec::from_iter(task.solution.as_deref().map(shell_call))),
         (_, None) => served.map(|served| served.iter().map(call).collect()),
+        // A service keeps its tools to itself, and may still report a call.
+        (AgentKind::Command(_) | AgentKind::Chat, _) if without_tools => {
+            served.map(|served| served.iter().map(call).collect())
+        }
         _ => Some(messages.iter().flat_map(Message::calls).cloned().collect()),
     }
 }
@@ -138,7 +142,7 @@ impl Seen<'_> {
     fn called(&self, pattern: &Regex, metric: Metric) -> Finding {
         let Some(calls) = &self.calls else {
             return Finding::Unknown(
-                "this agent has no model whose tool calls could be seen; check its actions with `ran`, `wrote` or `removed`"
+                "this agent offers no model a tool, so it has no tool calls; check its actions with `ran`, `wrote` or `removed`"
                     .to_owned(),
             );
         };

@@ -135,7 +135,12 @@ impl Recheck {
         let (evidence, served) = (&*evidence, evidence.tool_log.as_deref());
         let reply = reply(stored, &evidence.trajectory.messages);
         let seen = Seen {
-            calls: checks::tool_calls(stored.agent, task, &evidence.trajectory.messages, served),
+            calls: checks::tool_calls(
+                stored.agent,
+                task,
+                (&evidence.trajectory.messages, evidence.trajectory.without_tools),
+                served,
+            ),
             served: served.unwrap_or_default(),
             replies: match &evidence.trajectory.conversation {
                 Some(conversation) => Reply::all_in(&conversation.turns),

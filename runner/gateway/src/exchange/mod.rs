@@ -349,6 +349,8 @@ impl Exchange {
         if let Some(reply) = reply.filter(|_| self.error.is_none() || self.relayed) {
             state.trajectory.add_request(&self.chat.messages);
             state.trajectory.add_reply(&reply.message);
+            state.offered_tools |=
+                !self.chat.tools.is_empty() || reply.message.calls().next().is_some();
             state.usage_by_turn.push(reply.usage);
             state.tool_spans.begin(&self.session.spec.span, &reply.message);
         }
