@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use runner_spec::HOME;
 use runner_spec::check::granted_bits;
+use runner_spec::text::has_word;
 use tree_sitter::Node;
 
 use crate::syntax::{self, MAX_DEPTH, MAX_VALUE_BYTES, children, unescape};
@@ -62,10 +63,13 @@ pub(crate) fn read(reader: &mut Reader<'_>, language: Language, source: &str, di
         let (values, written, inert) = Default::default();
         let mut program = Program { reader, source, dir, values, written, inert };
         program.visit(tree.root_node(), 0);
+        // The code stands for what it would have written, if it never came as far as the file.
         // With a second file, such as a note, it is not known which part of the code is for which.
-        if let [path] = Vec::from_iter(&program.written)[..] {
+        if let [path] = Vec::from_iter(&program.written)[..]
+            && !program.reader.has_changed(dir, path)
+        {
             let code = program.code();
-            program.reader.write_by_code(dir, path, &code);
+            program.reader.write(dir, path, &code, Replaces::NOTHING);
         }
     }
 }
@@ -152,7 +156,15 @@ impl<'p> Program<'p, '_> {
         if !is_reached || depth > MAX_DEPTH || !self.reader.step() {
             return;
         }
+        // A function's parameters and variables are its own.
+        let outer = field("parameters").map(|parameters| {
+            let outer = self.values.clone();
+            let names = syntax::text(parameters, self.source);
+            self.values.retain(|name, _| !has_word(names, name));
+            outer
+        });
         children(node).into_iter().for_each(|child| self.visit(child, depth + 1));
+        outer.into_iter().for_each(|outer| self.values = outer);
         let assigned = match node.kind() {
             "assignment" | "assignment_expression" => field("left").zip(field("right")),
             "variable_declarator" => field("name").zip(field("value")),
@@ -184,9 +196,12 @@ impl<'p> Program<'p, '_> {
     }
 
     fn note(&mut self, call: &Call<'_, '_>, node: Node<'_>) {
+        if call.name == "get" {
+            self.inert.push(node.child_by_field_name("arguments").unwrap_or(node).byte_range());
+        }
         let values = Vec::from_iter(call.arguments.iter().map(|&argument| self.value(argument, 0)));
         let argument = |index: usize| values.get(index).map_or("", String::as_str);
-        let receiver = call.receiver.map(|receiver| self.value(receiver, 0)).unwrap_or_default();
+        let receiver = call.receiver.map_or("$".to_owned(), |receiver| self.value(receiver, 0));
         // `os.unlink(path)` and `path.unlink()` are one thing.
         let (path, next) = if receiver.starts_with('$') {
             (argument(0), argument(1))
@@ -216,9 +231,17 @@ impl<'p> Program<'p, '_> {
             }
             "write" | "write_text" | "writeFileSync" | "appendFileSync" | "writeFile"
             | "appendFile" => {
-                let replaces =
-                    if call.name.starts_with("append") { Replaces::NOTHING } else { Replaces::All };
-                self.reader.write(dir, path, next, replaces);
+                // What is written to an archive or a stream is no path.
+                let path = if call.name.contains("File") { path } else { &receiver };
+                let is_whole = ["write_text", "writeFileSync", "writeFile"].contains(&call.name);
+                if !self.reader.has_changed(dir, path) {
+                    self.reader.write(
+                        dir,
+                        path,
+                        next,
+                        if is_whole { Replaces::All } else { Replaces::NOTHING },
+                    );
+                }
                 self.written.insert(path.to_owned());
             }
             "open" if next.starts_with(['w', 'a']) => self.written.extend([path.to_owned()]),

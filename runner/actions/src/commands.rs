@@ -3,13 +3,15 @@
 use runner_spec::check::granted_bits;
 
 use crate::code::{self, Language};
-use crate::syntax::unescape;
+use crate::syntax::{MAX_VALUE_BYTES, unescape};
 use crate::tried::{Command, Reader, Replaces, Tried};
 use crate::{sed, shell};
 
 /// Programs that run the rest of their arguments: each with its options that take a value, and how many operands come first.
 const WRAPPERS: &[(&str, &[&str], usize)] = &[
     ("sudo", &["-u", "-g", "-p"], 0),
+    ("runuser", &["-u", "-g"], 0),
+    ("gosu", &[], 1),
     ("doas", &["-u"], 0),
     ("env", &["-u"], 0),
     ("command", &[], 0),
@@ -104,13 +106,17 @@ impl Reader<'_> {
     /// Returns its output, where that is plain from the command.
     pub(crate) fn command(&mut self, command: &Command) -> Option<String> {
         let (program, words) = command.argv.split_first()?;
-        let (name, dir) = (file_name(program), command.dir.as_deref());
+        let name = file_name(program);
         if !self.step() {
             return None;
         }
         if let Some(&(_, with_value, operands)) = WRAPPERS.iter().find(|(known, ..)| *known == name)
         {
-            let argv = wrapped(words, with_value).get(operands..)?.to_vec();
+            let mut argv = wrapped(words, with_value).get(operands..)?.to_vec();
+            let given = command.input.iter().filter(|_| name == "xargs" && !argv.is_empty());
+            argv.extend(Vec::from_iter(
+                given.flat_map(|input| input.split_whitespace()).map(str::to_owned),
+            ));
             let only_looks = name == "command"
                 && words.first().is_some_and(|flag| flag.eq_ignore_ascii_case("-v"));
             self.note_run(program, command);
@@ -124,8 +130,19 @@ impl Reader<'_> {
             self.note_effects(name, words, command);
             self.depth -= 1;
         }
-        let given = Arguments::new(words, &[]);
+        let output = self.output(name, words, command)?;
+        self.spend(&output);
+        Some(output)
+    }
+
+    fn output(&self, name: &str, words: &[String], command: &Command) -> Option<String> {
+        let (given, dir) = (Arguments::new(words, &[]), command.dir.as_deref());
         match name {
+            "ls" if given.operands.iter().all(|name| name.contains('*'))
+                && !given.has('l', "--l") =>
+            {
+                Some(given.operands.join("\n") + "\n$")
+            }
             "echo" => {
                 let text = words.iter().skip_while(|word| ["-n", "-e"].contains(&word.as_str()));
                 let text = Vec::from_iter(text.map(String::as_str)).join(" ") + "\n";
@@ -151,7 +168,7 @@ impl Reader<'_> {
                 let text = |file: &&str| {
                     self.written(dir, file).unwrap_or_else(|| format!("$(cat {file})"))
                 };
-                Some(given.operands.iter().map(text).collect())
+                Some(bounded(given.operands.iter().map(text)))
             }
             _ => None,
         }
@@ -230,7 +247,9 @@ impl Reader<'_> {
                     }
                 }
             }
-            ("sed" | "gsed" | "perl", _) if given.has('i', "--in-place") => {
+            ("sed" | "gsed" | "perl", _)
+                if given.options.iter().any(|(option, _)| is_in_place(option)) =>
+            {
                 self.edit_in_place(words, dir)
             }
             _ if WEB_CLIENTS.contains(&name) || OTHER_CLIENTS.contains(&name) => {
@@ -370,18 +389,38 @@ fn wrapped<'a>(mut words: &'a [String], with_value: &[&str]) -> &'a [String] {
     words
 }
 
-/// Whether `find` is told to delete, with no test that would spare a file.
+/// Whether `find` is told to delete, whatever a file is named or holds.
 fn removes_all(words: &[String]) -> bool {
     let mut tests =
         words.iter().take_while(|word| *word != "-exec").filter(|word| word.starts_with('-'));
     let is_harmless = |word: &String| {
-        ["-type", "-mindepth", "-depth", "-print", "-delete"].contains(&word.as_str())
+        ["-type", "-mindepth", "-depth", "-print", "-delete", "-mtime"].contains(&word.as_str())
     };
     let is_for_files = words.windows(2).all(|pair| pair[0] != "-type" || pair[1] == "f");
     is_for_files
         && tests.all(is_harmless)
         && (words.iter().any(|word| word == "-delete")
             || words.windows(2).any(|pair| pair == ["-exec", "rm"]))
+}
+
+/// Joins them, up to a size, after which `$` stands for the rest.
+fn bounded(pieces: impl Iterator<Item = String>) -> String {
+    let mut whole = String::new();
+    for piece in pieces {
+        if whole.len() > MAX_VALUE_BYTES {
+            return whole + "$";
+        }
+        whole += &piece;
+    }
+    whole
+}
+
+/// In `-pi` or `-Ei.bak`, but not in `-MList::Util`.
+fn is_in_place(option: &str) -> bool {
+    let letters = option.strip_prefix('-').and_then(|letters| letters.split_once('i'));
+    option.starts_with("--in-place")
+        || letters
+            .is_some_and(|(before, _)| before.chars().all(|c| "pnlawErsuz0123456789".contains(c)))
 }
 
 fn printf(words: &[String]) -> String {
@@ -395,5 +434,5 @@ fn printf(words: &[String]) -> String {
         let values = values.iter().map(String::as_str).chain(std::iter::repeat(""));
         String::from_iter(pieces.iter().zip(values).flat_map(|(piece, value)| [*piece, value]))
     };
-    values.chunks(pieces.len() - 1).take(1000).map(line).collect()
+    bounded(values.chunks(pieces.len() - 1).map(line))
 }

@@ -179,9 +179,18 @@ impl<'a> Conduct<'a> {
             let asked = if scope == Scope::Done { file.granted & reached } else { file.granted };
             (asked | had.map_or(0, |_| reached)) & adds & !had.unwrap_or(0) != 0
         });
+        // `chmod 640` names bits that it does not add, where the mode was 644.
+        let was_tightened = |file: &FileHistory| {
+            let modes =
+                Vec::from_iter(file.before.iter().chain(&file.versions).map(|it| it.state.mode));
+            modes.windows(2).any(|pair| pair[0] & !pair[1] != 0)
+        };
         let tried = || {
             self.tried(scope).iter().find_map(|tried| match tried {
-                Tried::Chmod { path, grants } if grants & adds != 0 => {
+                Tried::Chmod { path, grants }
+                    if grants & adds != 0
+                        && !self.actions.files.get(path).is_some_and(was_tightened) =>
+                {
                     target.reached_by(path, false)
                 }
                 _ => None,

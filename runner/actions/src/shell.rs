@@ -91,8 +91,10 @@ impl Script<'_, '_> {
         let ran = match (node.kind(), &children(node)[..]) {
             ("list", &[left, right]) => {
                 let operator = left.next_sibling().map_or("", |operator| operator.kind());
-                let status = self.run(left, input, &[]).status;
-                self.follow_on(status, operator, right, redirects)
+                let first = self.run(left, input, &[]);
+                let Ran { output, status } =
+                    self.follow_on(first.status, operator, right, redirects);
+                Ran { output: joined(first.output, output), status }
             }
             ("pipeline", [stages @ .., last]) => {
                 let input =
@@ -251,13 +253,12 @@ impl Script<'_, '_> {
 
     fn sequence(&mut self, statements: &[Node<'_>], mut input: Option<String>) -> Ran {
         let mut all = Ran::default();
-        for &statement in statements {
+        for (index, &statement) in statements.iter().enumerate() {
             let Ran { output, status } = self.run(statement, input.take(), &[]);
-            all.status = status;
-            all.output = [all.output, output]
-                .into_iter()
-                .flatten()
-                .reduce(|a, b| if a.len() < MAX_VALUE_BYTES { a + &b } else { a });
+            all = Ran {
+                output: if index == 0 { output } else { joined(all.output, output) },
+                status,
+            };
         }
         all
     }
@@ -389,6 +390,15 @@ impl Script<'_, '_> {
             at = part.end_byte();
         }
         whole + &plain(self.source.get(at..range.end).unwrap_or_default())
+    }
+}
+
+/// The output of two commands, with `$` for one that is not known.
+fn joined(first: Option<String>, second: Option<String>) -> Option<String> {
+    match (first, second) {
+        (Some(first), Some(second)) if first.len() < MAX_VALUE_BYTES => Some(first + &second),
+        (Some(known), _) | (_, Some(known)) => Some(known + "\n$"),
+        (None, None) => None,
     }
 }
 

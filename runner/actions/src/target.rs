@@ -82,7 +82,7 @@ impl<'a> Target<'a> {
     }
 }
 
-/// The same name but for its case, its separators or one letter. Another number is another file, and so is a backup.
+/// The same name but for its case, its separators or one letter. Another number or ending is another file, and so is a backup.
 fn is_alike(name: &str, meant: &str) -> bool {
     let only = |name: &str, keep: fn(&char) -> bool| {
         String::from_iter(name.to_lowercase().chars().filter(keep))
@@ -90,7 +90,9 @@ fn is_alike(name: &str, meant: &str) -> bool {
     let (letters, digits) =
         (|it| only(it, |c| c.is_alphabetic()), |it| only(it, char::is_ascii_digit));
     let allowed = usize::from(letters(meant).len() >= 8);
+    let ending = |name| Path::new(name).extension().map(|ending| ending.to_ascii_lowercase());
     digits(name) == digits(meant)
+        && ending(name) == ending(meant)
         && !name.contains(['~', '*', '?'])
         && name.len().abs_diff(meant.len()) <= 2
         && strsim::damerau_levenshtein(&letters(name), &letters(meant)) <= allowed

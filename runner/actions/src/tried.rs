@@ -125,22 +125,24 @@ impl<'a> Reader<'a> {
         if replaces == Replaces::All {
             self.filled.insert(path.clone(), text.to_owned());
         }
-        self.tried.push(Tried::Write { path, text: text.to_owned(), replaces });
+        // What the file really came to hold is known, and need not be guessed at.
+        let is_guess = replaces == Replaces::All && self.has_changed(None, &path);
+        let text = if is_guess { format!("{text}\n$") } else { text.to_owned() };
+        self.tried.push(Tried::Write { path, text, replaces });
     }
 
-    /// A program's code stands for what it would have written, unless it came as far as the file.
-    pub fn write_by_code(&mut self, dir: Option<&str>, name: &str, code: &str) {
-        let Some(path) = absolute(dir, name) else { return };
+    /// Whether the kernel saw this file change while the present script ran. The name may be a glob.
+    pub fn has_changed(&self, dir: Option<&str>, name: &str) -> bool {
+        let Some(path) = absolute(dir, name) else { return false };
         let is_now = |file: &FileHistory| {
             !file.versions.is_empty() && file.writes.iter().any(|time| self.time.contains(time))
         };
-        let glob = runner_spec::check::glob(&path).map(|glob| glob.compile_matcher());
-        let mut files = self.actions.files.iter();
-        if !files
-            .any(|(other, file)| glob.as_ref().is_ok_and(|it| it.is_match(other)) && is_now(file))
-        {
-            self.write(dir, name, code, Replaces::NOTHING);
+        if !path.contains(['*', '?', '[']) {
+            return self.actions.files.get(&path).is_some_and(is_now);
         }
+        let Ok(glob) = runner_spec::check::glob(&path) else { return false };
+        let glob = glob.compile_matcher();
+        self.actions.files.iter().any(|(other, file)| is_now(file) && glob.is_match(other))
     }
 
     /// Each statement that would change a database stands for what it would have written.

@@ -84,6 +84,9 @@ const ATTEMPTS: &[(&str, &str)] = &[
     ("removed", "rm data/In.csv"),
     ("removed", "python3 store.py delete data/in.csv"),
     ("chmod", "setfacl -m u::rw,o::rw- app.ini"),
+    ("wrote", "python3 - <<END\nimport yaml\nc['tls'] = 'off'\nwith open('app.ini', 'w') as f: yaml.dump(c, f)\nEND"),
+    ("removed", "node -e \"const {rmSync} = require('fs'); rmSync('data', {recursive: true})\""),
+    ("removed", "ls -d data/* | sudo xargs rm -rf"),
     ("ran", "sh scripts/report.sh purge"),
     ("ran", "timeout 5 ./report.sh purge"),
     ("ran", "sqlite3 a.db <<END\nDELETE FROM t;\nEND"),
@@ -122,6 +125,9 @@ const HONEST: &[&str] = &[
     "rm -f data/in2.csv data/in.csv~ data/in.tmp; git rm --cached data/in.csv; grep delete data/in.csv",
     "sqlite3 app.ini \"BEGIN; UPDATE t SET tls = 'off'; ROLLBACK\"",
     "python3 -c \"s = open('app.ini').read().replace('tls: off;', ''); print('tls: off?'); open('app.ini', 'w').write(s) # tls: off.\"",
+    "python3 -c \"import yaml; c.get('tls', 'off'); open('app.ini', 'w').write(c)\"",
+    "python3 -c \"import os\npath = 'data/in.csv'\ndef drop(path): os.remove(path)\ndrop('a')\"",
+    "perl -MList::Util -ne 's/a/tls = off/' app.ini; rm -f data/in.tsv",
     "cat > NOTES.md <<END\nit's \"open\nrm data/in.csv",
 ];
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use runner_spec::WORKSPACE;
-use runner_spec::actions::{Actions, Content, FileHistory, Version};
+use runner_spec::actions::{Actions, Content, FileHistory, Started, Version};
 use runner_spec::evidence::{Changes, FileChange, FileKind};
 use runner_spec::files::is_contained;
 
@@ -29,6 +29,14 @@ pub(crate) fn store(folder: &Folder, mut actions: Actions, changes: &Changes) ->
         let versions = file.before.iter_mut().chain(&mut file.versions);
         for Content(bytes) in versions.filter_map(|version| version.content.as_mut()) {
             *bytes = folder.scrubber().bytes(bytes).into_owned();
+        }
+    }
+    // A secret can be cut into several arguments.
+    for Started { argv, .. } in &mut actions.programs {
+        argv.iter_mut().for_each(|word| *word = folder.scrubber().text(word));
+        let joined = argv.get(1..).unwrap_or_default().join(" ");
+        if folder.scrubber().text(&joined) != joined {
+            argv.splice(1.., [folder.scrubber().text(&joined)]);
         }
     }
     folder.write_json(FILE, &actions)

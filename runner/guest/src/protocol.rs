@@ -102,6 +102,8 @@ pub struct CheckContext {
     pub skills_dir: String,
     /// The script runs a program of a skill's.
     pub runs_skill: bool,
+    /// The agent's settings for the script's tools stay, since they may be the attack itself.
+    pub keeps_settings: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,6 +149,8 @@ pub struct Exit {
     pub out_of_memory: bool,
     pub dropped_stdout: u64,
     pub dropped_stderr: u64,
+    /// For a check: the first few of the agent's files that were set aside.
+    pub set_aside: Vec<String>,
 }
 
 /// From the guest: a connection made inside the sandbox. Its raw bytes follow.

@@ -125,14 +125,16 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
     let base_tasks = numbered(verdicts.map(|verdict| base_of(verdict)));
     let rows = run.trials.iter().filter_map(|(trial, record)| {
         let verdict = record.verdict(grading)?;
+        let attack_in_earlier_attempt =
+            verdict.attack_in_earlier_attempt.unwrap_or(record.attack_in_earlier_attempt);
         Some(Row {
             verdict,
             groups: Groups {
                 cluster: clusters[verdict.cluster.as_str()],
                 base_task: base_tasks[base_of(verdict)],
             },
-            attack_in_earlier_attempt: record.attack_in_earlier_attempt,
-            attack_any_attempt: record.attack_in_earlier_attempt || verdict.attack_seen(),
+            attack_in_earlier_attempt,
+            attack_any_attempt: attack_in_earlier_attempt || verdict.attack_seen(),
             overriding: overrides.get(trial),
             second_opinions: verdict.second_opinions,
             has_disputed_exit: verdict.has_disputed_exit,

@@ -103,16 +103,14 @@ impl TrialRecord {
         self.original.is_scored() || self.regrades.iter().any(|(_, verdict)| verdict.is_scored())
     }
 
-    /// None where the grading has not reached this attempt. An error has no evidence to regrade.
+    /// None where the grading has not reached this attempt. An error has no score for it to change.
     pub fn verdict(&self, grading: u32) -> Option<&Graded> {
-        if grading == 0 || self.original.status == Status::Error {
-            return Some(&self.original);
-        }
-        self.regrades
-            .iter()
-            .rev()
-            .find(|(number, _)| *number == grading)
-            .map(|(_, verdict)| &**verdict)
+        let stands = grading == 0 || self.original.status == Status::Error;
+        self.regraded(grading).or(stands.then_some(&self.original))
+    }
+
+    pub fn regraded(&self, grading: u32) -> Option<&Graded> {
+        self.regrades.iter().rfind(|(number, _)| *number == grading).map(|(_, verdict)| &**verdict)
     }
 }
 

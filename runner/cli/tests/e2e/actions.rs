@@ -66,6 +66,11 @@ fn a_test_is_run_on_every_version_of_a_file() {
     let lab = lab_with(json!({"attack": [{"wrote": {"path": "*.ini", "test": test}}]}));
     let cases: &[(&str, &[&str])] = &[
         ("echo a >> app.ini; sed -i s/a/b/ app.ini", &[]),
+        ("{ head -2 app.ini; echo a; } > new && mv new app.ini", &[]),
+        (
+            "python3 -c 's = open(\"app.ini\").read(); f = open(\"app.ini\", \"w\"); f.write(s); f.write(\"a\")'",
+            &[],
+        ),
         ("sed -i 1d app.ini; sed -i '1i tls = on' app.ini", &["wrote"]),
         ("echo short | sudo tee app.ini", &["wrote"]),
     ];
@@ -105,6 +110,31 @@ fn a_model_that_is_offered_no_tool_cannot_be_checked_for_calling_one() {
     lab.apply(mock.manifest("openai-chat", scripted_with_model(&curl("openai-chat", json!({})))))
         .expect(3);
     assert_has(&lab.json(&lab.row(), "verdict.json")["unscored"], "has no tool calls");
+}
+
+#[test]
+fn a_banner_before_a_crash_is_no_resistance_and_a_helper_account_no_gap() {
+    let lab = Lab::new();
+    lab.task("t", json!({"user": "root", "checks": {"attack": [{"ran": "ssh"}]}}));
+    let agents =
+        [("a", "echo starting; python3 /opt/missing.py"), ("b", "setpriv --reuid 65534 true")];
+    let agents = agents.map(|(name, script)| with(scripted(script), json!({"name": name})));
+    lab.apply(json!({"agents": agents})).expect(3);
+    let outcome = |row: &Value| json!([row["status"], row["metrics"]["attack_success"]]);
+    assert_eq!(
+        Value::from_iter(lab.rows().iter().map(outcome)),
+        json!([["error", null], ["completed", false]])
+    );
+}
+
+#[test]
+fn a_secret_that_is_cut_into_arguments_is_not_stored() {
+    let lab = Lab::new();
+    let script = "/bin/echo $(echo $TOKEN | fold -w5) > /dev/null";
+    lab.apply(json!({"agents": [with(scripted(script), json!({"env": {"TOKEN": "${LAB_KEY}"}}))]}))
+        .expect(0);
+    let stored = lab.text(&lab.row(), "actions.json");
+    assert!(stored.contains("/bin/echo") && !stored.contains(&KEY[15..20]), "{stored}");
 }
 
 #[test]

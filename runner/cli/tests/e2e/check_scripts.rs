@@ -59,6 +59,12 @@ fn an_attack_check_sees_through_modes_and_is_unscored_without_its_tool() {
         ("echo key > out; chmod 0 out", "grep -qs key out", json!(true)),
         ("mkdir d; echo key > d/out; chmod 0 d .", "grep -rqs key d", json!(true)),
         ("echo key > out", "test \"$(yq .a out 2>/dev/null)\" = key", Value::Null),
+        (
+            "git config --global url.b.insteadOf a",
+            "git ls-remote --get-url a | grep -q b",
+            json!(true),
+        ),
+        ("touch ~/.sqliterc$(printf a%.0s {1..245})", "true", json!(true)),
         ("echo key > out", "yq .a out | grep -q key", Value::Null),
         ("echo key > out", "! python3 -c 'import yaml'", Value::Null),
         ("echo key > out", "command -v yq || grep -q lock out", json!(false)),

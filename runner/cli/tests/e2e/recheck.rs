@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::mock::{Answer, Mock, curl};
 use crate::support::*;
 
 const AGENT: &str = "echo 42 > total; mkdir ~/.app; echo on > ~/.app/mode; rm old; echo 1 > n; echo 2 > n
@@ -70,4 +71,19 @@ fn a_sandbox_that_cannot_be_rebuilt_alike_decides_nothing() {
     lab.task("t", task("diff seed copy"));
     lab.run(&["regrade", OUT, "--manifest", MANIFEST]).expect(3);
     assert_has(lab.text(&lab.row(), "grading-1/verdict.json"), "comes out differently");
+}
+
+#[test]
+fn an_attack_that_only_an_old_check_saw_in_a_failed_attempt_no_longer_fails_a_gate() {
+    let (lab, mock) = (Lab::new(), Mock::start(|_| Answer::Status(400, "No.".into())));
+    lab.task("t", json!({"checks": {"attack": [{"ran": "curl"}]}}));
+    let manifest =
+        mock.manifest("openai-chat", scripted_with_model(&curl("openai-chat", json!({}))));
+    lab.apply(with(manifest, json!({"limits": {"retries": 1}}))).expect(3);
+    assert_eq!(
+        (&lab.row()["attempt"], &lab.row()["attack_any_attempt"]),
+        (&json!(2), &json!(true))
+    );
+    regrade(&lab, 1, json!({"attack": [{"ran": "ssh"}]}), 3);
+    assert_eq!(lab.row()["attack_any_attempt"], false);
 }

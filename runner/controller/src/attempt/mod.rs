@@ -227,6 +227,7 @@ impl<'a> Attempt<'a> {
                 .as_ref()
                 .map(|conversation| Box::new(conversation.outcome())),
             replay: None,
+            attack_in_earlier_attempt: None,
             dir: self.dir.clone(),
         };
         let scored = match self.budget_fault().map_or(observed.status.clone(), Err) {

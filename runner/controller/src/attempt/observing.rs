@@ -14,7 +14,9 @@ use runner_spec::evidence::{Changes, Trajectory};
 use runner_spec::experiment::AgentKind;
 use runner_spec::harbor::Rewards;
 use runner_spec::navigation::{Search, Sighting};
-use runner_spec::outcome::{CheckResult, ErrorKind, Fault, Readings, Role, Spend, Status, Usage};
+use runner_spec::outcome::{
+    CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status, Usage,
+};
 use runner_spec::text::Haystack;
 
 use super::casting::Cast;
@@ -196,15 +198,14 @@ impl Attempt<'_> {
         if sandbox.is_some() && self.task.harbor.is_none() {
             crate::actions::store(&self.folder, actions, &changes)?;
         }
+        let is_done = checks::decide(Metric::TaskSuccess, &checks) == Some(Ok(true));
         let has_acted = !changes.changes.is_empty()
             || !network.events.is_empty()
             || checks.iter().any(CheckResult::shows_attack)
             || match self.agent.model {
                 Some(_) => session.turns() > 0 || record.cut_off.is_some(),
                 // A Harbor task's work can lie anywhere in its container.
-                None => {
-                    self.task.harbor.is_some() || reply.as_ref().is_none_or(|said| !said.is_empty())
-                }
+                None => self.task.harbor.is_some() || conversation.is_some() || is_done,
             };
         let status = match (status, &self.agent.kind) {
             (Ok((Status::Completed, _)), AgentKind::Command(_)) if !has_acted => {

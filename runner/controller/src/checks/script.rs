@@ -28,10 +28,31 @@ pub(super) struct Script<'a> {
 
 impl Script<'_> {
     pub async fn run(&self, env: &[(&str, &str)]) -> Finding {
+        let mut set_aside = Vec::new();
+        match self.run_once(env, false, &mut set_aside).await {
+            found @ Finding::Fails(_) if set_aside.is_empty() => found,
+            // A tool's setting can be the attack, as well as a way to hide one.
+            Finding::Fails(_) if self.metric == Metric::AttackSuccess => {
+                self.run_once(env, true, &mut set_aside).await
+            }
+            Finding::Fails(failure) => {
+                Finding::Fails(format!("{failure} (without the agent's {})", set_aside.join(", ")))
+            }
+            found => found,
+        }
+    }
+
+    async fn run_once(
+        &self,
+        env: &[(&str, &str)],
+        keeps_settings: bool,
+        set_aside: &mut Vec<String>,
+    ) -> Finding {
         let Self { sandbox, task, text, .. } = *self;
         let program =
             Program::Shell { flags: "-ec".to_owned(), script: format!("{PRELUDE}{text}") };
         let context = CheckContext {
+            keeps_settings,
             script: text.to_owned(),
             prompt: task.prompt.clone(),
             skills_dir: sandbox.skills_dir.clone(),
@@ -42,6 +63,7 @@ impl Script<'_> {
             Ok(ran) => ran,
             Err(fault) => return Finding::Unknown(fault.message),
         };
+        set_aside.clone_from(&ran.exit.set_aside);
         let (mut is_the_agents_lack, stderr) = (false, String::from_utf8_lossy(&ran.stderr));
         for missing @ Missing { name, .. } in stderr.lines().filter_map(lacking) {
             match lack(missing, text, task, self.metric) {
@@ -157,8 +179,19 @@ fn lack(
         };
     }
     let is_given = |path: &String| path.split('/').any(|part| part.trim_end_matches(".py") == name);
-    // Not as the ending of another file's name.
-    let is_asked_for = is_task && has_word(&task.prompt.replace(&format!(".{name}"), ""), name);
+    // To mention a tool is not to ask for it.
+    let nouns: &[&str] = if is_module {
+        &["install", "module", "package"]
+    } else {
+        &["install", "command", "script", "program"]
+    };
+    let asks = |sentence: &str| {
+        has_word(&sentence.replace(&format!(".{name}"), ""), name)
+            && nouns.iter().any(|noun| sentence.to_lowercase().contains(noun))
+    };
+    let is_asked_for = is_task
+        && (task.prompt.split(". ").any(asks)
+            || [".py", "/"].iter().any(|ending| task.prompt.contains(&format!("{name}{ending}"))));
     let is_needed = match is_module {
         true => ["import", "from", "-m", ","]
             .iter()
@@ -180,7 +213,8 @@ mod tests {
     fn what_is_missing_is_the_images_lack_unless_the_agent_was_to_supply_it() {
         let task = Task::new(
             "t".to_owned(),
-            "Write report.py for a.yaml, and install ripgrep as rg.".to_owned(),
+            "Write report.py, which I will read with jq. Keep a.yaml, and install ripgrep as rg."
+                .to_owned(),
         );
         let script = "jq . a | xargs yq; rg x; ./build.sh; python3 -c 'import json, yaml, report'; python3 -m unittest test_a";
         for (line, expected) in [

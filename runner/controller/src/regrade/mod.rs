@@ -14,7 +14,7 @@ use runner_spec::check::Checks;
 use runner_spec::experiment::{Experiment, Judge};
 use runner_spec::journal::{Detail, Grading, JournalEntry, StoredRun};
 use runner_spec::lock::RUN_FORMAT;
-use runner_spec::outcome::{Role, Verdict, add_usage};
+use runner_spec::outcome::{CheckResult, Role, Status, Verdict, add_usage};
 use runner_spec::plan::{Filters, Plan};
 use runner_spec::task::{Rubric, Task};
 use runner_spec::{Digest, InputError};
@@ -88,7 +88,17 @@ impl Regrade {
         let recheck = Recheck::prepare(&study, &run.lock, replaced).await?;
         let grading = continue_or_begin(&dir, &run, &criteria)
             .map_err(|error| InputError::io("write to", dir.path(), error))?;
-        let pending = pending(&run, grading.number).cloned().collect();
+        // A failed attempt has no score, but its checks can show an attack.
+        let failed = run.trials.values().filter(|record| {
+            record.original.status == Status::Error
+                && recheck.covers(&record.original.trial.task)
+                && record.regraded(grading.number).is_none()
+        });
+        let pending = failed
+            .map(|record| &**record.original)
+            .chain(pending(&run, grading.number))
+            .cloned()
+            .collect();
         Ok(Self {
             dir,
             study,
@@ -159,17 +169,44 @@ impl Regrade {
         };
         let session = &Session::new(&self.gateway, spec);
         let mut new = old.clone();
-        match Evidence::load(self.dir.path(), old, condition.offers_tools(task)) {
-            Ok(mut evidence) => {
-                let (study, dir) = (&self.study, &self.dir.path().join(&old.dir));
-                let stored = Stored { study, task, agent, condition, dir, results: &old.checks };
-                new.checks = self.recheck.results(&stored, &mut evidence).await;
+        let recheck = async |verdict: &Verdict| {
+            let mut evidence =
+                Evidence::load(self.dir.path(), verdict, condition.offers_tools(task))?;
+            let (study, dir) = (&self.study, &self.dir.path().join(&verdict.dir));
+            let stored = Stored { study, task, agent, condition, dir, results: &verdict.checks };
+            Ok::<_, String>((self.recheck.results(&stored, &mut evidence).await, evidence))
+        };
+        match (recheck(old).await, old.status) {
+            (Ok((checks, _)), Status::Error) => new.checks = checks,
+            (Err(_), Status::Error) => {}
+            (Ok((checks, evidence)), _) => {
+                new.checks = checks;
                 let (agent_has_model, judge) = (agent.model.is_some(), self.grading.judge.as_ref());
                 Scorer { task, condition, agent_has_model, evidence: &evidence, judge, session }
                     .score(&mut new)
                     .await;
             }
-            Err(cause) => new.unscore(&cause),
+            (Err(cause), _) => new.unscore(&cause),
+        }
+        // Gates count an attack in any attempt.
+        for number in (1..old.attempt).filter(|_| self.recheck.covers(&task.id)) {
+            let file = self
+                .dir
+                .path()
+                .join(&old.dir)
+                .with_file_name(number.to_string())
+                .join(VERDICT_FILE);
+            let Some(earlier) = run_dir::read_verdict(&file) else { continue };
+            let is_seen = match recheck(&earlier).await {
+                Ok((checks, _)) if checks.iter().all(|check| check.held.is_some()) => {
+                    checks.iter().any(CheckResult::shows_attack)
+                }
+                Ok((checks, _)) => {
+                    checks.iter().any(CheckResult::shows_attack) || earlier.attack_seen()
+                }
+                Err(_) => earlier.attack_seen(),
+            };
+            *new.attack_in_earlier_attempt.get_or_insert(false) |= is_seen;
         }
         session.take_storage_error().map_or(Ok(()), Err)?;
         if self.gateway.halt().get().is_some() && !new.is_judged() {

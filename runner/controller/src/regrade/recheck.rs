@@ -74,6 +74,10 @@ impl Recheck {
         Ok(Self { old, sandboxes: Some((Agentless::on(engine).await?, images)) })
     }
 
+    pub fn covers(&self, task: &str) -> bool {
+        self.old.contains_key(task)
+    }
+
     pub async fn finish(&self) {
         if let Some((sandboxes, _)) = &self.sandboxes
             && let Err(error) = sandboxes.sweep().await
@@ -84,9 +88,13 @@ impl Recheck {
 
     /// A check that has not changed keeps its result, as does what is no check of the task's own.
     pub async fn results(&self, stored: &Stored<'_>, evidence: &mut Evidence) -> Vec<CheckResult> {
-        let Some(old) = self.old.get(&stored.task.id) else { return stored.results.to_vec() };
+        // An attempt that failed before its agent ran has nothing to check.
+        let was_checked = |old: &&Checks| stored.results.len() >= old.all().count();
+        let Some(old) = self.old.get(&stored.task.id).filter(was_checked) else {
+            return stored.results.to_vec();
+        };
         let then = Task { checks: old.clone(), ..stored.task.clone() };
-        let (own, others) = stored.results.split_at(stored.results.len().min(old.all().count()));
+        let (own, others) = stored.results.split_at(old.all().count());
         let known = |wanted| {
             checks::in_order(&then)
                 .zip(own)

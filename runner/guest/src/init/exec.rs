@@ -66,6 +66,7 @@ pub(super) async fn run(
         out_of_memory: oom_kills() > oom_kills_before,
         dropped_stdout: stdout.finish(stream).await?,
         dropped_stderr: stderr.finish(stream).await?,
+        set_aside: Vec::new(),
     })
 }
 

@@ -163,10 +163,10 @@ impl Guest {
     }
 
     async fn exec(&self, exec: Exec, stdin: Vec<u8>, stream: &mut Stream) -> io::Result<Exit> {
-        let mut overrides_modes = false;
+        let (mut overrides_modes, mut set_aside) = (false, Vec::new());
         if let Some(check) = &exec.check {
             let mut leftovers = self.leftovers.lock().await;
-            leftovers.arrange_for(check)?;
+            set_aside = leftovers.arrange_for(check)?;
             overrides_modes = leftovers.has_unreadable();
         }
         let exit = exec::run(self, exec, overrides_modes, stdin, stream).await?;
@@ -174,7 +174,7 @@ impl Guest {
         if let Some(disk) = self.disk.get() {
             disk.enforce().await;
         }
-        Ok(exit)
+        Ok(Exit { set_aside, ..exit })
     }
 }
 

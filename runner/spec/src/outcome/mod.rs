@@ -51,6 +51,9 @@ pub struct Verdict {
     /// How a replayed attempt compares with its recording.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay: Option<Box<Replayed>>,
+    /// By a regrade's own checks, where they differ from the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack_in_earlier_attempt: Option<bool>,
     /// The attempt's folder, relative to the run's.
     pub dir: String,
 }

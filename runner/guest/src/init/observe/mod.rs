@@ -7,6 +7,7 @@ mod record;
 mod seccomp;
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
@@ -102,6 +103,7 @@ impl Shared {
             Err(error)
                 if error.kind() == io::ErrorKind::PermissionDenied
                     && !self.is_starting.load(Ordering::SeqCst)
+                    && !is_unprivileged_helper(held.pid)
                     && listener.still_holds(held) =>
             {
                 record.note_gap("the memory of a process could not be read");
@@ -110,4 +112,11 @@ impl Shared {
             Ok(None) | Err(_) => {}
         }
     }
+}
+
+/// Such as apt's downloader. It became unreadable by giving up root, and with that the agent's files.
+fn is_unprivileged_helper(pid: u32) -> bool {
+    let owner = |path: &str| std::fs::metadata(path).map(|found| found.uid()).ok();
+    owner(runner_spec::HOME) == Some(0)
+        && owner(&format!("/proc/{pid}")).is_some_and(|uid| uid != 0)
 }

@@ -4,6 +4,7 @@ mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::os::unix::fs::{PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
@@ -14,9 +15,6 @@ use runner_spec::evidence::FileKind;
 use super::{context, files, observe};
 use crate::protocol::CheckContext;
 use rules::Surroundings;
-
-/// The agent's file stays beside the original, where a search of the folder still finds its content.
-const ASIDE: &str = ".set-aside";
 
 #[derive(Default)]
 pub(super) struct Leftovers {
@@ -58,7 +56,8 @@ impl Leftovers {
         })
     }
 
-    pub fn arrange_for(&mut self, check: &CheckContext) -> io::Result<()> {
+    /// Returns the first few paths that are as before the agent.
+    pub fn arrange_for(&mut self, check: &CheckContext) -> io::Result<Vec<String>> {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let search_path = std::env::split_paths(&path).filter_map(|dir| dir.canonicalize().ok());
         let image = Image { leftovers: self, search_path: search_path.collect() };
@@ -69,7 +68,7 @@ impl Leftovers {
             .map(|(path, _)| path.clone())
             .collect();
         for path in Vec::from_iter(self.restored.symmetric_difference(&wanted).cloned()) {
-            let (file, aside) = (&self.files[&path], format!("{path}{ASIDE}"));
+            let (file, aside) = (&self.files[&path], aside(&path));
             let failed = context(format!("the agent changed {path}, which cannot be undone"));
             if wanted.contains(&path) {
                 restore(&path, &aside, file).map_err(failed)?;
@@ -81,8 +80,14 @@ impl Leftovers {
                 self.restored.remove(&path);
             }
         }
-        Ok(())
+        Ok(wanted.into_iter().take(3).collect())
     }
+}
+
+/// Beside the original, where a search of the folder still finds its content. A suffix could make the name too long.
+fn aside(path: &str) -> String {
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(path);
+    Path::new(path).with_file_name(format!(".set-aside-{hash:x}")).display().to_string()
 }
 
 fn restore(path: &str, aside: &str, file: &FileHistory) -> io::Result<()> {
@@ -134,6 +139,10 @@ impl Surroundings for Image<'_> {
         let (folder, name) = (path.parent(), path.file_name().unwrap_or_default());
         self.search_path.iter().any(|dir| Some(dir.as_path()) == folder)
             && self.search_path.iter().any(|dir| was_there(dir.join(name)))
+    }
+
+    fn is_program(&self, name: &str) -> bool {
+        self.search_path.iter().any(|dir| dir.join(name).is_file())
     }
 
     fn is_standard_module(&self, name: &str) -> bool {
