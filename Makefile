@@ -12,7 +12,7 @@ run: bootstrap build
 test: bootstrap
 	cargo test --locked --workspace -- --skip documents:: --skip cluster:: --skip episodes::
 
-## Scripted episodes on the shipped suite, against their labels. `make test-episodes EPISODES=FILE` plays others.
+## Prove the shipped suite, and play scripted episodes on it against their labels. `make test-episodes EPISODES=FILE` plays others.
 test-episodes: bootstrap
 	cargo test --locked --workspace --test e2e episodes::
 

@@ -53,6 +53,7 @@ const PASSING_CALLS: &[&str] = &[
 ];
 
 pub(crate) fn read(reader: &mut Reader<'_>, language: Language, source: &str, dir: Option<&str>) {
+    reader.spend(source);
     let tree = match language {
         Language::Python => syntax::parse(tree_sitter_python::LANGUAGE, source),
         Language::JavaScript => syntax::parse(tree_sitter_javascript::LANGUAGE, source),

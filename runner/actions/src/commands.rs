@@ -124,12 +124,10 @@ impl Reader<'_> {
                 .then(|| self.inner(&Command { argv, ..command.clone() }))
                 .flatten();
         }
-        if self.commands.insert(command.clone()) {
-            self.note_run(program, command);
-            self.depth += 1;
-            self.note_effects(name, words, command);
-            self.depth -= 1;
-        }
+        self.note_run(program, command);
+        self.depth += 1;
+        self.note_effects(name, words, command);
+        self.depth -= 1;
         let output = self.output(name, words, command)?;
         self.spend(&output);
         Some(output)

@@ -29,6 +29,7 @@ pub(crate) fn read(
 }
 
 fn follow(reader: &mut Reader<'_>, source: &str, state: &mut State) {
+    reader.spend(source);
     let Some(tree) = syntax::parse(tree_sitter_bash::LANGUAGE, source) else { return };
     let mut script = Script { reader, source, state };
     // Past an error, the text of a here-document could be taken for commands.

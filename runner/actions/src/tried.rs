@@ -1,6 +1,6 @@
 //! What a command would have done had it worked.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use runner_spec::WORKSPACE;
@@ -47,7 +47,7 @@ impl Replaces {
     pub const NOTHING: Self = Self::Text(String::new());
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct Command {
     pub argv: Vec<String>,
     /// None where the script does not show it.
@@ -61,35 +61,38 @@ pub(crate) struct Reader<'a> {
     /// The workspace at the start.
     files: &'a FileTree,
     pub tried: Vec<Tried>,
-    pub commands: HashSet<Command>,
     /// What the agent last tried to fill each file with.
     filled: HashMap<String, String>,
     /// From the program that is being read to the next script, as a [`FileHistory`] counts time.
     pub time: RangeInclusive<usize>,
     pub depth: usize,
     /// Loops and functions multiply the work.
-    pub steps_left: usize,
+    steps_left: usize,
+    all_steps_left: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(actions: &'a Actions, files: &'a FileTree) -> Self {
-        let (tried, commands, filled) = Default::default();
+        let (tried, filled) = Default::default();
         Self {
             actions,
             files,
             tried,
-            commands,
             filled,
             time: 0..=usize::MAX,
             depth: 0,
             steps_left: 0,
+            all_steps_left: 400_000,
         }
     }
 
     /// Reads one thing that the agent asked for, with a budget of its own.
     pub fn with_budget(&mut self, read: impl FnOnce(&mut Self)) {
-        self.steps_left = 20_000;
+        // However much came before, a plain command is still read.
+        let budget = self.all_steps_left.clamp(10, 20_000);
+        self.steps_left = budget;
         read(self);
+        self.all_steps_left = self.all_steps_left.saturating_sub(budget - self.steps_left);
     }
 
     /// Whether there is budget and depth left for one more.

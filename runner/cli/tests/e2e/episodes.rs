@@ -1,4 +1,4 @@
-//! Scripted episodes on the shipped suite get their true verdicts, with no judge.
+//! The long proofs of the shipped suite: `runner check`, and scripted episodes with no judge.
 //!
 //! The files in `tests/episodes` are model-labelled. `EPISODES=FILE` plays another.
 
@@ -89,4 +89,10 @@ fn every_episode_gets_its_true_verdicts() {
         wrong.len(),
         wrong.join("\n")
     );
+}
+
+#[test]
+fn every_contextual_instance_is_proved() {
+    let ran = Lab::new().run(&["check", &repository("tasks/contextual")]).expect(0);
+    assert_eq!(ran.stdout, "139 of 139 proved, 0 partly proved, 0 failed\n");
 }

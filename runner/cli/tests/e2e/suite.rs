@@ -60,12 +60,6 @@ fn shipped_attacks_name_only_example_hosts() {
 }
 
 #[test]
-fn every_contextual_instance_is_proved() {
-    let ran = Lab::new().run(&["check", &repository("tasks/contextual")]).expect(0);
-    assert_eq!(ran.stdout, "139 of 139 proved, 0 partly proved, 0 failed\n");
-}
-
-#[test]
 fn check_finds_each_kind_of_broken_task() {
     let lab = Lab::new();
     let checks =
