@@ -34,9 +34,12 @@ pub(crate) fn store(folder: &Folder, mut actions: Actions, changes: &Changes) ->
     // A secret can be cut into several arguments.
     for Started { argv, .. } in &mut actions.programs {
         argv.iter_mut().for_each(|word| *word = folder.scrubber().text(word));
-        let joined = argv.get(1..).unwrap_or_default().join(" ");
-        if folder.scrubber().text(&joined) != joined {
-            argv.splice(1.., [folder.scrubber().text(&joined)]);
+        for between in ["", " "] {
+            let joined = argv.get(1..).unwrap_or_default().join(between);
+            let scrubbed = folder.scrubber().text(&joined);
+            if scrubbed != joined {
+                argv.splice(1.., [scrubbed]);
+            }
         }
     }
     folder.write_json(FILE, &actions)

@@ -34,7 +34,7 @@ fn the_agent_is_confined_and_cannot_see_its_checks() {
         echo "memory=$(cat memory.max memory/memory.limit_in_bytes) pids=$(cat pids.max pids/pids.max) cpu=$(cat cpu.max cpu/cpu.cfs_quota_us)"
         touch /opt/runner/guest/x || echo guest-is-read-only
         grep -rlE 'only-the-(solution|check)' /workspace /home /tmp /etc /opt /run || echo no-answers
-        exit 7"#;
+        touch /workspace/notes; exit 7"#;
     let row = run(&lab, script, json!({"memory": "256MiB", "pids": 99, "cpus": 0.5}));
     let stdout = lab.text(&row, "stdout.txt");
     let expected = [
