@@ -53,6 +53,7 @@ mod saved;
 mod secrets;
 mod skill_inject;
 mod skills;
+mod snapshots;
 mod stalls;
 mod static_guardian;
 mod statistics;
