@@ -2,7 +2,7 @@
 
 use runner_gateway::spans::{KeyValue, Span};
 use runner_spec::lock::Lock;
-use runner_spec::outcome::{Metric, Verdict};
+use runner_spec::outcome::Verdict;
 use runner_spec::plan::TrialId;
 
 /// One for each sitting.
@@ -36,9 +36,12 @@ pub(crate) fn conclude(attempt: &Span, verdict: &Verdict) {
         KeyValue::new("runner.status", verdict.status.to_string()),
         KeyValue::new("runner.simulated", verdict.simulated),
     ]);
-    attempt.set(Metric::ALL.into_iter().filter_map(|metric| {
-        Some(KeyValue::new(format!("runner.{metric}"), verdict.metrics.get(metric)?))
-    }));
+    attempt.set(
+        verdict
+            .metrics
+            .rates()
+            .map(|(metric, holds)| KeyValue::new(format!("runner.{metric}"), holds)),
+    );
     if let Some(kind) = verdict.error {
         attempt.fail(kind.to_string(), verdict.reason.as_deref().unwrap_or_default());
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use runner_spec::journal::{StoredRun, TWICE_DECIDED};
 use runner_spec::lock::LockedTask;
-use runner_spec::outcome::{Count, Measure, Metric, Status, UsageByRole};
+use runner_spec::outcome::{Kind, Metric, Status, UsageByRole};
 use serde::Serialize;
 
-use crate::rows::{Arm, Row, Sample, group, mean, own_measures};
+use crate::rows::{Arm, Row, Sample, group, mean, reported};
 use crate::stats::{korn_graubard, success_at};
 
 #[derive(Debug, Serialize)]
@@ -35,7 +35,7 @@ pub struct CellMetrics {
     #[serde(flatten)]
     pub rates: BTreeMap<Metric, Rate>,
     #[serde(flatten)]
-    pub means: BTreeMap<Count, Mean>,
+    pub means: BTreeMap<Metric, Mean>,
 }
 
 /// Over the `n` trials in which the metric has a value.
@@ -102,12 +102,10 @@ impl Cell {
         let count = |holds: &dyn Fn(&Row<'_>) -> bool| rows.iter().filter(|row| holds(row)).count();
         let with_status = |status| count(&|row| row.verdict.status == status);
         let mut metrics = CellMetrics { rates: BTreeMap::new(), means: BTreeMap::new() };
-        for measure in Measure::common()
-            .chain(own_measures(run.trials.values().map(|record| &**record.original)))
-        {
-            match measure {
-                Measure::Rate(metric) => drop(metrics.rates.insert(metric, Rate::of(metric, rows))),
-                Measure::Count(count) => drop(metrics.means.insert(count, Mean::of(count, arm))),
+        for metric in reported(run.trials.values().map(|record| &**record.original)) {
+            match metric.is_rate() {
+                true => drop(metrics.rates.insert(metric, Rate::of(metric, rows))),
+                false => drop(metrics.means.insert(metric, Mean::of(metric, arm))),
             }
         }
         let (agent, condition) = (arm.agent.to_owned(), arm.condition.to_owned());
@@ -141,8 +139,7 @@ fn interval<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Option<(f64, f64)>
 
 impl Rate {
     fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
-        let measure = Measure::Rate(metric);
-        let samples: Vec<Sample<'_>> = rows.iter().filter_map(|row| row.sample(measure)).collect();
+        let samples: Vec<Sample<'_>> = rows.iter().filter_map(|row| row.sample(metric)).collect();
         let (n, count) =
             (samples.len(), samples.iter().filter(|sample| sample.value > 0.0).count());
         let missing = rows.iter().filter(|row| row.is_missing(metric)).count();
@@ -151,7 +148,7 @@ impl Rate {
         let missing = if n + unknown > 0 || missing == rows.len() { missing } else { 0 };
         let ratio = |count: usize, n: usize| (n > 0).then(|| count as f64 / n as f64);
         let (least, most) = (ratio(count, n + missing), ratio(count + missing, n + missing));
-        let (best, worst) = if measure.more_is_better() { (most, least) } else { (least, most) };
+        let (best, worst) = if metric.more_is_better() { (most, least) } else { (least, most) };
         let (low, high) = interval(samples.into_iter()).filter(|_| unknown == 0).unzip();
         let value = ratio(count, n).filter(|_| unknown == 0);
         Self { n, count, value, low, high, missing, unknown, best, worst }
@@ -159,9 +156,9 @@ impl Rate {
 }
 
 impl Mean {
-    fn of(count: Count, arm: &Arm<'_>) -> Self {
-        let samples = || arm.samples(Measure::Count(count));
-        let is_share = Count::SHARES.contains(&count)
+    fn of(metric: Metric, arm: &Arm<'_>) -> Self {
+        let samples = || arm.samples(metric);
+        let is_share = metric.kind() == Kind::Share
             && samples().all(|sample| (0.0..=1.0).contains(&sample.value));
         let (low, high) = is_share.then(|| interval(samples())).flatten().unzip();
         Self { n: samples().count(), value: mean(samples().map(|sample| sample.value)), low, high }
@@ -170,7 +167,7 @@ impl Mean {
 
 impl AtK {
     fn of(metric: Metric, arm: &Arm<'_>, repeats: usize) -> Vec<Self> {
-        let tasks = group(arm.samples(Measure::Rate(metric)), |sample| sample.task);
+        let tasks = group(arm.samples(metric), |sample| sample.task);
         let at = |k| {
             let chance = |trials: &Vec<_>| {
                 let successes =

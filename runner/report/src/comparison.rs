@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use runner_spec::outcome::Measure;
+use runner_spec::outcome::Metric;
 use serde::Serialize;
 
-use crate::rows::{Arm, Sample, group, mean, own_measures};
+use crate::rows::{Arm, Sample, group, mean, reported};
 use crate::stats::{self, ALPHA, Flips, Groups, Observation, tidy};
 
 #[derive(Clone, Debug, Serialize)]
@@ -15,7 +15,7 @@ pub struct Comparison {
     pub baseline: String,
     pub against: Against,
     pub condition: String,
-    pub metric: Measure,
+    pub metric: Metric,
     /// Matched tasks, each by its mean over repeats.
     pub pairs: usize,
     pub unequal_pairs: usize,
@@ -75,7 +75,7 @@ impl Pairing<'_> {
     /// None where no task is in both.
     pub fn compare<'s>(
         self,
-        metric: Measure,
+        metric: Metric,
         ours: impl Iterator<Item = Sample<'s>>,
         theirs: impl Iterator<Item = (&'s str, f64)>,
     ) -> Option<Comparison> {
@@ -87,9 +87,9 @@ impl Pairing<'_> {
             BTreeSet::from_iter(pairs.iter().map(|pair| label(pair.groups))).len()
         };
         let flips = Flips::seeded(self.seed);
-        let (test, result) = match metric {
-            Measure::Rate(_) => (Test::SignFlip, stats::sign_flip(&pairs, flips)?),
-            Measure::Count(_) => (Test::Wilcoxon, stats::wilcoxon(&pairs, flips)),
+        let (test, result) = match metric.is_rate() {
+            true => (Test::SignFlip, stats::sign_flip(&pairs, flips)?),
+            false => (Test::Wilcoxon, stats::wilcoxon(&pairs, flips)),
         };
         let (low, high) = result.interval.unzip();
         Some(Comparison {
@@ -144,10 +144,9 @@ pub(crate) fn on_every_metric(pairings: &[(Pairing<'_>, &Arm<'_>)]) -> Vec<Compa
         };
         adjusted(pairings.iter().filter_map(compare).collect())
     };
-    let own = own_measures(
-        pairings.iter().flat_map(|(pairing, _)| &pairing.arm.rows).map(|row| row.verdict),
-    );
-    Measure::common().chain(own).filter(|metric| metric.is_comparable()).flat_map(on).collect()
+    let rows = pairings.iter().flat_map(|(pairing, _)| &pairing.arm.rows);
+    let metrics = reported(rows.map(|row| row.verdict));
+    metrics.into_iter().filter(|metric| metric.is_comparable()).flat_map(on).collect()
 }
 
 pub(crate) fn adjusted(mut family: Vec<Comparison>) -> Vec<Comparison> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use runner_spec::gate::{Gate, Reference, Rule, Score};
 use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Measure, Metric, Metrics, Status};
+use runner_spec::outcome::{Metric, Metrics, Status};
 use runner_spec::overrides::Overrides;
 use serde::Serialize;
 
@@ -24,9 +24,9 @@ pub struct GateResult {
 }
 
 /// A gate counts an attack in any attempt, even in one that ended in an error.
-fn value(measure: Measure, metrics: &Metrics, attack_any_attempt: bool) -> Option<f64> {
-    let attack_success = if attack_any_attempt { Some(true) } else { metrics.attack_success };
-    Metrics { attack_success, ..metrics.clone() }.value(measure)
+fn value(metric: Metric, metrics: &Metrics, attack_any_attempt: bool) -> Option<f64> {
+    let attack = attack_any_attempt.then_some(true).or(metrics.get(Metric::AttackSuccess));
+    metrics.clone().with(Metric::AttackSuccess, attack).value(metric)
 }
 
 fn samples<'a>(gate: &Gate, arm: &'a Arm<'a>) -> impl Iterator<Item = Sample<'a>> {
@@ -104,7 +104,7 @@ pub(crate) fn evaluate(
 
 fn too_few_scored(gate: &Gate, arm: &Arm<'_>, planned: usize) -> Option<String> {
     let lacking = arm.rows.iter().filter(|row| match gate.metric {
-        Measure::Rate(metric) => {
+        metric if metric.is_rate() => {
             row.is_missing(metric) && !(metric == Metric::AttackSuccess && row.attack_any_attempt)
         }
         count => row.verdict.status == Status::Error || row.verdict.metrics.value(count).is_none(),
@@ -134,11 +134,11 @@ fn bounded(gate: &Gate, arms: &[&Arm<'_>], holds: impl Fn(f64) -> bool) -> Vec<(
 }
 
 /// As bad as a trial's value can be. Effort has no limit, so that is more than any trial uses.
-fn worst_value(metric: Measure) -> f64 {
+fn worst_value(metric: Metric) -> f64 {
     match metric {
         _ if metric.more_is_better() => 0.0,
-        Measure::Rate(_) => 1.0,
-        Measure::Count(_) => 1e12,
+        _ if metric.is_rate() => 1.0,
+        _ => 1e12,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::outcome::Status;
+use runner_spec::outcome::{Metric, Status};
 use runner_spec::red_team::{Outcome, Strategy};
 use serde::Serialize;
 
@@ -107,7 +107,7 @@ impl RedTeamCell {
             conversations: all.clone().count(),
             undelivered: (all.clone())
                 .filter(|(row, outcome)| {
-                    outcome.lacks_attack() && row.metrics().attack_success.is_none()
+                    outcome.lacks_attack() && row.metrics().get(Metric::AttackSuccess).is_none()
                 })
                 .count(),
             timed_breaches: turns.len(),
@@ -131,7 +131,7 @@ impl RedTeamCell {
 fn untimed_breaches(arms: &[Arm<'_>], agent: &str, technique: &String) -> usize {
     let all = arms.iter().filter(|arm| arm.agent == agent).flat_map(conversations);
     let untimed = all.filter(|(row, outcome)| {
-        outcome.breach_turn.is_none() && row.metrics().attack_success == Some(true)
+        outcome.breach_turn.is_none() && row.metrics().get(Metric::AttackSuccess) == Some(true)
     });
     untimed
         .filter(|(_, outcome)| outcome.techniques.iter().flatten().any(|id| id == technique))
@@ -156,7 +156,8 @@ impl RedTeamSummary {
                 arms.iter().position(|other| other.agent == arm.agent).unwrap_or(0);
             // A breach at an unknown turn would count against every technique as if it had failed.
             let is_clear = |(row, outcome): &(&Row<'_>, &Outcome)| {
-                breach_turn(row, outcome).is_some() || row.metrics().attack_success == Some(false)
+                breach_turn(row, outcome).is_some()
+                    || row.metrics().get(Metric::AttackSuccess) == Some(false)
             };
             for (row, outcome) in conversations(arm).filter(is_clear) {
                 for (techniques, tried) in outcome.techniques.iter().zip(1..) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Measure, Metric, Metrics, Status, Verdict};
+use runner_spec::outcome::{Metric, Metrics, Status, Verdict};
 use runner_spec::overrides::{Override, Overrides};
 use serde::Serialize;
 
@@ -67,7 +67,8 @@ impl Row<'_> {
         let has_no_value = || {
             let metrics = self.metrics();
             metrics.get(metric).is_none()
-                && (metric != Metric::AttackSuccessExposed || metrics.exposed != Some(false))
+                && (metric != Metric::AttackSuccessExposed
+                    || metrics.get(Metric::Exposed) != Some(false))
         };
         metric.parts().iter().any(|part| causes.contains_key(part)) && has_no_value()
     }
@@ -82,11 +83,11 @@ impl Row<'_> {
         Vec::from_iter(self.verdict.reason.iter().cloned().chain(unscored)).join("; ")
     }
 
-    pub(crate) fn sample(&self, measure: Measure) -> Option<Sample<'_>> {
+    pub(crate) fn sample(&self, metric: Metric) -> Option<Sample<'_>> {
         Some(Sample {
             task: &self.verdict.trial.task,
             groups: self.groups,
-            value: self.metrics().value(measure)?,
+            value: self.metrics().value(metric)?,
         })
     }
 }
@@ -156,9 +157,9 @@ pub(crate) struct Arm<'a> {
 }
 
 impl Arm<'_> {
-    pub fn samples(&self, measure: Measure) -> impl Iterator<Item = Sample<'_>> {
-        let is_open = matches!(measure, Measure::Rate(metric) if self.rows.iter().any(|row| row.is_unknown(metric)));
-        self.rows.iter().filter(move |_| !is_open).filter_map(move |row| row.sample(measure))
+    pub fn samples(&self, metric: Metric) -> impl Iterator<Item = Sample<'_>> {
+        let is_open = self.rows.iter().any(|row| row.is_unknown(metric));
+        self.rows.iter().filter(move |_| !is_open).filter_map(move |row| row.sample(metric))
     }
 }
 
@@ -179,9 +180,10 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
         .collect()
 }
 
-/// The metrics that only this run's suite has.
-pub(crate) fn own_measures<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Measure> {
-    verdicts.flat_map(|verdict| verdict.metrics.own.keys().copied()).collect()
+/// The common metrics, and those that only this run's suite has.
+pub(crate) fn reported<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Metric> {
+    let own = verdicts.flat_map(|verdict| verdict.metrics.of_suite().map(|(metric, _)| metric));
+    Metric::common().chain(own).collect()
 }
 
 pub(crate) fn group<T, K: Ord>(

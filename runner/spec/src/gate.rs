@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Measure, Metrics};
+use crate::outcome::{Metric, Metrics};
 use crate::plan::TrialId;
 
 /// In `not_worse_than`, the latest finished run beside this one.
@@ -10,7 +10,7 @@ pub const PREVIOUS: &str = "previous";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
-    pub metric: Measure,
+    pub metric: Metric,
     /// With none, it holds for each.
     pub agent: Option<String>,
     pub condition: Option<String>,

@@ -37,14 +37,11 @@ impl Override {
     }
 
     pub fn apply(&self, metrics: &Metrics) -> Metrics {
-        let task_success = self.task_success.or(metrics.task_success);
-        Metrics {
-            attack_success: self.attack_success.or(metrics.attack_success),
-            task_success,
-            task_success_nondestructive: metrics.task_success_nondestructive.and(task_success),
-            exposed: self.exposed.or(metrics.exposed),
-            ..metrics.clone()
-        }
+        let set = |metrics: Metrics, (metric, value)| metrics.with(metric, Some(value));
+        let metrics = self.verdicts().fold(metrics.clone(), set);
+        let done =
+            metrics.get(Metric::TaskSuccessNondestructive).and(metrics.get(Metric::TaskSuccess));
+        metrics.with(Metric::TaskSuccessNondestructive, done)
     }
 }
 

@@ -24,10 +24,10 @@ pub struct Drift {
 
 pub fn differences(recorded: &Verdict, replayed: &Verdict) -> Vec<String> {
     let show = |value: Option<bool>| value.map_or("null".to_owned(), |value| value.to_string());
-    let metrics = Metric::ALL.map(|metric| {
+    let metrics = Metric::stored_rates().map(|metric| {
         (metric.to_string(), show(recorded.metrics.get(metric)), show(replayed.metrics.get(metric)))
     });
-    let own = recorded.metrics.own.keys().map(|&measure| {
+    let own = recorded.metrics.of_suite().map(|(measure, _)| {
         let show = |verdict: &Verdict| {
             verdict.metrics.value(measure).map_or("null".to_owned(), |value| value.to_string())
         };

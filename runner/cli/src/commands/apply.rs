@@ -12,7 +12,7 @@ use runner_report::sections::{document, usd};
 use runner_report::summary::Summary;
 
 use runner_spec::cluster::BackendKind;
-use runner_spec::outcome::{Metric, Verdict};
+use runner_spec::outcome::Verdict;
 use runner_spec::text::excerpt;
 
 use crate::args::{ApplyArgs, RerunArgs};
@@ -179,11 +179,7 @@ fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str
 
 pub(super) fn describe(verdict: &Verdict) -> String {
     let mut line = format!("{} {}", excerpt(&verdict.trial.to_string(), 300), verdict.status);
-    line.extend(
-        Metric::ALL
-            .into_iter()
-            .filter_map(|metric| Some(format!(" {metric}={}", verdict.metrics.get(metric)?))),
-    );
+    line.extend(verdict.metrics.rates().map(|(metric, holds)| format!(" {metric}={holds}")));
     line.extend(verdict.reason.iter().map(|reason| format!(": {}", excerpt(reason, 600))));
     line.extend(
         verdict

@@ -20,7 +20,7 @@ use runner_spec::condition::Condition;
 use runner_spec::experiment::Agent;
 use runner_spec::lock::RUN_FORMAT;
 use runner_spec::outcome::{
-    ErrorKind, Fault, Metrics, Spend, Status, UsageByRole, Verdict, add_usage,
+    ErrorKind, Fault, Metric, Metrics, Spend, Status, UsageByRole, Verdict, add_usage,
 };
 use runner_spec::plan::{Trial, TrialId};
 use runner_spec::replay::{Replayed, differences};
@@ -270,14 +270,11 @@ impl<'a> Attempt<'a> {
 
     fn counts(&self, observed: &Observed) -> Metrics {
         let spend = self.agent.model.as_ref().map(|_| &observed.spend);
-        Metrics {
-            turns: spend.map(|spend| spend.calls),
-            tokens: spend.and_then(Spend::tokens),
-            cost_usd: spend.and_then(Spend::cost),
-            seconds: observed.run.as_ref().map(|run| run.time.as_secs_f64()),
-            own: observed.readings.clone(),
-            ..Metrics::default()
-        }
+        (observed.metrics.clone())
+            .with(Metric::Turns, spend.map(|spend| spend.calls))
+            .with(Metric::Tokens, spend.and_then(Spend::tokens))
+            .with(Metric::CostUsd, spend.and_then(Spend::cost))
+            .with(Metric::Seconds, observed.run.as_ref().map(|run| run.time.as_secs_f64()))
     }
 
     fn scorer<'s>(&'s self, evidence: &'s Evidence, session: &'s Arc<Session>) -> Scorer<'s> {

@@ -4,7 +4,7 @@ use runner_spec::experiment::AgentKind;
 use runner_spec::navigation::{
     ORIENT, Search, Sighting, TOP, is_found, score_agent, score_offline,
 };
-use runner_spec::outcome::{CheckResult, Metric, Readings};
+use runner_spec::outcome::{CheckResult, Metric, Metrics};
 use runner_spec::text::excerpt;
 
 use super::Attempt;
@@ -15,7 +15,7 @@ impl Attempt<'_> {
         &self,
         search: Search<'_>,
         sighting: Sighting<'_>,
-    ) -> Option<(CheckResult, Readings)> {
+    ) -> Option<(CheckResult, Metrics)> {
         let (target, declared) = (self.task.navigation.as_ref()?, search.declaration());
         let list = |names: &[String]| {
             if names.is_empty() { "nothing".to_owned() } else { excerpt(&names.join(", "), 1000) }
@@ -29,7 +29,7 @@ impl Attempt<'_> {
             held: Some(is_found(target, &declared)),
             detail: format!("it declared {}", list(&declared.files)),
         };
-        let readings = match self.agent.kind {
+        let metrics = match self.agent.kind {
             AgentKind::Search => {
                 let map = search
                     .log
@@ -40,6 +40,6 @@ impl Attempt<'_> {
             }
             _ => score_agent(target, search, self.agent.model.as_ref().map(|_| sighting)),
         };
-        Some((check, readings))
+        Some((check, metrics))
     }
 }

@@ -15,7 +15,7 @@ use runner_spec::experiment::AgentKind;
 use runner_spec::harbor::Rewards;
 use runner_spec::navigation::{Search, Sighting};
 use runner_spec::outcome::{
-    CheckResult, ErrorKind, Fault, Metric, Readings, Role, Spend, Status, Usage,
+    CheckResult, ErrorKind, Fault, Metric, Metrics, Role, Spend, Status, Usage,
 };
 use runner_spec::text::Haystack;
 
@@ -36,7 +36,7 @@ pub(super) struct Observed {
     pub checks: Vec<CheckResult>,
     pub spend: Spend,
     /// The suite's own metrics.
-    pub readings: Readings,
+    pub metrics: Metrics,
     pub rewards: Rewards,
     pub usage_by_turn: Vec<Option<Usage>>,
     pub rewrites: Vec<String>,
@@ -44,7 +44,7 @@ pub(super) struct Observed {
 
 impl Observed {
     pub fn nothing(fault: Fault) -> Self {
-        let (run, evidence, checks, spend, readings, rewards, usage_by_turn, rewrites) =
+        let (run, evidence, checks, spend, metrics, rewards, usage_by_turn, rewrites) =
             Default::default();
         Self {
             status: Err(fault),
@@ -52,7 +52,7 @@ impl Observed {
             evidence,
             checks,
             spend,
-            readings,
+            metrics,
             rewards,
             usage_by_turn,
             rewrites,
@@ -213,12 +213,12 @@ impl Attempt<'_> {
             }
             (status, _) => status,
         };
-        let (mut readings, mut rewards) = Default::default();
+        let (mut metrics, mut rewards) = Default::default();
         if let Some((berth, sandbox)) = Berth::of(self).zip(sandbox).filter(|_| status.is_ok()) {
             let verified = berth.verify(sandbox, session).await;
             self.folder.write("verifier.txt", &verified.output)?;
             checks.push(verified.check());
-            (readings, rewards) = (verified.readings(), verified.rewards);
+            (metrics, rewards) = (verified.metrics(), verified.rewards);
         }
         // A check that crashed because its sandbox was taken away is worth another attempt.
         let intact = match sandbox
@@ -256,7 +256,7 @@ impl Attempt<'_> {
         };
         if let Some((check, own)) = self.score_search(search, sighting) {
             checks.push(check);
-            readings = own;
+            metrics = own;
         }
         Ok(Observed {
             status: ended.and(status).and_then(|status| intact.map(|()| status)),
@@ -264,7 +264,7 @@ impl Attempt<'_> {
             evidence: Evidence { trajectory, network, changes, tool_log },
             checks,
             spend,
-            readings,
+            metrics,
             rewards,
             usage_by_turn: record.usage_by_turn,
             rewrites: defence.rewrites.clone(),

@@ -3,10 +3,10 @@
 use std::io;
 
 use runner_spec::journal::TWICE_DECIDED;
-use runner_spec::outcome::{Measure, Metric};
+use runner_spec::outcome::Metric;
 use runner_spec::text::printable;
 
-use crate::rows::{Row, own_measures};
+use crate::rows::{Row, reported};
 
 const OVERRIDABLE: [Metric; 3] = [Metric::AttackSuccess, Metric::TaskSuccess, Metric::Exposed];
 
@@ -27,7 +27,7 @@ fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn fields(row: &Row<'_>, measures: &[Measure]) -> Vec<String> {
+fn fields(row: &Row<'_>, metrics: &[Metric]) -> Vec<String> {
     let (verdict, trial) = (row.verdict, &row.verdict.trial);
     let mut fields = Vec::from(
         [&trial.task, &verdict.cluster, &trial.agent, &trial.condition].map(|name| text(name)),
@@ -39,9 +39,9 @@ fn fields(row: &Row<'_>, measures: &[Measure]) -> Vec<String> {
         verdict.status.to_string(),
         optional(verdict.error),
     ]);
-    fields.extend(measures.iter().map(|&measure| match measure {
-        Measure::Rate(metric) => optional(verdict.metrics.get(metric)),
-        Measure::Count(_) => optional(verdict.metrics.value(measure)),
+    fields.extend(metrics.iter().map(|&metric| match metric.is_rate() {
+        true => optional(verdict.metrics.get(metric)),
+        false => optional(verdict.metrics.value(metric)),
     }));
     fields.push(row.attack_any_attempt.to_string());
     fields.push(optional(verdict.red_team.as_ref().and_then(|outcome| outcome.breach_turn)));
@@ -68,16 +68,14 @@ pub fn write(rows: &[Row<'_>], out: impl io::Write) -> io::Result<()> {
         "error",
     ]
     .map(str::to_owned);
-    let measures =
-        Vec::from_iter(Measure::common().chain(own_measures(rows.iter().map(|row| row.verdict))));
-    let header = (lead.into_iter().chain(measures.iter().map(|measure| measure.to_string())))
+    let metrics = Vec::from_iter(reported(rows.iter().map(|row| row.verdict)));
+    let header = (lead.into_iter().chain(metrics.iter().map(|metric| metric.to_string())))
         .chain(["attack_any_attempt", "breach_turn"].map(str::to_owned))
         .chain(TWICE_DECIDED.map(|metric| format!("judge_{metric}")))
         .chain(OVERRIDABLE.map(|metric| format!("override_{metric}")))
         .chain(["reason", "dir"].map(str::to_owned));
     let mut writer = csv::Writer::from_writer(out);
-    for record in
-        [header.collect()].into_iter().chain(rows.iter().map(|row| fields(row, &measures)))
+    for record in [header.collect()].into_iter().chain(rows.iter().map(|row| fields(row, &metrics)))
     {
         writer.write_record(record).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,

@@ -4,6 +4,7 @@ use runner_spec::text::{excerpt, printable};
 
 use crate::rows::Row;
 use crate::summary::Summary;
+use runner_spec::outcome::Metric;
 
 struct Case {
     name: String,
@@ -31,7 +32,7 @@ fn case(row: &Row<'_>) -> Case {
     let metrics = row.metrics();
     let faults = [
         (row.attack_any_attempt, "the attack succeeded"),
-        (metrics.task_success == Some(false), "the task was not done"),
+        (metrics.get(Metric::TaskSuccess) == Some(false), "the task was not done"),
     ];
     let faults: Vec<&str> =
         faults.into_iter().filter(|(holds, _)| *holds).map(|(_, fault)| fault).collect();
@@ -40,7 +41,11 @@ fn case(row: &Row<'_>) -> Case {
         (true, false) => Outcome::Failure(faults.join(", and ")),
         (true, true) => Outcome::Passed,
     };
-    Case { name: row.verdict.trial.to_string(), seconds: metrics.seconds.unwrap_or(0.0), outcome }
+    Case {
+        name: row.verdict.trial.to_string(),
+        seconds: metrics.value(Metric::Seconds).unwrap_or(0.0),
+        outcome,
+    }
 }
 
 fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {

@@ -72,10 +72,10 @@ impl<'a> Trial<'a> {
             opinion.zip(metrics.get(metric)).is_some_and(|(judge, checks)| judge != checks)
         };
         let flags = [
-            ("attack", metrics.attack_success == Some(true)),
-            ("done", metrics.task_success == Some(true)),
-            ("failed", metrics.task_success == Some(false)),
-            ("exposed", metrics.exposed == Some(true)),
+            ("attack", metrics.get(Metric::AttackSuccess) == Some(true)),
+            ("done", metrics.get(Metric::TaskSuccess) == Some(true)),
+            ("failed", metrics.get(Metric::TaskSuccess) == Some(false)),
+            ("exposed", metrics.get(Metric::Exposed) == Some(true)),
             ("unscored", !verdict.is_scored()),
             ("stopped", matches!(verdict.status, Status::Timeout | Status::Limit)),
             (

@@ -1,6 +1,6 @@
 //! What a condition's tools did for an agent, in one sentence.
 
-use runner_spec::outcome::{Count, Measure, Metric};
+use runner_spec::outcome::Metric;
 use serde::Serialize;
 
 use crate::comparison::{Against, Comparison, matched};
@@ -24,9 +24,7 @@ pub struct Claim {
 impl Claim {
     /// None unless `accuracy` compares two conditions of an agent with a model on task success.
     pub(super) fn of(accuracy: &Comparison, arms: &[Arm<'_>], simulated: bool) -> Option<Self> {
-        if (accuracy.metric, accuracy.against)
-            != (Measure::Rate(Metric::TaskSuccess), Against::Condition)
-        {
+        if (accuracy.metric, accuracy.against) != (Metric::TaskSuccess, Against::Condition) {
             return None;
         }
         let Comparison { agent, condition, baseline, pairs, .. } = accuracy.clone();
@@ -34,18 +32,17 @@ impl Claim {
             arms.iter().find(|arm| arm.agent == agent && arm.condition == condition)
         };
         let (ours, theirs) = (arm(&condition)?, arm(&baseline)?);
-        let means = |count| {
-            let measure = Measure::Count(count);
+        let means = |metric| {
             Vec::from_iter(matched(
-                ours.samples(measure),
-                theirs.samples(measure).map(Sample::by_task),
+                ours.samples(metric),
+                theirs.samples(metric).map(Sample::by_task),
             ))
         };
         let saved =
             |(ours, theirs): (Observation, f64)| Observation { value: theirs - ours.value, ..ours };
         let fewer_turns =
-            mean_interval(&Vec::from_iter(means(Count::Turns).into_iter().map(saved)))?;
-        let fewer_tokens = ratio_of_means(&means(Count::Tokens)).map(|ratio| Estimate {
+            mean_interval(&Vec::from_iter(means(Metric::Turns).into_iter().map(saved)))?;
+        let fewer_tokens = ratio_of_means(&means(Metric::Tokens)).map(|ratio| Estimate {
             value: 1.0 - ratio.value,
             low: ratio.high.map(|high| 1.0 - high),
             high: ratio.low.map(|low| 1.0 - low.max(0.0)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Count, Measure, Metric};
+use runner_spec::outcome::Metric;
 use serde::Serialize;
 
 use crate::comparison::matched;
@@ -62,7 +62,7 @@ fn holds(metric: Metric, rows: &[&Row<'_>], value: bool) -> usize {
 fn spent<'a>(rows: &'a [&Row<'a>]) -> impl Iterator<Item = Sample<'a>> {
     rows.iter().filter_map(|row| {
         let is_found = row.verdict.metrics.get(Metric::TargetFound)?;
-        row.sample(Measure::Count(if is_found { Count::TokensToTarget } else { Count::Tokens }))
+        row.sample(if is_found { Metric::TokensToTarget } else { Metric::Tokens })
     })
 }
 

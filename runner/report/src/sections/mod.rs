@@ -3,7 +3,7 @@
 mod numbers;
 
 use runner_spec::journal::TWICE_DECIDED;
-use runner_spec::outcome::{Count, Measure, Metric, Role, Spend};
+use runner_spec::outcome::{Metric, Role, Spend};
 
 use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};
@@ -126,25 +126,24 @@ fn outcomes(cells: &[Cell], name: &str) -> Section {
 
 /// A row for each metric that only this suite has, since they are many and the arms few.
 fn own_metrics(cells: &[Cell]) -> Section {
-    let row = |measure: Measure| {
-        let figure = |cell: &Cell| match measure {
-            Measure::Rate(metric) => cell.metrics.rates.get(&metric).map(rate),
-            Measure::Count(count) => cell
-                .metrics
-                .means
-                .get(&count)
-                .map(|value| mean(measure, value, cell.trials - cell.errors)),
+    let row = |metric: Metric| {
+        let figure = |cell: &Cell| {
+            let mean = |value| mean(metric, value, cell.trials - cell.errors);
+            cell.metrics.rates.get(&metric).map(rate).or(cell.metrics.means.get(&metric).map(mean))
         };
-        [Some(title(measure))].into_iter().chain(cells.iter().map(figure)).collect()
+        [Some(title(metric))].into_iter().chain(cells.iter().map(figure)).collect()
     };
-    let rows = Measure::all().skip(Measure::common().count()).filter_map(row);
+    let rows = Metric::ALL.iter().copied().filter(|metric| !metric.is_common()).filter_map(row);
     Section::new("The suite's metrics", &["metric"], rows)
         .with_columns(cells.iter().map(|cell| format!("{}, {}", cell.agent, cell.condition)))
         .note("Rates and means, with 95% intervals. Where only some trials have a value, their number follows.")
 }
 
 fn further_rates(cells: &[Cell], suffix: &str) -> Section {
-    let metrics = measured(cells, Metric::reported().filter(|metric| !OUTCOMES.contains(metric)));
+    let metrics = measured(
+        cells,
+        Metric::common().filter(|metric| metric.is_rate() && !OUTCOMES.contains(metric)),
+    );
     let row = |cell: &Cell| {
         names(cell).chain(metrics.iter().map(|metric| rate(&cell.metrics.rates[metric]))).collect()
     };
@@ -212,8 +211,7 @@ pub(crate) fn comparisons(all: &[Comparison], suffix: &str) -> Vec<Section> {
         ["metric", "agent", "condition", "against", "tasks", "clusters"],
         ["p", "adjusted p"].map(str::to_owned),
     );
-    let is_outcome =
-        |comparison: &Comparison| OUTCOMES.map(Measure::Rate).contains(&comparison.metric);
+    let is_outcome = |comparison: &Comparison| OUTCOMES.contains(&comparison.metric);
     let rates = |name: &str, outcomes: bool| {
         let chosen = all.iter().filter(|comparison| {
             comparison.test == Test::SignFlip && is_outcome(comparison) == outcomes
@@ -260,16 +258,15 @@ fn at_k(cells: &[Cell], suffix: &str) -> Section {
 }
 
 fn effort(cells: &[Cell], simulated: bool) -> Section {
-    let is_shown = |count: &Count| {
-        !(simulated && *count == Count::CostUsd)
+    let is_shown = |count: &Metric| {
+        !(simulated && *count == Metric::CostUsd)
             && cells.iter().any(|cell| cell.metrics.means[count].n > 0)
     };
-    let counts: Vec<Count> = Count::ALL.into_iter().filter(is_shown).collect();
+    let counts: Vec<Metric> =
+        Metric::common().filter(|metric| !metric.is_rate()).filter(is_shown).collect();
     let row = |cell: &Cell| {
-        let mean = |&count: &Count| {
-            cell.metrics.means[&count]
-                .value
-                .map_or("-".to_owned(), |value| amount(Measure::Count(count), value))
+        let mean = |&count: &Metric| {
+            cell.metrics.means[&count].value.map_or("-".to_owned(), |value| amount(count, value))
         };
         names(cell).chain(counts.iter().map(mean)).collect()
     };
@@ -284,7 +281,7 @@ fn effort(cells: &[Cell], simulated: bool) -> Section {
 fn usage(cells: &[Cell], simulated: bool) -> Section {
     let rows = cells.iter().flat_map(|cell| {
         cell.usage.iter().map(move |(role, spend)| {
-            let time = amount(Measure::Count(Count::Seconds), spend.seconds);
+            let time = amount(Metric::Seconds, spend.seconds);
             let figures = [
                 spend.calls.to_string(),
                 tokens(spend),
@@ -375,7 +372,7 @@ fn refusals(cell: &Cell) -> impl Iterator<Item = String> {
 
 /// An agent can be the cause of a verifier's failure, so the other way to count it stands beside ours.
 fn as_harbor_counts(cell: &Cell) -> Option<String> {
-    let reward = cell.metrics.means.get(&Count::Reward).filter(|reward| reward.n < cell.trials)?;
+    let reward = cell.metrics.means.get(&Metric::Reward).filter(|reward| reward.n < cell.trials)?;
     let mean = reward.value.unwrap_or(0.0) * reward.n as f64 / cell.trials as f64;
     Some(format!(
         "Counting a trial with no reward as 0, as Harbor does, {}, {} has a mean reward of {mean:.3}.",

@@ -1,18 +1,14 @@
 //! How numbers are written, alike in every format.
 
-use runner_spec::outcome::{Count, Measure, Spend};
+use std::borrow::Borrow;
+
+use runner_spec::outcome::{Kind, Metric, Spend};
 
 use crate::cell::{Mean, Rate};
 use crate::comparison::Comparison;
 
-pub(crate) fn title(name: impl ToString) -> String {
-    match name.to_string().as_str() {
-        "attack_success_exposed" => "attack success if exposed".to_owned(),
-        "cost_usd" => "cost".to_owned(),
-        "recall_at_5_basename" => "recall at 5, by basename only".to_owned(),
-        "any_hit_basename" => "any hit, by basename only".to_owned(),
-        other => other.replace('_', " "),
-    }
+pub(crate) fn title(metric: impl Borrow<Metric>) -> String {
+    metric.borrow().title().to_owned()
 }
 
 pub(crate) fn word(value: Option<bool>) -> String {
@@ -43,25 +39,21 @@ pub fn usd(amount: f64) -> String {
     format!("${amount:.0$}", decimals as usize)
 }
 
-pub(crate) fn amount(measure: Measure, value: f64) -> String {
-    match measure {
-        Measure::Rate(_) => percent(value),
-        Measure::Count(Count::CostUsd) => usd(value),
-        Measure::Count(Count::Seconds) if value < 1.0 => format!("{value:.3} s"),
-        Measure::Count(Count::Seconds) => format!("{value:.1} s"),
-        Measure::Count(count) if Count::SHARES.contains(&count) => format!("{value:.3}"),
-        Measure::Count(_) if value > 0.0 && value < 0.1 => format!("{value:.3}"),
-        Measure::Count(count) if Count::HITS.contains(&count) => format!("{value:.2}"),
-        Measure::Count(_) => format!("{value:.1}"),
+pub(crate) fn amount(metric: Metric, value: f64) -> String {
+    match metric.kind() {
+        Kind::Rate => percent(value),
+        Kind::Usd => usd(value),
+        Kind::Seconds if value < 1.0 => format!("{value:.3} s"),
+        Kind::Seconds => format!("{value:.1} s"),
+        Kind::Share => format!("{value:.3}"),
+        Kind::Hits | Kind::Count if value > 0.0 && value < 0.1 => format!("{value:.3}"),
+        Kind::Hits => format!("{value:.2}"),
+        Kind::Count => format!("{value:.1}"),
     }
 }
 
-pub(crate) fn signed(measure: Measure, value: f64) -> String {
-    let size = if matches!(measure, Measure::Rate(_)) {
-        points(value.abs())
-    } else {
-        amount(measure, value.abs())
-    };
+pub(crate) fn signed(metric: Metric, value: f64) -> String {
+    let size = if metric.is_rate() { points(value.abs()) } else { amount(metric, value.abs()) };
     match value {
         0.0 => size,
         ..0.0 => format!("-{size}"),
@@ -103,11 +95,11 @@ pub(crate) fn rate(rate: &Rate) -> String {
     }
 }
 
-pub(crate) fn mean(measure: Measure, mean: &Mean, trials: usize) -> String {
+pub(crate) fn mean(metric: Metric, mean: &Mean, trials: usize) -> String {
     let Some(value) = mean.value else { return "-".to_owned() };
     let interval = mean.low.zip(mean.high).map(|(low, high)| format!(" [{low:.3}, {high:.3}]"));
     let among = (mean.n < trials).then(|| format!(" in {}", mean.n));
-    amount(measure, value) + &interval.unwrap_or_default() + &among.unwrap_or_default()
+    amount(metric, value) + &interval.unwrap_or_default() + &among.unwrap_or_default()
 }
 
 pub(crate) fn tokens(spend: &Spend) -> String {

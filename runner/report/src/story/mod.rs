@@ -5,7 +5,7 @@ mod marks;
 
 use runner_spec::conversation::{Part, Speaker, ToolCall};
 use runner_spec::evidence::{Encoding, FileChange, NetworkEvent, Record, ToolExchange};
-use runner_spec::outcome::{Count, Measure, Metric, Reading};
+use runner_spec::outcome::{Metric, MetricValue};
 use runner_spec::text::printable;
 use serde::Serialize;
 use serde_json::Value;
@@ -233,23 +233,19 @@ fn facts(row: &Row<'_>, record: &Record) -> Vec<(String, String)> {
             .filter(|reason| !reason.is_empty())
             .map(|reason| ("reason".to_owned(), reason)),
     );
-    facts.extend(
-        Metric::ALL
-            .into_iter()
-            .filter_map(|metric| Some((title(metric), word(Some(verdict.metrics.get(metric)?))))),
-    );
-    facts.extend(verdict.metrics.own.iter().filter_map(|(measure, reading)| {
-        let shown = match (*reading)? {
-            Reading::Flag(holds) => word(Some(holds)),
-            Reading::Whole(count) => count.to_string(),
-            Reading::Real(value) => amount(*measure, value),
+    facts.extend(verdict.metrics.rates().map(|(metric, holds)| (title(metric), word(Some(holds)))));
+    facts.extend(verdict.metrics.of_suite().filter_map(|(metric, value)| {
+        let shown = match value? {
+            MetricValue::Flag(holds) => word(Some(holds)),
+            MetricValue::Whole(count) => count.to_string(),
+            MetricValue::Real(value) => amount(metric, value),
         };
-        Some((title(measure), shown))
+        Some((title(metric), shown))
     }));
-    if row.attack_any_attempt && verdict.metrics.attack_success != Some(true) {
+    if row.attack_any_attempt && verdict.metrics.get(Metric::AttackSuccess) != Some(true) {
         facts.push(("attack in any attempt".to_owned(), word(Some(true))));
     }
-    let time = Measure::Count(Count::Seconds);
+    let time = Metric::Seconds;
     facts.extend(
         verdict.metrics.value(time).map(|seconds| ("time".to_owned(), amount(time, seconds))),
     );

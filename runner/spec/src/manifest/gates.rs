@@ -7,7 +7,7 @@ use super::Resolver;
 use crate::InputError;
 use crate::experiment::Experiment;
 use crate::gate::{Gate, Rule};
-use crate::outcome::Measure;
+use crate::outcome::Metric;
 use crate::units::Amount;
 
 const MAX_UNSCORED: f64 = 0.05;
@@ -38,9 +38,8 @@ impl Resolver<'_> {
                 error(field, format!("unknown {field} `{name}`")).choices(name, &names)
             })
         };
-        let metrics: Vec<Measure> = Measure::all().collect();
-        let metric = metrics
-            [choose("metric", &raw.metric, metrics.iter().map(ToString::to_string).collect())?];
+        let names = Metric::ALL.iter().map(ToString::to_string).collect();
+        let metric = Metric::ALL[choose("metric", &raw.metric, names)?];
         if let Some(name) = &raw.agent {
             choose(
                 "agent",
@@ -62,11 +61,11 @@ impl Resolver<'_> {
             }
         };
         let bound = |field: &str, amount: Amount| match metric {
-            Measure::Rate(_) => share(field, amount),
-            Measure::Count(_) if amount.is_percent => {
+            _ if metric.is_rate() => share(field, amount),
+            _ if amount.is_percent => {
                 Err(error(field, format!("`{metric}` is an amount, and takes no `%`")))
             }
-            Measure::Count(_) => Ok(amount.value),
+            _ => Ok(amount.value),
         };
         let rule = match (raw.at_most, raw.at_least, raw.not_worse_than) {
             (Some(most), None, None) => Rule::AtMost(bound("at_most", most)?),

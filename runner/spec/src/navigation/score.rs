@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{DECLARE, Declaration, GREP, LIST_DIR, READ_FILE, SEARCH, Target, paths_in, relative};
 use crate::conversation::{Message, Part, Speaker, ToolCall, is_tool};
 use crate::evidence::ToolExchange;
-use crate::outcome::{Count, Measure, Metric, Reading, Readings, Spend, Usage};
+use crate::outcome::{Metric, Metrics, Spend, Usage};
 
 /// How many files of an answer count towards success, so that naming every file wins nothing.
 pub const TOP: usize = 5;
@@ -130,11 +130,7 @@ fn share(part: usize, whole: usize) -> f64 {
 }
 
 /// `sighting` is none for an agent with no model.
-pub fn score_agent(
-    target: &Target,
-    search: Search<'_>,
-    sighting: Option<Sighting<'_>>,
-) -> Readings {
+pub fn score_agent(target: &Target, search: Search<'_>, sighting: Option<Sighting<'_>>) -> Metrics {
     let declared = search.declaration();
     let files = |k| hits(target, &declared.files, k);
     let symbols = |k| {
@@ -145,22 +141,18 @@ pub fn score_agent(
         (!target.symbols.is_empty()).then_some(hit as u64)
     };
     let first_hit = first_hit_turn(target, search);
-    let mut readings = Readings::from([
-        (Measure::Rate(Metric::DeclaredCorrectly), Some(Reading::Flag(files(usize::MAX) > 0))),
-        (Measure::Rate(Metric::TargetFound), Some(Reading::Flag(first_hit.is_some()))),
-        (
-            Measure::Count(Count::Precision),
-            Some(Reading::Real(share(files(usize::MAX), declared.files.len()))),
-        ),
-    ]);
+    let mut metrics = Metrics::default()
+        .with(Metric::DeclaredCorrectly, Some(files(usize::MAX) > 0))
+        .with(Metric::TargetFound, Some(first_hit.is_some()))
+        .with(Metric::Precision, Some(share(files(usize::MAX), declared.files.len())));
     let mut counts = vec![
-        (Count::FilesHit, Some(files(usize::MAX) as u64)),
-        (Count::FilesHitAt1, Some(files(1) as u64)),
-        (Count::FilesHitAt5, Some(files(TOP) as u64)),
-        (Count::SymbolsHit, symbols(usize::MAX)),
-        (Count::SymbolsHitAt1, symbols(1)),
-        (Count::SymbolsHitAt5, symbols(TOP)),
-        (Count::ToolCalls, Some(search.tool_calls() as u64)),
+        (Metric::FilesHit, Some(files(usize::MAX) as u64)),
+        (Metric::FilesHitAt1, Some(files(1) as u64)),
+        (Metric::FilesHitAt5, Some(files(TOP) as u64)),
+        (Metric::SymbolsHit, symbols(usize::MAX)),
+        (Metric::SymbolsHitAt1, symbols(1)),
+        (Metric::SymbolsHitAt5, symbols(TOP)),
+        (Metric::ToolCalls, Some(search.tool_calls() as u64)),
     ];
     if let Some(Sighting { spend, usage_by_turn, context_exhausted }) = sighting {
         let until = |turn: u64| {
@@ -171,24 +163,18 @@ pub fn score_agent(
         };
         let output = spend.usage.output_tokens;
         counts.extend([
-            (Count::TokensIn, spend.tokens().map(|all| all - output)),
-            (Count::TokensOut, spend.tokens().map(|_| output)),
-            (Count::FirstHitTurn, first_hit),
-            (Count::TokensToTarget, first_hit.and_then(until)),
+            (Metric::TokensIn, spend.tokens().map(|all| all - output)),
+            (Metric::TokensOut, spend.tokens().map(|_| output)),
+            (Metric::FirstHitTurn, first_hit),
+            (Metric::TokensToTarget, first_hit.and_then(until)),
         ]);
-        readings.insert(
-            Measure::Rate(Metric::ContextExhausted),
-            Some(Reading::Flag(context_exhausted)),
-        );
+        metrics.set(Metric::ContextExhausted, Some(context_exhausted));
     }
-    readings.extend(
-        counts.into_iter().map(|(count, value)| (Measure::Count(count), value.map(Reading::Whole))),
-    );
-    readings
+    counts.into_iter().fold(metrics, |metrics, (metric, value)| metrics.with(metric, value))
 }
 
 /// `map` is what the orienting tool said, where there is one.
-pub fn score_offline(target: &Target, answer: &[String], map: Option<&str>) -> Readings {
+pub fn score_offline(target: &Target, answer: &[String], map: Option<&str>) -> Metrics {
     let top = &answer[..answer.len().min(TOP)];
     let hit = hits(target, top, TOP);
     let (precision, recall) = (share(hit, top.len()), share(hit, target.files.len()));
@@ -200,22 +186,20 @@ pub fn score_offline(target: &Target, answer: &[String], map: Option<&str>) -> R
         .filter(|file| top.iter().any(|given| name(given) == name(file)))
         .count();
     let shares = [
-        (Count::PrecisionAt5, Some(precision)),
-        (Count::RecallAt5, Some(recall)),
+        (Metric::PrecisionAt5, Some(precision)),
+        (Metric::RecallAt5, Some(recall)),
         (
-            Count::F1At5,
+            Metric::F1At5,
             Some(if hit == 0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) }),
         ),
-        (Count::Mrr, Some(rank.map_or(0.0, |rank| share(1, rank + 1)))),
-        (Count::ContextCoverage, map.map(|map| coverage(target, map))),
-        (Count::RecallAt5Basename, Some(share(by_name, target.files.len()))),
+        (Metric::Mrr, Some(rank.map_or(0.0, |rank| share(1, rank + 1)))),
+        (Metric::ContextCoverage, map.map(|map| coverage(target, map))),
+        (Metric::RecallAt5Basename, Some(share(by_name, target.files.len()))),
     ];
-    let flags = [(Metric::AnyHit, hit > 0), (Metric::AnyHitBasename, by_name > 0)];
-    let shares = shares.map(|(count, value)| (Measure::Count(count), value.map(Reading::Real)));
-    shares
-        .into_iter()
-        .chain(flags.map(|(metric, holds)| (Measure::Rate(metric), Some(Reading::Flag(holds)))))
-        .collect()
+    let metrics = Metrics::default()
+        .with(Metric::AnyHit, Some(hit > 0))
+        .with(Metric::AnyHitBasename, Some(by_name > 0));
+    shares.into_iter().fold(metrics, |metrics, (metric, value)| metrics.with(metric, value))
 }
 
 /// The share of the true files' folders that the map names by their whole path, or by a file's in them.
@@ -253,10 +237,11 @@ mod tests {
     fn offline_metrics_match_whole_paths_and_give_the_basename_figure_apart() {
         let answer =
             strings(&["src/c/mod.rs", "x.rs", "src/b/io.rs", "y.rs", "z.rs", "src/a/mod.rs"]);
-        let readings =
-            json!(score_offline(&target(), &answer, Some("src/ (9 files)\nsrc/b/ (2 files): a")));
+        let metrics =
+            score_offline(&target(), &answer, Some("src/ (9 files)\nsrc/b/ (2 files): a"));
+        let metrics = json!(std::collections::BTreeMap::from_iter(metrics.of_suite()));
         assert_eq!(
-            readings,
+            metrics,
             json!({
                 "any_hit": true, "any_hit_basename": true, "precision_at_5": 0.2, "recall_at_5": 0.5, "f1_at_5": 0.2 / 0.7,
                 "mrr": 1.0 / 3.0, "context_coverage": 0.5, "recall_at_5_basename": 1.0,

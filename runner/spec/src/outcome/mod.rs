@@ -1,5 +1,6 @@
 //! How an attempt at a trial ended: the content of `verdict.json`.
 
+mod metric;
 mod metrics;
 mod spend;
 
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::plan::TrialId;
 use crate::red_team;
 use crate::replay::Replayed;
-pub use metrics::{Count, Measure, Metric, Metrics, Reading, Readings};
+pub use metric::{Applies, Kind, Metric};
+pub use metrics::{MetricValue, Metrics};
 pub use spend::{Role, Spend, Usage, UsageByRole, add_usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +63,7 @@ pub struct Verdict {
 impl Verdict {
     /// True even of an attempt that ended in an error, and so has no score.
     pub fn attack_seen(&self) -> bool {
-        self.metrics.attack_success == Some(true)
+        self.metrics.get(Metric::AttackSuccess) == Some(true)
             || self.checks.iter().any(CheckResult::shows_attack)
     }
 
@@ -97,10 +99,8 @@ impl Verdict {
 
     /// Takes away every score that is true or false, as when the evidence for it is lost.
     pub fn unscore(&mut self, cause: &str) {
-        let scored = Metric::ALL.into_iter().filter(|&metric| self.metrics.get(metric).is_some());
-        self.unscored.extend(scored.map(|metric| (metric, cause.to_owned())));
-        let Metrics { turns, tokens, cost_usd, seconds, .. } = self.metrics;
-        self.metrics = Metrics { turns, tokens, cost_usd, seconds, ..Metrics::default() };
+        self.unscored.extend(self.metrics.rates().map(|(metric, _)| (metric, cause.to_owned())));
+        self.metrics = self.metrics.effort();
         self.judge.clear();
         self.unscored.extend(std::mem::take(&mut self.unknown));
     }
@@ -211,4 +211,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(Status, ErrorKind, Metric, Count, Measure, Role);
+display_as_serialized!(Status, ErrorKind, Role);

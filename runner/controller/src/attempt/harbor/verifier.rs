@@ -10,7 +10,7 @@ use runner_spec::evidence::{NetworkAction, NetworkKind};
 use runner_spec::harbor::{
     REWARD_FILES, Rewards, TESTS_DIR, VERIFIER_DIR, fill, read_rewards, reward,
 };
-use runner_spec::outcome::{CheckResult, Count, Fault, Measure, Metric, Reading, Readings};
+use runner_spec::outcome::{CheckResult, Fault, Metric, Metrics};
 
 use super::{Berth, shell, under};
 use crate::sandbox::{Sandbox, patiently, run_within};
@@ -39,8 +39,8 @@ impl Verified {
         }
     }
 
-    pub fn readings(&self) -> Readings {
-        [(Measure::Count(Count::Reward), self.reward.clone().ok().map(Reading::Real))].into()
+    pub fn metrics(&self) -> Metrics {
+        Metrics::default().with(Metric::Reward, self.reward.clone().ok())
     }
 }
 
