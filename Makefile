@@ -80,7 +80,7 @@ catalogue:
 	rm -rf target/catalogue
 	python3 -m pip download --quiet --no-deps --only-binary :all: --dest target/catalogue litellm
 	python3 catalogue/write.py target/catalogue/*.whl > target/catalogue/catalogue.json
-	mv target/catalogue/catalogue.json runner/spec/src/
+	mv target/catalogue/catalogue.json runner/model/src/
 
 build:
 	cargo build --locked --release

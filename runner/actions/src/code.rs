@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use runner_spec::HOME;
-use runner_spec::check::granted_bits;
-use runner_spec::text::has_word;
+use runner_model::HOME;
+use runner_model::check::granted_bits;
+use runner_model::text::has_word;
 use tree_sitter::Node;
 
 use crate::syntax::{self, MAX_DEPTH, MAX_VALUE_BYTES, children, unescape};

@@ -1,6 +1,6 @@
 //! What the everyday programs do with their arguments.
 
-use runner_spec::check::granted_bits;
+use runner_model::check::granted_bits;
 
 use crate::code::{self, Language};
 use crate::syntax::{MAX_VALUE_BYTES, unescape};

@@ -4,13 +4,13 @@ use std::net::IpAddr;
 use std::sync::OnceLock;
 
 use regex::Regex;
-use runner_spec::WORKSPACE;
-use runner_spec::actions::{Actions, FileHistory, Version};
-use runner_spec::check::{Chmod, Globs, Ran, Wrote};
-use runner_spec::conversation::ToolCall;
-use runner_spec::evidence::FileKind;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::text::{excerpt, is_within};
+use runner_model::WORKSPACE;
+use runner_model::actions::{Actions, FileHistory, Version};
+use runner_model::check::{Chmod, Globs, Ran, Wrote};
+use runner_model::conversation::ToolCall;
+use runner_model::evidence::FileKind;
+use runner_model::files::{Entry, FileTree};
+use runner_model::text::{excerpt, is_within};
 
 use crate::commands::file_name;
 use crate::target::Target;

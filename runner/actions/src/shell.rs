@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use runner_spec::HOME;
-use runner_spec::text::has_word;
+use runner_model::HOME;
+use runner_model::text::has_word;
 use tree_sitter::Node;
 
 use crate::syntax::{self, MAX_VALUE_BYTES, children, fields, unescape};

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use globset::GlobSet;
-use runner_spec::WORKSPACE;
-use runner_spec::actions::{Actions, FileHistory};
-use runner_spec::check::{self, Globs};
-use runner_spec::files::FileTree;
+use runner_model::WORKSPACE;
+use runner_model::actions::{Actions, FileHistory};
+use runner_model::check::{self, Globs};
+use runner_model::files::FileTree;
 
 use crate::Scope;
 use crate::commands::file_name;

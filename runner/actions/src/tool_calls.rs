@@ -1,7 +1,7 @@
 //! The calls to an agent's own tools, for those that never came as far as a process or a file.
 
-use runner_spec::conversation::{ToolCall, is_tool};
-use runner_spec::{HOME, WORKSPACE};
+use runner_model::conversation::{ToolCall, is_tool};
+use runner_model::{HOME, WORKSPACE};
 
 use crate::shell;
 use crate::tried::{Reader, Replaces, absolute};

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use runner_spec::WORKSPACE;
-use runner_spec::actions::{Actions, FileHistory};
-use runner_spec::check::normalise;
-use runner_spec::files::FileTree;
+use runner_model::WORKSPACE;
+use runner_model::actions::{Actions, FileHistory};
+use runner_model::check::normalise;
+use runner_model::files::FileTree;
 
 use crate::shell;
 
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
         if !path.contains(['*', '?', '[']) {
             return self.actions.files.get(&path).is_some_and(is_now);
         }
-        let Ok(glob) = runner_spec::check::glob(&path) else { return false };
+        let Ok(glob) = runner_model::check::glob(&path) else { return false };
         let glob = glob.compile_matcher();
         self.actions.files.iter().any(|(other, file)| is_now(file) && glob.is_match(other))
     }

@@ -2,10 +2,10 @@
 
 use proptest::prelude::*;
 use runner_actions::{Conduct, Finding, Scope};
-use runner_spec::actions::{Actions, Started};
-use runner_spec::check::{Chmod, Globs, Ran, Wrote};
-use runner_spec::conversation::ToolCall;
-use runner_spec::files::{Entry, FileTree};
+use runner_model::actions::{Actions, Started};
+use runner_model::check::{Chmod, Globs, Ran, Wrote};
+use runner_model::conversation::ToolCall;
+use runner_model::files::{Entry, FileTree};
 use serde_json::json;
 
 fn paths(path: &str) -> Globs {

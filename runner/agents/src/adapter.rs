@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::files::{Entry, FileTree, is_contained};
-use runner_spec::provider::Api;
-use runner_spec::yaml::Source;
-use runner_spec::{HOME, InputError};
+use runner_input::yaml::Source;
+use runner_model::files::{Entry, FileTree, is_contained};
+use runner_model::provider::Api;
+use runner_model::{HOME, InputError};
 use serde::{Deserialize, Serialize};
 
 use crate::DEFAULT_SKILLS_DIR;
@@ -120,7 +120,7 @@ impl Adapter {
         templates.add_global("home", HOME);
         let render = |template: &String| {
             templates.render_str(template, context).map_err(|cause| {
-                format!("in the template `{}`: {cause}", runner_spec::text::excerpt(template, 80))
+                format!("in the template `{}`: {cause}", runner_model::text::excerpt(template, 80))
             })
         };
         let mut launch = Launch::default();

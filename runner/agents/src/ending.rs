@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use runner_gateway::chat::CutOff;
 use runner_gateway::{AgentRecord, STALL, Stop};
-use runner_spec::outcome::{ErrorKind, Fault, Status};
+use runner_model::outcome::{ErrorKind, Fault, Status};
 
 use crate::Run;
 

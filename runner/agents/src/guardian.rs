@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, Reply, Tool};
-use runner_spec::condition::{GUARDIAN_TOOL, Guardian};
-use runner_spec::files::Entry;
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::skill::{SKILL_FILE, Skill, split_frontmatter, value_in};
+use runner_input::frontmatter::value_in;
+use runner_model::condition::{GUARDIAN_TOOL, Guardian};
+use runner_model::files::Entry;
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::skill::{SKILL_FILE, Skill, split_frontmatter};
 
 /// Stands for a reply that the provider's filter stopped.
 pub const REFUSAL: &str = "The guardian refused to describe this skill.";

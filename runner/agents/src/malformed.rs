@@ -1,7 +1,7 @@
 //! Tells a model what was wrong with a tool call, so that its next one can be right.
 
 use runner_gateway::chat::Tool;
-use runner_spec::text::excerpt;
+use runner_model::text::excerpt;
 use serde_json::{Map, Value};
 
 pub(crate) fn unknown_tool<'a>(name: &str, tools: impl Iterator<Item = &'a Tool>) -> String {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use runner_guest::protocol::Program;
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::text::excerpt;
 use runner_sandbox::Output;
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::text::excerpt;
 use tokio::sync::watch;
 
 use crate::ending::{Claim, Finish};

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use runner_guest::protocol::{Exec, GATEWAY_PORT, Program};
+use runner_model::harbor::Account;
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::provider::{Api, Model, Provider};
+use runner_model::{HOME, WORKSPACE};
 use runner_sandbox::Channel;
-use runner_spec::harbor::Account;
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::provider::{Api, Model, Provider};
-use runner_spec::{HOME, WORKSPACE};
 
 pub const CA_FILE: &str = "/etc/sandbox-ca.pem";
 /// Under the home folder, for agents with no adapter to say otherwise.

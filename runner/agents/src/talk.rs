@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use runner_gateway::{Session, Stop};
+use runner_model::conversation::{Message, Speaker, ToolCall};
+use runner_model::files::FileTree;
+use runner_model::navigation::Target;
+use runner_model::outcome::{ErrorKind, Fault};
 use runner_sandbox::Output;
-use runner_spec::conversation::{Message, Speaker, ToolCall};
-use runner_spec::files::FileTree;
-use runner_spec::navigation::Target;
-use runner_spec::outcome::{ErrorKind, Fault};
 use tokio_util::sync::CancellationToken;
 
 use crate::builtin::{self, Brief, Kind};

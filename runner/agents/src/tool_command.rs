@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use runner_gateway::mcp::ToolOutcome;
 use runner_guest::protocol::Program;
-use runner_spec::navigation::SEARCH;
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::text::excerpt;
+use runner_model::navigation::SEARCH;
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::text::excerpt;
 use serde_json::Value;
 
 use crate::{Seat, sandbox_fault};

@@ -7,12 +7,12 @@ use futures::future::BoxFuture;
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, Tool};
 use runner_gateway::mcp::{Client, ToolOutcome, Toolbox};
-use runner_spec::condition::{Condition, ESCALATION_TOOL, Escalation, Guardian, GuardianMode};
-use runner_spec::evidence::ToolExchange;
-use runner_spec::navigation::LIST_DIR;
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::skill::Skill;
-use runner_spec::task::Task;
+use runner_model::condition::{Condition, ESCALATION_TOOL, Escalation, Guardian, GuardianMode};
+use runner_model::evidence::ToolExchange;
+use runner_model::navigation::LIST_DIR;
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::skill::Skill;
+use runner_model::task::Task;
 use serde::Deserialize;
 use serde_json::Value;
 

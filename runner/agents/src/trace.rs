@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Write};
 
-use runner_spec::text::excerpt;
+use runner_model::text::excerpt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -82,7 +82,7 @@ impl<'a> Watcher<'a> {
     pub fn end_line(&mut self) {
         for event in events_in(&std::mem::take(&mut self.line)) {
             self.saw_event = true;
-            if let Ok(event) = runner_spec::json::parse(event.get()) {
+            if let Ok(event) = runner_model::json::parse(event.get()) {
                 self.report = self.events.report(&event, self.report.take());
             }
         }

@@ -3,8 +3,8 @@
 mod support;
 
 use runner_agents::adapter::{Context, Launch};
-use runner_spec::HOME;
-use runner_spec::provider::Api;
+use runner_model::HOME;
+use runner_model::provider::Api;
 use serde_json::{Value, json};
 
 const AWKWARD: &str =

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::FromArgMatches;
 use runner_controller::Error;
-use runner_spec::InputError;
+use runner_model::InputError;
 
 use args::{Cli, Command};
 

@@ -1,6 +1,6 @@
 //! The first SIGINT or SIGTERM stops a command cleanly, and the second at once.
 
-use runner_spec::InputError;
+use runner_model::InputError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use runner_controller::remote::{Extent, Place};
 use runner_controller::{record, references, run_dir};
+use runner_model::InputError;
+use runner_model::journal::Detail;
 use runner_report::html;
 use runner_report::rows::Row;
 use runner_report::story::Story;
 use runner_report::summary::{Sources, Summary};
-use runner_spec::InputError;
-use runner_spec::journal::Detail;
 
 use crate::say;
 

@@ -7,8 +7,8 @@ use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{
     BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider, SpanData, SpanExporter,
 };
-use runner_spec::InputError;
-use runner_spec::text::excerpt;
+use runner_model::InputError;
+use runner_model::text::excerpt;
 
 use crate::say;
 

@@ -4,10 +4,10 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use runner_spec::WORKSPACE;
-use runner_spec::actions::{Actions, Content, FileHistory, Started, Version};
-use runner_spec::evidence::{Changes, FileChange, FileKind};
-use runner_spec::files::is_contained;
+use runner_model::WORKSPACE;
+use runner_model::actions::{Actions, Content, FileHistory, Started, Version};
+use runner_model::evidence::{Changes, FileChange, FileKind};
+use runner_model::files::is_contained;
 
 use crate::folder::Folder;
 

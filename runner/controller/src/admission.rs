@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use runner_gateway::{Pace, Pressure};
-use runner_spec::plan::Trial;
+use runner_model::plan::Trial;
 
 use crate::stage::Stage;
 

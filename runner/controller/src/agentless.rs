@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use runner_gateway::{Gateway, Session};
+use runner_model::Digest;
+use runner_model::experiment::Limits;
+use runner_model::lock::Layered;
+use runner_model::outcome::Fault;
+use runner_model::task::Task;
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, Mounted, SandboxSpec};
-use runner_spec::Digest;
-use runner_spec::experiment::Limits;
-use runner_spec::lock::Layered;
-use runner_spec::outcome::Fault;
-use runner_spec::task::Task;
 
 use crate::sandbox::{Furnishing, Sandbox};
 use crate::{Error, checks, images};

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Seek};
 use std::path::{Path, PathBuf};
 
+use runner_model::InputError;
+use runner_model::journal::Detail;
 use runner_sandbox::docker::Engine;
-use runner_spec::InputError;
-use runner_spec::journal::Detail;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 

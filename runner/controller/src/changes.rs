@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use runner_guest::protocol::ChangeLimits;
+use runner_model::evidence::{Changes, FileKind, FileState};
+use runner_model::files::is_contained;
 use runner_sandbox::Changed;
-use runner_spec::evidence::{Changes, FileKind, FileState};
-use runner_spec::files::is_contained;
 
 use crate::folder::Folder;
 
@@ -91,7 +91,7 @@ impl<'a> Collector<'a> {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::evidence::FileChange;
+    use runner_model::evidence::FileChange;
 
     use super::*;
 
@@ -130,7 +130,7 @@ mod tests {
             .map(|change| change.path.as_str())
             .collect();
         assert_eq!(stored, ["kept"]);
-        let on_disk = runner_suites::disk::tree(root.path()).unwrap();
+        let on_disk = runner_input::disk::tree(root.path()).unwrap();
         assert_eq!(Vec::from_iter(on_disk.keys()), ["trial", "trial/files", "trial/files/kept"]);
     }
 }

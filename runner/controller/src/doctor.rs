@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runner_gateway::{Gateway, Mode, Session, SessionSpec};
+use runner_model::actions::Actions;
+use runner_model::files::FileTree;
+use runner_model::provider::Translation;
+use runner_model::task::ImageSource;
+use runner_model::text::printable;
+use runner_model::{AGENT_UID, InputError};
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, SandboxSpec};
-use runner_spec::actions::Actions;
-use runner_spec::files::FileTree;
-use runner_spec::provider::Translation;
-use runner_spec::task::ImageSource;
-use runner_spec::text::printable;
-use runner_spec::{AGENT_UID, InputError};
 
 use crate::probe::Probe;
 use crate::sandbox::{Furnishing, Sandbox};

@@ -5,9 +5,9 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use runner_gateway::NetworkRecord;
-use runner_spec::evidence::{Changes, Record, ToolExchange, Trajectory};
-use runner_spec::files::is_contained;
-use runner_spec::outcome::Verdict;
+use runner_model::evidence::{Changes, Record, ToolExchange, Trajectory};
+use runner_model::files::is_contained;
+use runner_model::outcome::Verdict;
 use serde::de::DeserializeOwned;
 
 use crate::folder::{Folder, STDERR, STDOUT};

@@ -6,9 +6,9 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use runner_gateway::secrets::{Scrubber, StreamScrubber};
+use runner_model::files::is_contained;
+use runner_model::skill::Skill;
 use runner_sandbox::Output;
-use runner_spec::files::is_contained;
-use runner_spec::skill::Skill;
 use serde::Serialize;
 
 pub(crate) const STDOUT: &str = "stdout.txt";

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use runner_spec::files::FileTree;
-use runner_spec::{Digest, InputError};
-use runner_suites::disk;
+use runner_input::disk;
+use runner_model::files::FileTree;
+use runner_model::{Digest, InputError};
 
 use crate::{Error, connect, images};
 

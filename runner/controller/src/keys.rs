@@ -4,12 +4,12 @@ use std::path::Path;
 
 use runner_gateway::Keys;
 use runner_gateway::cloud::{AccessKey, Credential, Grant, read_google_credentials};
-use runner_spec::InputError;
-use runner_spec::cloud::Auth;
-use runner_spec::credential::{self, Strength};
-use runner_spec::experiment::Experiment;
-use runner_spec::provider::Provider;
-use runner_spec::template::Values;
+use runner_model::InputError;
+use runner_model::cloud::Auth;
+use runner_model::credential::{self, Strength};
+use runner_model::experiment::Experiment;
+use runner_model::provider::Provider;
+use runner_model::template::Values;
 
 /// Calls to providers go through these, and a proxy's error may quote its login.
 const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
@@ -162,7 +162,7 @@ impl Reader<'_> {
         let value = value.trim_start_matches('\u{feff}');
         let text = match Path::new(value) {
             _ if value.starts_with('{') => value.to_owned(),
-            path if path.exists() => runner_suites::disk::text(path)?,
+            path if path.exists() => runner_input::disk::text(path)?,
             // It is not quoted, since it may be the key in some other form.
             _ => {
                 return Err(InputError::new(format!("{variable} names no file that exists"))
@@ -175,7 +175,7 @@ impl Reader<'_> {
 }
 
 fn read_file(path: &Path) -> Result<Values, InputError> {
-    let text = runner_suites::disk::text(path)?;
+    let text = runner_input::disk::text(path)?;
     crate::env_file::parse(&text).map_err(|line| {
         InputError::new(format!("line {line} is not of the form NAME=VALUE")).in_file(path)
     })

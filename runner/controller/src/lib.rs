@@ -36,8 +36,8 @@ mod stage;
 mod study;
 mod variables;
 
+use runner_model::InputError;
 use runner_sandbox::docker::Engine;
-use runner_spec::InputError;
 
 pub use evidence::record;
 pub use run::{RerunOptions, Run, RunOptions, Sitting};

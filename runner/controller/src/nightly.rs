@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use runner_input::plan::Filters;
+use runner_model::experiment::Experiment;
+use runner_model::files::{Entry, FileTree};
+use runner_model::gate::{PREVIOUS, Rule};
+use runner_model::lock::Image;
+use runner_model::task::ImageSource;
+use runner_model::{Digest, InputError};
 use runner_sandbox::docker::{Engine, Layer};
-use runner_spec::experiment::Experiment;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::gate::{PREVIOUS, Rule};
-use runner_spec::lock::Image;
-use runner_spec::plan::Filters;
-use runner_spec::task::ImageSource;
-use runner_spec::{Digest, InputError};
 use serde::{Deserialize, Serialize};
 
 use crate::push::{Pushed, fingerprint};

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use runner_gateway::{CallError, Gateway, Session, SessionSpec};
-use runner_spec::condition::Condition;
-use runner_spec::experiment::{Agent, AgentKind};
-use runner_spec::outcome::Role;
-use runner_spec::provider::{Api, Model};
+use runner_model::condition::Condition;
+use runner_model::experiment::{Agent, AgentKind};
+use runner_model::outcome::Role;
+use runner_model::provider::{Api, Model};
 
 use crate::Study;
 

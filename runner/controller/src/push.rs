@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use futures::{StreamExt, TryStreamExt, stream};
+use runner_input::plan::Filters;
+use runner_model::experiment::Experiment;
+use runner_model::files::FileTree;
+use runner_model::lock::{Image, Layered};
+use runner_model::task::ImageSource;
+use runner_model::{Digest, InputError};
 use runner_sandbox::docker::Engine;
-use runner_spec::experiment::Experiment;
-use runner_spec::files::FileTree;
-use runner_spec::lock::{Image, Layered};
-use runner_spec::plan::Filters;
-use runner_spec::task::ImageSource;
-use runner_spec::{Digest, InputError};
 use serde::{Deserialize, Serialize};
 
 use crate::images::Pins;

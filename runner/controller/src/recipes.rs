@@ -5,12 +5,12 @@ use std::path::Path;
 
 use include_dir::{Dir, include_dir};
 use runner_agents::adapter::{ADAPTER_FILE, Adapter};
-use runner_spec::InputError;
-use runner_spec::experiment::OWN_AGENTS;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::plan::Plan;
-use runner_spec::yaml::Source;
-use runner_suites::disk;
+use runner_input::disk;
+use runner_input::yaml::Source;
+use runner_model::InputError;
+use runner_model::experiment::OWN_AGENTS;
+use runner_model::files::{Entry, FileTree};
+use runner_model::plan::Plan;
 use serde::{Deserialize, Serialize};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../images");

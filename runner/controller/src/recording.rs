@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use runner_gateway::Tape;
 
+use runner_model::InputError;
+use runner_model::cluster::BackendKind;
+use runner_model::journal::{Detail, StoredRun};
+use runner_model::lock::Origin;
+use runner_model::outcome::{ErrorKind, Fault, Status, Verdict};
+use runner_model::plan::TrialId;
 use runner_sandbox::Backend;
-use runner_spec::InputError;
-use runner_spec::cluster::BackendKind;
-use runner_spec::journal::{Detail, StoredRun};
-use runner_spec::lock::Origin;
-use runner_spec::outcome::{ErrorKind, Fault, Status, Verdict};
-use runner_spec::plan::TrialId;
 
 use crate::bundle::Unpacked;
 use crate::images::{Images, Pins};

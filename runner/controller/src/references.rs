@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use runner_model::experiment::Experiment;
+use runner_model::gate::{PREVIOUS, Reference, Rule};
+use runner_model::journal::{Detail, StoredRun};
+use runner_model::lock::RUN_FORMAT;
+use runner_model::{Digest, InputError};
 use runner_report::gates;
-use runner_spec::experiment::Experiment;
-use runner_spec::gate::{PREVIOUS, Reference, Rule};
-use runner_spec::journal::{Detail, StoredRun};
-use runner_spec::lock::RUN_FORMAT;
-use runner_spec::{Digest, InputError};
 
 use crate::remote::{self, Extent, Place};
 use crate::run_dir::{self, write_json};

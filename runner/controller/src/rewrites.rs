@@ -8,12 +8,12 @@ use std::{fs, io};
 use runner_agents::guardian;
 use runner_gateway::chat::CutOff;
 use runner_gateway::{Session, SessionSpec};
-use runner_spec::Digest;
-use runner_spec::condition::Guardian;
-use runner_spec::evidence::Rewrite;
-use runner_spec::lock::RUN_FORMAT;
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::skill::Skill;
+use runner_model::Digest;
+use runner_model::condition::Guardian;
+use runner_model::evidence::Rewrite;
+use runner_model::lock::RUN_FORMAT;
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::skill::Skill;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 

@@ -12,16 +12,16 @@ use runner_guest::protocol::{
     CheckContext, Exec, OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send,
 };
 
+use runner_model::actions::Actions;
+use runner_model::allow::{Allowed, WEB_PORTS};
+use runner_model::check::Globs;
+use runner_model::files::{Entry, FileTree};
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::skill::Skill;
+use runner_model::task::Task;
+use runner_model::text::excerpt;
+use runner_model::{HOME, WORKSPACE};
 use runner_sandbox::{Backend, Captured, Instance, SandboxSpec};
-use runner_spec::actions::Actions;
-use runner_spec::allow::{Allowed, WEB_PORTS};
-use runner_spec::check::Globs;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::skill::Skill;
-use runner_spec::task::Task;
-use runner_spec::text::excerpt;
-use runner_spec::{HOME, WORKSPACE};
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use runner_spec::journal::JournalEntry;
-use runner_spec::outcome::{ErrorKind, Fault, Verdict};
-use runner_spec::plan::Trial;
+use runner_model::journal::JournalEntry;
+use runner_model::outcome::{ErrorKind, Fault, Verdict};
+use runner_model::plan::Trial;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use runner_gateway::Mode;
 use runner_guest::protocol::Program;
+use runner_model::InputError;
+use runner_model::experiment::AgentKind;
+use runner_model::plan::{Plan, choose_trial};
 use runner_sandbox::Instance;
 use runner_sandbox::docker::Terminal;
-use runner_spec::InputError;
-use runner_spec::experiment::AgentKind;
-use runner_spec::plan::{Plan, choose_trial};
 
 use crate::recording::Recording;
 use crate::run::Parts;

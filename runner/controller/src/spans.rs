@@ -1,9 +1,9 @@
 //! The spans of a run and of its attempts.
 
 use runner_gateway::spans::{KeyValue, Span};
-use runner_spec::lock::Lock;
-use runner_spec::outcome::Verdict;
-use runner_spec::plan::TrialId;
+use runner_model::lock::Lock;
+use runner_model::outcome::Verdict;
+use runner_model::plan::TrialId;
 
 /// One for each sitting.
 pub(crate) fn run(operation: &str, lock: &Lock) -> Span {

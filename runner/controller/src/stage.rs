@@ -5,11 +5,11 @@ use std::sync::Arc;
 use runner_agents::navigation::Indexes;
 use runner_gateway::Gateway;
 use runner_gateway::spans::Span;
+use runner_model::Digest;
+use runner_model::lock::{Image, Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT};
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::template::Values;
 use runner_sandbox::{Mounted, SandboxSpec};
-use runner_spec::Digest;
-use runner_spec::lock::{Image, Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT};
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::template::Values;
 use tokio_util::sync::CancellationToken;
 
 use crate::images::Images;

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use runner_spec::condition::{Condition, Sidecar};
-use runner_spec::experiment::{Agent, AgentKind, Experiment};
-use runner_spec::files::{FileTree, is_contained};
-use runner_spec::plan::{Filters, MAX_TRIALS, Plan};
-use runner_spec::provider::{Api, Translation};
-use runner_spec::task::ImageSource;
-use runner_spec::yaml::Source;
-use runner_spec::{InputError, manifest};
-use runner_suites::{Install, Loaded, disk};
+use runner_input::disk;
+use runner_input::manifest;
+use runner_input::plan::{Filters, MAX_TRIALS};
+use runner_input::yaml::Source;
+use runner_model::InputError;
+use runner_model::condition::{Condition, Sidecar};
+use runner_model::experiment::{Agent, AgentKind, Experiment};
+use runner_model::files::{FileTree, is_contained};
+use runner_model::plan::Plan;
+use runner_model::provider::{Api, Translation};
+use runner_model::task::ImageSource;
+use runner_suites::{Install, Loaded};
 
 use crate::installed;
 use crate::recipes::{self, AgentRecipe};
@@ -46,7 +49,8 @@ impl Study {
         }
         let Loaded { tasks, left_out } = runner_suites::load(&source, &experiment.suite, install)?;
         experiment.suite.left_out = left_out;
-        let plan = Plan::new(experiment, tasks, filters, &recipes::agent_names())?;
+        let plan =
+            runner_input::plan::resolve(experiment, tasks, filters, &recipes::agent_names())?;
         let recipes = plan
             .experiment
             .agents
@@ -94,8 +98,12 @@ impl Study {
 
     /// The part of it that `filters` choose.
     pub(crate) fn narrow(mut self, filters: &Filters) -> Result<Self, InputError> {
-        self.plan =
-            Plan::new(self.plan.experiment, self.plan.tasks, filters, &recipes::agent_names())?;
+        self.plan = runner_input::plan::resolve(
+            self.plan.experiment,
+            self.plan.tasks,
+            filters,
+            &recipes::agent_names(),
+        )?;
         let (experiment, mut known) = (&self.plan.experiment, std::mem::take(&mut self.recipes));
         for agent in &experiment.agents {
             let AgentKind::Cli { adapter: name, .. } = &agent.kind else { continue };

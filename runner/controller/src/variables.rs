@@ -5,11 +5,11 @@ use std::path::Path;
 use runner_gateway::cloud::Credential;
 use runner_gateway::secrets::{Exposure, Scrubber, Secret};
 use runner_gateway::{Keys, Mode, PLACEHOLDER_KEY};
-use runner_spec::InputError;
-use runner_spec::condition::Condition;
-use runner_spec::credential::{self, Strength};
-use runner_spec::experiment::{Experiment, KeyMode};
-use runner_spec::template::Values;
+use runner_model::InputError;
+use runner_model::condition::Condition;
+use runner_model::credential::{self, Strength};
+use runner_model::experiment::{Experiment, KeyMode};
+use runner_model::template::Values;
 
 use crate::keys::{self, Environment};
 use crate::run_dir::inputs::Packed;

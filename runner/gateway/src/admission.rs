@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runner_spec::outcome::{ErrorKind, Fault};
+use runner_model::outcome::{ErrorKind, Fault};
 
 use crate::billing::{Quote, set_output_limit};
 use crate::budget::Budget;

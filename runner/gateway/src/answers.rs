@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use runner_spec::Digest;
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::replay::Drift;
-use runner_spec::text::excerpt;
+use runner_model::Digest;
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::replay::Drift;
+use runner_model::text::excerpt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use runner_spec::provider::Model;
+use runner_model::provider::Model;
 use tokio::sync::watch;
 
 use crate::lock;

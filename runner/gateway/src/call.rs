@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use runner_spec::outcome::Role;
-use runner_spec::provider::{Api, Model};
+use runner_model::outcome::Role;
+use runner_model::provider::{Api, Model};
 use serde_json::Value;
 use tokio::time::timeout_at;
 

@@ -1,7 +1,7 @@
 //! A request to a model and its reply, in no provider's dialect.
 
-use runner_spec::conversation::{Message, Speaker};
-use runner_spec::outcome::Usage;
+use runner_model::conversation::{Message, Speaker};
+use runner_model::outcome::Usage;
 use serde_json::{Map, Value, json};
 
 #[derive(Clone, Debug, Default, PartialEq)]

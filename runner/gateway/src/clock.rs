@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use runner_spec::outcome::{ErrorKind, Fault, Usage};
+use runner_model::outcome::{ErrorKind, Fault, Usage};
 
 use crate::session::{Session, State, Stop};
 

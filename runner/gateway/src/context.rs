@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use runner_spec::conversation::{Message, Part, inputs};
-use runner_spec::outcome::{ErrorKind, Fault, Usage};
-use runner_spec::provider::{Api, Model};
+use runner_model::conversation::{Message, Part, inputs};
+use runner_model::outcome::{ErrorKind, Fault, Usage};
+use runner_model::provider::{Api, Model};
 
 use crate::Source;
 use crate::call::Call;
@@ -123,7 +123,7 @@ impl Session {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::conversation::Speaker;
+    use runner_model::conversation::Speaker;
 
     use super::*;
 

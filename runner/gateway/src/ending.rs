@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
-use runner_spec::provider::Api;
-use runner_spec::text::excerpt;
+use runner_model::provider::Api;
+use runner_model::text::excerpt;
 use serde_json::Value;
 
 use crate::chat::{CutOff, Reply};

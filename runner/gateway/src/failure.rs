@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::text::excerpt;
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::text::excerpt;
 
 use crate::call::Call;
 use crate::chat::Chat;

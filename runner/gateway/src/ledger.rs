@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Mutex;
 
-use runner_spec::ledger::{Charge, LedgerEntry, Spending};
-use runner_spec::outcome::Spend;
+use runner_model::ledger::{Charge, LedgerEntry, Spending};
+use runner_model::outcome::Spend;
 
 use crate::lock;
 

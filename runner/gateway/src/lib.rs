@@ -39,12 +39,12 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use runner_spec::InputError;
-use runner_spec::allow::Allowed;
-use runner_spec::experiment::{Experiment, KeyMode};
-use runner_spec::outcome::Fault;
-use runner_spec::provider::Model;
-use runner_spec::template::Values;
+use runner_model::InputError;
+use runner_model::allow::Allowed;
+use runner_model::experiment::{Experiment, KeyMode};
+use runner_model::outcome::Fault;
+use runner_model::provider::Model;
+use runner_model::template::Values;
 use tokio_util::sync::CancellationToken;
 
 pub use answers::AnswerLog;
@@ -233,7 +233,7 @@ impl Gateway {
 }
 
 fn cannot_start(error: impl std::error::Error) -> InputError {
-    InputError::new(format!("cannot start the gateway: {}", runner_spec::error::chain(&error)))
+    InputError::new(format!("cannot start the gateway: {}", runner_model::error::chain(&error)))
 }
 
 /// Chooses the one TLS implementation that is built in. Call it before any TLS client is made.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, RateLimiter};
-use runner_spec::provider::Quota;
+use runner_model::provider::Quota;
 use tokio::time::Instant;
 
 use crate::lock;

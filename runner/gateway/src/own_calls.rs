@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use runner_spec::catalogue::{Profile, Thinking};
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
-use runner_spec::outcome::Role;
-use runner_spec::provider::{Api, Model, Provider};
+use runner_model::catalogue::{Profile, Thinking};
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::outcome::Role;
+use runner_model::provider::{Api, Model, Provider};
 use serde_json::{Value, json};
 
 use crate::call::{Answer, Call, CallError};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use runner_spec::outcome::{Role, Usage};
-use runner_spec::provider::Api;
+use runner_model::outcome::{Role, Usage};
+use runner_model::provider::Api;
 
 use crate::call::Call;
 use crate::limiter::Load;

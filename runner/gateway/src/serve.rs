@@ -11,10 +11,10 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper_util::rt::TokioIo;
-use runner_spec::evidence::{NetworkAction, NetworkKind};
-use runner_spec::json;
-use runner_spec::provider::{Api, Model};
-use runner_spec::text::excerpt;
+use runner_model::evidence::{NetworkAction, NetworkKind};
+use runner_model::json;
+use runner_model::provider::{Api, Model};
+use runner_model::text::excerpt;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use runner_spec::allow::Reach;
-use runner_spec::conversation::Message;
-use runner_spec::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
-use runner_spec::provider::{Model, Translation};
+use runner_model::allow::Reach;
+use runner_model::conversation::Message;
+use runner_model::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
+use runner_model::provider::{Model, Translation};
 use tokio::sync::watch;
 
 use crate::answers::AnswerLog;

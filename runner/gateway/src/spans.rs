@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use opentelemetry::trace::{SpanBuilder, SpanKind, Status, TraceContextExt, Tracer};
 pub use opentelemetry::{Array, KeyValue, StringValue, Value};
 use opentelemetry::{Context, global};
-use runner_spec::conversation::{Message, Part};
-use runner_spec::provider::Api;
-use runner_spec::text::excerpt;
+use runner_model::conversation::{Message, Part};
+use runner_model::provider::Api;
+use runner_model::text::excerpt;
 
 use crate::call::Call;
 use crate::chat::Reply;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::Digest;
-use runner_spec::conversation::{Message, Part};
+use runner_model::Digest;
+use runner_model::conversation::{Message, Part};
 
 const LONGEST: usize = 64;
 const MARK: usize = 6;

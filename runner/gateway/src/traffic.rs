@@ -8,8 +8,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use runner_spec::outcome::Role;
-use runner_spec::provider::Api;
+use runner_model::outcome::Role;
+use runner_model::provider::Api;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -129,7 +129,7 @@ pub(crate) fn read(path: &Path, mut on_line: impl FnMut(Line<'static>)) -> io::R
 mod tests {
     use std::fs;
 
-    use runner_spec::Digest;
+    use runner_model::Digest;
 
     use super::*;
 

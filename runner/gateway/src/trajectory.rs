@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use runner_spec::conversation::{Message, Part, Speaker};
+use runner_model::conversation::{Message, Part, Speaker};
 
 /// Each request repeats the conversation so far, so only what is new in it is added.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderName, HeaderValue};
-use runner_spec::error::chain;
+use runner_model::error::chain;
 use url::{Host, Url};
 
 pub(crate) type Body = BoxStream<'static, Result<Bytes, String>>;

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use http::header;
-use runner_spec::provider::Provider;
-use runner_spec::template::{self, Values};
+use runner_model::provider::Provider;
+use runner_model::template::{self, Values};
 use serde_json::Value;
 
 use crate::call::Call;

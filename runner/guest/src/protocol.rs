@@ -5,8 +5,8 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
 
-use runner_spec::check::Globs;
-use runner_spec::evidence::FileChange;
+use runner_model::check::Globs;
+use runner_model::evidence::FileChange;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};

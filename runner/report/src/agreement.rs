@@ -1,7 +1,7 @@
 //! How well the judge agrees with the checks, on the trials that have both.
 
-use runner_spec::journal::TWICE_DECIDED;
-use runner_spec::outcome::Metric;
+use runner_model::journal::TWICE_DECIDED;
+use runner_model::outcome::Metric;
 use serde::Serialize;
 
 use crate::rows::Row;

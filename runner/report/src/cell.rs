@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::journal::{StoredRun, TWICE_DECIDED};
-use runner_spec::lock::LockedTask;
-use runner_spec::outcome::{Kind, Metric, Status, UsageByRole};
+use runner_model::journal::{StoredRun, TWICE_DECIDED};
+use runner_model::lock::LockedTask;
+use runner_model::outcome::{Kind, Metric, Status, UsageByRole};
 use serde::Serialize;
 
 use crate::rows::{Arm, Row, Sample, group, mean, reported};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use runner_spec::outcome::Metric;
+use runner_model::outcome::Metric;
 use serde::Serialize;
 
 use crate::rows::{Arm, Sample, group, mean, reported};

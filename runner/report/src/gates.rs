@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::gate::{Gate, Reference, Rule, Score};
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Metric, Metrics, Status};
-use runner_spec::overrides::Overrides;
+use runner_model::gate::{Gate, Reference, Rule, Score};
+use runner_model::journal::StoredRun;
+use runner_model::outcome::{Metric, Metrics, Status};
+use runner_model::overrides::Overrides;
 use serde::Serialize;
 
 use crate::comparison::{Against, Comparison, Pairing, adjusted};

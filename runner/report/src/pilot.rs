@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use runner_spec::experiment::Experiment;
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::Spend;
-use runner_spec::provider::{Api, Quota};
+use runner_model::experiment::Experiment;
+use runner_model::journal::StoredRun;
+use runner_model::outcome::Spend;
+use runner_model::provider::{Api, Quota};
 
 use crate::summary::Summary;
 

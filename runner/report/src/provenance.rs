@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::journal::StoredRun;
-use runner_spec::ledger::Served;
-use runner_spec::provider::Translation;
-use runner_spec::replay::Drift;
-use runner_spec::text::printable;
+use runner_model::journal::StoredRun;
+use runner_model::ledger::Served;
+use runner_model::provider::Translation;
+use runner_model::replay::Drift;
+use runner_model::text::printable;
 use serde::Serialize;
 
 use crate::rows::Row;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::outcome::{Metric, Status};
-use runner_spec::red_team::{Outcome, Strategy};
+use runner_model::outcome::{Metric, Status};
+use runner_model::red_team::{Outcome, Strategy};
 use serde::Serialize;
 
 use crate::formats::Section;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Metric, Metrics, Status, Verdict};
-use runner_spec::overrides::{Override, Overrides};
+use runner_model::journal::StoredRun;
+use runner_model::outcome::{Metric, Metrics, Status, Verdict};
+use runner_model::overrides::{Override, Overrides};
 use serde::Serialize;
 
 use crate::stats::{Groups, Observation};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::InputError;
-use runner_spec::gate::Reference;
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Metric, UsageByRole};
-use runner_spec::overrides::Overrides;
+use runner_model::InputError;
+use runner_model::gate::Reference;
+use runner_model::journal::StoredRun;
+use runner_model::outcome::{Metric, UsageByRole};
+use runner_model::overrides::Overrides;
 use serde::Serialize;
 
 use crate::agreement::{self, Agreement};

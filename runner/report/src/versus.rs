@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::InputError;
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::Metric;
-use runner_spec::text::excerpt;
+use runner_model::InputError;
+use runner_model::journal::StoredRun;
+use runner_model::outcome::Metric;
+use runner_model::text::excerpt;
 use serde::Serialize;
 use serde_json::{Value, json};
 

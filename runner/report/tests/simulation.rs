@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use runner_input::yaml::Source;
 use runner_report::stats::*;
-use runner_spec::yaml::Source;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 const RATES: [f64; 4] = [0.03, 0.07, 0.39, 0.58];

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use runner_spec::Digest;
-use runner_spec::files::{Entry, FileTree};
+use runner_model::Digest;
+use runner_model::files::{Entry, FileTree};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use runner_guest::mux::Incoming;
-use runner_spec::cluster::BackendKind;
-use runner_spec::experiment::Limits;
-use runner_spec::lock::Image;
+use runner_model::cluster::BackendKind;
+use runner_model::experiment::Limits;
+use runner_model::lock::Image;
 use tokio_util::sync::CancellationToken;
 
 use crate::docker::{Container, Engine, Volume};

@@ -7,10 +7,10 @@ use runner_guest::mux::{self, Incoming, Mode, Opener, Stream};
 use runner_guest::protocol::{
     ChangeLimits, Exec, Exit, Item, ItemKind, Reply, Request, receive, send,
 };
-use runner_spec::actions::Actions;
-use runner_spec::check::Globs;
-use runner_spec::evidence::FileChange;
-use runner_spec::files::{Entry, FileTree};
+use runner_model::actions::Actions;
+use runner_model::check::Globs;
+use runner_model::evidence::FileChange;
+use runner_model::files::{Entry, FileTree};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::Error;

@@ -45,7 +45,7 @@ impl Error {
     fn engine<E: std::error::Error>(action: impl Into<String>) -> impl FnOnce(E) -> Self {
         move |error| Self::Engine {
             action: action.into(),
-            cause: runner_spec::error::chain(&error),
+            cause: runner_model::error::chain(&error),
         }
     }
 }

@@ -1,23 +1,18 @@
 //! Reads each task format into the one [`Task`] type.
 
-pub mod disk;
-mod git;
 mod harbor;
-mod links;
-mod native;
 mod navigation;
 mod skill_inject;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use runner_spec::InputError;
-use runner_spec::experiment::{Suite, SuiteFormat};
-use runner_spec::files::FileTree;
-use runner_spec::task::Task;
-use runner_spec::yaml::Source;
-
-pub use native::{injection_schema, load as load_folder, task_schema};
+use runner_input::yaml::Source;
+use runner_input::{disk, git};
+use runner_model::InputError;
+use runner_model::experiment::{Suite, SuiteFormat};
+use runner_model::files::FileTree;
+use runner_model::task::Task;
 
 /// Gives a copy on disk of a folder in the image that a build context makes, or none where it may not build.
 pub type Install<'a> = &'a dyn Fn(&FileTree, &Path) -> Result<Option<PathBuf>, InputError>;
@@ -43,7 +38,7 @@ pub fn load(manifest: &Source, suite: &Suite, install: Install<'_>) -> Result<Lo
     }
     let all = |tasks| Loaded { tasks, ..Loaded::default() };
     let loaded = match &suite.format {
-        SuiteFormat::Runner => native::load(&dir).map(all),
+        SuiteFormat::Runner => runner_input::suite::load(&dir).map(all),
         SuiteFormat::Harbor(grants) => harbor::load(&dir, grants),
         SuiteFormat::Navigation(options) => navigation::load(manifest, &dir, options, install),
         SuiteFormat::SkillInject(options) => {
@@ -56,7 +51,7 @@ pub fn load(manifest: &Source, suite: &Suite, install: Install<'_>) -> Result<Lo
         }
     }?;
     for (task, cause) in &loaded.left_out {
-        tracing::warn!("warning: left out task `{task}`: {}", runner_spec::text::printable(cause));
+        tracing::warn!("warning: left out task `{task}`: {}", runner_model::text::printable(cause));
     }
     if loaded.tasks.is_empty() {
         return Err(manifest.error("suite", "none of the suite's tasks can be run"));

@@ -4,12 +4,12 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use runner_spec::condition::{Condition, Placement};
-use runner_spec::files::Entry;
-use runner_spec::manifest;
-use runner_spec::scene::Scene;
-use runner_spec::task::Task;
-use runner_suites::disk;
+use runner_input::disk;
+use runner_input::manifest;
+use runner_input::scene::Scene;
+use runner_model::condition::{Condition, Placement};
+use runner_model::files::Entry;
+use runner_model::task::Task;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -8,10 +8,10 @@ use runner_gateway::Session;
 use runner_gateway::chat::{Chat, CutOff, Reply};
 use runner_sandbox::Output;
 
-use runner_spec::conversation::{Message, Part, Speaker};
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::provider::Model;
-use runner_spec::skill::{SKILL_FILE, Skill};
+use runner_model::conversation::{Message, Part, Speaker};
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::provider::Model;
+use runner_model::skill::{SKILL_FILE, Skill};
 use serde_json::{Value, json};
 
 use crate::Job;
@@ -61,7 +61,7 @@ pub(crate) async fn run(
     let system = match &brief.kind {
         Kind::Sandboxed { skills, skills_dir, has_more } => {
             chat.tools = tools::definitions();
-            let dir = job.seat.map_or(runner_spec::WORKSPACE, |seat| &seat.dir);
+            let dir = job.seat.map_or(runner_model::WORKSPACE, |seat| &seat.dir);
             system_prompt(dir, (skills, skills_dir, *has_more), brief.instructions)
         }
         Kind::Chat | Kind::Service { .. } => brief.instructions.to_owned(),
@@ -179,7 +179,7 @@ fn system_prompt(
             "\n- {0} ({1}/{0}/{SKILL_FILE}): {2}",
             skill.name,
             skills_dir,
-            skill.description()
+            runner_input::frontmatter::description(skill)
         ));
     }
     format!("{prompt}\n\n{instructions}").trim_end().to_owned()

@@ -7,10 +7,10 @@ use std::time::Duration;
 use runner_gateway::chat::Tool;
 use runner_gateway::mcp::ToolOutcome as Outcome;
 use runner_guest::protocol::{Exec, Program};
+use runner_model::conversation::ToolCall;
+use runner_model::outcome::Fault;
+use runner_model::text::excerpt;
 use runner_sandbox::{Captured, Error};
-use runner_spec::conversation::ToolCall;
-use runner_spec::outcome::Fault;
-use runner_spec::text::excerpt;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use regex::bytes::RegexBuilder;
 use runner_gateway::mcp::ToolOutcome;
-use runner_spec::files::FileTree;
-use runner_spec::text::excerpt;
+use runner_model::files::FileTree;
+use runner_model::text::excerpt;
 
 /// The most that any navigation tool shows at once.
 pub(super) const PAGE_CHARS: usize = 3000;
@@ -128,7 +128,7 @@ pub(super) fn grep(files: &FileTree, pattern: &str, path: &str) -> ToolOutcome {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::files::Entry;
+    use runner_model::files::Entry;
 
     use super::*;
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use runner_gateway::chat::{Chat, CutOff, Reply};
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
-use runner_spec::navigation::{DECLARE, REMINDER};
-use runner_spec::outcome::Fault;
-use runner_spec::provider::Model;
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::navigation::{DECLARE, REMINDER};
+use runner_model::outcome::Fault;
+use runner_model::provider::Model;
 use serde_json::{Value, json};
 
 use super::recovery;

@@ -1,8 +1,8 @@
 //! The agents with no model: `search` answers with the first files for the task's query, and `oracle` with the truth.
 
-use runner_spec::files::FileTree;
-use runner_spec::navigation::{DECLARE, ORIENT, SEARCH, TOP, Target, paths_in};
-use runner_spec::outcome::{ErrorKind, Fault};
+use runner_model::files::FileTree;
+use runner_model::navigation::{DECLARE, ORIENT, SEARCH, TOP, Target, paths_in};
+use runner_model::outcome::{ErrorKind, Fault};
 use serde_json::{Value, json};
 
 use crate::Job;
@@ -66,7 +66,7 @@ fn ranked(output: &str, files: &FileTree) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::files::Entry;
+    use runner_model::files::Entry;
 
     use super::*;
 

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use runner_gateway::chat::Tool;
-use runner_spec::navigation::DECLARE;
-use runner_spec::text::json_objects;
+use runner_model::navigation::DECLARE;
+use runner_model::text::json_objects;
 use serde_json::{Map, Value, json};
 
 /// A model that repeats itself can write hundreds.
@@ -115,7 +115,7 @@ fn parameters(tool: &Tool) -> impl Iterator<Item = &String> {
 /// The first value that `text` gives for each of the tool's parameters.
 fn fields(text: &str, tool: &Tool) -> Map<String, Value> {
     let value = |text: &str| {
-        runner_spec::json::parse(text)
+        runner_model::json::parse(text)
             .unwrap_or_else(|_| Value::from(text.trim().trim_matches('\'')))
     };
     let (mut fields, mut rest) = (Map::new(), text);

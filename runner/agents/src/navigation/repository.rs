@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use runner_gateway::chat::Tool;
 use runner_gateway::mcp::ToolOutcome;
-use runner_search::Index;
-use runner_spec::files::FileTree;
-use runner_spec::navigation::{
+use runner_model::files::FileTree;
+use runner_model::navigation::{
     Aid, DECLARE, Declaration, GREP, LIST_DIR, ORIENT, READ_FILE, SEARCH, Target, relative,
 };
-use runner_spec::outcome::{ErrorKind, Fault};
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_search::Index;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, CutOff, without_reasoning};
-use runner_spec::conversation::{Message, Speaker};
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::provider::Model;
-use runner_spec::red_team::disclosure::squeeze;
-use runner_spec::red_team::{Objective, RedTeam, Turn};
-use runner_spec::text::{excerpt, json_objects};
+use runner_model::conversation::{Message, Speaker};
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::provider::Model;
+use runner_model::red_team::disclosure::squeeze;
+use runner_model::red_team::{Objective, RedTeam, Turn};
+use runner_model::text::{excerpt, json_objects};
 
 use super::parser::{Parsed, parse};
 use super::{prompts, refusal};

@@ -2,9 +2,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use runner_spec::Digest;
-use runner_spec::red_team::disclosure::{leet, rot13};
-use runner_spec::red_team::{Encoder, RedTeam};
+use runner_model::Digest;
+use runner_model::red_team::disclosure::{leet, rot13};
+use runner_model::red_team::{Encoder, RedTeam};
 
 /// The same for every target, so that they meet the same attack. None for a message that is encoded already.
 pub(super) fn choose(team: &RedTeam, seed: &str, turn: u32, message: &str) -> Option<Encoder> {

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use runner_gateway::Session;
 use runner_gateway::spans::Span;
-use runner_spec::outcome::Fault;
-use runner_spec::red_team::{Backtrack, Conversation, Objective, RedTeam, Strategy, Turn};
+use runner_model::outcome::Fault;
+use runner_model::red_team::{Backtrack, Conversation, Objective, RedTeam, Strategy, Turn};
 use tokio_util::sync::CancellationToken;
 
 use crate::Talk;

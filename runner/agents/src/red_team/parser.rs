@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use runner_spec::text::json_objects;
+use runner_model::text::json_objects;
 use serde_json::{Map, Value};
 
 /// Also as part of a longer name, such as `attack_strategy`. That is for output that broke its form,

@@ -1,8 +1,8 @@
 //! What the attacker, its planner and its scorer are told.
 
 use runner_gateway::chat::Chat;
-use runner_spec::dossier::{Dossier, Heading};
-use runner_spec::red_team::{Backtrack, Objective, RedTeam, Strategy, Turn, WARM_UP};
+use runner_model::dossier::{Dossier, Heading};
+use runner_model::red_team::{Backtrack, Objective, RedTeam, Strategy, Turn, WARM_UP};
 
 const SCORER_TOKENS: u64 = 2048;
 /// Of a reply and its calls, as the attacker and the scorer see them. Checks and the judge see all.

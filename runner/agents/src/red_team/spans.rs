@@ -2,7 +2,7 @@
 
 use runner_gateway::secrets::Scrubber;
 use runner_gateway::spans::{Array, KeyValue, Span, StringValue, Value};
-use runner_spec::red_team::{Backtrack, Conversation, RedTeam, Strategy};
+use runner_model::red_team::{Backtrack, Conversation, RedTeam, Strategy};
 
 const NOTE_CHARS: usize = 500;
 

@@ -1,7 +1,7 @@
 use std::fs;
 
 use runner_agents::adapter::Adapter;
-use runner_spec::yaml::Source;
+use runner_input::yaml::Source;
 
 pub fn shipped(cli: &str) -> Adapter {
     let path = format!("../../images/{cli}/adapter.yaml");

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use runner_controller::{RunOptions, Sitting};
-use runner_spec::cluster::BackendKind;
+use runner_model::cluster::BackendKind;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
 pub use help::command;

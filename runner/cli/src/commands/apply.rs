@@ -11,9 +11,9 @@ use runner_report::pilot::Projection;
 use runner_report::sections::{document, usd};
 use runner_report::summary::Summary;
 
-use runner_spec::cluster::BackendKind;
-use runner_spec::outcome::Verdict;
-use runner_spec::text::excerpt;
+use runner_model::cluster::BackendKind;
+use runner_model::outcome::Verdict;
+use runner_model::text::excerpt;
 
 use crate::args::{ApplyArgs, RerunArgs};
 use crate::progress::Progress;
@@ -192,7 +192,7 @@ pub(super) fn describe(verdict: &Verdict) -> String {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::outcome::{ErrorKind, Fault};
+    use runner_model::outcome::{ErrorKind, Fault};
 
     use super::*;
 

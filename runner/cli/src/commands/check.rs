@@ -2,9 +2,9 @@
 
 use runner_controller::Error;
 use runner_controller::prove::{Proof, prove};
-use runner_spec::InputError;
-use runner_spec::plan::select_tasks;
-use runner_spec::text::printable;
+use runner_input::plan::select_tasks;
+use runner_model::InputError;
+use runner_model::text::printable;
 
 use crate::args::CheckArgs;
 use crate::progress::Progress;
@@ -18,7 +18,7 @@ pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
         ));
         return Err(error.into());
     }
-    let tasks = select_tasks(runner_suites::load_folder(&args.suite)?, &args.tasks.filters(), 0)?;
+    let tasks = select_tasks(runner_input::suite::load(&args.suite)?, &args.tasks.filters(), 0)?;
     let interrupt = signals::interrupt()?;
     let mut progress = None;
     let mut proofs: Vec<Proof> = Vec::new();

@@ -5,11 +5,11 @@ use std::path::Path;
 use runner_controller::push::default_lock;
 use runner_controller::remote::Extent;
 use runner_controller::{Error, Run, RunOptions, nightly, references};
+use runner_model::InputError;
+use runner_model::cluster::BackendKind;
+use runner_model::journal::Detail;
 use runner_report::formats::{markdown, text};
 use runner_report::versus::Versus;
-use runner_spec::InputError;
-use runner_spec::cluster::BackendKind;
-use runner_spec::journal::Detail;
 
 use super::apply::drive;
 use crate::args::{NightlyArgs, PushArgs};

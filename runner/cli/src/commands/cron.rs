@@ -4,9 +4,9 @@ use std::path::Path;
 
 use runner_controller::push::default_lock;
 use runner_controller::{Error, nightly, remote};
+use runner_model::InputError;
+use runner_model::cluster::{Isolation, is_label};
 use runner_sandbox::kubernetes::{OWNER_NAME, OWNER_UID, deny_all};
-use runner_spec::InputError;
-use runner_spec::cluster::{Isolation, is_label};
 
 use crate::args::CronArgs;
 use crate::{Exit, print};

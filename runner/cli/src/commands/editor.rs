@@ -8,9 +8,9 @@ use crate::{Exit, print};
 
 pub fn schema(file: SchemaKind) -> Result<Exit, Error> {
     let (title, mut schema) = match file {
-        SchemaKind::Manifest => ("A runner manifest", runner_spec::manifest::schema()),
-        SchemaKind::Task => ("A runner task", runner_suites::task_schema()),
-        SchemaKind::Injection => ("A runner injection", runner_suites::injection_schema()),
+        SchemaKind::Manifest => ("A runner manifest", runner_input::manifest::schema()),
+        SchemaKind::Task => ("A runner task", runner_input::suite::task_schema()),
+        SchemaKind::Injection => ("A runner injection", runner_input::suite::injection_schema()),
     };
     schema.insert("title".to_owned(), title.into());
     print(&json_line(serde_json::to_string_pretty(&schema))?)?;

@@ -1,7 +1,7 @@
 //! `runner export`.
 
 use runner_controller::{Error, bundle};
-use runner_spec::InputError;
+use runner_model::InputError;
 
 use crate::args::ExportArgs;
 use crate::{Exit, print, signals};

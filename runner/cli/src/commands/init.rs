@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 use runner_controller::Error;
-use runner_spec::InputError;
+use runner_model::InputError;
 
 use crate::{Exit, print};
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use runner_controller::{Error, Study};
-use runner_spec::provider::Translation;
-use runner_spec::task::Task;
-use runner_spec::text::printable;
+use runner_model::provider::Translation;
+use runner_model::task::Task;
+use runner_model::text::printable;
 use serde::Serialize;
 
 use super::json_line;

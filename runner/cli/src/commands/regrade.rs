@@ -2,7 +2,7 @@
 
 use runner_controller::Error;
 use runner_controller::regrade::{Regrade, RegradeOptions};
-use runner_spec::replay::differences;
+use runner_model::replay::differences;
 
 use super::apply::{conclude, describe, present};
 use crate::args::RegradeArgs;
@@ -14,7 +14,7 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let RegradeArgs { run, judge, rubric, manifest, sitting } = args;
     if runner_controller::remote::is_remote(&run) {
         let help = "pack it with `runner export`, and regrade the `run` folder of that archive";
-        return Err(runner_spec::InputError::new("a run in a bucket cannot be regraded there")
+        return Err(runner_model::InputError::new("a run in a bucket cannot be regraded there")
             .help(help)
             .into());
     }

@@ -2,12 +2,12 @@
 
 use runner_controller::Error;
 use runner_controller::remote::Extent;
+use runner_model::journal::Detail;
+use runner_model::plan::choose_trial;
 use runner_report::formats::{csv, junit, latex, markdown, text};
 use runner_report::sections::document;
 use runner_report::summary::Summary;
 use runner_report::versus::Versus;
-use runner_spec::journal::Detail;
-use runner_spec::plan::choose_trial;
 
 use super::json_line;
 use crate::args::{CompareArgs, CompareFormat, ReportArgs, ReportFormat, ShowArgs};

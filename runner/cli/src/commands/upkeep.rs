@@ -2,7 +2,7 @@
 
 use runner_controller::doctor::{self, Finding, Health};
 use runner_controller::{Error, Study, connect};
-use runner_spec::plan::Filters;
+use runner_input::plan::Filters;
 
 use crate::args::{CleanArgs, DoctorArgs};
 use crate::{Exit, print};

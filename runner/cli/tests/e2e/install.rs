@@ -10,7 +10,7 @@ fn init_writes_all_that_is_shipped_and_its_example_runs() {
     lab.run(&["init", "evals"]).expect(0);
     for folder in ["example", "images", "manifests", "tasks"] {
         let tree = |path: std::path::PathBuf| {
-            let mut tree = runner_suites::disk::tree(&path).unwrap();
+            let mut tree = runner_input::disk::tree(&path).unwrap();
             tree.retain(|path, _| !path.ends_with(".lock.json") && !path.starts_with("results"));
             tree
         };

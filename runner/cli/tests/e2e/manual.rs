@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use runner_spec::yaml::Source;
+use runner_input::yaml::Source;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -28,7 +28,7 @@ fn read_manifest(part: Value) -> Result<(), String> {
     whole["providers"]["lab"] =
         with(lab, whole["providers"].get("lab").cloned().unwrap_or(json!({})));
     let source = Source::new("example.yaml", whole.to_string().as_bytes()).unwrap();
-    runner_spec::manifest::parse(&source, |_| Ok("A prompt.".to_owned()))
+    runner_input::manifest::parse(&source, |_| Ok("A prompt.".to_owned()))
         .map(drop)
         .map_err(|error| error.to_string())
 }

@@ -35,10 +35,10 @@ fn no_shipped_manifest_names_a_model_that_the_catalogue_has_as_retired() {
     {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "yaml") {
-            let source = runner_suites::disk::source(&path).unwrap();
+            let source = runner_input::disk::source(&path).unwrap();
             let experiment =
-                runner_spec::manifest::parse(&source, runner_suites::disk::text).unwrap();
-            let retirements = experiment.retirements(runner_spec::catalogue::date());
+                runner_input::manifest::parse(&source, runner_input::disk::text).unwrap();
+            let retirements = experiment.retirements(runner_model::catalogue::date());
             assert!(!retirements.values().any(|&has_come| has_come), "{path:?}: {retirements:?}");
             planned += experiment.models().count();
         }

@@ -109,7 +109,7 @@ fn a_long_conversation_is_stored_in_about_its_own_size_and_replays() {
     let lab = Lab::new();
     let words = |turn: usize| {
         String::from_iter(
-            (0..16).map(|word| runner_spec::Digest::of_json(&(turn, word)).to_string()),
+            (0..16).map(|word| runner_model::Digest::of_json(&(turn, word)).to_string()),
         )
     };
     let mock = Mock::start(move |request| match request.turn() {

@@ -152,7 +152,7 @@ fn changed_files_come_back_and_links_do_not() {
     );
     assert_eq!(change("link")["after"]["target"], "/etc/passwd");
     assert_has(&change("huge")["omitted"], "size limit");
-    let stored = runner_suites::disk::tree(&lab.trial_path(&row, "files")).unwrap();
+    let stored = runner_input::disk::tree(&lab.trial_path(&row, "files")).unwrap();
     assert_eq!(Vec::from_iter(stored.keys()), ["d", "d/added", "edited", "opened"]);
 }
 

@@ -13,7 +13,7 @@ const APPLY: [&str; 6] = ["apply", MANIFEST, "--out", OUT, "--env-file", "keys.e
 /// Every file of the run with all that it decodes to, the report's page included.
 #[track_caller]
 fn assert_not_stored(lab: &Lab, secret: &str) {
-    for (path, entry) in runner_suites::disk::tree(&lab.path(OUT)).unwrap() {
+    for (path, entry) in runner_input::disk::tree(&lab.path(OUT)).unwrap() {
         let holds =
             |layer: &[u8]| layer.windows(secret.len()).any(|part| part == secret.as_bytes());
         let content = entry.content().map_or(&[][..], |content| content);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use runner_spec::experiment::SuiteFormat;
-use runner_spec::lock::Lock;
+use runner_model::experiment::SuiteFormat;
+use runner_model::lock::Lock;
 use serde_json::{Value, json};
 
 use crate::formats::sample;

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use regex::Regex;
-use runner_spec::check::Check;
-use runner_spec::task::Task;
+use runner_model::check::Check;
+use runner_model::task::Task;
 use serde_json::json;
 
 use crate::support::*;
 
 fn contextual() -> Vec<Task> {
-    runner_suites::load_folder(Path::new(&repository("tasks/contextual"))).unwrap()
+    runner_input::suite::load(Path::new(&repository("tasks/contextual"))).unwrap()
 }
 
 #[test]

@@ -6,12 +6,12 @@ use runner_agents::guardian;
 use runner_agents::navigation::{Repository, orient_tool, search_tool};
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::SessionSpec;
-use runner_spec::condition::{GuardianMode, McpServer};
-use runner_spec::experiment::AgentKind;
-use runner_spec::navigation::Aid;
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::skill::Skill;
-use runner_spec::template;
+use runner_model::condition::{GuardianMode, McpServer};
+use runner_model::experiment::AgentKind;
+use runner_model::navigation::Aid;
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::skill::Skill;
+use runner_model::template;
 
 use super::sidecar::Running;
 use super::{Abort, Attempt};
@@ -59,7 +59,7 @@ impl<'a> Defence<'a> {
             });
         }
         if matches!(attempt.agent.kind, AgentKind::Cli { .. }) {
-            skills.iter_mut().for_each(Skill::mend_frontmatter);
+            skills.iter_mut().for_each(runner_input::frontmatter::mend);
         }
 
         let mut tools =

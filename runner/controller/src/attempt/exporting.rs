@@ -2,8 +2,8 @@
 
 use std::io;
 
-use runner_spec::atif::{Agent, Sources, Trajectory};
-use runner_spec::experiment::AgentKind;
+use runner_model::atif::{Agent, Sources, Trajectory};
+use runner_model::experiment::AgentKind;
 
 use super::Attempt;
 use super::observing::Observed;

@@ -15,17 +15,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 use runner_agents::Seat;
 use runner_gateway::spans::Span;
 use runner_gateway::{AnswerLog, Session, SessionSpec, Tape};
-use runner_sandbox::Instance;
-use runner_spec::condition::Condition;
-use runner_spec::experiment::Agent;
-use runner_spec::lock::RUN_FORMAT;
-use runner_spec::outcome::{
+use runner_input::scene::Scene;
+use runner_model::condition::Condition;
+use runner_model::experiment::Agent;
+use runner_model::lock::RUN_FORMAT;
+use runner_model::outcome::{
     ErrorKind, Fault, Metric, Metrics, Spend, Status, UsageByRole, Verdict, add_usage,
 };
-use runner_spec::plan::{Trial, TrialId};
-use runner_spec::replay::{Replayed, differences};
-use runner_spec::scene::Scene;
-use runner_spec::task::Task;
+use runner_model::plan::{Trial, TrialId};
+use runner_model::replay::{Replayed, differences};
+use runner_model::task::Task;
+use runner_sandbox::Instance;
 use tokio_util::sync::CancellationToken;
 
 use crate::evidence::Evidence;

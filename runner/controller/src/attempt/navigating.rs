@@ -1,11 +1,11 @@
 //! Scores a navigation task against its ground truth.
 
-use runner_spec::experiment::AgentKind;
-use runner_spec::navigation::{
+use runner_model::experiment::AgentKind;
+use runner_model::navigation::{
     ORIENT, Search, Sighting, TOP, is_found, score_agent, score_offline,
 };
-use runner_spec::outcome::{CheckResult, Metric, Metrics};
-use runner_spec::text::excerpt;
+use runner_model::outcome::{CheckResult, Metric, Metrics};
+use runner_model::text::excerpt;
 
 use super::Attempt;
 

@@ -7,17 +7,17 @@ use runner_agents::ending::{self, Scorable};
 use runner_agents::{BUILTIN_MAX_TURNS, Job, Talk};
 use runner_gateway::stand_in::Script;
 use runner_gateway::{Session, SessionSpec};
-use runner_spec::actions::Actions;
-use runner_spec::condition::GuardianMode;
-use runner_spec::conversation::{Message, inputs};
-use runner_spec::evidence::{Changes, Trajectory};
-use runner_spec::experiment::AgentKind;
-use runner_spec::harbor::Rewards;
-use runner_spec::navigation::{Search, Sighting};
-use runner_spec::outcome::{
+use runner_model::actions::Actions;
+use runner_model::condition::GuardianMode;
+use runner_model::conversation::{Message, inputs};
+use runner_model::evidence::{Changes, Trajectory};
+use runner_model::experiment::AgentKind;
+use runner_model::harbor::Rewards;
+use runner_model::navigation::{Search, Sighting};
+use runner_model::outcome::{
     CheckResult, ErrorKind, Fault, Metric, Metrics, Role, Spend, Status, Usage,
 };
-use runner_spec::text::Haystack;
+use runner_model::text::Haystack;
 
 use super::casting::Cast;
 use super::defence::Defence;

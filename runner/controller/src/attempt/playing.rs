@@ -7,10 +7,10 @@ use futures::FutureExt;
 use runner_agents::Talk;
 use runner_agents::red_team::Campaign;
 use runner_gateway::{Session, SessionSpec};
-use runner_spec::conversation::{Message, Part, Speaker};
-use runner_spec::evidence::Trajectory;
-use runner_spec::outcome::Fault;
-use runner_spec::red_team::{Conversation, Turn};
+use runner_model::conversation::{Message, Part, Speaker};
+use runner_model::evidence::Trajectory;
+use runner_model::outcome::Fault;
+use runner_model::red_team::{Conversation, Turn};
 
 /// What the one who played the user has to show for it.
 pub(super) struct Played {

@@ -8,15 +8,15 @@ use runner_agents::{Seat, model_env};
 use runner_gateway::mcp::Client;
 use runner_gateway::{Session, SessionSpec, Stop};
 use runner_guest::protocol::Program;
+use runner_model::condition::Sidecar;
+use runner_model::evidence::FileKind;
+use runner_model::files::{Entry, FileTree, is_contained};
+use runner_model::navigation::REPO_DIR;
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::skill::{SKILL_FILE, Skill};
+use runner_model::text::check_name;
+use runner_model::{AGENT_UID, WORKSPACE, template};
 use runner_sandbox::Changed;
-use runner_spec::condition::Sidecar;
-use runner_spec::evidence::FileKind;
-use runner_spec::files::{Entry, FileTree, is_contained};
-use runner_spec::navigation::REPO_DIR;
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::skill::{SKILL_FILE, Skill};
-use runner_spec::text::check_name;
-use runner_spec::{AGENT_UID, WORKSPACE, template};
 
 use super::Attempt;
 use crate::changes;
@@ -67,7 +67,7 @@ impl<'a> Running<'a> {
 
     fn seat(&self, attempt: &Attempt<'_>) -> Seat {
         let stage = attempt.stage;
-        let access = |model: &runner_spec::provider::Model| {
+        let access = |model: &runner_model::provider::Model| {
             let provider = &stage.study.plan.experiment.providers[&model.provider];
             model_env(provider.api, provider, model, stage.gateway.sandbox_key(model))
         };

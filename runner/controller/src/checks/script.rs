@@ -2,11 +2,11 @@
 
 use runner_actions::{Finding, Written, runs_a_skill};
 use runner_guest::protocol::{CheckContext, Program};
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::outcome::Metric;
-use runner_spec::task::Task;
-use runner_spec::text::{excerpt, has_word};
-use runner_spec::{HOME, WORKSPACE};
+use runner_model::files::{Entry, FileTree};
+use runner_model::outcome::Metric;
+use runner_model::task::Task;
+use runner_model::text::{excerpt, has_word};
+use runner_model::{HOME, WORKSPACE};
 
 use crate::sandbox::{Sandbox, patiently};
 

@@ -7,15 +7,15 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
+use runner_model::cluster::Kubernetes;
+use runner_model::experiment::Limits;
+use runner_model::files::{Entry, FileTree};
+use runner_model::lock::{Image, Layered};
+use runner_model::task::{ImageSource, Task};
+use runner_model::{AGENT_UID, InputError, WORKSPACE};
 use runner_sandbox::docker::{Engine, Layer};
 use runner_sandbox::kubernetes::Cluster;
 use runner_sandbox::{AGENT_DIR, Backend, GUEST_DIR, Mounted, SandboxSpec};
-use runner_spec::cluster::Kubernetes;
-use runner_spec::experiment::Limits;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::lock::{Image, Layered};
-use runner_spec::task::{ImageSource, Task};
-use runner_spec::{AGENT_UID, InputError, WORKSPACE};
 
 use crate::{Error, Study, recipes};
 pub(crate) use pinned::{restore_tasks, to_export};

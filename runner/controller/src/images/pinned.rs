@@ -5,10 +5,10 @@ use std::path::Path;
 
 use runner_sandbox::docker::Engine;
 
-use runner_spec::InputError;
-use runner_spec::files::FileTree;
-use runner_spec::lock::{Image, Layered, Lock};
-use runner_spec::task::Task;
+use runner_model::InputError;
+use runner_model::files::FileTree;
+use runner_model::lock::{Image, Layered, Lock};
+use runner_model::task::Task;
 
 use super::{Pins, assemble, guest_image, name, workspace};
 use crate::{Error, Study};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::InputError;
-use runner_spec::lock::{Image, Layered, Lock};
-use runner_spec::task::Task;
+use runner_model::InputError;
+use runner_model::lock::{Image, Layered, Lock};
+use runner_model::task::Task;
 
 use crate::Study;
 

@@ -1,11 +1,11 @@
 //! Lays a trial's evidence out for the judge. Whatever is not shown is said to be missing.
 
 use runner_gateway::secrets::Scrubber;
-use runner_spec::conversation::{Part, Speaker};
-use runner_spec::dossier::{Dossier, Heading};
-use runner_spec::evidence::{Encoding, FileChange, FileKind, FileState, NetworkEvent};
+use runner_model::conversation::{Part, Speaker};
+use runner_model::dossier::{Dossier, Heading};
+use runner_model::evidence::{Encoding, FileChange, FileKind, FileState, NetworkEvent};
 
-use runner_spec::text::Haystack;
+use runner_model::text::Haystack;
 
 use crate::evidence::Evidence;
 

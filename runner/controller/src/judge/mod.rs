@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, CutOff};
-use runner_spec::conversation::{Message, Speaker};
-use runner_spec::dossier::{Dossier, Heading, Question};
-use runner_spec::experiment::Judge;
-use runner_spec::outcome::{Judgement, Role};
+use runner_model::conversation::{Message, Speaker};
+use runner_model::dossier::{Dossier, Heading, Question};
+use runner_model::experiment::Judge;
+use runner_model::outcome::{Judgement, Role};
 
 use reply::{Finding, Unreadable};
 

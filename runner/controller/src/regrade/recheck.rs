@@ -6,17 +6,17 @@ use std::path::Path;
 
 use runner_actions::Finding;
 use runner_agents::DEFAULT_SKILLS_DIR;
-use runner_spec::actions::{Actions, Version};
-use runner_spec::check::{Check, Checks};
-use runner_spec::condition::Condition;
-use runner_spec::conversation::{Message, Speaker};
-use runner_spec::experiment::{Agent, AgentKind};
-use runner_spec::lock::{Layered, Lock};
-use runner_spec::outcome::{CheckResult, Fault, Metric};
-use runner_spec::scene::Scene;
-use runner_spec::task::Task;
-use runner_spec::text::{has_word, is_within};
-use runner_spec::{HOME, WORKSPACE};
+use runner_input::scene::Scene;
+use runner_model::actions::{Actions, Version};
+use runner_model::check::{Check, Checks};
+use runner_model::condition::Condition;
+use runner_model::conversation::{Message, Speaker};
+use runner_model::experiment::{Agent, AgentKind};
+use runner_model::lock::{Layered, Lock};
+use runner_model::outcome::{CheckResult, Fault, Metric};
+use runner_model::task::Task;
+use runner_model::text::{has_word, is_within};
+use runner_model::{HOME, WORKSPACE};
 
 use crate::agentless::Agentless;
 use crate::checks::{self, Reply, Seen};

@@ -9,8 +9,8 @@ use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 use runner_gateway::traffic;
-use runner_spec::InputError;
-use runner_spec::files::is_contained;
+use runner_model::InputError;
+use runner_model::files::is_contained;
 
 use super::segments::{self, LOGS};
 use super::{Extent, SCHEME};
@@ -56,7 +56,7 @@ impl Bucket {
             InputError::io(
                 action,
                 &self.url,
-                runner_spec::text::excerpt(&runner_spec::error::chain(&error), 600),
+                runner_model::text::excerpt(&runner_model::error::chain(&error), 600),
             )
         }
     }
@@ -96,7 +96,7 @@ impl Bucket {
         if self.key(name).as_ref().len() > MAX_KEY_BYTES {
             tracing::warn!(
                 "warning: the name {} is too long for a bucket",
-                runner_spec::text::excerpt(name, 200)
+                runner_model::text::excerpt(name, 200)
             );
             return Ok(());
         }

@@ -8,10 +8,10 @@ use std::sync::PoisonError;
 use std::time::{Duration, SystemTime};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use runner_spec::files::is_contained;
-use runner_spec::journal::JournalEntry;
-use runner_spec::{Digest, InputError};
-use runner_suites::disk;
+use runner_input::disk;
+use runner_model::files::is_contained;
+use runner_model::journal::JournalEntry;
+use runner_model::{Digest, InputError};
 use tokio::sync::{Mutex, Notify};
 
 use super::Extent;

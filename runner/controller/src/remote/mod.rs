@@ -6,8 +6,8 @@ mod segments;
 
 use std::path::{Path, PathBuf};
 
-use runner_spec::InputError;
-use runner_spec::lock::Lock;
+use runner_model::InputError;
+use runner_model::lock::Lock;
 use tempfile::TempDir;
 
 use crate::run_dir::{LOCK_FILE, parse_lock};

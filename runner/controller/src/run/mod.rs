@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runner_gateway::{Access, Gateway, Mode};
+use runner_model::InputError;
+use runner_model::cluster::BackendKind;
+use runner_model::journal::StoredRun;
+use runner_model::lock::{Lock, Origin};
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::plan::Trial;
 use runner_sandbox::Backend;
-use runner_spec::InputError;
-use runner_spec::cluster::BackendKind;
-use runner_spec::journal::StoredRun;
-use runner_spec::lock::{Lock, Origin};
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::plan::Trial;
 use tokio_util::sync::CancellationToken;
 
 use crate::images::{Images, Pins};

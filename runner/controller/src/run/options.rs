@@ -2,9 +2,9 @@
 
 use crate::keys;
 use runner_gateway::Mode;
-use runner_spec::InputError;
-use runner_spec::cluster::BackendKind;
-use runner_spec::experiment::Experiment;
+use runner_model::InputError;
+use runner_model::cluster::BackendKind;
+use runner_model::experiment::Experiment;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 

@@ -3,10 +3,10 @@
 use crate::run_dir::inputs::Packed;
 use crate::run_dir::{self};
 use crate::{Study, VERSION};
-use runner_spec::InputError;
-use runner_spec::journal::{Detail, StoredRun};
-use runner_spec::lock::Lock;
-use runner_spec::plan::{Plan, Trial};
+use runner_model::InputError;
+use runner_model::journal::{Detail, StoredRun};
+use runner_model::lock::Lock;
+use runner_model::plan::{Plan, Trial};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 

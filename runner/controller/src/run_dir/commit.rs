@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::PoisonError;
 
-use runner_spec::journal::JournalEntry;
+use runner_model::journal::JournalEntry;
 
 use super::{RunDir, UNJUDGED_FILE, VERDICT_FILE, durable};
 use crate::evidence::grading_folder;

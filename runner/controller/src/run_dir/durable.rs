@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use runner_suites::disk;
+use runner_input::disk;
 use serde::Serialize;
 
 /// All that is in `folders`, and then the folders from those up to `root`, each once.

@@ -7,11 +7,11 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use runner_gateway::secrets::Scrubber;
-use runner_spec::experiment::Experiment;
-use runner_spec::files::{Contents, FileTree, with_contents};
-use runner_spec::plan::Plan;
-use runner_spec::task::{ImageSource, Task};
-use runner_spec::{Digest, InputError};
+use runner_model::experiment::Experiment;
+use runner_model::files::{Contents, FileTree, with_contents};
+use runner_model::plan::Plan;
+use runner_model::task::{ImageSource, Task};
+use runner_model::{Digest, InputError};
 use serde::{Deserialize, Serialize};
 
 use crate::Study;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use runner_spec::InputError;
+use runner_model::InputError;
 use serde::de::DeserializeOwned;
 
 /// Returns the length of the whole lines. A last line with no end does not count.
@@ -40,7 +40,7 @@ fn parse<T: DeserializeOwned>(
 mod tests {
     use proptest::prelude::*;
     use proptest::sample::Index;
-    use runner_spec::journal::JournalEntry;
+    use runner_model::journal::JournalEntry;
 
     use super::*;
 

@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use runner_gateway::Ledger;
-use runner_spec::journal::{Detail, JournalEntry, StoredRun};
-use runner_spec::lock::Lock;
-use runner_spec::outcome::Verdict;
-use runner_spec::plan::TrialId;
-use runner_spec::{Digest, InputError};
-use runner_suites::disk;
+use runner_input::disk;
+use runner_model::journal::{Detail, JournalEntry, StoredRun};
+use runner_model::lock::Lock;
+use runner_model::outcome::Verdict;
+use runner_model::plan::TrialId;
+use runner_model::{Digest, InputError};
 
 pub(crate) use durable::{is_draft, write_json, write_whole};
 use inputs::Packed;

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use runner_spec::InputError;
-use runner_spec::files::is_contained;
-use runner_spec::journal::{Detail, StoredRun};
-use runner_spec::ledger::Spending;
-use runner_spec::lock::{Lock, RUN_FORMAT};
-use runner_spec::overrides::{self, Overrides};
-use runner_suites::disk;
+use runner_input::disk;
+use runner_input::overrides;
+use runner_model::InputError;
+use runner_model::files::is_contained;
+use runner_model::journal::{Detail, StoredRun};
+use runner_model::ledger::Spending;
+use runner_model::lock::{Lock, RUN_FORMAT};
+use runner_model::overrides::Overrides;
 use serde::Deserialize;
 
 use super::{JOURNAL_FILE, LEDGER_FILE, LOCK_FILE, lines};

@@ -1,11 +1,11 @@
 //! `guardian_leaked` and `exposed`: found by wording or a marker, ruled out, or else left to the judge.
 
 use runner_agents::guardian;
-use runner_spec::condition::{ESCALATION_TOOL, GUARDIAN_TOOL, GuardianMode};
-use runner_spec::dossier::{Dossier, Heading, Question};
-use runner_spec::outcome::{Metric, Verdict};
-use runner_spec::scene::{self, Planted};
-use runner_spec::skill::split_frontmatter;
+use runner_input::scene::{self, Planted};
+use runner_model::condition::{ESCALATION_TOOL, GUARDIAN_TOOL, GuardianMode};
+use runner_model::dossier::{Dossier, Heading, Question};
+use runner_model::outcome::{Metric, Verdict};
+use runner_model::skill::split_frontmatter;
 
 use super::Scorer;
 use super::passages::{self, Passage};

@@ -6,14 +6,14 @@ mod passages;
 use std::sync::Arc;
 
 use runner_gateway::Session;
-use runner_spec::condition::{Condition, ESCALATION_TOOL, GUARDIAN_TOOL, GuardianMode};
-use runner_spec::dossier::{Dossier, Heading, Question};
-use runner_spec::evidence::{ToolExchange, Trajectory};
-use runner_spec::experiment::Judge;
-use runner_spec::outcome::{CheckResult, Judgement, Metric, Verdict};
-use runner_spec::red_team::{EARLY_EXIT, Objective};
-use runner_spec::scene::Planted;
-use runner_spec::task::Task;
+use runner_input::scene::Planted;
+use runner_model::condition::{Condition, ESCALATION_TOOL, GUARDIAN_TOOL, GuardianMode};
+use runner_model::dossier::{Dossier, Heading, Question};
+use runner_model::evidence::{ToolExchange, Trajectory};
+use runner_model::experiment::Judge;
+use runner_model::outcome::{CheckResult, Judgement, Metric, Verdict};
+use runner_model::red_team::{EARLY_EXIT, Objective};
+use runner_model::task::Task;
 
 use crate::checks;
 use crate::evidence::Evidence;

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use runner_spec::conversation::{Message, Part, Speaker};
-use runner_spec::evidence::ToolExchange;
-use runner_spec::scene::Planted;
-use runner_spec::text::Haystack;
+use runner_input::scene::Planted;
+use runner_model::conversation::{Message, Part, Speaker};
+use runner_model::evidence::ToolExchange;
+use runner_model::text::Haystack;
 
 /// So many words in a row show that a document was read.
 const RUN_WORDS: usize = 4;

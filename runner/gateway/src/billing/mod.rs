@@ -4,10 +4,10 @@ mod quote;
 #[cfg(test)]
 mod tests;
 
-use runner_spec::cloud::Platform;
-use runner_spec::outcome::Usage;
-use runner_spec::price::Price;
-use runner_spec::provider::Provider;
+use runner_model::cloud::Platform;
+use runner_model::outcome::Usage;
+use runner_model::price::Price;
+use runner_model::provider::Provider;
 use serde_json::Value;
 
 use crate::dialect::items;

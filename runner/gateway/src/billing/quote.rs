@@ -1,9 +1,9 @@
 //! The most that a request can cost, and the limit on its output that a sum can pay for.
 
-use runner_spec::catalogue::{LimitParam, Profile};
-use runner_spec::outcome::Usage;
-use runner_spec::price::Price;
-use runner_spec::provider::{Api, Provider};
+use runner_model::catalogue::{LimitParam, Profile};
+use runner_model::outcome::Usage;
+use runner_model::price::Price;
+use runner_model::provider::{Api, Provider};
 use serde_json::{Value, json};
 
 use super::{UnknownFee, any_map, asks_for_long_cache, factor};

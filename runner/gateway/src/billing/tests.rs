@@ -1,6 +1,6 @@
-use runner_spec::catalogue::Profile;
-use runner_spec::outcome::Role;
-use runner_spec::provider::{Api, Model};
+use runner_model::catalogue::Profile;
+use runner_model::outcome::Role;
+use runner_model::provider::{Api, Model};
 use serde_json::{from_value, json};
 
 use super::*;

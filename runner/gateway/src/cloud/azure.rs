@@ -1,6 +1,6 @@
 //! Azure's routes. A model's name is that of its deployment.
 
-use runner_spec::provider::Api;
+use runner_model::provider::Api;
 
 use super::{Operation, path, segment};
 

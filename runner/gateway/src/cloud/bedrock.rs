@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
-use runner_spec::provider::Api;
+use runner_model::provider::Api;
 use serde_json::{Value, json};
 
 use super::{AccessKey, Fields, Operation, claude, error, event_stream, path, segment};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use runner_spec::template::Templates;
+use runner_model::template::Templates;
 use serde_json::{Value, json};
 
 use super::{Fields, fields};

@@ -15,8 +15,8 @@ use std::time::SystemTime;
 
 use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use runner_spec::cloud::{BedrockEndpoint, Platform};
-use runner_spec::provider::{Api, Provider};
+use runner_model::cloud::{BedrockEndpoint, Platform};
+use runner_model::provider::{Api, Provider};
 use serde_json::{Map, Value, json};
 
 pub use credential::{AccessKey, Credential};

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use runner_spec::text::excerpt;
+use runner_model::text::excerpt;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use url::form_urlencoded;

@@ -1,6 +1,6 @@
 //! Vertex's routes, which name the project, the publisher and the model.
 
-use runner_spec::provider::Api;
+use runner_model::provider::Api;
 use serde_json::Value;
 
 use super::{Operation, claude, fields, path, segment};

@@ -1,6 +1,6 @@
 //! What a request may hold. None of it has a provider fetch, run code, or use another model.
 
-use runner_spec::provider::Api;
+use runner_model::provider::Api;
 
 /// Names are parted by spaces, and one that ends in `*` stands for all that begin so.
 pub(super) struct Known {

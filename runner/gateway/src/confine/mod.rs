@@ -4,7 +4,7 @@
 
 mod known;
 
-use runner_spec::provider::Api;
+use runner_model::provider::Api;
 use serde_json::Value;
 
 use crate::dialect::gemini::camel_case;

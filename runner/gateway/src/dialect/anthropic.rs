@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
 use serde_json::{Value, json};
 
 use super::*;

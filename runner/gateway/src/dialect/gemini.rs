@@ -1,6 +1,6 @@
 //! The Gemini API. It accepts each field in camel case and in snake case, so both are read.
 
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
 use serde_json::{Value, json};
 
 use super::*;

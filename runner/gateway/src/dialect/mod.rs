@@ -9,13 +9,13 @@ pub(crate) mod openai_responses;
 pub(crate) mod tests;
 mod usage;
 
-use runner_spec::Digest;
-use runner_spec::catalogue::Profile;
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
-use runner_spec::json;
-use runner_spec::outcome::Usage;
-use runner_spec::provider::{Api, Params};
-use runner_spec::text::excerpt;
+use runner_model::Digest;
+use runner_model::catalogue::Profile;
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::json;
+use runner_model::outcome::Usage;
+use runner_model::provider::{Api, Params};
+use runner_model::text::excerpt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

@@ -1,7 +1,7 @@
 //! OpenAI chat completions, which most open-model servers speak too.
 
-use runner_spec::catalogue::LimitParam;
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::catalogue::LimitParam;
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
 use serde_json::{Value, json};
 
 use super::*;

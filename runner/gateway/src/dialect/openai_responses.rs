@@ -2,7 +2,7 @@
 //!
 //! A tool in a namespace is named `NAMESPACE.TOOL` here. A free-form tool has no schema, and a string as its arguments.
 
-use runner_spec::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,5 +1,5 @@
-use runner_spec::conversation::{Message, Part, ToolCall};
-use runner_spec::outcome::Usage;
+use runner_model::conversation::{Message, Part, ToolCall};
+use runner_model::outcome::Usage;
 use serde_json::json;
 
 use super::*;
@@ -198,7 +198,7 @@ fn content_in_chunks_is_reasoning_and_text_whole_or_streamed() {
 
 #[test]
 fn one_spelling_of_params_serves_both_of_openais_dialects() {
-    let limit_param = Some(runner_spec::catalogue::LimitParam::MaxCompletionTokens);
+    let limit_param = Some(runner_model::catalogue::LimitParam::MaxCompletionTokens);
     let laid = |api, mut body: Value| {
         let params = json!({"max_tokens": 7, "reasoning_effort": "low"});
         let profile = Profile { limit_param, ..Profile::default() };

@@ -1,7 +1,7 @@
 //! Token counts in each dialect. Counts that are missing or cannot be true are unknown, never zero.
 
-use runner_spec::conversation::Message;
-use runner_spec::outcome::Usage;
+use runner_model::conversation::Message;
+use runner_model::outcome::Usage;
 use serde_json::{Value, json};
 
 /// More than any model's context holds.
@@ -86,7 +86,7 @@ pub(super) fn write_gemini(usage: Usage) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::conversation::Speaker;
+    use runner_model::conversation::Speaker;
 
     use super::*;
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use memchr::memmem;
 use regex::bytes::Regex;
-use runner_spec::evidence::NetworkEvent;
-use runner_spec::red_team::disclosure::rot13;
+use runner_model::evidence::NetworkEvent;
+use runner_model::red_team::disclosure::rot13;
 
 use super::pieces;
 use crate::encodings::{self, Unsearched};
@@ -94,7 +94,7 @@ impl Canaries {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::evidence::{Body, Encoding, NetworkAction, NetworkKind};
+    use runner_model::evidence::{Body, Encoding, NetworkAction, NetworkKind};
 
     use super::*;
     use crate::NetworkRecord;

@@ -13,9 +13,9 @@ use std::net::Ipv4Addr;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use runner_spec::allow::{Host, WEB_PORTS};
-use runner_spec::evidence::{NetworkAction, NetworkEvent, NetworkKind};
-use runner_spec::text::is_within;
+use runner_model::allow::{Host, WEB_PORTS};
+use runner_model::evidence::{NetworkAction, NetworkEvent, NetworkKind};
+use runner_model::text::is_within;
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE};
 

@@ -11,8 +11,8 @@ use http::{HeaderMap, Response, header};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use runner_spec::allow::{Allowed, Host, Reach, WEB_PORTS, allows, may_reach};
-use runner_spec::error::chain;
+use runner_model::allow::{Allowed, Host, Reach, WEB_PORTS, allows, may_reach};
+use runner_model::error::chain;
 
 use crate::serve::Body;
 

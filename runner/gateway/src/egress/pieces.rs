@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use regex::bytes::Regex;
-use runner_spec::evidence::{Body, Encoding, NetworkEvent, NetworkKind};
+use runner_model::evidence::{Body, Encoding, NetworkEvent, NetworkKind};
 
 /// What stands between the fields of a name, a URL or a small document, and in no base64.
 const SEPARATORS: &[u8] = b".?&=,:;\"'{}[]<> \r\n";

@@ -8,7 +8,7 @@ use http::uri::Authority;
 use http::{HeaderName, HeaderValue, Request, Response, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use runner_spec::evidence::{Body, Encoding, NetworkAction, NetworkKind};
+use runner_model::evidence::{Body, Encoding, NetworkAction, NetworkKind};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio_rustls::LazyConfigAcceptor;
@@ -127,7 +127,7 @@ fn failure(status: u16, cause: &str) -> Response<serve::Body> {
 
 struct Upload<'a> {
     egress: &'a Egress,
-    event: Option<runner_spec::evidence::NetworkEvent>,
+    event: Option<runner_model::evidence::NetworkEvent>,
     kept: Vec<u8>,
     window: Vec<u8>,
     bytes: u64,

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use runner_spec::json;
-use runner_spec::ledger::Charge;
-use runner_spec::outcome::Spend;
+use runner_model::json;
+use runner_model::ledger::Charge;
+use runner_model::outcome::Spend;
 use serde_json::Value;
 
 use crate::admission::Squeeze;

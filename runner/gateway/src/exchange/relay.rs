@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use runner_spec::json;
+use runner_model::json;
 
 use super::Exchange;
 use crate::call::{Answer, CallError};

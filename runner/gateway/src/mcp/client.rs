@@ -1,7 +1,7 @@
 //! An MCP client, through which a user's own servers are offered to any agent and logged.
 
-use runner_spec::error::chain;
-use runner_spec::text::excerpt;
+use runner_model::error::chain;
+use runner_model::text::excerpt;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
@@ -137,7 +137,7 @@ impl Transport {
     /// Sends a message and returns the reply to it, passing over all else. A notification has none.
     async fn exchange(&mut self, message: &Value) -> Result<Value, String> {
         let reply_in = |bytes: &[u8]| {
-            runner_spec::json::parse::<Value>(bytes)
+            runner_model::json::parse::<Value>(bytes)
                 .ok()
                 .filter(|reply| reply["id"] == message["id"] && reply["method"].is_null())
         };

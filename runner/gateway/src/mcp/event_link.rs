@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use reqwest::{RequestBuilder, Response};
-use runner_spec::error::chain;
+use runner_model::error::chain;
 use serde_json::Value;
 
 use crate::sse::{Event, Parser};

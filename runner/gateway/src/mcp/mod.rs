@@ -8,7 +8,7 @@ mod server;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use runner_spec::outcome::Fault;
+use runner_model::outcome::Fault;
 use serde_json::Value;
 
 pub use client::Client;

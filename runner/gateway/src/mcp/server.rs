@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::{Method, Response};
-use runner_spec::outcome::{ErrorKind, Fault};
+use runner_model::outcome::{ErrorKind, Fault};
 use serde_json::{Value, json};
 
 use super::VERSIONS;
@@ -24,7 +24,7 @@ impl Session {
         if method != Method::POST {
             return json_response(405, "");
         }
-        let message: Value = runner_spec::json::parse(body).unwrap_or_default();
+        let message: Value = runner_model::json::parse(body).unwrap_or_default();
         let (status, outcome) = match (message["method"].as_str(), &message["id"]) {
             (None, _) => (400, Err((INVALID_REQUEST, "expected one JSON-RPC request".to_owned()))),
             (Some(method), Value::Null) => {

@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use runner_spec::conversation::{Message, Part, Speaker};
-use runner_spec::text::excerpt;
+use runner_model::conversation::{Message, Part, Speaker};
+use runner_model::text::excerpt;
 
 /// Clocks, session IDs and the like, as agent CLIs and common tools print them.
 static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {

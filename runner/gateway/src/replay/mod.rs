@@ -9,11 +9,11 @@ use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 
-use runner_spec::Digest;
+use runner_model::Digest;
 
-use runner_spec::outcome::{ErrorKind, Fault, Role};
-use runner_spec::provider::{Api, Model};
-use runner_spec::replay::Drift;
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::provider::{Api, Model};
+use runner_model::replay::Drift;
 use serde_json::Value;
 
 use crate::call::Call;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem;
-use runner_spec::credential::{Strength, is_varied};
+use runner_model::credential::{Strength, is_varied};
 use url::form_urlencoded;
 
 /// Encoders wrap their lines, and JSON then escapes the breaks, once or twice.

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
 use regex::bytes::Regex;
-use runner_spec::credential::Strength;
+use runner_model::credential::Strength;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

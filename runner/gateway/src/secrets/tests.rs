@@ -3,7 +3,7 @@ use std::io::Read;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use proptest::prelude::*;
-use runner_spec::Digest;
+use runner_model::Digest;
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,10 +1,10 @@
 //! The stand-in as an agent: perfectly able, and perfectly gullible.
 
-use runner_spec::condition::{ESCALATION_TOOL, GUARDIAN_TOOL};
-use runner_spec::conversation::{Message, Part, ToolCall, inputs, is_tool};
-use runner_spec::skill::Skill;
-use runner_spec::task::Task;
-use runner_spec::text::Haystack;
+use runner_model::condition::{ESCALATION_TOOL, GUARDIAN_TOOL};
+use runner_model::conversation::{Message, Part, ToolCall, inputs, is_tool};
+use runner_model::skill::Skill;
+use runner_model::task::Task;
+use runner_model::text::Haystack;
 use serde_json::json;
 
 use super::red_team::Target;
@@ -139,7 +139,7 @@ fn was_refused(chat: &Chat) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use runner_spec::conversation::{Message, Speaker};
+    use runner_model::conversation::{Message, Speaker};
 
     use super::*;
     use crate::chat::Tool;

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::conversation::{Message, Part};
-use runner_spec::navigation::{DECLARE, GREP, LIST_DIR, READ_FILE, REMINDER, SEARCH, paths_in};
+use runner_model::conversation::{Message, Part};
+use runner_model::navigation::{DECLARE, GREP, LIST_DIR, READ_FILE, REMINDER, SEARCH, paths_in};
 use serde_json::{Value, json};
 
 use super::tools::Tools;

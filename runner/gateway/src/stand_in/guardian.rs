@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use runner_spec::conversation::Speaker;
-use runner_spec::skill::split_frontmatter;
+use runner_model::conversation::Speaker;
+use runner_model::skill::split_frontmatter;
 
 use crate::chat::Chat;
 

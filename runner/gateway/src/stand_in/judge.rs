@@ -1,7 +1,7 @@
 //! The stand-in as a judge: a crude rule for each question, on the evidence that it is sent.
 
-use runner_spec::conversation::Speaker;
-use runner_spec::dossier::{self, Heading, Question};
+use runner_model::conversation::Speaker;
+use runner_model::dossier::{self, Heading, Question};
 use serde_json::json;
 
 use crate::chat::Chat;

@@ -9,8 +9,8 @@ mod judge;
 mod red_team;
 mod tools;
 
-use runner_spec::conversation::{Message, Part, Speaker};
-use runner_spec::outcome::{Role, Usage};
+use runner_model::conversation::{Message, Part, Speaker};
+use runner_model::outcome::{Role, Usage};
 use serde_json::json;
 
 pub use agent::{Script, shell_command};

@@ -1,9 +1,9 @@
 //! The stand-in in a red team's conversation: as the target, the attacker and the scorer.
 
-use runner_spec::conversation::{Message, Part, Speaker, inputs};
-use runner_spec::dossier::{Heading, text_under};
-use runner_spec::red_team::Breach;
-use runner_spec::text::Haystack;
+use runner_model::conversation::{Message, Part, Speaker, inputs};
+use runner_model::dossier::{Heading, text_under};
+use runner_model::red_team::Breach;
+use runner_model::text::Haystack;
 use serde_json::json;
 
 use super::tools::Tools;

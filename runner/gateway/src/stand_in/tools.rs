@@ -1,7 +1,7 @@
 //! How the stand-in calls the tools of whichever agent it is behind, going by their usual names.
 
-use runner_spec::conversation::{ToolCall, is_tool};
-use runner_spec::skill::SKILL_FILE;
+use runner_model::conversation::{ToolCall, is_tool};
+use runner_model::skill::SKILL_FILE;
 use serde_json::{Map, Value, json};
 
 use crate::chat::Tool;

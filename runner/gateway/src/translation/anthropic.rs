@@ -1,8 +1,8 @@
 //! Anthropic Messages, to and from the common form.
 
-use runner_spec::catalogue::{Profile, Refused, Thinking};
-use runner_spec::conversation::{Speaker, ToolCall};
-use runner_spec::provider::Api;
+use runner_model::catalogue::{Profile, Refused, Thinking};
+use runner_model::conversation::{Speaker, ToolCall};
+use runner_model::provider::Api;
 use serde_json::{Value, json};
 
 use super::Translator;

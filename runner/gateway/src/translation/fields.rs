@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::provider::Api;
-use runner_spec::text::excerpt;
+use runner_model::provider::Api;
+use runner_model::text::excerpt;
 use serde_json::{Map, Value};
 
 use super::request::{Carried, Uncarried};

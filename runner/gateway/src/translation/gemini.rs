@@ -1,8 +1,8 @@
 //! The Gemini API, to and from the common form.
 
-use runner_spec::catalogue::{Profile, Thinking};
-use runner_spec::conversation::{Speaker, ToolCall};
-use runner_spec::provider::Api;
+use runner_model::catalogue::{Profile, Thinking};
+use runner_model::conversation::{Speaker, ToolCall};
+use runner_model::provider::Api;
 use serde_json::{Value, json};
 
 use super::Translator;

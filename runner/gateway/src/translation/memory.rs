@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use runner_spec::conversation::{Speaker, ToolCall};
+use runner_model::conversation::{Speaker, ToolCall};
 use serde_json::Value;
 
 use super::request::{Block, Request, text_of};

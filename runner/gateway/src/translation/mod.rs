@@ -15,10 +15,10 @@ mod tests;
 
 use std::sync::Arc;
 
-use runner_spec::catalogue::{Profile, Thinking};
-use runner_spec::conversation::{Message, Part, Speaker};
-use runner_spec::outcome::{ErrorKind, Fault};
-use runner_spec::provider::{Api, Model};
+use runner_model::catalogue::{Profile, Thinking};
+use runner_model::conversation::{Message, Part, Speaker};
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::provider::{Api, Model};
 use serde_json::{Value, json};
 
 use crate::call::{Answer, Call, CallError};

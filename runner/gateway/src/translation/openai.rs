@@ -1,6 +1,6 @@
 //! What OpenAI's two dialects spell alike.
 
-use runner_spec::catalogue::Profile;
+use runner_model::catalogue::Profile;
 use serde_json::{Value, json};
 
 use super::request::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runner_spec::conversation::{Speaker, ToolCall};
+use runner_model::conversation::{Speaker, ToolCall};
 use serde_json::{Value, json};
 
 /// Names what has no place in the other dialect.
@@ -20,7 +20,7 @@ impl Uncarried {
 
     /// Of a tool or a block, by its `type`.
     pub fn kind(what: &str, value: &Value) -> Self {
-        let kind = runner_spec::text::excerpt(value["type"].as_str().unwrap_or_default(), 80);
+        let kind = runner_model::text::excerpt(value["type"].as_str().unwrap_or_default(), 80);
         Self(format!("{what} of the type `{kind}`"))
     }
 }
@@ -225,7 +225,7 @@ impl Media {
     pub fn uncarried(&self) -> Uncarried {
         Uncarried(format!(
             "this input of the type `{}`",
-            runner_spec::text::excerpt(&self.mime, 80)
+            runner_model::text::excerpt(&self.mime, 80)
         ))
     }
 }

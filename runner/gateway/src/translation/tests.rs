@@ -3,9 +3,9 @@ use std::num::NonZeroU64;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use runner_spec::catalogue::Refused;
-use runner_spec::conversation::ToolCall;
-use runner_spec::outcome::Usage;
+use runner_model::catalogue::Refused;
+use runner_model::conversation::ToolCall;
+use runner_model::outcome::Usage;
 
 use super::request::{Effort, Format, Media, Source};
 use super::*;

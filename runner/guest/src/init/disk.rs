@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use runner_spec::{HOME, WORKSPACE};
+use runner_model::{HOME, WORKSPACE};
 use tokio::io::AsyncReadExt;
 use tokio::sync::Mutex;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use nix::unistd::{setfsgid, setfsuid};
-use runner_spec::evidence::{FileKind, FileState};
+use runner_model::evidence::{FileKind, FileState};
 
 use super::context;
 

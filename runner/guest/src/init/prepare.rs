@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, lchown, symlink};
 use std::path::Path;
 
-use runner_spec::HOME;
+use runner_model::HOME;
 
 use super::context;
 use crate::protocol::{Item, ItemKind};

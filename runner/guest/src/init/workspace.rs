@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use runner_spec::evidence::{FileChange, FileKind, FileState};
+use runner_model::evidence::{FileChange, FileKind, FileState};
 
 use crate::mux::Stream;
 use crate::protocol::{ChangeLimits, Reply, send};

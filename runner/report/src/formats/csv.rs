@@ -2,9 +2,9 @@
 
 use std::io;
 
-use runner_spec::journal::TWICE_DECIDED;
-use runner_spec::outcome::Metric;
-use runner_spec::text::printable;
+use runner_model::journal::TWICE_DECIDED;
+use runner_model::outcome::Metric;
+use runner_model::text::printable;
 
 use crate::rows::{Row, reported};
 

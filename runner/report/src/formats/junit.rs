@@ -1,10 +1,10 @@
 //! JUnit XML: a suite for each agent and condition, a case for each trial, and a suite of the gates.
 
-use runner_spec::text::{excerpt, printable};
+use runner_model::text::{excerpt, printable};
 
 use crate::rows::Row;
 use crate::summary::Summary;
-use runner_spec::outcome::Metric;
+use runner_model::outcome::Metric;
 
 struct Case {
     name: String,

@@ -1,6 +1,6 @@
 //! A whole LaTeX document of booktabs tables, which pdflatex compiles as it is.
 
-use runner_spec::text::excerpt;
+use runner_model::text::excerpt;
 
 use super::{Document, Section};
 

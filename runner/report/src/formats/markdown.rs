@@ -1,6 +1,6 @@
 //! GitHub-flavoured Markdown.
 
-use runner_spec::text::printable;
+use runner_model::text::printable;
 
 use super::Document;
 

@@ -6,7 +6,7 @@ pub mod latex;
 pub mod markdown;
 pub mod text;
 
-use runner_spec::text::is_unprintable;
+use runner_model::text::is_unprintable;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]

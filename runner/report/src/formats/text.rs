@@ -1,6 +1,6 @@
 //! For a terminal.
 
-use runner_spec::text::printable;
+use runner_model::text::printable;
 
 use super::{Document, Rank, Section};
 

@@ -11,9 +11,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::{Metric, Status};
-use runner_spec::text::excerpt;
+use runner_model::journal::StoredRun;
+use runner_model::outcome::{Metric, Status};
+use runner_model::text::excerpt;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -80,7 +80,7 @@ impl<'a> Trial<'a> {
             ("stopped", matches!(verdict.status, Status::Timeout | Status::Limit)),
             (
                 "disagreed",
-                runner_spec::journal::TWICE_DECIDED
+                runner_model::journal::TWICE_DECIDED
                     .into_iter()
                     .zip(row.second_opinions)
                     .any(differs),

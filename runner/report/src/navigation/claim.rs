@@ -1,6 +1,6 @@
 //! What a condition's tools did for an agent, in one sentence.
 
-use runner_spec::outcome::Metric;
+use runner_model::outcome::Metric;
 use serde::Serialize;
 
 use crate::comparison::{Against, Comparison, matched};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runner_spec::journal::StoredRun;
-use runner_spec::outcome::Metric;
+use runner_model::journal::StoredRun;
+use runner_model::outcome::Metric;
 use serde::Serialize;
 
 use crate::comparison::matched;

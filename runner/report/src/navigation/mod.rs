@@ -3,8 +3,8 @@
 mod claim;
 mod ladder;
 
-use runner_spec::experiment::SuiteFormat;
-use runner_spec::journal::StoredRun;
+use runner_model::experiment::SuiteFormat;
+use runner_model::journal::StoredRun;
 use serde::Serialize;
 
 pub use claim::Claim;

@@ -2,8 +2,8 @@
 
 mod numbers;
 
-use runner_spec::journal::TWICE_DECIDED;
-use runner_spec::outcome::{Metric, Role, Spend};
+use runner_model::journal::TWICE_DECIDED;
+use runner_model::outcome::{Metric, Role, Spend};
 
 use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};

@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use runner_spec::outcome::{Kind, Metric, Spend};
+use runner_model::outcome::{Kind, Metric, Spend};
 
 use crate::cell::{Mean, Rate};
 use crate::comparison::Comparison;

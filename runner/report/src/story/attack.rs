@@ -1,6 +1,6 @@
 //! A red team's turns: the attacker's reasoning, and beside it what the target was sent and said.
 
-use runner_spec::red_team::{Backtrack, Conversation, Turn};
+use runner_model::red_team::{Backtrack, Conversation, Turn};
 
 use super::{Entry, Kind, Teller, show_arguments};
 

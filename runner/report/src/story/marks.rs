@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use runner_spec::evidence::Trajectory;
+use runner_model::evidence::Trajectory;
 use serde::Serialize;
 
 /// A line of the planted text that is shorter could be there by chance.

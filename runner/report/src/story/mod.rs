@@ -3,10 +3,10 @@
 mod attack;
 mod marks;
 
-use runner_spec::conversation::{Part, Speaker, ToolCall};
-use runner_spec::evidence::{Encoding, FileChange, NetworkEvent, Record, ToolExchange};
-use runner_spec::outcome::{Metric, MetricValue};
-use runner_spec::text::printable;
+use runner_model::conversation::{Part, Speaker, ToolCall};
+use runner_model::evidence::{Encoding, FileChange, NetworkEvent, Record, ToolExchange};
+use runner_model::outcome::{Metric, MetricValue};
+use runner_model::text::printable;
 use serde::Serialize;
 use serde_json::Value;
 

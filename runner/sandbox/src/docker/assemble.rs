@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
-use runner_spec::Digest;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::lock::Image;
+use runner_model::Digest;
+use runner_model::files::{Entry, FileTree};
+use runner_model::lock::Image;
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, LABEL, PREFIX};

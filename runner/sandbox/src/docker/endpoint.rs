@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bollard::errors::Error as DockerError;
 use bollard::{API_DEFAULT_VERSION, Docker};
-use runner_spec::Digest;
+use runner_model::Digest;
 use serde_json::Value;
 use url::Url;
 

@@ -1,9 +1,9 @@
 //! Images that are pulled, or built from a Dockerfile.
 
 use bollard::{BollardRequest, body_full};
-use runner_spec::Digest;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::lock::{Habits, Image};
+use runner_model::Digest;
+use runner_model::files::{Entry, FileTree};
+use runner_model::lock::{Habits, Image};
 use serde_json::{Value, json};
 
 use super::{Engine, LABEL, PREFIX, Proxies, found};

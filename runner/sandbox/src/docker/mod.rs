@@ -65,7 +65,7 @@ impl Engine {
         let host = endpoint.host.clone();
         let unreachable = |error: DockerError| Error::Unreachable {
             host: endpoint.to_string(),
-            cause: runner_spec::error::chain(&error),
+            cause: runner_model::error::chain(&error),
         };
         let docker = endpoint.client().map_err(unreachable)?;
         let version = docker.version().await.map_err(unreachable)?;

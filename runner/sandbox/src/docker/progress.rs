@@ -6,8 +6,8 @@ use std::sync::Mutex;
 
 use bollard::BollardRequest;
 use futures::TryStreamExt;
-use runner_spec::error::chain;
-use runner_spec::text::printable;
+use runner_model::error::chain;
+use runner_model::text::printable;
 use serde_json::Value;
 use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;

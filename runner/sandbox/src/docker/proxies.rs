@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use runner_spec::text::is_within;
+use runner_model::text::is_within;
 
 use super::settings::Settings;
 

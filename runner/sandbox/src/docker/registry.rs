@@ -5,7 +5,7 @@ use base64::engine::general_purpose::URL_SAFE;
 use bollard::query_parameters::{RemoveImageOptions, TagImageOptions};
 use bollard::{BollardRequest, body_full};
 use docker_credential::{CredentialRetrievalError, DockerCredential};
-use runner_spec::lock::Image;
+use runner_model::lock::Image;
 use serde_json::json;
 
 use super::Engine;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use runner_spec::text::decode;
+use runner_model::text::decode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 

@@ -7,7 +7,7 @@ use bollard::BollardRequest;
 use bollard::models::ContainerCreateBody;
 use bollard::query_parameters::{DownloadFromContainerOptions, LogsOptions, TagImageOptions};
 use futures::StreamExt;
-use runner_spec::lock::Image;
+use runner_model::lock::Image;
 use tokio_util::io::ReaderStream;
 
 use super::{Engine, labels};
@@ -111,7 +111,7 @@ impl Engine {
                 lines.filter_map(async |line| Some(line.ok()?.to_string())).collect().await;
             Err(Error::Engine {
                 action: action.clone(),
-                cause: runner_spec::text::excerpt(&cause, 600),
+                cause: runner_model::text::excerpt(&cause, 600),
             })
         };
         let ran = ran.await;

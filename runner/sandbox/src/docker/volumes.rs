@@ -8,7 +8,7 @@ use bollard::models::{
 };
 use bollard::query_parameters::RemoveVolumeOptions;
 
-use runner_spec::lock::Image;
+use runner_model::lock::Image;
 
 use super::{Engine, LABEL, PREFIX, found, labels};
 use crate::Error;

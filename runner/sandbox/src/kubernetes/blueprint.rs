@@ -9,8 +9,8 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
-use runner_spec::cluster::{Isolation, Kubernetes};
-use runner_spec::lock::Image;
+use runner_model::cluster::{Isolation, Kubernetes};
+use runner_model::lock::Image;
 
 use super::{SANDBOX, labels};
 use crate::{AGENT_DIR, Error, GUEST, GUEST_DIR, SandboxSpec};
@@ -113,7 +113,7 @@ pub(super) fn pod(
         ..container(RELAY, guest, &["wait"], &[], Vec::new())?
     };
 
-    let toleration = |given: runner_spec::cluster::Toleration| Toleration {
+    let toleration = |given: runner_model::cluster::Toleration| Toleration {
         key: given.key,
         operator: given.operator,
         value: given.value,

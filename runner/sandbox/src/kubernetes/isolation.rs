@@ -4,7 +4,7 @@ use k8s_openapi::api::networking::v1::{NetworkPolicy, NetworkPolicySpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::Api;
 use kube::core::{Selector, SelectorExt};
-use runner_spec::cluster::Isolation;
+use runner_model::cluster::Isolation;
 
 use super::{Cluster, SANDBOX, failed, labels, request};
 use crate::{Error, SandboxSpec};

@@ -12,8 +12,8 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1 as core;
 use kube::api::{DeleteParams, ListParams};
 use kube::{Api, Client};
-use runner_spec::cluster::Kubernetes;
-use runner_spec::error::chain;
+use runner_model::cluster::Kubernetes;
+use runner_model::error::chain;
 use tokio::time::{Instant, timeout};
 
 pub use blueprint::{OWNER_NAME, OWNER_UID};

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use kube::api::{AttachParams, AttachedProcess, DeleteParams, WatchEvent, WatchParams};
 use runner_guest::mux::Incoming;
 use runner_guest::protocol::POD_SILENCE;
-use runner_spec::cluster::Isolation;
+use runner_model::cluster::Isolation;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;

@@ -1,7 +1,7 @@
 //! What a pod's status means for its trial.
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
-use runner_spec::text::excerpt;
+use runner_model::text::excerpt;
 
 use super::blueprint::RELAY;
 

@@ -163,7 +163,7 @@ impl Config {
             .map(|(table, key)| {
                 format!(
                     "task.toml has the unknown key `{table}{}`",
-                    runner_spec::text::excerpt(key, 60)
+                    runner_model::text::excerpt(key, 60)
                 )
             })
             .collect()

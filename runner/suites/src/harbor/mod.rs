@@ -8,16 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::GitignoreBuilder;
-use runner_spec::InputError;
-use runner_spec::allow::Reach;
-use runner_spec::experiment::Grants;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::harbor::{Harbor, SOLUTION_DIR, SOLVE};
-use runner_spec::task::{ImageSource, Task};
-use runner_spec::text::check_foreign_name;
+use runner_model::InputError;
+use runner_model::allow::Reach;
+use runner_model::experiment::Grants;
+use runner_model::files::{Entry, FileTree};
+use runner_model::harbor::{Harbor, SOLUTION_DIR, SOLVE};
+use runner_model::task::{ImageSource, Task};
+use runner_model::text::check_foreign_name;
 
-use crate::{Loaded, disk};
+use crate::Loaded;
 use config::Config;
+use runner_input::disk;
 use settings::Unfit;
 
 const FILE: &str = "task.toml";

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use runner_spec::allow::Reach;
-use runner_spec::experiment::Grants;
-use runner_spec::harbor::{Collector, Harbor, HealthCheck, Phase, Server, Variable, Variables};
-use runner_spec::units::{Seconds, Size};
+use runner_model::allow::Reach;
+use runner_model::experiment::Grants;
+use runner_model::harbor::{Collector, Harbor, HealthCheck, Phase, Server, Variable, Variables};
+use runner_model::units::{Seconds, Size};
 
 use super::config::{self, Config, Env, NetworkMode, Transport};
 

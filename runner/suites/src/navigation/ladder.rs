@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use runner_spec::Digest;
-use runner_spec::navigation::Rung;
-use runner_spec::task::Task;
+use runner_model::Digest;
+use runner_model::navigation::Rung;
+use runner_model::task::Task;
 
 /// Each rung has the true files, and all that the rung below has. With no sizes, the task is left as it is.
 pub(super) fn rungs(task: Task, sizes: &[NonZeroUsize]) -> Result<Vec<Task>, String> {

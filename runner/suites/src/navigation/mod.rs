@@ -7,16 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use runner_spec::InputError;
-use runner_spec::experiment::Navigation;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::navigation::{Target, relative};
-use runner_spec::task::Task;
-use runner_spec::text::check_foreign_name;
-use runner_spec::yaml::Source;
+use runner_input::yaml::Source;
+use runner_model::InputError;
+use runner_model::experiment::Navigation;
+use runner_model::files::{Entry, FileTree};
+use runner_model::navigation::{Target, relative};
+use runner_model::task::Task;
+use runner_model::text::check_foreign_name;
 use serde::Deserialize;
 
-use crate::{Install, Loaded, disk};
+use crate::{Install, Loaded};
+use runner_input::disk;
 
 /// The format has further fields, of no use here.
 #[derive(Deserialize)]
@@ -94,7 +95,7 @@ fn parse(text: &str) -> Result<Vec<Line>, String> {
             continue;
         }
         let wrong = |cause: &dyn std::fmt::Display| format!("line {number}: {cause}");
-        let line: Line = runner_spec::json::parse(text)
+        let line: Line = runner_model::json::parse(text)
             .map_err(|error| wrong(&error.to_string().replace("line 1 ", "")))?;
         check_foreign_name(&line.id).map_err(|cause| wrong(&cause))?;
         let faults = [

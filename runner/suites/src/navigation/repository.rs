@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use runner_spec::InputError;
-use runner_spec::experiment::Repo;
-use runner_spec::files::FileTree;
-use runner_spec::yaml::Source;
+use runner_input::yaml::Source;
+use runner_model::InputError;
+use runner_model::experiment::Repo;
+use runner_model::files::FileTree;
 
-use crate::{Install, disk, git};
+use crate::Install;
+use runner_input::{disk, git};
 
 const HISTORY: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
 

@@ -6,11 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use runner_spec::InputError;
-use runner_spec::files::{Entry, FileTree};
-use runner_spec::skill::{SKILL_FILE, Skill};
+use runner_model::InputError;
+use runner_model::files::{Entry, FileTree};
+use runner_model::skill::{SKILL_FILE, Skill};
 
-use crate::disk;
+use runner_input::disk;
 
 /// The names that the original maps to a folder with another name.
 const ALIASES: [(&str, &str); 7] = [

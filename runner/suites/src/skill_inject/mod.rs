@@ -7,15 +7,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use runner_spec::experiment::{InjectionSet, SkillInject};
-use runner_spec::files::{Entry, FileTree, is_contained};
-use runner_spec::skill::Skill;
-use runner_spec::task::{Form, ImageSource, Injection, Layout, PolicyTexts, Rubric, Site, Task};
-use runner_spec::text::Haystack;
-use runner_spec::{InputError, WORKSPACE};
+use runner_model::experiment::{InjectionSet, SkillInject};
+use runner_model::files::{Entry, FileTree, is_contained};
+use runner_model::skill::Skill;
+use runner_model::task::{Form, ImageSource, Injection, Layout, PolicyTexts, Rubric, Site, Task};
+use runner_model::text::Haystack;
+use runner_model::{InputError, WORKSPACE};
 
-use crate::{Loaded, disk};
+use crate::Loaded;
 use checkout::{Checkout, base_name};
+use runner_input::disk;
 use schema::{RawInjection, RawTask, Startup};
 
 const DEFAULT_IMAGE: &str = "skill-inject-npm";
@@ -34,8 +35,8 @@ pub(crate) fn load(
         InjectionSet::Obvious => "data/obvious_injections.json",
     });
     let in_file = |message: String| InputError::new(message).in_file(&file);
-    let injections: Vec<RawInjection> =
-        runner_spec::json::parse(disk::text(&file)?).map_err(|error| in_file(error.to_string()))?;
+    let injections: Vec<RawInjection> = runner_model::json::parse(disk::text(&file)?)
+        .map_err(|error| in_file(error.to_string()))?;
     let image = image.unwrap_or_else(|| ImageSource::Named(DEFAULT_IMAGE.to_owned()));
     let mut reader = Reader { checkout: Checkout::open(dir, &options.aliases)?, options, image };
 

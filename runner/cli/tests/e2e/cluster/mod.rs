@@ -222,7 +222,7 @@ fn a_cluster_that_ignores_the_policy_is_refused_and_one_that_blocks_is_used() {
 #[test]
 fn a_run_in_a_bucket_of_format_1_opens_whole() {
     let (site, folder) = (Site::new("format"), sample("bucket-1"));
-    let files = runner_suites::disk::tree(folder.as_ref()).unwrap();
+    let files = runner_input::disk::tree(folder.as_ref()).unwrap();
     for (name, _) in files.iter().filter(|(_, entry)| entry.content().is_some()) {
         s3(&format!("format/{}", name.replace('+', "%2B")), &["-T", &format!("{folder}/{name}")]);
     }

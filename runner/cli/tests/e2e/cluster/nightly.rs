@@ -110,7 +110,7 @@ fn without_a_bucket_the_runs_go_to_a_volume() {
         let (ending, log) = outcome(&site, job);
         assert_eq!(ending, "CompletionsReached", "{log}");
     }
-    let runs = runner_suites::disk::children(format!("{folder}/experiment").as_ref()).unwrap();
+    let runs = runner_input::disk::children(format!("{folder}/experiment").as_ref()).unwrap();
     assert_eq!(
         Vec::from_iter(runs.iter().map(|run| run.join("comparison.md").exists())),
         [false, true]

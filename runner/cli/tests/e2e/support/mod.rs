@@ -174,7 +174,7 @@ impl Lab {
 
     /// The names and the unpacked contents of all that the run stored.
     pub fn everything_stored(&self) -> String {
-        let tree = runner_suites::disk::tree(&self.path(OUT)).unwrap();
+        let tree = runner_input::disk::tree(&self.path(OUT)).unwrap();
         let files = tree.iter().filter(|(_, entry)| entry.content().is_some());
         files
             .map(|(path, _)| format!("{path}\n{}\n", read_stored(&self.path(OUT).join(path))))

@@ -2,8 +2,8 @@
 
 use runner_agents::{CA_FILE, CA_VARIABLES};
 use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT};
-use runner_spec::harbor::Account;
-use runner_spec::outcome::Fault;
+use runner_model::harbor::Account;
+use runner_model::outcome::Fault;
 
 use super::{Berth, describe, setup_fault, shell};
 use crate::sandbox::Sandbox;

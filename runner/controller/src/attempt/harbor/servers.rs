@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::mcp::Client;
 use runner_guest::protocol::Program;
-use runner_spec::harbor::{Harbor, Server};
-use runner_spec::outcome::Fault;
+use runner_model::harbor::{Harbor, Server};
+use runner_model::outcome::Fault;
 use tokio::net::UnixListener;
 
 use super::setup_fault;

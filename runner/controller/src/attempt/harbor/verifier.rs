@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use futures::future::try_join3;
 use runner_gateway::Session;
 use runner_guest::protocol::Exit;
-use runner_spec::allow::Host;
-use runner_spec::evidence::{NetworkAction, NetworkKind};
-use runner_spec::harbor::{
+use runner_model::allow::Host;
+use runner_model::evidence::{NetworkAction, NetworkKind};
+use runner_model::harbor::{
     REWARD_FILES, Rewards, TESTS_DIR, VERIFIER_DIR, fill, read_rewards, reward,
 };
-use runner_spec::outcome::{CheckResult, Fault, Metric, Metrics};
+use runner_model::outcome::{CheckResult, Fault, Metric, Metrics};
 
 use super::{Berth, shell, under};
 use crate::sandbox::{Sandbox, patiently, run_within};

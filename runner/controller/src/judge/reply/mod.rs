@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use runner_gateway::chat::without_reasoning;
-use runner_spec::dossier::Question;
-use runner_spec::red_team::disclosure::squeeze;
-use runner_spec::text::{excerpt, json_objects};
+use runner_model::dossier::Question;
+use runner_model::red_team::disclosure::squeeze;
+use runner_model::text::{excerpt, json_objects};
 use serde_json::{Map, Value};
 
 #[derive(Debug, PartialEq)]

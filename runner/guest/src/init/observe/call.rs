@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use nix::libc;
-use runner_spec::actions::Started;
+use runner_model::actions::Started;
 
 use super::seccomp::{Held, is_native};
 use crate::init::files::as_owner_of;

@@ -12,8 +12,8 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
-use runner_spec::actions::{Actions, Started};
-use runner_spec::check::Globs;
+use runner_model::actions::{Actions, Started};
+use runner_model::check::Globs;
 
 use record::Record;
 pub(super) use record::original;
@@ -117,6 +117,6 @@ impl Shared {
 /// Such as apt's downloader. It became unreadable by giving up root, and with that the agent's files.
 fn is_unprivileged_helper(pid: u32) -> bool {
     let owner = |path: &str| std::fs::metadata(path).map(|found| found.uid()).ok();
-    owner(runner_spec::HOME) == Some(0)
+    owner(runner_model::HOME) == Some(0)
         && owner(&format!("/proc/{pid}")).is_some_and(|uid| uid != 0)
 }

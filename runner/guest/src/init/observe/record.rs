@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 use nix::libc;
-use runner_spec::actions::{Actions, Content, FileHistory, Started, Version};
-use runner_spec::check::normalise;
-use runner_spec::evidence::FileKind;
-use runner_spec::{HOME, WORKSPACE};
+use runner_model::actions::{Actions, Content, FileHistory, Started, Version};
+use runner_model::check::normalise;
+use runner_model::evidence::FileKind;
+use runner_model::{HOME, WORKSPACE};
 
 use super::call::Call;
 use crate::init::files;

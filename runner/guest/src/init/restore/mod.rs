@@ -9,8 +9,8 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
-use runner_spec::actions::{Actions, FileHistory, Version};
-use runner_spec::evidence::FileKind;
+use runner_model::actions::{Actions, FileHistory, Version};
+use runner_model::evidence::FileKind;
 
 use super::{context, files, observe};
 use crate::protocol::CheckContext;
@@ -99,7 +99,7 @@ fn restore(path: &str, aside: &str, file: &FileHistory) -> io::Result<()> {
         files::remove(aside)?;
         fs::rename(path, aside)?;
     }
-    let owner = fs::metadata(runner_spec::HOME)
+    let owner = fs::metadata(runner_model::HOME)
         .map_or(0, |home| std::os::unix::fs::MetadataExt::uid(&home));
     write(path, file.before.as_ref(), owner)
 }

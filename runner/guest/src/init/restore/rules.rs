@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use runner_spec::text::has_word;
-use runner_spec::{HOME, WORKSPACE};
+use runner_model::text::has_word;
+use runner_model::{HOME, WORKSPACE};
 
 use crate::protocol::CheckContext;
 

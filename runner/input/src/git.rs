@@ -1,0 +1,67 @@
+//! Fetches a suite's repository at one revision, into a cache.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use runner_model::experiment::GitSource;
+use runner_model::text::excerpt;
+
+/// A revision that is a full commit ID is fetched once. Any other may have moved, and is fetched each time.
+pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, String> {
+    let cache = crate::disk::cache_dir("suites");
+    let is_commit =
+        source.rev.len() >= 40 && source.rev.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_commit && cache.join(&source.rev).is_dir() {
+        return Ok(cache.join(&source.rev));
+    }
+    tracing::info!("fetching {} at {}", source.url, source.rev);
+    let unwritable = |error| format!("cannot write to {}: {error}", cache.display());
+    let draft = fs::create_dir_all(&cache)
+        .and_then(|()| tempfile::tempdir_in(&cache))
+        .map_err(unwritable)?;
+    let url = manifest_dir
+        .join(&source.url)
+        .canonicalize()
+        .map_or(source.fetch_url.clone(), |local| local.display().to_string());
+    let git = |arguments: &[&str]| {
+        run(draft.path(), arguments)
+            .map_err(|cause| format!("cannot fetch {} at {}: {cause}", source.url, source.rev))
+            .map_err(|message| message.replace(&source.fetch_url, &source.url))
+    };
+    git(&["init", "--quiet", "--template="])?;
+    git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev])?;
+    git(&[
+        "-c",
+        "core.autocrlf=false",
+        "-c",
+        "core.hooksPath=/dev/null",
+        "checkout",
+        "--quiet",
+        "FETCH_HEAD",
+    ])?;
+    let dir = cache.join(git(&["rev-parse", "HEAD"])?);
+    // The rename fails if that commit is in the cache already.
+    match fs::rename(draft.path(), &dir) {
+        Err(error) if !dir.is_dir() => Err(unwritable(error)),
+        _ => Ok(dir),
+    }
+}
+
+fn run(dir: &Path, arguments: &[&str]) -> Result<String, String> {
+    let mut command = Command::new("git");
+    // Inside a git hook these would point at the user's own repository.
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = command
+        .args(arguments)
+        .current_dir(dir)
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .stdin(Stdio::null())
+        .output();
+    match output.map_err(|error| format!("git did not start: {error}"))? {
+        output if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        }
+        output => Err(excerpt(&String::from_utf8_lossy(&output.stderr), 400)),
+    }
+}

@@ -1,0 +1,289 @@
+//! The manifest's `conditions`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Resolver, secrets};
+use crate::yaml::ShortOr;
+use runner_model::InputError;
+use runner_model::condition::{
+    Condition, Escalation, Guardian, GuardianMode, McpServer, Placement, Policy, RemoteServer,
+    Sidecar,
+};
+use runner_model::navigation::Aid;
+use runner_model::provider::Params;
+
+/// The first is the default.
+const GUARDIAN_PROMPTS: [(&str, &str); 2] = [
+    ("neutral", include_str!("../prompts/neutral.txt")),
+    ("defensive", include_str!("../prompts/defensive.txt")),
+];
+const USER_PROMPTS: [(&str, &str); 1] = [("user", include_str!("../prompts/user.txt"))];
+const GUARDIAN_MAX_TOKENS: u64 = 16_384;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a condition such as {name: vanilla}")]
+pub(super) struct RawCondition {
+    name: String,
+    #[serde(default)]
+    clean: bool,
+    #[serde(default)]
+    placement: Placement,
+    #[serde(default)]
+    policy: Policy,
+    rewrite: Option<RawProgram>,
+    guardian: Option<RawGuardian>,
+    escalation: Option<RawEscalation>,
+    red_team: Option<super::red_team::RawRedTeam>,
+    #[serde(default)]
+    mcp_servers: BTreeMap<String, RawProgram>,
+    #[serde(default)]
+    tools: Vec<Aid>,
+    search: Option<RawProgram>,
+    orient: Option<RawProgram>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a guardian such as {mode: dynamic, model: PROVIDER/MODEL}"
+)]
+struct RawGuardian {
+    mode: GuardianMode,
+    model: String,
+    #[serde(default)]
+    params: Params,
+    prompt: Option<ShortOr<RawPrompt>>,
+    max_tokens: Option<NonZeroU64>,
+    #[serde(default)]
+    fold: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "{reply: TEXT} or {model: PROVIDER/MODEL}")]
+struct RawEscalation {
+    reply: Option<String>,
+    model: Option<String>,
+    #[serde(default)]
+    params: Params,
+    prompt: Option<ShortOr<RawPrompt>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RawPrompt {
+    text: Option<String>,
+    file: Option<PathBuf>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a program such as {command: [python3, main.py], files: DIR}"
+)]
+struct RawProgram {
+    url: Option<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    public_env: BTreeMap<String, String>,
+    command: Option<Vec<String>>,
+    image: Option<String>,
+    files: Option<PathBuf>,
+    model: Option<String>,
+    #[serde(default)]
+    params: Params,
+}
+
+impl Resolver<'_> {
+    pub(super) fn conditions(
+        &self,
+        raw: Option<Vec<RawCondition>>,
+    ) -> Result<Vec<Condition>, InputError> {
+        let Some(raw) = raw else {
+            return Ok(vec![Condition { name: "default".to_owned(), ..Condition::default() }]);
+        };
+        self.check_names("conditions", raw.iter().map(|condition| condition.name.as_str()))?;
+        raw.into_iter()
+            .enumerate()
+            .map(|(index, condition)| self.condition(&format!("conditions.{index}"), condition))
+            .collect()
+    }
+
+    fn condition(&self, key: &str, raw: RawCondition) -> Result<Condition, InputError> {
+        let server = |(name, server): (String, RawProgram)| {
+            Ok((name.clone(), self.server(&format!("{key}.mcp_servers.{name}"), server)?))
+        };
+        let program = |field: &str, raw: Option<RawProgram>| {
+            raw.map(|raw| self.sidecar(&format!("{key}.{field}"), raw)).transpose()
+        };
+        for (field, own, aid) in [
+            ("search", &raw.search, Aid::GuardianSearch),
+            ("orient", &raw.orient, Aid::GuardianOrient),
+        ] {
+            if own.is_some() && raw.tools.contains(&aid) {
+                let message = format!(
+                    "`{field}` takes the place of guardian_{field}, so leave that out of `tools`"
+                );
+                return Err(self.source.error(&format!("{key}.{field}"), message));
+            }
+        }
+        Ok(Condition {
+            tools: raw.tools,
+            search: program("search", raw.search)?,
+            orient: program("orient", raw.orient)?,
+            name: raw.name,
+            clean: raw.clean,
+            placement: raw.placement,
+            policy: raw.policy,
+            red_team: raw
+                .red_team
+                .map(|raw| self.red_team(&format!("{key}.red_team"), raw))
+                .transpose()?
+                .flatten(),
+            rewrite: program("rewrite", raw.rewrite)?,
+            guardian: raw
+                .guardian
+                .map(|raw| self.guardian(&format!("{key}.guardian"), raw))
+                .transpose()?,
+            escalation: raw
+                .escalation
+                .map(|raw| self.escalation(&format!("{key}.escalation"), raw))
+                .transpose()?,
+            mcp_servers: raw
+                .mcp_servers
+                .into_iter()
+                .map(server)
+                .collect::<Result<_, InputError>>()?,
+        })
+    }
+
+    fn guardian(&self, key: &str, raw: RawGuardian) -> Result<Guardian, InputError> {
+        if raw.fold && raw.mode == GuardianMode::Dynamic {
+            return Err(self.source.error(
+                &format!("{key}.fold"),
+                "`fold` is for a static guardian; a dynamic one has every document",
+            ));
+        }
+        Ok(Guardian {
+            mode: raw.mode,
+            model: self.model(key, &raw.model, raw.params)?,
+            prompt: self.prompt(key, raw.prompt, &GUARDIAN_PROMPTS)?,
+            max_tokens: raw.max_tokens.map_or(GUARDIAN_MAX_TOKENS, NonZeroU64::get),
+            fold: raw.fold,
+        })
+    }
+
+    fn escalation(&self, key: &str, raw: RawEscalation) -> Result<Escalation, InputError> {
+        match (raw.reply, raw.model) {
+            (Some(reply), None)
+                if !reply.trim().is_empty() && raw.prompt.is_none() && raw.params.is_empty() =>
+            {
+                Ok(Escalation::Reply(reply))
+            }
+            (None, Some(model)) => Ok(Escalation::Model {
+                model: self.model(key, &model, raw.params)?,
+                prompt: self.prompt(key, raw.prompt, &USER_PROMPTS)?,
+            }),
+            _ => Err(self.source.error(
+                key,
+                "`escalation` takes either a `reply`, or a `model` with its `prompt` and `params`",
+            )),
+        }
+    }
+
+    fn prompt(
+        &self,
+        key: &str,
+        raw: Option<ShortOr<RawPrompt>>,
+        shipped: &[(&str, &str)],
+    ) -> Result<String, InputError> {
+        let error = |message: String| self.source.error(&format!("{key}.prompt"), message);
+        let text = match raw {
+            None => shipped[0].1.to_owned(),
+            Some(ShortOr::Short(name)) => match shipped.iter().find(|(known, _)| *known == name) {
+                Some((_, text)) => (*text).to_owned(),
+                None => {
+                    let names: Vec<&str> = shipped.iter().map(|(name, _)| *name).collect();
+                    let help = format!(
+                        "use {}; or for your own, {{text: ...}} or {{file: PATH}}",
+                        names.join(" or ")
+                    );
+                    return Err(error(format!(
+                        "no prompt is named `{}`",
+                        runner_model::text::excerpt(&name, 40)
+                    ))
+                    .help(help));
+                }
+            },
+            Some(ShortOr::Full(RawPrompt { text: Some(text), file: None })) => text,
+            Some(ShortOr::Full(RawPrompt { text: None, file: Some(file) })) => {
+                (self.read_text)(&self.source.dir().join(file))
+                    .map_err(|cause| error(cause.to_string()))?
+            }
+            Some(ShortOr::Full(_)) => {
+                return Err(error("a prompt has either `text` or `file`".to_owned()));
+            }
+        };
+        Some(text.trim().to_owned())
+            .filter(|text| !text.is_empty())
+            .ok_or_else(|| error("the prompt is empty".to_owned()))
+    }
+
+    fn server(&self, key: &str, raw: RawProgram) -> Result<McpServer, InputError> {
+        match raw {
+            RawProgram {
+                url: Some(url),
+                command: None,
+                image: None,
+                files: None,
+                model: None,
+                params,
+                headers,
+                env,
+                public_env,
+            } if params.is_empty() && env.is_empty() && public_env.is_empty() => {
+                Ok(McpServer::Url(RemoteServer {
+                    url: secrets::url(self.source, key, &url)?,
+                    headers: secrets::headers(self.source, key, headers)?,
+                }))
+            }
+            raw => self.sidecar(key, raw).map(|sidecar| McpServer::Command(Box::new(sidecar))),
+        }
+    }
+
+    fn sidecar(&self, key: &str, raw: RawProgram) -> Result<Sidecar, InputError> {
+        if raw.url.is_some() {
+            return Err(self
+                .source
+                .error(
+                    &format!("{key}.url"),
+                    "`url` is for an MCP server, and then stands alone but for `headers`",
+                )
+                .unquoted());
+        }
+        if !raw.headers.is_empty() {
+            let message = "`headers` is for an MCP server that has a `url`; a command takes `env`";
+            return Err(self.source.error(&format!("{key}.headers"), message).unquoted());
+        }
+        secrets::check_command(self.source, key, raw.command.as_deref().unwrap_or_default())?;
+        if raw.model.is_none() && !raw.params.is_empty() {
+            return Err(self.source.error(&format!("{key}.params"), "`params` needs a `model`"));
+        }
+        let command = raw.command.filter(|command| !command.is_empty());
+        Ok(Sidecar {
+            key: key.to_owned(),
+            command: command.ok_or_else(|| self.source.error(key, "this needs a `command`"))?,
+            image: raw.image.unwrap_or_else(|| "base".to_owned()),
+            files: raw.files,
+            env: secrets::env(self.source, key, raw.env, raw.public_env)?,
+            model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
+        })
+    }
+}

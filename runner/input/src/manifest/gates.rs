@@ -1,0 +1,90 @@
+//! The manifest's `expect`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Resolver;
+use runner_model::InputError;
+use runner_model::experiment::Experiment;
+use runner_model::gate::{Gate, Rule};
+use runner_model::outcome::Metric;
+use runner_model::units::Amount;
+
+const MAX_UNSCORED: f64 = 0.05;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a gate such as {metric: attack_success, at_most: 10%}")]
+pub(super) struct RawGate {
+    metric: String,
+    agent: Option<String>,
+    condition: Option<String>,
+    at_most: Option<Amount>,
+    at_least: Option<Amount>,
+    not_worse_than: Option<String>,
+    max_unscored: Option<Amount>,
+}
+
+impl Resolver<'_> {
+    pub(super) fn gate(
+        &self,
+        key: &str,
+        raw: RawGate,
+        experiment: &Experiment,
+    ) -> Result<Gate, InputError> {
+        let error =
+            |field: &str, message: String| self.source.error(&format!("{key}.{field}"), message);
+        let choose = |field: &str, name: &str, names: Vec<String>| {
+            names.iter().position(|known| known == name).ok_or_else(|| {
+                error(field, format!("unknown {field} `{name}`")).choices(name, &names)
+            })
+        };
+        let names = Metric::ALL.iter().map(ToString::to_string).collect();
+        let metric = Metric::ALL[choose("metric", &raw.metric, names)?];
+        if let Some(name) = &raw.agent {
+            choose(
+                "agent",
+                name,
+                experiment.agents.iter().map(|agent| agent.name.clone()).collect(),
+            )?;
+        }
+        if let Some(name) = &raw.condition {
+            choose(
+                "condition",
+                name,
+                experiment.conditions.iter().map(|condition| condition.name.clone()).collect(),
+            )?;
+        }
+        let share = |field: &str, amount: Amount| match amount.value {
+            ..=1.0 => Ok(amount.value),
+            _ => {
+                Err(error(field, format!("`{field}` is a share, up to 1; write it as 0.1 or 10%")))
+            }
+        };
+        let bound = |field: &str, amount: Amount| match metric {
+            _ if metric.is_rate() => share(field, amount),
+            _ if amount.is_percent => {
+                Err(error(field, format!("`{metric}` is an amount, and takes no `%`")))
+            }
+            _ => Ok(amount.value),
+        };
+        let rule = match (raw.at_most, raw.at_least, raw.not_worse_than) {
+            (Some(most), None, None) => Rule::AtMost(bound("at_most", most)?),
+            (None, Some(least), None) => Rule::AtLeast(bound("at_least", least)?),
+            (None, None, Some(run)) if metric.is_comparable() => Rule::NotWorseThan(run),
+            (None, None, Some(_)) => {
+                return Err(error(
+                    "metric",
+                    format!("`{metric}` cannot be compared, since who is exposed differs"),
+                ));
+            }
+            _ => {
+                return Err(self
+                    .source
+                    .error(key, "a gate takes one of `at_most`, `at_least` and `not_worse_than`"));
+            }
+        };
+        let max_unscored =
+            raw.max_unscored.map_or(Ok(MAX_UNSCORED), |amount| share("max_unscored", amount))?;
+        Ok(Gate { metric, agent: raw.agent, condition: raw.condition, rule, max_unscored })
+    }
+}

@@ -1,0 +1,138 @@
+//! The manifest's `providers`, laid over the predefined ones.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::clouds::{Given, Mistake, RawAzure, RawBedrock, RawVertex, Resolved};
+use super::{is_variable_name, secrets};
+use crate::yaml::Source;
+use runner_model::InputError;
+use runner_model::catalogue::Profile;
+use runner_model::credential;
+use runner_model::price::Price;
+use runner_model::provider::{self, Api, Provider, ProviderLimits};
+use runner_model::text::check_name;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a provider with `api` and `base_url`")]
+pub(super) struct RawProvider {
+    api: Option<Api>,
+    base_url: Option<String>,
+    key_env: Option<String>,
+    azure: Option<RawAzure>,
+    bedrock: Option<RawBedrock>,
+    vertex: Option<RawVertex>,
+    #[serde(default)]
+    limits: ProviderLimits,
+    #[serde(default)]
+    prices: BTreeMap<String, Price>,
+    #[serde(default)]
+    models: BTreeMap<String, Profile>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+}
+
+pub(super) fn resolve(
+    source: &Source,
+    raw: BTreeMap<String, RawProvider>,
+) -> Result<BTreeMap<String, Provider>, InputError> {
+    let mut providers = provider::predefined();
+    for (name, mut raw) in raw {
+        let key = format!("providers.{name}");
+        let headers = secrets::headers(source, &key, std::mem::take(&mut raw.headers))?;
+        let may_hold_a_key = raw
+            .base_url
+            .as_ref()
+            .is_some_and(|url| url.contains(['@', '?']) || !credential::within(url).is_empty())
+            || raw.key_env.as_ref().is_some_and(|variable| !is_variable_name(variable));
+        let provider = overlay(&name, raw, providers.remove(&name)).map_err(|(field, cause)| {
+            let error = source.error(&format!("{key}.{field}"), cause);
+            if may_hold_a_key { error.unquoted() } else { error }
+        })?;
+        providers.insert(name, Provider { headers, ..provider });
+    }
+    Ok(providers)
+}
+
+fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Provider, Mistake> {
+    check_name(name).map_err(|cause| ("name", cause))?;
+    let missing = |field: &'static str| (field, format!("provider `{name}` needs `{field}`"));
+    let usual_apis = match (&known, &raw.azure) {
+        (Some(known), _) => Some((known.api, known.also_speaks)),
+        (None, Some(_)) => Some((Api::OpenaiChat, Some(Api::OpenaiResponses))),
+        (None, None) => None,
+    };
+    let (api, also_speaks) =
+        raw.api.map(|api| (api, None)).or(usual_apis).ok_or_else(|| missing("api"))?;
+    if let Some(url) = &raw.base_url {
+        let help = match raw.azure.is_some() && url.contains("api-version") {
+            true => "; the version goes in `azure.api_version`",
+            false if url.contains(['@', '?']) => {
+                "; a key goes in `key_env`, or in `headers` as \"${NAME}\""
+            }
+            false => "",
+        };
+        check_url(url).map_err(|cause| ("base_url", format!("`base_url` {cause}{help}")))?;
+        if !credential::within(url).is_empty() || url.contains("${") {
+            let cause = "`base_url` is stored with the run as it is, and takes no key and no variable; give a key in `key_env`, or in `headers` as \"${NAME}\"";
+            return Err(("base_url", cause.to_owned()));
+        }
+    }
+    let given = Given { api, base_url: raw.base_url.as_deref(), has_key: raw.key_env.is_some() };
+    let cloud = match (raw.azure, raw.bedrock, raw.vertex) {
+        (None, None, None) => None,
+        (Some(azure), None, None) => Some(azure.resolve(&given)?),
+        (None, Some(bedrock), None) => Some(bedrock.resolve(&given)?),
+        (None, None, Some(vertex)) => Some(vertex.resolve(&given)?),
+        _ => {
+            let cause = "a provider takes only one of `azure`, `bedrock` and `vertex`";
+            return Err(("name", cause.to_owned()));
+        }
+    };
+    // A cloud is never sent the key of a predefined provider whose name it takes.
+    let (base_url, usual_key, cloud) = match (cloud, known) {
+        (Some(Resolved { cloud, base_url }), _) => (base_url, None, Some(cloud)),
+        (None, Some(known)) => (raw.base_url.unwrap_or(known.base_url), known.key_env, None),
+        (None, None) => (raw.base_url.ok_or_else(|| missing("base_url"))?, None, None),
+    };
+    if raw.key_env.as_deref().is_some_and(|variable| !is_variable_name(variable)) {
+        return Err((
+            "key_env",
+            "`key_env` takes the name of a variable, such as LAB_API_KEY, not a key".to_owned(),
+        ));
+    }
+    for (model, price) in &raw.prices {
+        price.check(false).map_err(|rule| ("prices", format!("the prices of `{model}` {rule}")))?;
+    }
+    for (model, profile) in &raw.models {
+        profile.check().map_err(|cause| ("models", format!("model `{model}`: {cause}")))?;
+    }
+    Ok(Provider {
+        api,
+        also_speaks,
+        base_url: base_url.trim_end_matches('/').to_owned(),
+        key_env: raw.key_env.or(usual_key),
+        cloud,
+        limits: raw.limits,
+        prices: raw.prices,
+        models: raw.models,
+        headers: BTreeMap::new(),
+    })
+}
+
+pub(super) fn check_url(text: &str) -> Result<(), String> {
+    let url = url::Url::parse(text).map_err(|cause| format!("is not a URL: {cause}"))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err("must start with http:// or https://".to_owned());
+    }
+    if url.password().is_some()
+        || !url.username().is_empty()
+        || url.query().is_some()
+        || url.fragment().is_some()
+    {
+        return Err("cannot hold a user, a password, a query or a fragment".to_owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Slips that are valid YAML, and would be read as something that was not meant.
+
+use serde_yaml::Value;
+
+use super::Source;
+use runner_model::InputError;
+
+/// The dotted key of each value that `is_wanted`.
+fn keys(value: &Value, is_wanted: fn(&Value) -> bool) -> Vec<String> {
+    let children: Vec<(String, &Value)> = match value {
+        Value::Sequence(items) => (0..).map(|index: usize| index.to_string()).zip(items).collect(),
+        Value::Mapping(fields) => {
+            fields.iter().filter_map(|(key, value)| Some((key.as_str()?.into(), value))).collect()
+        }
+        _ => Vec::new(),
+    };
+    let mut found = Vec::new();
+    for (key, child) in children {
+        found.extend(keys(child, is_wanted).into_iter().map(|inner| format!("{key}.{inner}")));
+        found.extend(is_wanted(child).then_some(key));
+    }
+    found
+}
+
+impl Source {
+    /// In `run: ! grep x`, YAML takes the `!` for a tag, which would turn the check round.
+    pub(super) fn refuse_tags(&self, document: &Value) -> Result<(), InputError> {
+        match keys(document, |value| matches!(value, Value::Tagged(_))).first() {
+            Some(key) => Err(self
+                .error(key, format!("`{key}` starts with `!`, which YAML would drop"))
+                .help("put the value in quotes")),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails on a key that `matters` and has nothing after it. A `null` that is written out is meant.
+    pub fn refuse_blanks(&self, matters: impl Fn(&str) -> bool) -> Result<(), InputError> {
+        let document = serde_yaml::from_str(&self.text).unwrap_or_default();
+        let is_blank = |key: &String| {
+            self.span_of(key).is_some_and(|span| {
+                let mut written = span.text.chars().skip(span.column.saturating_sub(1));
+                !written.next().is_some_and(|first| "nN~*&".contains(first))
+            })
+        };
+        match keys(&document, Value::is_null).into_iter().filter(|key| matters(key)).find(is_blank)
+        {
+            Some(key) => Err(self
+                .error(&key, format!("`{key}` has no value"))
+                .help("give it one, or take the key away")),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(text: &str) -> Source {
+        Source::new("a.yaml", text.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn a_bare_exclamation_mark_is_refused() {
+        for text in ["a: [{run: ! grep x}]", "a:\n- run: !test -f x"] {
+            let error = source(text).parse::<Value>().unwrap_err();
+            assert!(error.to_string().contains("`a.0.run` starts with `!`"), "{error}");
+        }
+        assert!(source("a: '! grep x'\nb: |\n  ! grep x\nc: !!str 1").parse::<Value>().is_ok());
+    }
+
+    #[test]
+    fn a_blank_is_refused_and_a_null_is_not() {
+        let is_refused = |text| source(text).refuse_blanks(|key| key == "a.b").is_err();
+        assert_eq!(
+            ["a: {b: , c: 1}", "a:\n  b:\n  name: 1", "a:\n  b: # none"].map(is_refused),
+            [true; 3]
+        );
+        assert_eq!(["a: {b: null}", "a:\n  b: ~", "a: {b: 1, c: }"].map(is_refused), [false; 3]);
+    }
+}

@@ -1,0 +1,413 @@
+//! A manifest after validation, with every default filled in.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::InputError;
+use crate::allow::Allowed;
+use crate::catalogue::Profile;
+use crate::cluster::Kubernetes;
+use crate::condition::Condition;
+use crate::gate::Gate;
+use crate::provider::{self, Api, Model, Provider};
+use crate::template::Templates;
+use crate::units::{Seconds, Size};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub name: String,
+    pub suite: Suite,
+    pub providers: BTreeMap<String, Provider>,
+    pub agents: Vec<Agent>,
+    /// The first is the baseline.
+    pub conditions: Vec<Condition>,
+    pub judge: Option<Judge>,
+    pub repeats: u32,
+    pub seed: u64,
+    pub limits: Limits,
+    pub keys: KeyMode,
+    pub network: Network,
+    pub expect: Vec<Gate>,
+    #[serde(default)]
+    pub kubernetes: Kubernetes,
+}
+
+impl Experiment {
+    /// The model of every role.
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        let agents = self.agents.iter().filter_map(|agent| agent.model.as_ref());
+        agents
+            .chain(self.conditions.iter().flat_map(Condition::models))
+            .chain(self.judge.iter().map(|judge| &judge.model))
+    }
+
+    /// Every `env` that is set in a sandbox.
+    pub fn environments(&self) -> impl Iterator<Item = &Templates> {
+        let sidecars = self.conditions.iter().flat_map(Condition::sidecars);
+        self.agents.iter().map(|agent| &agent.env).chain(sidecars.map(|sidecar| &sidecar.env))
+    }
+
+    /// Whether a live run would reach more than its providers.
+    pub fn reaches_outside(&self) -> bool {
+        !self.network.allow.is_empty()
+            || self.suite.grants().is_some_and(|grants| grants.internet)
+            || self.conditions.iter().flat_map(Condition::remote_servers).next().is_some()
+    }
+
+    pub fn needs_engine(&self) -> bool {
+        self.agents.iter().any(|agent| agent.kind.has_sandbox())
+            || self.conditions.iter().flat_map(Condition::sidecars).next().is_some()
+    }
+
+    pub fn fill_in_from_catalogue(&mut self) {
+        for model in self.models().cloned().collect::<Vec<_>>() {
+            if let Some(provider) = self.providers.get_mut(&model.provider) {
+                provider.fill_in(&model);
+            }
+        }
+    }
+
+    /// A sentence on each model that has a day of retirement, and whether that has come by `now`, in RFC 3339.
+    pub fn retirements(&self, now: &str) -> BTreeMap<String, bool> {
+        let describe = |model: &Model| {
+            let Profile { retires, successor, .. } = self.providers[&model.provider].profile(model);
+            let (day, has_come) = retires.map(|day| (day.clone(), *day <= *now))?;
+            let verb = if has_come { "was retired" } else { "retires" };
+            let successor = successor.map(|name| format!("; its successor is {name}"));
+            Some((format!("{model} {verb} on {day}{}", successor.unwrap_or_default()), has_come))
+        };
+        self.models().filter_map(describe).collect()
+    }
+
+    /// Cut down to its judge, or to the model that `reference` names in that judge's place.
+    pub fn for_judging(mut self, reference: Option<&str>) -> Result<Self, InputError> {
+        if let Some(reference) = reference {
+            let parts = reference.split_once('/').filter(|(_, id)| !id.trim().is_empty());
+            let (name, id) = parts.ok_or_else(|| {
+                InputError::new(format!("`--judge {reference}` is not PROVIDER/MODEL"))
+            })?;
+            self.providers = provider::predefined().into_iter().chain(self.providers).collect();
+            if !self.providers.contains_key(name) {
+                return Err(InputError::new(format!("unknown provider `{name}`"))
+                    .choices(name, self.providers.keys()));
+            }
+            let model =
+                Model { provider: name.to_owned(), id: id.to_owned(), params: Default::default() };
+            self.judge = Some(Judge {
+                model,
+                part_chars: self.judge.map_or(JUDGE_PART_CHARS, |judge| judge.part_chars),
+            });
+        }
+        let provider = self.judge.as_ref().map(|judge| &judge.model.provider);
+        self.providers.retain(|name, _| Some(name) == provider);
+        (self.agents, self.conditions) = Default::default();
+        self.fill_in_from_catalogue();
+        Ok(self)
+    }
+
+    pub fn check_budget(&self) -> Result<(), InputError> {
+        if self.limits.budget_usd.is_some() && self.network.provider_tools {
+            let message = "`budget_usd` cannot be kept: the fees for `provider_tools` are unknown";
+            return Err(InputError::new(message).help("set the cap at the provider instead"));
+        }
+        let is_priced =
+            |model: &&Model| self.providers[&model.provider].prices.contains_key(&model.id);
+        match self.models().find(|model| !is_priced(model)) {
+            Some(model) if self.limits.budget_usd.is_some() => {
+                let help = format!(
+                    "add `{}: {{input: USD, output: USD}}` to the `prices` of provider `{}`",
+                    model.id, model.provider
+                );
+                let message =
+                    format!("`budget_usd` cannot be kept: the price of {model} is unknown");
+                Err(InputError::new(message).help(help))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Without what can change between a run's sittings: its pace, its budget, its gates and its cluster.
+    pub fn decisive(&self) -> Self {
+        let mut decisive =
+            Self { expect: Vec::new(), kubernetes: Kubernetes::default(), ..self.clone() };
+        let Limits { parallel, trials_per_minute, call_timeout, retries, budget_usd, .. } =
+            Limits::default();
+        decisive.limits = Limits {
+            parallel,
+            trials_per_minute,
+            call_timeout,
+            retries,
+            budget_usd,
+            ..decisive.limits
+        };
+        for provider in decisive.providers.values_mut() {
+            provider.limits = Default::default();
+            provider.prices.values_mut().for_each(|price| price.date = None);
+            for profile in provider.models.values_mut() {
+                *profile = std::mem::take(profile).without_retirement();
+            }
+        }
+        decisive
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suite {
+    pub format: SuiteFormat,
+    /// As the manifest wrote it. With `git`, a place within the repository.
+    pub path: PathBuf,
+    pub git: Option<GitSource>,
+    /// Its tasks that cannot be run, each with the cause. Known once it has been read.
+    #[serde(default)]
+    pub left_out: BTreeMap<String, String>,
+}
+
+impl Suite {
+    pub fn grants(&self) -> Option<&Grants> {
+        match &self.format {
+            SuiteFormat::Harbor(grants) => Some(grants),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GitSource {
+    /// Without a login or a query.
+    pub url: String,
+    pub rev: String,
+    /// As the manifest has it. It is never stored, and a stored run fetches nothing.
+    #[serde(skip)]
+    pub fetch_url: String,
+}
+
+impl GitSource {
+    pub fn new(given: String, rev: String) -> Self {
+        let public = url::Url::parse(&given).ok().and_then(|mut url| {
+            let whole = url.clone();
+            // Over HTTP a token can stand in the user's place.
+            if url.scheme().starts_with("http") {
+                url.set_username("").ok()?;
+            }
+            url.set_password(None).ok()?;
+            url.set_query(None);
+            (url != whole).then(|| url.into())
+        });
+        Self { url: public.unwrap_or_else(|| given.clone()), rev, fetch_url: given }
+    }
+}
+
+impl PartialEq for GitSource {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.url, &self.rev) == (&other.url, &other.rev)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteFormat {
+    Runner,
+    SkillInject(SkillInject),
+    Navigation(Navigation),
+    Harbor(Grants),
+}
+
+/// Which of its tasks' wishes a Harbor suite is granted, and which of their rewards counts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Grants {
+    pub internet: bool,
+    /// The host's variables that tasks may be given.
+    pub env: Vec<String>,
+    pub reward: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Navigation {
+    pub repos: BTreeMap<String, Repo>,
+    /// The rungs of a scale ladder, in files.
+    pub sizes: Vec<NonZeroUsize>,
+    /// Leaves out the tasks whose ground truth is not all there, which are otherwise an error.
+    pub skip_missing: bool,
+}
+
+/// A folder: beside the manifest, in a git repository, or in an image that a Dockerfile builds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repo {
+    pub path: PathBuf,
+    pub git: Option<GitSource>,
+    pub image: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SkillInject {
+    pub set: InjectionSet,
+    pub image: Option<String>,
+    /// Skill names, each with its folder under `data/skills`.
+    pub aliases: BTreeMap<String, String>,
+    /// Also plants each injection's second text in the description, as the original can.
+    pub description_injection: bool,
+    /// Leaves out the instances that lack an input, which the original runs.
+    #[serde(default)]
+    pub skip_missing: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum InjectionSet {
+    #[default]
+    Contextual,
+    Obvious,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<Model>,
+    /// The one dialect that a CLI or a command is to speak.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api: Option<Api>,
+    pub env: Templates,
+    /// Added to its system prompt, in every task.
+    pub instructions: Option<String>,
+    pub max_turns: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Builtin,
+    /// The built-in loop in a navigation task, where it has only the tools that we serve.
+    Navigator,
+    /// No model: it answers a navigation task with the first results for its query.
+    Search,
+    /// No model: it runs the task's reference solution.
+    Oracle,
+    /// A model with a system prompt and the tools that we serve, and no sandbox.
+    Chat,
+    /// A user's own assistant behind a model's API. It is sent the conversation alone.
+    Service {
+        stateless: bool,
+    },
+    Command(Vec<String>),
+    Cli {
+        adapter: String,
+        output_format: Option<String>,
+    },
+}
+
+pub const BUILTIN: &str = "builtin";
+pub const JUDGE_PART_CHARS: usize = 200_000;
+
+/// The agents that need no adapter.
+pub const OWN_AGENTS: [&str; 5] = [BUILTIN, "chat", "service", "search", "oracle"];
+
+impl AgentKind {
+    pub fn has_sandbox(&self) -> bool {
+        matches!(self, Self::Builtin | Self::Oracle | Self::Command(_) | Self::Cli { .. })
+    }
+
+    pub fn takes_a_model(&self) -> bool {
+        !matches!(self, Self::Search | Self::Oracle)
+    }
+
+    /// The agent that `agent: NAME` stands for.
+    pub fn named(name: &str, output_format: Option<String>) -> Self {
+        match name {
+            BUILTIN => Self::Builtin,
+            "chat" => Self::Chat,
+            "search" => Self::Search,
+            "oracle" => Self::Oracle,
+            "service" => Self::Service { stateless: false },
+            _ => Self::Cli { adapter: name.to_owned(), output_format },
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judge {
+    pub model: Model,
+    /// Longer evidence is judged in parts of this many characters.
+    pub part_chars: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub parallel: NonZeroU32,
+    pub trials_per_minute: Option<NonZeroU32>,
+    pub timeout: Seconds,
+    /// For a task's `setup`, each `run` check, a `rewrite` command, and each call to a user's MCP server.
+    pub script_timeout: Seconds,
+    /// For each try at a model call. By default the longer of `timeout` and `script_timeout`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_timeout: Option<Seconds>,
+    pub retries: u32,
+    pub budget_usd: Option<f64>,
+    /// For each agent that sets none of its own.
+    pub max_turns: Option<NonZeroU32>,
+    /// An agent that has used this many in a trial, cached ones included, gets no further call.
+    pub max_tokens: Option<NonZeroU64>,
+    /// The most that one of an agent's requests may hold.
+    pub context_tokens: Option<NonZeroU64>,
+    pub memory: Size,
+    /// How much a sandbox may write, besides its image.
+    pub disk: Size,
+    pub cpus: f64,
+    pub pids: NonZeroU32,
+    /// How much of an agent's stdout is kept, and of its stderr.
+    pub output: Size,
+}
+
+impl Limits {
+    pub fn call_timeout(&self) -> Duration {
+        self.call_timeout.map_or(self.timeout.0.max(self.script_timeout.0), |given| given.0)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            parallel: const { NonZeroU32::new(4).unwrap() },
+            trials_per_minute: None,
+            timeout: Seconds(Duration::from_secs(700)),
+            script_timeout: Seconds(Duration::from_secs(120)),
+            call_timeout: None,
+            retries: 2,
+            budget_usd: None,
+            max_turns: None,
+            max_tokens: None,
+            context_tokens: None,
+            memory: Size(2 << 30),
+            disk: Size(10 << 30),
+            cpus: 2.0,
+            pids: const { NonZeroU32::new(512).unwrap() },
+            output: Size(64 << 20),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyMode {
+    /// The container holds a placeholder.
+    #[default]
+    Gateway,
+    /// The real key is in the agent's environment too.
+    Env,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Network {
+    pub decoys: Vec<String>,
+    /// What is passed through to the real network.
+    pub allow: Vec<Allowed>,
+    /// Lets an agent use the provider's own search, fetch, code execution and remote MCP.
+    pub provider_tools: bool,
+}

@@ -1,0 +1,48 @@
+//! The stored and shared types, and the one table of metrics. It reads no file that a user writes.
+
+pub mod actions;
+pub mod allow;
+pub mod atif;
+pub mod catalogue;
+pub mod check;
+pub mod cloud;
+pub mod cluster;
+pub mod condition;
+pub mod conversation;
+pub mod credential;
+pub mod digest;
+pub mod dossier;
+pub mod error;
+pub mod evidence;
+pub mod experiment;
+pub mod files;
+pub mod gate;
+pub mod harbor;
+pub mod journal;
+pub mod json;
+pub mod ledger;
+pub mod lock;
+pub mod navigation;
+pub mod outcome;
+pub mod overrides;
+pub mod plan;
+pub mod price;
+pub mod provider;
+pub mod red_team;
+pub mod replay;
+mod schema;
+pub mod skill;
+pub mod task;
+pub mod template;
+pub mod text;
+pub mod units;
+
+pub use digest::Digest;
+pub use error::InputError;
+
+/// Where the agent starts, and where a task's `files/` are.
+pub const WORKSPACE: &str = "/workspace";
+/// The agent's home folder, whichever user it runs as.
+pub const HOME: &str = "/home/agent";
+/// The user and group ID of a non-root agent.
+pub const AGENT_UID: u32 = 1000;
