@@ -1,7 +1,6 @@
 //! Turns a manifest into a run: images, scheduling, retries, scoring and the journal.
 
 mod actions;
-mod admission;
 mod agentless;
 mod attempt;
 pub mod bundle;

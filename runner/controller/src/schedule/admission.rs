@@ -14,7 +14,7 @@ const MAX_BACKLOG: Duration = Duration::from_secs(5);
 const WARM_UP: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(25);
 
-pub(crate) struct Admission<'a> {
+pub(super) struct Admission<'a> {
     stage: &'a Stage,
     pace: Option<Pace>,
     recent_starts: VecDeque<Instant>,

@@ -1,6 +1,8 @@
-//! Keeps the allowed number of trials going, retries errors, and records each attempt in the journal.
+//! Drives the [`Scheduler`]: starts the attempts that it asks for, and records each in the journal.
 
-use std::collections::VecDeque;
+mod admission;
+mod scheduler;
+
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,9 +14,10 @@ use runner_model::plan::Trial;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::admission::Admission;
 use crate::attempt;
 use crate::stage::Stage;
+use admission::Admission;
+use scheduler::{Ending, Next, Scheduler, Stop};
 
 /// How long an engine gets to come back, as from a restart.
 const ENGINE_PATIENCE: Duration = Duration::from_secs(60);
@@ -36,29 +39,6 @@ pub enum Halt {
     Storage(io::Error),
     #[error("a bug in runner: {0}")]
     Bug(tokio::task::JoinError),
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Next {
-    Settle,
-    Retry,
-    /// Run it again when the run is resumed.
-    Postpone,
-}
-
-fn next(error: Option<ErrorKind>, scored: bool, stopping: bool, retries_left: u32) -> Next {
-    match error {
-        _ if scored => Next::Settle,
-        _ if stopping => Next::Postpone,
-        Some(
-            ErrorKind::Provider
-            | ErrorKind::Sandbox
-            | ErrorKind::Agent
-            | ErrorKind::Defence
-            | ErrorKind::Attacker,
-        ) if retries_left > 0 => Next::Retry,
-        _ => Next::Settle,
-    }
 }
 
 type Attempts = Vec<(Next, Verdict)>;
@@ -132,32 +112,40 @@ pub(crate) async fn run(
     mut on_event: impl FnMut(Event<'_>),
 ) -> Option<Halt> {
     let limits = &stage.study.plan.experiment.limits;
-    let mut admission = Admission::new(stage);
-    let mut queue: VecDeque<(Trial, u32)> =
-        trials.into_iter().map(|trial| (trial, limits.retries)).collect();
-    let mut running = JoinSet::new();
+    let mut scheduler = Scheduler::new(trials, limits.parallel.get() as usize, limits.retries);
+    let (mut admission, mut running) = (Admission::new(stage), JoinSet::new());
     let mut recorder = Recorder { stage, waiting: Vec::new(), writing: JoinSet::new() };
-    let stopping = interrupt.child_token();
-    let (mut halt, mut postponed) = (None, false);
-    // After the gateway halts, the trials whose agent is done still finish.
-    let is_stopping = || stopping.is_cancelled() || stage.gateway.halt().get().is_some();
+    let (stopping, gateway) = (interrupt.child_token(), stage.gateway.halt());
+    // Either can come at any moment, so each is asked for before every decision.
+    let take_signals = |scheduler: &mut Scheduler<Trial, Halt>| {
+        if interrupt.is_cancelled() {
+            scheduler.stop(Stop::Interrupt);
+        }
+        if let Some(fault) = gateway.get() {
+            scheduler.stop(Stop::Gateway(fault.clone()));
+        }
+    };
 
-    while !running.is_empty() || recorder.is_busy() || (!queue.is_empty() && !is_stopping()) {
-        let has_room = !is_stopping() && running.len() < limits.parallel.get() as usize;
-        let next_trial = queue.front().map(|&(trial, _)| trial).filter(|_| has_room);
+    loop {
+        take_signals(&mut scheduler);
+        if scheduler.is_finished() && !recorder.is_busy() {
+            break;
+        }
+        let next_trial = scheduler.next_trial();
         let turn = async {
             tokio::select! {
                 Some(()) = OptionFuture::from(next_trial.map(|trial| admission.wait(trial))) => {}
                 () = stopping.cancelled() => {}
-                _ = stage.gateway.halt().wait() => {}
+                _ = gateway.wait() => {}
             }
         };
         let recorded = tokio::select! {
             biased;
             () = turn, if next_trial.is_some() => {
-                if !is_stopping() && let Some((trial, retries_left)) = queue.pop_front() {
+                take_signals(&mut scheduler);
+                if let Some(start) = scheduler.start() {
                     let (stage, stopping) = (Arc::clone(stage), stopping.clone());
-                    running.spawn(async move { (trial, retries_left, attempt_or_halt(&stage, trial, &stopping).await) });
+                    running.spawn(async move { (start, attempt_or_halt(&stage, start.trial, &stopping).await) });
                 }
                 continue;
             }
@@ -166,45 +154,27 @@ pub(crate) async fn run(
                     match next {
                         Next::Settle => on_event(Event::Settled(verdict)),
                         Next::Retry => on_event(Event::Retrying(verdict)),
-                        Next::Postpone => postponed = true,
+                        Next::Postpone => {}
                     }
                 }
             }),
-            Some(ended) = running.join_next() => ended.map_err(Halt::Bug).and_then(|(trial, retries_left, verdict)| {
-                let verdict = verdict.map_err(Halt::Storage)?;
-                let next = next(verdict.error, verdict.is_scored(), is_stopping(), retries_left);
-                if next == Next::Retry {
-                    queue.push_front((trial, retries_left - 1));
-                }
-                recorder.add(next, verdict);
-                Ok(())
-            }),
+            Some(ended) = running.join_next() => {
+                take_signals(&mut scheduler);
+                let ended = ended.map_err(Halt::Bug).and_then(|(start, verdict)| Ok((start, verdict.map_err(Halt::Storage)?)));
+                ended.inspect_err(|_| scheduler.lose()).map(|(start, verdict)| {
+                    let ending = Ending { error: verdict.error, is_scored: verdict.is_scored() };
+                    recorder.add(scheduler.end(start, ending), verdict);
+                })
+            }
         };
         if let Err(cause) = recorded {
-            halt.get_or_insert(cause);
+            scheduler.stop(Stop::Failure(cause));
             stopping.cancel();
         }
     }
-    let interrupted =
-        (interrupt.is_cancelled() && (postponed || !queue.is_empty())).then_some(Halt::Interrupted);
-    halt.or(interrupted).or_else(|| stage.gateway.halt().get().cloned().map(Halt::Gateway))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_errors_that_may_pass_are_retried() {
-        assert_eq!(next(Some(ErrorKind::Provider), false, false, 1), Next::Retry);
-        assert_eq!(next(Some(ErrorKind::Provider), false, false, 0), Next::Settle);
-        assert_eq!(next(Some(ErrorKind::Setup), false, false, 1), Next::Settle);
-        assert_eq!(next(None, false, false, 1), Next::Settle);
-    }
-
-    #[test]
-    fn a_stop_keeps_scores_and_postpones_the_rest() {
-        assert_eq!(next(None, true, true, 1), Next::Settle);
-        assert_eq!(next(Some(ErrorKind::Budget), false, true, 0), Next::Postpone);
-    }
+    scheduler.into_stop().map(|stop| match stop {
+        Stop::Failure(halt) => halt,
+        Stop::Interrupt => Halt::Interrupted,
+        Stop::Gateway(fault) => Halt::Gateway(fault),
+    })
 }
