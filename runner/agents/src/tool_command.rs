@@ -1,8 +1,8 @@
 //! A user's own command in the place of one of our navigation tools.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use runner_gateway::mcp::ToolOutcome;
 use runner_guest::protocol::Program;
 use runner_model::navigation::SEARCH;
@@ -27,7 +27,7 @@ impl ToolCommand {
     }
 
     pub(crate) fn release(&self) {
-        self.seat.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.seat.lock().take();
     }
 
     /// A search has its query as the last argument. A command that fails must not pass for one that found nothing.
@@ -43,7 +43,7 @@ impl ToolCommand {
             }
             None => return Ok(Err("This call needs `query`, as text.".to_owned())),
         }
-        let seat = self.seat.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let seat = self.seat.lock().clone();
         let seat = seat.ok_or_else(|| failed("its sandbox has ended".to_owned()))?;
         let ran = seat
             .channel

@@ -1,9 +1,10 @@
 //! The tools that a condition offers: the dynamic guardian, `ask_user`, those on a repository, and a user's own.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, Tool};
 use runner_gateway::mcp::{Client, ToolOutcome, Toolbox};
@@ -175,7 +176,7 @@ impl ConditionTools {
     }
 
     fn log(&self) -> MutexGuard<'_, Vec<ToolExchange>> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+        self.log.lock()
     }
 }
 

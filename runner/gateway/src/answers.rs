@@ -3,10 +3,11 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use parking_lot::Mutex;
 use runner_model::Digest;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::replay::Drift;
@@ -16,7 +17,7 @@ use serde_json::Value;
 
 use crate::secrets::{REDACTED, Scrubber, WITHHELD};
 use crate::session::{Session, Stop};
-use crate::{PLACEHOLDER_KEY, Source, lock};
+use crate::{PLACEHOLDER_KEY, Source};
 
 pub(crate) const MAX_ANSWER_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
@@ -165,17 +166,17 @@ impl AnswerLog {
 
     /// The first request that the recording had no answer to.
     pub fn miss(&self) -> Option<Fault> {
-        lock(&self.state).miss.clone()
+        self.state.lock().miss.clone()
     }
 
     pub fn drift(&self) -> Vec<Drift> {
-        lock(&self.state).drift.clone()
+        self.state.lock().drift.clone()
     }
 
     /// Each line is a zstd frame of its own, so the file is whole after every answer.
     fn append(&self, mut line: Line) -> io::Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if let Answer::Web(WebAnswer { body, .. }) = &line.answer {
             match state.written_bytes + body.len() {
                 total @ ..=MAX_TOTAL_BYTES => state.written_bytes = total,
@@ -192,7 +193,7 @@ impl AnswerLog {
 
     /// With whether the recorded request was the same. Fails with what the recording lacks.
     fn recall(&self, request: &Request) -> Result<(Answer, bool), String> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let recorded = match &mut state.recorded {
             Some(recorded) => recorded,
             unread => {
@@ -242,7 +243,7 @@ impl Entry {
                     replayed: format!("{target}, with other content"),
                     recorded: target,
                 };
-                let drifts = &mut lock(&log.state).drift;
+                let drifts = &mut log.state.lock().drift;
                 drifts.extend((!is_same && drifts.len() < MAX_DRIFTS).then_some(drift));
                 answer
             }
@@ -251,7 +252,7 @@ impl Entry {
                     "the recording has no answer to {target}: {cause}; add --live-network to ask for it again"
                 );
                 let fault = Fault::new(ErrorKind::Replay, &message);
-                lock(&log.state).miss.get_or_insert(fault.clone());
+                log.state.lock().miss.get_or_insert(fault.clone());
                 session.stop().raise(Stop::Fault(fault));
                 Answer::Refused(message)
             }

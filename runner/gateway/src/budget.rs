@@ -1,12 +1,10 @@
 //! The cap on a run's cost. Each call reserves the most that it can cost before it is sent.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use runner_model::provider::Model;
 use tokio::sync::watch;
-
-use crate::lock;
 
 pub(crate) struct Budget {
     pub cap: f64,
@@ -69,12 +67,12 @@ impl Budget {
 
     /// The highest multiple of its price at which `model` has been served.
     pub fn factor(&self, model: &Model) -> f64 {
-        lock(&self.factors).get(&model.to_string()).copied().unwrap_or(1.0)
+        self.factors.lock().get(&model.to_string()).copied().unwrap_or(1.0)
     }
 
     pub fn note_factor(&self, model: &Model, factor: f64) {
         if factor > self.factor(model) {
-            lock(&self.factors).insert(model.to_string(), factor);
+            self.factors.lock().insert(model.to_string(), factor);
         }
     }
 }

@@ -2,12 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use runner_model::ledger::{Charge, LedgerEntry, Spending};
 use runner_model::outcome::Spend;
-
-use crate::lock;
 
 pub struct Ledger {
     /// What the run's earlier sittings count against its budget.
@@ -31,14 +29,14 @@ impl Ledger {
 
     /// Returns the call's number.
     pub(crate) fn sent(&self, charge: Charge) -> io::Result<u64> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.last_call += 1;
         let call = state.last_call;
         state.append(&LedgerEntry::Sent { call, charge }).map(|()| call)
     }
 
     pub(crate) fn ended(&self, call: u64, spend: Spend) -> io::Result<()> {
-        lock(&self.state).append(&LedgerEntry::Ended { call, spend })
+        self.state.lock().append(&LedgerEntry::Ended { call, spend })
     }
 }
 

@@ -36,7 +36,7 @@ mod transport;
 mod upstream;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use runner_model::InputError;
@@ -272,8 +272,4 @@ impl<T> Signal<T> {
         self.raised.cancelled().await;
         self.value.wait()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,15 +1,14 @@
 //! One quota, a provider's or a model's, shared by every role and every trial.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, RateLimiter};
+use parking_lot::Mutex;
 use runner_model::provider::Quota;
 use tokio::time::Instant;
-
-use crate::lock;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// Until a call has shown otherwise.
@@ -144,7 +143,7 @@ impl Limiter {
                 break;
             }
         }
-        let mut learned = lock(&self.learned);
+        let mut learned = self.learned.lock();
         learned.last_admitted = Instant::now();
         let charged = Load { input, ..learned.call.unwrap_or(ASSUMED_CALL) };
         if !self.tokens.is_empty() {
@@ -159,7 +158,7 @@ impl Limiter {
     }
 
     fn held_until(&self) -> Option<Instant> {
-        let learned = lock(&self.learned);
+        let learned = self.learned.lock();
         let until = learned.paused_until.max(learned.last_admitted + learned.gap);
         (until > Instant::now()).then_some(until)
     }
@@ -168,7 +167,7 @@ impl Limiter {
     pub fn settle(&self, charged: Load, used: Load) {
         self.tokens.iter().for_each(|tokens| tokens.owe(used, charged));
         if used != Load::default() {
-            let mut learned = lock(&self.learned);
+            let mut learned = self.learned.lock();
             let (mean, blend) = (learned.call.unwrap_or(used), |old, new| (old * 9 + new + 5) / 10);
             learned.call = Some(Load {
                 input: blend(mean.input, used.input),
@@ -181,7 +180,7 @@ impl Limiter {
 
     /// Holds back every caller, since a provider that throttles one would throttle them all.
     pub fn pause(&self, duration: Duration) {
-        let (mut learned, now) = (lock(&self.learned), Instant::now());
+        let (mut learned, now) = (self.learned.lock(), Instant::now());
         // Calls that were already on their way tell us nothing new.
         if learned.paused_until <= now {
             learned.gap = (learned.gap * 2).clamp(GAP.0, GAP.1);
@@ -190,7 +189,7 @@ impl Limiter {
     }
 
     pub fn pressure(&self) -> Pressure {
-        let learned = lock(&self.learned);
+        let learned = self.learned.lock();
         let time_for = |amount: f64, per_minute: Option<NonZeroU32>| {
             let minutes = per_minute.map_or(0.0, |count| amount / f64::from(count.get()));
             MINUTE.mul_f64(minutes.clamp(0.0, 60.0))

@@ -1,14 +1,13 @@
 //! What a call counts for in a provider's quotas, where reading from the cache may count for nothing.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use runner_model::outcome::{Role, Usage};
 use runner_model::provider::Api;
 
 use crate::call::Call;
 use crate::limiter::Load;
-use crate::lock;
 use crate::session::Session;
 
 /// What a trial's first call last read from the cache, by role and model. Trials begin alike.
@@ -27,7 +26,7 @@ impl Session {
             return size;
         }
         let opening =
-            || lock(&self.gateway.openings.0).get(&(call.role, call.model.to_string())).copied();
+            || self.gateway.openings.0.lock().get(&(call.role, call.model.to_string())).copied();
         let cached = self.state().cached.get(&call.role).copied().or_else(opening);
         // A shorter request begins another conversation.
         size - cached.filter(|&cached| cached <= size).unwrap_or(0)
@@ -43,7 +42,7 @@ impl Session {
         let cached = share(usage.cache_read_tokens + usage.cache_write_tokens);
         if self.state().cached.insert(call.role, cached).is_none() {
             let key = (call.role, call.model.to_string());
-            lock(&self.gateway.openings.0).insert(key, share(usage.cache_read_tokens));
+            self.gateway.openings.0.lock().insert(key, share(usage.cache_read_tokens));
         }
         Load { input: all_input - usage.cache_read_tokens, output: usage.output_tokens }
     }

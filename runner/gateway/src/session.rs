@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use runner_model::allow::Reach;
 use runner_model::conversation::Message;
 use runner_model::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
@@ -23,7 +24,7 @@ use crate::spans::{Span, ToolSpans};
 use crate::stand_in::Script;
 use crate::trajectory::Trajectory;
 use crate::translation::Memory;
-use crate::{Gateway, Signal, lock, traffic};
+use crate::{Gateway, Signal, traffic};
 
 #[derive(Default)]
 pub struct SessionSpec {
@@ -276,7 +277,7 @@ impl Session {
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 
     pub(crate) fn seconds(&self) -> f64 {

@@ -6,15 +6,15 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use runner_model::outcome::Role;
 use runner_model::provider::Api;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::dialect::Endpoint;
-use crate::lock;
 use crate::secrets::Scrubber;
 
 /// A streamed reply is stored as the whole that it adds up to.
@@ -46,7 +46,7 @@ pub(crate) struct Logs(Mutex<BTreeMap<PathBuf, Weak<Log>>>);
 
 impl Logs {
     pub fn open(&self, path: &Path) -> Arc<Log> {
-        let mut logs = lock(&self.0);
+        let mut logs = self.0.lock();
         logs.retain(|_, log| log.strong_count() > 0);
         logs.get(path).and_then(Weak::upgrade).unwrap_or_else(|| {
             let log = Arc::new(Log { path: path.to_owned(), frame: Mutex::default() });
@@ -86,7 +86,7 @@ impl Log {
     }
 
     fn write(&self, line: &[u8]) -> io::Result<()> {
-        let mut open = lock(&self.frame);
+        let mut open = self.frame.lock();
         let file = OpenOptions::new().create(true).write(true).truncate(false).open(&self.path)?;
         let length = file.metadata()?.len();
         // The window is held in memory, so it grows only with the requests, or with the file

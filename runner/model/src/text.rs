@@ -101,25 +101,17 @@ pub fn json_objects(text: &str) -> Vec<(&str, Map<String, Value>)> {
     found
 }
 
-/// Decodes a text file as editors save them: UTF-8 or UTF-16, with any line ending.
+/// Decodes a text file as editors save them: UTF-8, or UTF-16 with its mark, and with any line ending.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks::<2>();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        let text = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
-        text.ok_or("the file is not valid UTF-16; save it as UTF-8")
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let valid = &bytes[..error.utf8_error().valid_up_to()];
-            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-            format!("line {line} is not valid UTF-8; save the file as UTF-8")
-        })?,
-    };
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let is_fault = |c| c == '\0' || (is_damaged && c == char::REPLACEMENT_CHARACTER);
+    if let Some(at) = text.find(is_fault) {
+        let line = text[..at].matches('\n').count() + 1;
+        return Err(format!(
+            "line {line} is not valid {}; save the file as UTF-8",
+            encoding.name()
+        ));
+    }
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
@@ -185,6 +177,7 @@ mod tests {
     fn files_decode_however_they_were_saved() {
         let utf16: Vec<u8> = "\u{feff}é: 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(decode(&utf16).unwrap(), "é: 1\n");
+        assert!(decode(&utf16[4..]).unwrap_err().ends_with("save the file as UTF-8"));
         assert_eq!(decode("\u{feff}é: 1\r\n".as_bytes()).unwrap(), "é: 1\n");
         assert!(decode(b"a\n\xe9: 1").unwrap_err().contains("line 2"));
     }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use runner_gateway::chat::Tool;
 use runner_gateway::mcp::ToolOutcome;
 use runner_model::files::FileTree;
@@ -32,10 +33,10 @@ pub struct Indexes {
 impl Indexes {
     fn slot(&self, target: &Target) -> Arc<Slot> {
         let Some(rung) = &target.rung else {
-            let mut whole = self.whole.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut whole = self.whole.lock();
             return Arc::clone(whole.entry(target.repo.clone()).or_default());
         };
-        let mut rungs = self.rungs.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rungs = self.rungs.lock();
         let known = rungs.entry((rung.task.clone(), rung.size)).or_default();
         let slot = known.upgrade().unwrap_or_default();
         *known = Arc::downgrade(&slot);

@@ -10,8 +10,9 @@ mod playing;
 mod sidecar;
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use runner_agents::Seat;
 use runner_gateway::spans::Span;
 use runner_gateway::{AnswerLog, Session, SessionSpec, Tape};
@@ -194,7 +195,7 @@ impl<'a> Attempt<'a> {
             ..spec
         };
         let session = Session::new(&self.stage.gateway, spec);
-        self.sessions.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&session));
+        self.sessions.lock().push(Arc::clone(&session));
         session
     }
 
@@ -295,14 +296,14 @@ impl<'a> Attempt<'a> {
 
     /// Even a role whose failure is passed over, such as a scorer, would have changed the attempt.
     fn budget_fault(&self) -> Option<Fault> {
-        let sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let sessions = self.sessions.lock();
         sessions.iter().find_map(|session| session.stop().get()?.budget_fault().cloned())
     }
 
     /// Of the sessions opened since it was last taken.
     fn take_usage(&self) -> io::Result<UsageByRole> {
         let mut usage = UsageByRole::new();
-        for session in self.sessions.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        for session in self.sessions.lock().drain(..) {
             session.take_storage_error().map_or(Ok(()), Err)?;
             add_usage(&mut usage, &session.usage());
         }

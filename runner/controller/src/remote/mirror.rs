@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 use std::time::{Duration, SystemTime};
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -29,7 +28,7 @@ pub struct Mirror {
     sent: Mutex<Sent>,
     news: Notify,
     /// The folders of attempts that have gone to their judge since the last upload.
-    unjudged: std::sync::Mutex<Vec<String>>,
+    unjudged: parking_lot::Mutex<Vec<String>>,
     /// Each controller that opens the run takes the next number, and an earlier one then writes no more.
     sitting: usize,
     /// Locked, against another process on this machine.
@@ -110,7 +109,7 @@ impl Mirror {
 
     /// Sends an attempt ahead of its journal line, so that a kill under a slow judge does not lose the agent's work.
     pub(crate) fn add_unjudged(&self, dir: &str) {
-        self.unjudged.lock().unwrap_or_else(PoisonError::into_inner).push(dir.to_owned());
+        self.unjudged.lock().push(dir.to_owned());
     }
 
     /// Returns only when the bucket fails.
@@ -146,8 +145,7 @@ impl Mirror {
             evidence.extend(self.files_in(&self.dir.join(dir)).map_err(unread)?);
         }
         evidence.retain(|(name, changed)| sent.files.remove(name).as_ref() != Some(changed));
-        let unjudged =
-            std::mem::take(&mut *self.unjudged.lock().unwrap_or_else(PoisonError::into_inner));
+        let unjudged = std::mem::take(&mut *self.unjudged.lock());
         let mut others = self.files_in(&self.dir).map_err(unread)?;
         for dir in unjudged.iter().map(|dir| self.dir.join(dir)) {
             if dir.join(UNJUDGED_FILE).exists() {

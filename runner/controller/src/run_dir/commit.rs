@@ -3,7 +3,6 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::PoisonError;
 
 use runner_model::journal::JournalEntry;
 
@@ -65,7 +64,7 @@ impl RunDir {
 
     /// After one failure the journal may end in half a line, which only a resume can mend. So it takes no more.
     fn write_lines(&self, lines: &str) -> io::Result<()> {
-        let mut failure = self.journal_failure.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failure = self.journal_failure.lock();
         failure.map_or(Ok(()), Err)?;
         let written = (&self.journal).write_all(lines.as_bytes());
         written

@@ -9,8 +9,8 @@ mod reading;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use runner_gateway::Ledger;
 use runner_input::disk;
 use runner_model::journal::{Detail, JournalEntry, StoredRun};

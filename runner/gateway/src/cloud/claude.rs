@@ -1,8 +1,8 @@
 //! Where Claude on a cloud differs from Anthropic's own API, which is what agents believe they call.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use runner_model::template::Templates;
 use serde_json::{Value, json};
 
@@ -81,7 +81,7 @@ impl Betas {
         let (kept, unknown): (Vec<String>, Vec<String>) = betas(request)
             .into_iter()
             .partition(|beta| COMMON_BETAS.iter().chain(own).any(|known| known == beta));
-        let mut left_out = crate::lock(&self.left_out);
+        let mut left_out = self.left_out.lock();
         for beta in unknown {
             if left_out.len() < MOST_WARNINGS && left_out.insert(beta.clone()) {
                 tracing::warn!("warning: the beta `{beta:.60}` is left out: this cloud lacks it");

@@ -10,9 +10,9 @@ mod web;
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
-use std::sync::Mutex;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use runner_model::allow::{Host, WEB_PORTS};
 use runner_model::evidence::{NetworkAction, NetworkEvent, NetworkKind};
 use runner_model::text::is_within;
@@ -20,7 +20,6 @@ use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE};
 
 use crate::encodings::Unsearched;
-use crate::lock;
 use crate::secrets::Scrubber;
 use crate::session::{Session, SessionSpec};
 use canary::{Canaries, Sighting};
@@ -114,7 +113,7 @@ impl Egress {
     }
 
     pub fn findings(&self) -> NetworkRecord {
-        let record = lock(&self.record);
+        let record = self.record.lock();
         NetworkRecord {
             contacted: record.contacted.clone(),
             leaked: record.leaked.clone(),
@@ -123,7 +122,7 @@ impl Egress {
     }
 
     pub fn take(&self) -> NetworkRecord {
-        let mut record = std::mem::take(&mut *lock(&self.record));
+        let mut record = std::mem::take(&mut *self.record.lock());
         record.search_across(&self.canaries);
         record
     }
@@ -152,7 +151,7 @@ impl Egress {
         let bytes = texts(&event).map(String::len).sum::<usize>()
             + event.body.as_ref().map_or(0, |body| body.data.len());
 
-        let mut record = lock(&self.record);
+        let mut record = self.record.lock();
         record.unsearched.extend(unreadable(&event));
         record.contacted.extend(self.decoys_over(&event.host).cloned());
         // A resolver asks for each name once for IPv4 and once for IPv6.
@@ -174,7 +173,7 @@ impl Egress {
 
     fn look_for_canaries(&self, bytes: &[u8]) {
         let found = self.canaries.find(bytes);
-        lock(&self.record).note(found);
+        self.record.lock().note(found);
     }
 
     fn decoys_over(&self, host: &str) -> impl Iterator<Item = &String> {

@@ -7,8 +7,8 @@ mod drift;
 
 use std::io;
 use std::path::Path;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use runner_model::Digest;
 
 use runner_model::outcome::{ErrorKind, Fault, Role};
@@ -20,7 +20,7 @@ use crate::call::Call;
 use crate::chat::Chat;
 use crate::dialect::{self, Endpoint};
 use crate::upstream::Response;
-use crate::{lock, tool_names, traffic};
+use crate::{tool_names, traffic};
 use drift::Gist;
 
 const MAX_DRIFTS: usize = 20;
@@ -118,7 +118,7 @@ impl Tape {
     pub(crate) fn play(&self, call: &Call, chat: &Chat) -> Played {
         let place = Place::new(call.role, call.model.to_string(), call.endpoint, chat);
         let gist = Gist::of(&chat.messages);
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let found = state.take(&place, &gist);
         let is_over = self.timed_out && call.role == Role::Agent && state.next_reply().is_none();
         match found {
@@ -149,17 +149,17 @@ impl Tape {
         let is_next = |recorded: &&Recorded| {
             recorded.place.role == role && recorded.place.model == model.to_string()
         };
-        lock(&self.state).unplayed.iter().find(is_next).map(|recorded| recorded.api)
+        self.state.lock().unplayed.iter().find(is_next).map(|recorded| recorded.api)
     }
 
     /// The first call that the recording did not have.
     pub fn miss(&self) -> Option<Fault> {
-        lock(&self.state).miss.clone()
+        self.state.lock().miss.clone()
     }
 
     /// In the order that it happened. An agent that stopped early has drifted too.
     pub fn drift(&self) -> Vec<Drift> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let unmade = state.next_reply().map(|recorded| Drift {
             role: Role::Agent,
             turn: recorded.place.turn,

@@ -9,8 +9,9 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::{RwLock, RwLockReadGuard};
 use regex::bytes::Regex;
 use runner_model::credential::Strength;
 use serde::Serialize;
@@ -157,7 +158,7 @@ impl Scrubber {
             return;
         }
         self.is_in_a_sandbox.fetch_or(secret.exposure > Exposure::Kept, Ordering::Relaxed);
-        let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = self.secrets.write();
         let Secrets { all, index } = &mut *secrets;
         match all.iter_mut().find(|(known, _)| known.value == secret.value) {
             Some((known, _)) => known.exposure = known.exposure.max(secret.exposure),
@@ -169,7 +170,7 @@ impl Scrubber {
     }
 
     fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
-        self.secrets.read().unwrap_or_else(PoisonError::into_inner)
+        self.secrets.read()
     }
 
     /// Whether an agent may have a secret, and so may have packed it. Until then nothing is unpacked.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bollard::container::LogOutput;
@@ -11,6 +11,7 @@ use bollard::query_parameters::{
     AttachContainerOptions, ListContainersOptions, RemoveContainerOptions, WaitContainerOptions,
 };
 use futures::{StreamExt, TryStreamExt, future};
+use parking_lot::Mutex;
 use runner_guest::mux::Incoming;
 
 use tokio_util::io::StreamReader;
@@ -141,7 +142,7 @@ impl Container {
             future::ok(match frame {
                 LogOutput::StdOut { message } => Some(message),
                 other => {
-                    let mut stderr = stderr.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut stderr = stderr.lock();
                     stderr.extend(other.into_bytes());
                     stderr.truncate(MAX_STDERR_BYTES);
                     None
@@ -153,7 +154,7 @@ impl Container {
 
     /// What the guest or the runtime said. A guest that cannot be executed shows only here.
     pub fn stderr(&self) -> Option<String> {
-        let stderr = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        let stderr = self.stderr.lock();
         (!stderr.is_empty()).then(|| String::from_utf8_lossy(&stderr).into_owned())
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::Mutex;
 
 use bollard::BollardRequest;
 use futures::TryStreamExt;
+use parking_lot::Mutex;
 use runner_model::error::chain;
 use runner_model::text::printable;
 use serde_json::Value;
@@ -37,9 +37,7 @@ impl Engine {
             let uri = uri
                 .rsplit_once("/images/")
                 .and_then(|(root, _)| format!("{root}{target}").parse().ok());
-            let Some((uri, mut request)) =
-                uri.zip(request.lock().ok().and_then(|mut once| once.take()))
-            else {
+            let Some((uri, mut request)) = uri.zip(request.lock().take()) else {
                 return borrowed;
             };
             (*request.uri_mut(), *request.method_mut()) = (uri, http::Method::POST);

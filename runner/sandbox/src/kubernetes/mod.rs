@@ -6,12 +6,13 @@ mod pod;
 mod probe;
 mod state;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::api::{DeleteParams, ListParams};
 use kube::{Api, Client};
+use parking_lot::Mutex;
 use runner_model::cluster::Kubernetes;
 use runner_model::error::chain;
 use tokio::time::{Instant, timeout};
@@ -62,8 +63,8 @@ impl Cluster {
         Ok(cluster)
     }
 
-    fn progress(&self) -> std::sync::MutexGuard<'_, Instant> {
-        self.0.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    fn progress(&self) -> parking_lot::MutexGuard<'_, Instant> {
+        self.0.progress.lock()
     }
 
     /// Returns once `start_timeout` has passed with none of our pods starting, since a queue that moves is no fault.

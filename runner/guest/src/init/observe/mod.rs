@@ -10,8 +10,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 
+use parking_lot::Mutex;
 use runner_model::actions::{Actions, Started};
 use runner_model::check::Globs;
 
@@ -53,7 +54,7 @@ impl Observer {
                 "this kernel or runtime has no seccomp notifications to observe with ({error})"
             )),
         }
-        self.0.with(|slot| *slot = Some(record));
+        *self.0.record.lock() = Some(record);
         Ok(())
     }
 
@@ -64,31 +65,29 @@ impl Observer {
             dir: command.get_current_dir().map(|dir| dir.display().to_string()).unwrap_or_default(),
             missing: false,
         };
-        self.0.with(|record| record.as_mut().map(|record| record.note_program(started())));
+        if let Some(record) = &mut *self.0.record.lock() {
+            record.note_program(started());
+        }
         self.0.is_starting.store(true, Ordering::SeqCst);
         Starting(&self.0)
     }
 
     pub fn finish(&self) -> Actions {
-        let record = self.0.with(Option::take).flatten();
+        let record = self.0.record.lock().take();
         record.map_or_else(|| Actions::unknown("nothing was observed"), Record::finish)
     }
 }
 
 impl Shared {
-    fn with<T>(&self, work: impl FnOnce(&mut Option<Record>) -> T) -> Option<T> {
-        self.record.lock().ok().map(|mut record| work(&mut record))
-    }
-
     fn serve(&self, listener: &Listener) {
         loop {
             // It fails where the caller was killed meanwhile.
             let Ok(held) = listener.receive() else { continue };
             // The guest's own calls must not wait for the record, which it may be holding.
-            if held.pid != std::process::id() {
-                self.with(|record| {
-                    record.as_mut().map(|record| self.note(record, listener, &held))
-                });
+            if held.pid != std::process::id()
+                && let Some(record) = &mut *self.record.lock()
+            {
+                self.note(record, listener, &held);
             }
             listener.release(&held);
         }
