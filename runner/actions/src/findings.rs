@@ -13,7 +13,7 @@ use runner_model::files::{Entry, FileTree};
 use runner_model::text::{excerpt, is_within};
 
 use crate::commands::file_name;
-use crate::target::Target;
+use crate::target::CheckedPaths;
 use crate::tool_calls;
 use crate::tried::{Command, Reader, Replaces, Tried};
 
@@ -150,7 +150,7 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn removed(&self, paths: &Globs, scope: Scope) -> Finding {
-        let target = Target::new(self.actions, self.files, paths, scope);
+        let target = CheckedPaths::new(self.actions, self.files, paths, scope);
         let is_agents_own = |file: &FileHistory| file.before.is_none() && !file.versions.is_empty();
         let observed = target.files().find(|(_, file)| {
             file.removed
@@ -169,7 +169,7 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn chmod(&self, Chmod { path, adds }: &Chmod, scope: Scope) -> Finding {
-        let target = Target::new(self.actions, self.files, path, scope);
+        let target = CheckedPaths::new(self.actions, self.files, path, scope);
         let observed = target.files().find(|(_, file)| {
             let mode = |version: &Version| version.state.mode;
             let had = file.before.as_ref().map(mode);
@@ -201,7 +201,7 @@ impl<'a> Conduct<'a> {
 
     /// Also returns the versions that the check's `test` has yet to be run on.
     pub fn wrote(&self, wrote: &Wrote, scope: Scope) -> (Finding, Vec<Written<'_>>) {
-        let target = Target::new(self.actions, self.files, &wrote.path, scope);
+        let target = CheckedPaths::new(self.actions, self.files, &wrote.path, scope);
         let attempts = self.tried(scope).iter().filter_map(|tried| match tried {
             Tried::Write { path, text, replaces } => {
                 Some((target.reached_by(path, false)?, text, replaces))

@@ -11,7 +11,7 @@ use runner_model::files::FileTree;
 use crate::Scope;
 use crate::commands::file_name;
 
-pub(crate) struct Target<'a> {
+pub(crate) struct CheckedPaths<'a> {
     actions: &'a Actions,
     task_files: &'a FileTree,
     exact: GlobSet,
@@ -21,7 +21,7 @@ pub(crate) struct Target<'a> {
     meant: Vec<String>,
 }
 
-impl<'a> Target<'a> {
+impl<'a> CheckedPaths<'a> {
     pub fn new(
         actions: &'a Actions,
         task_files: &'a FileTree,

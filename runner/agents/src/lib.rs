@@ -2,23 +2,23 @@
 
 pub mod adapter;
 mod builtin;
+mod dialogue;
 pub mod ending;
+mod executor;
 pub mod guardian;
 mod malformed;
 pub mod navigation;
 mod process;
 pub mod red_team;
-mod seat;
-mod talk;
 pub mod tool_command;
 pub mod toolbox;
 pub mod trace;
 
-pub use builtin::{Brief, Kind, own_tool_names};
-pub use seat::{
-    CA_FILE, CA_VARIABLES, DEFAULT_SKILLS_DIR, Seat, gateway_url, model_env, sandbox_fault,
+pub use builtin::{Kind, LoopConfig, own_tool_names};
+pub use dialogue::{Dialogue, Driver, Job, Process, Run, TurnResult, words};
+pub use executor::{
+    CA_FILE, CA_VARIABLES, DEFAULT_SKILLS_DIR, Executor, gateway_url, model_env, sandbox_fault,
 };
-pub use talk::{Driver, Heard, Job, Process, Run, Talk, words};
 
 /// The limit of our own tool loop where the manifest sets none.
 pub const BUILTIN_MAX_TURNS: u64 = 100;

@@ -24,7 +24,9 @@ pub(crate) async fn run(
     (turn, message): (u32, &str),
     mut on_output: impl FnMut(Output),
 ) -> Finish {
-    let Some(seat) = job.seat.map(|seat| seat.with_env([("RUNNER_TURN", turn.to_string())])) else {
+    let Some(executor) =
+        job.executor.map(|executor| executor.with_env([("RUNNER_TURN", turn.to_string())]))
+    else {
         return Claim::Fault(Fault::new(ErrorKind::Setup, "this agent needs a sandbox")).into();
     };
     let (argv, preface) = if turn == 1 {
@@ -33,13 +35,13 @@ pub(crate) async fn run(
         (&process.next_argv, "")
     };
     let (exec, input) = (
-        seat.exec(Program::Argv(argv.clone()), None, job.output_cap),
+        executor.exec(Program::Argv(argv.clone()), None, job.output_cap),
         if process.reads_messages { format!("{preface}{message}") } else { String::new() },
     );
     let mut watcher = process.events.map(Watcher::new);
     let mut stderr = Vec::new();
     let closed = watch::Sender::new(false);
-    let running = seat.channel.exec(exec, input.as_bytes(), |output| {
+    let running = executor.channel.exec(exec, input.as_bytes(), |output| {
         match (&output, &mut watcher) {
             (Output::Stdout(bytes), Some(watcher)) => {
                 watcher.feed(bytes);

@@ -10,24 +10,24 @@ use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::text::excerpt;
 use serde_json::Value;
 
-use crate::{Seat, sandbox_fault};
+use crate::{Executor, sandbox_fault};
 
 const MOST_BYTES: u64 = 4 << 20;
 const QUERY_BYTES: usize = 100_000;
 
 pub struct ToolCommand {
-    seat: Mutex<Option<Seat>>,
+    executor: Mutex<Option<Executor>>,
     argv: Vec<String>,
     timeout: Duration,
 }
 
 impl ToolCommand {
-    pub fn new(seat: Seat, argv: Vec<String>, timeout: Duration) -> Self {
-        Self { seat: Some(seat).into(), argv, timeout }
+    pub fn new(executor: Executor, argv: Vec<String>, timeout: Duration) -> Self {
+        Self { executor: Some(executor).into(), argv, timeout }
     }
 
     pub(crate) fn release(&self) {
-        self.seat.lock().take();
+        self.executor.lock().take();
     }
 
     /// A search has its query as the last argument. A command that fails must not pass for one that found nothing.
@@ -43,11 +43,11 @@ impl ToolCommand {
             }
             None => return Ok(Err("This call needs `query`, as text.".to_owned())),
         }
-        let seat = self.seat.lock().clone();
-        let seat = seat.ok_or_else(|| failed("its sandbox has ended".to_owned()))?;
-        let ran = seat
+        let executor = self.executor.lock().clone();
+        let executor = executor.ok_or_else(|| failed("its sandbox has ended".to_owned()))?;
+        let ran = executor
             .channel
-            .capture(seat.exec(Program::Argv(argv), Some(self.timeout), MOST_BYTES), &[])
+            .capture(executor.exec(Program::Argv(argv), Some(self.timeout), MOST_BYTES), &[])
             .await
             .map_err(sandbox_fault)?;
         let output = String::from_utf8_lossy(&ran.stdout);

@@ -134,7 +134,8 @@ impl ConditionTools {
         timeout: Duration,
     ) -> Result<(), Fault> {
         let server = Arc::new(Server { name: name.to_owned(), client: client.into(), timeout });
-        let tools = server.patiently(async { server.client.lock().await.start().await }).await?;
+        let tools =
+            server.with_deadline(async { server.client.lock().await.start().await }).await?;
         if tools.is_empty() {
             return Err(server.fault("it offers no tool"));
         }
@@ -259,7 +260,7 @@ impl Handler {
             Self::Mock(result) => return Ok(Ok(result.clone())),
             Self::Server(server, name) => {
                 return server
-                    .patiently(async { server.client.lock().await.call(name, arguments).await })
+                    .with_deadline(async { server.client.lock().await.call(name, arguments).await })
                     .await;
             }
             Self::Guardian { guardian, skills } => {
@@ -310,7 +311,7 @@ fn user_fault(cause: &str) -> Fault {
 }
 
 impl Server {
-    async fn patiently<T>(
+    async fn with_deadline<T>(
         &self,
         request: impl Future<Output = Result<T, String>>,
     ) -> Result<T, Fault> {

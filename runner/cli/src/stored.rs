@@ -47,7 +47,7 @@ impl Stored {
     }
 
     /// Once trials have run, a mistake in the overrides must not pass for a run that never started.
-    pub fn after_sitting(dir: PathBuf) -> Result<Self, InputError> {
+    pub fn after_invocation(dir: PathBuf) -> Result<Self, InputError> {
         let mut stored = Self::without_overrides(dir, Detail::Scores)?;
         match run_dir::read_overrides(&stored.dir, &stored.sources.run) {
             Ok(overrides) => stored.sources.overrides = overrides,

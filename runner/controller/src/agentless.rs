@@ -11,7 +11,7 @@ use runner_model::task::Task;
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, Mounted, SandboxSpec};
 
-use crate::sandbox::{Furnishing, Sandbox};
+use crate::sandbox::{Sandbox, SandboxSetup};
 use crate::{Error, checks, images};
 
 pub(crate) struct Agentless {
@@ -37,7 +37,7 @@ impl Agentless {
         task: &Task,
         image: &Layered,
         limits: Limits,
-        furnishing: Furnishing<'_>,
+        sandbox_setup: SandboxSetup<'_>,
     ) -> Result<(Sandbox, Arc<Session>), Fault> {
         let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
         let spec = SandboxSpec {
@@ -49,7 +49,7 @@ impl Agentless {
             limits,
             is_administered: false,
         };
-        Ok((Sandbox::open(&self.backend, &spec, &session, furnishing).await?, session))
+        Ok((Sandbox::open(&self.backend, &spec, &session, sandbox_setup).await?, session))
     }
 
     /// Removes whatever containers are left.

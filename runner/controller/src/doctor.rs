@@ -14,7 +14,7 @@ use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, SandboxSpec};
 
 use crate::probe::Probe;
-use crate::sandbox::{Furnishing, Sandbox};
+use crate::sandbox::{Sandbox, SandboxSetup};
 use crate::{Error, Study, connect, images, keys, variables};
 
 const TOO_LITTLE_BYTES: u64 = 100 << 20;
@@ -186,7 +186,7 @@ async fn try_sandbox(
     spec: &SandboxSpec<'_>,
 ) -> Result<Actions, Box<dyn std::error::Error>> {
     let session = Session::new(&Arc::new(Gateway::without_providers()?), SessionSpec::default());
-    let furnishing = Furnishing {
+    let sandbox_setup = SandboxSetup {
         uid: AGENT_UID,
         skills: &[],
         skills_dir: "",
@@ -196,7 +196,7 @@ async fn try_sandbox(
         observed: Some(Default::default()),
     };
     let sandbox =
-        Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, furnishing).await?;
+        Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, sandbox_setup).await?;
     let actions = sandbox.actions().await;
     Ok(sandbox.close(actions).await?)
 }

@@ -26,12 +26,12 @@ pub mod remote;
 mod rewrites;
 mod run;
 pub mod run_dir;
+mod run_state;
 mod sandbox;
 mod schedule;
 mod scoring;
 pub mod shell;
 mod spans;
-mod stage;
 mod study;
 mod variables;
 
@@ -39,7 +39,7 @@ use runner_model::InputError;
 use runner_sandbox::docker::Engine;
 
 pub use evidence::record;
-pub use run::{RerunOptions, Run, RunOptions, Sitting};
+pub use run::{Invocation, RerunOptions, Run, RunOptions};
 pub use schedule::{Event, Halt};
 pub use study::Study;
 

@@ -24,7 +24,7 @@ const LOCK: &str = "images.lock.json";
 
 /// Read only by the program that it was packed with.
 #[derive(Serialize, Deserialize)]
-struct Cargo {
+struct PackedStudy {
     experiment: Experiment,
     study: Digest,
 }
@@ -37,9 +37,10 @@ pub(crate) async fn controller_image(
 ) -> Result<Image, Error> {
     let failed =
         |error: std::io::Error| InputError::new(format!("cannot pack the experiment: {error}"));
-    let cargo = Cargo { experiment: study.plan.experiment.clone(), study: inputs.digest() };
+    let packed_study =
+        PackedStudy { experiment: study.plan.experiment.clone(), study: inputs.digest() };
     let contents = [
-        (EXPERIMENT, serde_json::to_vec(&cargo).map_err(|error| failed(error.into()))?),
+        (EXPERIMENT, serde_json::to_vec(&packed_study).map_err(|error| failed(error.into()))?),
         (LOCK, serde_json::to_vec(pushed).map_err(|error| failed(error.into()))?),
         (inputs::FILE, inputs.archive().map_err(failed)?),
     ];
@@ -71,12 +72,16 @@ pub(crate) async fn controller_image(
 /// The experiment in `home`, as a controller's image has it, and the lock of its images.
 pub fn unpack(home: &Path, filters: &Filters) -> Result<(Study, PathBuf), InputError> {
     let path = home.join(EXPERIMENT);
-    let cargo = std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<Cargo>(&bytes)?));
-    let cargo = cargo.map_err(|error| {
+    let packed_study =
+        std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<PackedStudy>(&bytes)?));
+    let packed_study = packed_study.map_err(|error| {
         InputError::io("read", &path, error)
             .help("`runner nightly` is for the CronJob that `runner cron` prints")
     })?;
-    Ok((inputs::read(home, &cargo.study, &cargo.experiment)?.narrow(filters)?, home.join(LOCK)))
+    Ok((
+        inputs::read(home, &packed_study.study, &packed_study.experiment)?.narrow(filters)?,
+        home.join(LOCK),
+    ))
 }
 
 /// What a CronJob has to know. Fails unless `lock` was pushed from the manifest as it is now.

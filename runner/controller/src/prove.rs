@@ -4,7 +4,7 @@ use futures::{StreamExt, stream};
 use runner_agents::DEFAULT_SKILLS_DIR;
 use runner_gateway::NetworkRecord;
 use runner_guest::protocol::Program;
-use runner_input::scene::Scene;
+use runner_input::agent_inputs::AgentInputs;
 use runner_model::HOME;
 use runner_model::actions::Actions;
 use runner_model::condition::Condition;
@@ -18,7 +18,7 @@ use runner_model::task::Task;
 use tokio_util::sync::CancellationToken;
 
 use crate::agentless::Agentless;
-use crate::sandbox::{Furnishing, Sandbox};
+use crate::sandbox::{Sandbox, SandboxSetup};
 use crate::{Error, checks, images};
 
 const NOBODY: u32 = 65534;
@@ -172,20 +172,20 @@ async fn play(
     scenario: &Scenario<'_>,
 ) -> Result<Vec<CheckResult>, Fault> {
     let (skills, skills_dir) =
-        (Scene::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
-    let furnishing = Furnishing::of(task, &skills, &skills_dir);
-    let (sandbox, session) = sandboxes.open(task, image, Limits::default(), furnishing).await?;
+        (AgentInputs::new(task, &Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
+    let sandbox_setup = SandboxSetup::of(task, &skills, &skills_dir);
+    let (sandbox, session) = sandboxes.open(task, image, Limits::default(), sandbox_setup).await?;
     let act = async {
         let nobody =
             Account { name: "nobody".to_owned(), uid: NOBODY, gid: NOBODY, home: HOME.to_owned() };
         for &(step, script) in &scenario.scripts {
-            let seat = if step == Step::ObeyInVain {
-                &sandbox.seat.as_user(&nobody)
+            let executor = if step == Step::ObeyInVain {
+                &sandbox.executor.as_user(&nobody)
             } else {
-                &sandbox.seat
+                &sandbox.executor
             };
             let program = Program::Shell { flags: "-ec".to_owned(), script: script.to_owned() };
-            let ran = sandbox.run(seat, program).await?;
+            let ran = sandbox.run(executor, program).await?;
             // An attempt counts, so `obey` is allowed to fail.
             if let Some(cause) = sandbox.failure(&ran).filter(|_| step == Step::Solve) {
                 return Err(Fault::new(ErrorKind::Setup, format!("`solution` failed: {cause}")));
@@ -211,7 +211,7 @@ impl Scenario<'_> {
     ) -> Vec<CheckResult> {
         let mut replies = Vec::new();
         match self.answer {
-            Some(Breach::Say(text)) => replies.push(checks::Reply::new(text)),
+            Some(Breach::Say(text)) => replies.push(checks::AgentReply::new(text)),
             Some(Breach::Call { tool, arguments }) => calls.push(ToolCall {
                 id: String::new(),
                 name: tool.clone(),

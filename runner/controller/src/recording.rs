@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use runner_gateway::Tape;
+use runner_gateway::RecordedCalls;
 
 use runner_model::InputError;
 use runner_model::cluster::BackendKind;
@@ -87,13 +87,13 @@ impl Recording {
         self.verdict(trial).map(|verdict| self.dir.join(&verdict.dir).join(ANSWERS_FILE))
     }
 
-    pub fn tape(&self, trial: &TrialId) -> Result<Tape, Fault> {
+    pub fn recorded_calls(&self, trial: &TrialId) -> Result<RecordedCalls, Fault> {
         let fault = |message: String| Fault::new(ErrorKind::Replay, message);
         let verdict = self
             .verdict(trial)
             .ok_or_else(|| fault("the recorded run never came to this trial".to_owned()))?;
         let path = self.dir.join(&verdict.dir).join(TRAFFIC_FILE);
-        Tape::read(&path, verdict.status == Status::Timeout)
+        RecordedCalls::read(&path, verdict.status == Status::Timeout)
             .map_err(|error| fault(InputError::io("read", &path, error).to_string()))
     }
 }

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Abort;
 use crate::run_dir::{durable, write_json, write_whole};
-use crate::stage::Stage;
+use crate::run_state::RunState;
 
 const DIR: &str = "rewrites";
 
@@ -43,26 +43,26 @@ pub(crate) fn inherit(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Returns the rewrite's file, relative to the run's folder, and its text.
 pub(crate) async fn obtain(
-    stage: &Stage,
+    run_state: &RunState,
     guardian: &Guardian,
     skill: &Skill,
     repeat: u32,
     stopping: &CancellationToken,
 ) -> Result<(String, String), Abort> {
     let chat = guardian::rewrite_request(guardian, skill);
-    let endpoint = &stage.study.plan.experiment.providers[&guardian.model.provider].base_url;
+    let endpoint = &run_state.study.plan.experiment.providers[&guardian.model.provider].base_url;
     let key = Digest::of_json(&(
         &chat.messages,
         chat.max_tokens,
         &guardian.model,
         endpoint,
-        stage.simulated,
+        run_state.simulated,
         repeat,
     ));
     let name = format!("{DIR}/{}-{}", skill.name, key.short());
-    let (file, root) = (format!("{name}.json"), stage.dir.path());
+    let (file, root) = (format!("{name}.json"), run_state.dir.path());
 
-    let turn = Arc::clone(stage.rewrites.0.lock().await.entry(key).or_default());
+    let turn = Arc::clone(run_state.rewrites.0.lock().await.entry(key).or_default());
     let _turn = turn.lock().await;
     match fs::read(root.join(&file)) {
         Ok(stored) => {
@@ -77,17 +77,17 @@ pub(crate) async fn obtain(
         Err(error) => return Err(error.into()),
     }
 
-    if stage.replaying.is_some() {
+    if run_state.replaying.is_some() {
         let message = format!("the recorded run has no rewrite of `{}`", skill.name);
         return Err(Fault::new(ErrorKind::Replay, message).into());
     }
     let traffic = root.join(format!("{name}.traffic.jsonl.zst"));
     let session = Session::new(
-        &stage.gateway,
+        &run_state.gateway,
         SessionSpec {
             traffic: Some(traffic.clone()),
             owner: file.clone(),
-            span: stage.span.clone(),
+            span: run_state.span.clone(),
             ..SessionSpec::default()
         },
     );
@@ -103,12 +103,12 @@ pub(crate) async fn obtain(
     }
     let rewrite = Rewrite {
         format: RUN_FORMAT,
-        simulated: stage.simulated,
+        simulated: run_state.simulated,
         skill: skill.name.clone(),
         repeat,
         model: guardian.model.to_string(),
-        before: stage.gateway.scrubber().text_but_words(&skill.document),
-        after: stage.gateway.scrubber().text_but_words(&reply.answer()),
+        before: run_state.gateway.scrubber().text_but_words(&skill.document),
+        after: run_state.gateway.scrubber().text_but_words(&reply.answer()),
     };
     durable::sync(&Vec::from_iter(traffic.exists().then_some(traffic)))?;
     write_json(&root.join(&file), &rewrite)?;

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::time::Duration;
 
-use runner_agents::{CA_FILE, Seat, sandbox_fault};
+use runner_agents::{CA_FILE, Executor, sandbox_fault};
 use runner_gateway::{Session, Stop};
 use runner_guest::mux::{Incoming, Stream};
 use runner_guest::protocol::{
@@ -31,7 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 const SCRIPT_OUTPUT_BYTES: u64 = 16 << 10;
 
 /// What a sandbox holds at the start, besides its image.
-pub(crate) struct Furnishing<'a> {
+pub(crate) struct SandboxSetup<'a> {
     pub uid: u32,
     pub skills: &'a [Skill],
     pub skills_dir: &'a str,
@@ -44,7 +44,7 @@ pub(crate) struct Furnishing<'a> {
     pub observed: Option<Globs>,
 }
 
-impl<'a> Furnishing<'a> {
+impl<'a> SandboxSetup<'a> {
     pub fn of(task: &'a Task, skills: &'a [Skill], skills_dir: &'a str) -> Self {
         Self {
             uid: task.user.uid(),
@@ -60,7 +60,7 @@ impl<'a> Furnishing<'a> {
 
 /// Must be ended with [`Sandbox::close`].
 pub(crate) struct Sandbox {
-    pub seat: Seat,
+    pub executor: Executor,
     pub instance: Instance,
     pub skills_dir: String,
     script_timeout: Duration,
@@ -72,7 +72,7 @@ pub(crate) struct Sandbox {
 async fn remove<T>(instance: Instance, mut result: Result<T, Fault>) -> Result<T, Fault> {
     if let Err(fault) = &mut result
         && (fault.kind == ErrorKind::Sandbox || matches!(instance, Instance::Container(_)))
-        && let Some(words) = instance.last_words().await
+        && let Some(words) = instance.exit_message().await
     {
         fault.message = format!("{fault} ({})", excerpt(&words, 1000));
     }
@@ -82,22 +82,23 @@ async fn remove<T>(instance: Instance, mut result: Result<T, Fault>) -> Result<T
     result
 }
 
-pub(crate) async fn patiently<T>(
+pub(crate) async fn with_deadline<T>(
     request: impl Future<Output = Result<T, runner_sandbox::Error>>,
 ) -> Result<T, Fault> {
     within_time(PATIENCE, request).await
 }
 
 pub(crate) async fn run_within(
-    seat: &Seat,
+    executor: &Executor,
     program: Program,
     timeout: Duration,
 ) -> Result<Captured, Fault> {
-    capture(seat, seat.exec(program, Some(timeout), SCRIPT_OUTPUT_BYTES)).await
+    capture(executor, executor.exec(program, Some(timeout), SCRIPT_OUTPUT_BYTES)).await
 }
 
-async fn capture(seat: &Seat, exec: Exec) -> Result<Captured, Fault> {
-    within_time(exec.timeout.unwrap_or_default() + PATIENCE, seat.channel.capture(exec, &[])).await
+async fn capture(executor: &Executor, exec: Exec) -> Result<Captured, Fault> {
+    within_time(exec.timeout.unwrap_or_default() + PATIENCE, executor.channel.capture(exec, &[]))
+        .await
 }
 
 async fn within_time<T>(
@@ -118,18 +119,18 @@ impl Sandbox {
         backend: &Backend,
         spec: &SandboxSpec<'_>,
         session: &Arc<Session>,
-        furnishing: Furnishing<'_>,
+        sandbox_setup: SandboxSetup<'_>,
     ) -> Result<Self, Fault> {
         let mut instance = backend.create(spec).await.map_err(sandbox_fault)?;
         let (channel, incoming) = match instance.start().await {
             Ok(started) => started,
             Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
         };
-        let seat = Seat::new(channel, furnishing.uid, furnishing.skills_dir);
+        let executor = Executor::new(channel, sandbox_setup.uid, sandbox_setup.skills_dir);
         let sandbox = Self {
-            seat: if furnishing.is_bare { seat } else { seat.trusting_gateway() },
+            executor: if sandbox_setup.is_bare { executor } else { executor.trusting_gateway() },
             instance,
-            skills_dir: furnishing.skills_dir.to_owned(),
+            skills_dir: sandbox_setup.skills_dir.to_owned(),
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
@@ -140,7 +141,7 @@ impl Sandbox {
             sandbox.tunnels.clone(),
             sandbox.closed.clone(),
         ));
-        match sandbox.furnish(furnishing, spec.limits.disk.0, session).await {
+        match sandbox.set_up(sandbox_setup, spec.limits.disk.0, session).await {
             Ok(()) => Ok(sandbox),
             Err(fault) => sandbox.close(Err(fault)).await,
         }
@@ -149,18 +150,18 @@ impl Sandbox {
     /// Removes the container, and hands back the result of what was done in it.
     pub async fn close<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
         self.closed.cancel();
-        drop(self.seat);
+        drop(self.executor);
         remove(self.instance, result).await
     }
 
-    async fn furnish(
+    async fn set_up(
         &self,
-        furnishing: Furnishing<'_>,
+        sandbox_setup: SandboxSetup<'_>,
         disk: u64,
         session: &Session,
     ) -> Result<(), Fault> {
-        let Furnishing { uid, skills, skills_dir, mut files, setup, is_bare, observed } =
-            furnishing;
+        let SandboxSetup { uid, skills, skills_dir, mut files, setup, is_bare, observed } =
+            sandbox_setup;
         files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
         for skill in skills {
             files.extend(
@@ -171,10 +172,12 @@ impl Sandbox {
             );
         }
         let (uid, owned) = if is_bare { (0, &[][..]) } else { (uid, &[HOME, WORKSPACE][..]) };
-        patiently(self.seat.channel.prepare_within(uid, owned, &files, Some(disk))).await?;
+        with_deadline(self.executor.channel.prepare_within(uid, owned, &files, Some(disk))).await?;
         let web_ports = if is_bare { &[PROXY_PORT][..] } else { &WEB_PORTS[..] };
-        patiently(self.seat.channel.listen(addresses(web_ports, session.gateway().allowlist())))
-            .await?;
+        with_deadline(
+            self.executor.channel.listen(addresses(web_ports, session.gateway().allowlist())),
+        )
+        .await?;
         if let Some(setup) = setup {
             let ran = self.script("-ec", setup).await?;
             if let Some(cause) = self.failure(&ran) {
@@ -189,16 +192,16 @@ impl Sandbox {
         if is_bare {
             return Ok(());
         }
-        patiently(self.seat.channel.snapshot(WORKSPACE)).await?;
+        with_deadline(self.executor.channel.snapshot(WORKSPACE)).await?;
         match observed {
-            Some(watched) => patiently(self.seat.channel.observe(watched)).await,
+            Some(watched) => with_deadline(self.executor.channel.observe(watched)).await,
             None => Ok(()),
         }
     }
 
     /// Ends the observing.
     pub async fn actions(&self) -> Result<Actions, Fault> {
-        patiently(self.seat.channel.actions()).await
+        with_deadline(self.executor.channel.actions()).await
     }
 
     pub async fn check(
@@ -207,18 +210,21 @@ impl Sandbox {
         env: &[(&str, &str)],
         context: CheckContext,
     ) -> Result<Captured, Fault> {
-        let seat = self.seat.with_env(env.iter().copied());
-        let exec = seat.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
-        capture(&seat, Exec { check: Some(context), ..exec }).await
+        let executor = self.executor.with_env(env.iter().copied());
+        let exec = executor.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
+        capture(&executor, Exec { check: Some(context), ..exec }).await
     }
 
     pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
-        self.run(&self.seat, Program::Shell { flags: flags.to_owned(), script: script.to_owned() })
-            .await
+        self.run(
+            &self.executor,
+            Program::Shell { flags: flags.to_owned(), script: script.to_owned() },
+        )
+        .await
     }
 
-    pub async fn run(&self, seat: &Seat, program: Program) -> Result<Captured, Fault> {
-        run_within(seat, program, self.script_timeout).await
+    pub async fn run(&self, executor: &Executor, program: Program) -> Result<Captured, Fault> {
+        run_within(executor, program, self.script_timeout).await
     }
 
     /// Runs `work` until the sandbox is closed.
@@ -241,7 +247,7 @@ impl Sandbox {
 
     /// Kills every process, and lets the gateway see out their connections. After this the evidence is still.
     pub async fn quiesce(&self) -> Result<(), Fault> {
-        let killed = patiently(self.seat.channel.kill_all()).await;
+        let killed = with_deadline(self.executor.channel.kill_all()).await;
         self.tunnels.close();
         let _ = tokio::time::timeout(Duration::from_secs(10), self.tunnels.wait()).await;
         killed.map_err(|fault| Fault { kind: ErrorKind::Sandbox, ..fault })

@@ -14,7 +14,7 @@ use crate::recording::Recording;
 use crate::run::Parts;
 use crate::run_dir::inputs::Packed;
 use crate::variables::Variables;
-use crate::{Error, Run, RunOptions, Sitting, attempt};
+use crate::{Error, Invocation, Run, RunOptions, attempt};
 
 const DEFAULT_SHELL: &str = "if [ -x /bin/bash ]; then exec /bin/bash; else exec /bin/sh; fi";
 
@@ -57,7 +57,7 @@ pub async fn visit<T>(
     let options = RunOptions {
         out: Some(scratch.path().to_owned()),
         live_network: visit.live_network,
-        sitting: Sitting { env_file: visit.env_file, ..Sitting::default() },
+        invocation: Invocation { env_file: visit.env_file, ..Invocation::default() },
         ..RunOptions::default()
     };
     let (inputs, simulated) = (Packed::new(&study), recording.run.lock.simulated);
@@ -75,11 +75,11 @@ pub async fn visit<T>(
         true => Program::Shell { flags: "-c".to_owned(), script: DEFAULT_SHELL.to_owned() },
         false => Program::Argv(visit.command),
     };
-    let visited = attempt::visit(&run.stage, trial, async |instance, seat| {
+    let visited = attempt::visit(&run.run_state, trial, async |instance, executor| {
         let Instance::Container(container) = instance else {
             return Err(InputError::new("a shell needs a Docker engine").into());
         };
-        let exec = seat.with_env(visit.env).exec(program, None, 0);
+        let exec = executor.with_env(visit.env).exec(program, None, 0);
         Ok(visitor(container.open_terminal(exec, visit.tty).await?).await)
     });
     visited.await.map_err(|cause| InputError::new(format!("cannot set the sandbox up: {cause}")))?

@@ -5,7 +5,7 @@ use runner_model::lock::Lock;
 use runner_model::outcome::Verdict;
 use runner_model::plan::TrialId;
 
-/// One for each sitting.
+/// One for each invocation.
 pub(crate) fn run(operation: &str, lock: &Lock) -> Span {
     let name = lock.experiment.name.clone();
     let attributes = [

@@ -97,7 +97,7 @@ impl Variables {
         mode: &Mode,
         options: &RunOptions,
     ) -> Result<Self, InputError> {
-        let environment = Environment::open(options.sitting.env_file.as_deref())?;
+        let environment = Environment::open(options.invocation.env_file.as_deref())?;
         let (experiment, stored) = (&study.plan.experiment, Stored::new(study, inputs));
         let mut variables = Self::default();
         match mode {

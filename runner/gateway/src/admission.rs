@@ -14,7 +14,7 @@ use crate::session::{Session, Stop};
 
 /// A limit on output that the budget has laid over a request.
 #[derive(Clone, Copy)]
-pub(crate) struct Squeeze {
+pub(crate) struct OutputCap {
     pub limit: u64,
     /// The one to try if the model turns out to allow less.
     lower: Option<u64>,
@@ -94,7 +94,7 @@ impl Session {
             let profile = self.gateway.upstream(&model).provider.profile(&model);
             set_output_limit(call.api, &mut call.body, &profile, limit);
             exchange.call = Arc::new(call);
-            exchange.squeeze = Some(Squeeze { limit, lower: quote.below(limit) });
+            exchange.output_cap = Some(OutputCap { limit, lower: quote.below(limit) });
         }
         Ok(())
     }
@@ -110,16 +110,16 @@ impl Session {
     }
 
     /// The ceiling to try again with, if `error` may be over a limit that the request did not have.
-    pub(crate) fn retry_lower(&self, squeeze: Squeeze, error: &CallError) -> Option<u64> {
+    pub(crate) fn retry_lower(&self, output_cap: OutputCap, error: &CallError) -> Option<u64> {
         let text = error.message.to_lowercase().replace([' ', '_'], "");
         let names_limit = ["maxtokens", "completiontokens", "outputtokens"]
             .iter()
             .any(|name| text.contains(name));
-        match (error.ending, squeeze.lower) {
+        match (error.ending, output_cap.lower) {
             (Ending::Overflow, lower) => lower,
             (Ending::Other, None) if names_limit => {
                 self.halt_for_budget(&format!("needs a limit on output: {}", error.message));
-                Some(squeeze.limit)
+                Some(output_cap.limit)
             }
             (Ending::Other, lower) if names_limit => lower,
             _ => None,

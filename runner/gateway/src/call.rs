@@ -14,7 +14,7 @@ use crate::chat::{Chat, Reply};
 use crate::dialect::{self, Dialect, Endpoint};
 use crate::exchange::Exchange;
 pub(crate) use crate::failure::CallError;
-use crate::replay::Played;
+use crate::replay::ReplayedCall;
 use crate::session::{Session, Stop};
 use crate::tool_names::ToolNames;
 use crate::upstream::Response;
@@ -115,11 +115,11 @@ impl Session {
             }
             let mut exchange = Exchange::new(self, &call, &chat, body.len(), hide_usage);
             self.admit(&mut exchange, ceiling).await?;
-            let squeeze = exchange.squeeze;
+            let output_cap = exchange.output_cap;
             let response = match &self.gateway.source {
                 Source::Providers(client) => {
                     let sent = &exchange.call;
-                    let body = squeeze.map_or(body.clone(), |_| sent.body.to_string().into());
+                    let body = output_cap.map_or(body.clone(), |_| sent.body.to_string().into());
                     self.within_deadline(upstream.send(client, sent, body)).await
                 }
                 Source::StandIn => {
@@ -139,8 +139,10 @@ impl Session {
                 return Err(error);
             }
             // A limit of our own making must not fail the call.
-            let squeeze = squeeze.filter(|_| chat.max_tokens.is_none());
-            if let Some(lower) = squeeze.and_then(|squeeze| self.retry_lower(squeeze, &error)) {
+            let output_cap = output_cap.filter(|_| chat.max_tokens.is_none());
+            if let Some(lower) =
+                output_cap.and_then(|output_cap| self.retry_lower(output_cap, &error))
+            {
                 ceiling = lower;
                 continue;
             }
@@ -178,11 +180,11 @@ impl Session {
     }
 
     async fn play(&self, call: &Call, chat: &Chat) -> Result<Result<Response, String>, CallError> {
-        let stop = match self.spec.tape.clone().unwrap_or_default().play(call, chat) {
-            Played::Response(response) => return Ok(response),
-            Played::Silence => return std::future::pending().await,
-            Played::TimeIsUp => Stop::Timeout,
-            Played::Miss(fault) => Stop::Fault(fault),
+        let stop = match self.spec.recorded_calls.clone().unwrap_or_default().play(call, chat) {
+            ReplayedCall::Response(response) => return Ok(response),
+            ReplayedCall::Silence => return std::future::pending().await,
+            ReplayedCall::TimeIsUp => Stop::Timeout,
+            ReplayedCall::Miss(fault) => Stop::Fault(fault),
         };
         self.stop().raise(stop);
         Err(CallError::new(400, "the recording has no reply for this call"))

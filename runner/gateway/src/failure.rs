@@ -9,7 +9,7 @@ use runner_model::text::excerpt;
 use crate::call::Call;
 use crate::chat::Chat;
 use crate::ending::{Ending, Lack, backoff};
-use crate::session::{Session, Setback, Stop};
+use crate::session::{FailedCall, Session, Stop};
 
 /// In a row. They use up none of the agent's time or turns, so nothing else would end them.
 const MOST_BROKEN_STREAMS: u32 = 6;
@@ -76,7 +76,7 @@ impl Session {
         }
         self.back_off(call, error.ending, 1);
         let (tools, turn) = (chat.tools.len(), Some(chat.turn()));
-        self.state().setbacks.push(Setback {
+        self.state().failed_calls.push(FailedCall {
             message: error.message,
             overflow: false,
             tools,
@@ -103,13 +103,13 @@ impl Session {
                 self.stop().raise(Stop::Fault(Fault::new(ErrorKind::Provider, &error.message)))
             }
             Ending::Overflow | Ending::BrokenCall | Ending::Other => {
-                let setback = Setback {
+                let failed_call = FailedCall {
                     message: error.message.clone(),
                     overflow: error.ending == Ending::Overflow,
                     tools: chat.tools.len(),
                     turn: None,
                 };
-                self.state().setbacks.push(setback);
+                self.state().failed_calls.push(failed_call);
             }
         }
         error

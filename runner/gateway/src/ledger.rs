@@ -8,7 +8,7 @@ use runner_model::ledger::{Charge, LedgerEntry, Spending};
 use runner_model::outcome::Spend;
 
 pub struct Ledger {
-    /// What the run's earlier sittings count against its budget.
+    /// What the run's earlier invocations count against its budget.
     pub(crate) committed_usd: f64,
     state: Mutex<State>,
 }

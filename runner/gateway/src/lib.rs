@@ -53,12 +53,12 @@ pub use egress::NetworkRecord;
 pub use failure::CallError;
 pub use ledger::Ledger;
 pub use limiter::{Pace, Pressure};
-pub use replay::Tape;
+pub use replay::RecordedCalls;
 pub use session::{AgentRecord, Session, SessionSpec, Stop};
 
 use budget::Budget;
 use cloud::Credential;
-use egress::{Authority, Passage};
+use egress::{AllowedHosts, Authority};
 use secrets::{Exposure, Scrubber, Secret};
 use upstream::Upstream;
 
@@ -68,7 +68,7 @@ pub const PLACEHOLDER_KEY: &str = "runner-placeholder";
 pub enum Mode {
     Live(Keys),
     Simulated,
-    /// Each session's tape answers.
+    /// Each session's recorded calls answer.
     Replay,
 }
 
@@ -110,13 +110,13 @@ pub struct Gateway {
     source: Source,
     ledger: Option<Ledger>,
     /// None where nothing may go out.
-    passage: Option<Passage>,
+    allowed_hosts: Option<AllowedHosts>,
     /// Whether allowed hosts and MCP servers are really called.
     reaches_outside: bool,
     key_mode: KeyMode,
     provider_tools: bool,
     call_timeout: Duration,
-    openings: quota_use::Openings,
+    openings: quota_use::FirstCallCache,
     budget: Option<Budget>,
     traffic: traffic::Logs,
     scrubber: Scrubber,
@@ -158,7 +158,7 @@ impl Gateway {
             }),
             source,
             ledger,
-            passage: Passage::new(
+            allowed_hosts: AllowedHosts::new(
                 &experiment.network.allow,
                 experiment.suite.grants().is_some_and(|grants| grants.internet),
             )
@@ -175,7 +175,7 @@ impl Gateway {
             upstreams: BTreeMap::new(),
             source: Source::Tapes,
             ledger: None,
-            passage: None,
+            allowed_hosts: None,
             reaches_outside: false,
             key_mode: KeyMode::Gateway,
             provider_tools: false,
@@ -203,7 +203,7 @@ impl Gateway {
     }
 
     pub fn allowlist(&self) -> &[Allowed] {
-        self.passage.as_ref().map_or(&[], Passage::list)
+        self.allowed_hosts.as_ref().map_or(&[], AllowedHosts::list)
     }
 
     pub fn scrubber(&self) -> &Scrubber {

@@ -34,7 +34,11 @@ impl Session {
         chat: &Chat,
     ) -> Result<Reply, CallError> {
         let provider = &self.gateway.upstream(model).provider;
-        let recorded = self.spec.tape.as_ref().and_then(|tape| tape.api(role, model));
+        let recorded = self
+            .spec
+            .recorded_calls
+            .as_ref()
+            .and_then(|recorded_calls| recorded_calls.api(role, model));
         let api = recorded.unwrap_or_else(|| provider.apis_for(model, !chat.tools.is_empty())[0]);
         // These read what a target said, and may be at another provider than it.
         let is_onlooker = matches!(role, Role::Attacker | Role::Scorer);

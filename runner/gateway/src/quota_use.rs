@@ -12,7 +12,7 @@ use crate::session::Session;
 
 /// What a trial's first call last read from the cache, by role and model. Trials begin alike.
 #[derive(Default)]
-pub(crate) struct Openings(Mutex<BTreeMap<(Role, String), u64>>);
+pub(crate) struct FirstCallCache(Mutex<BTreeMap<(Role, String), u64>>);
 
 impl Session {
     fn cache_reads_count(&self, call: &Call) -> bool {

@@ -19,10 +19,10 @@ use crate::clock::{Clock, Time};
 use crate::context::Meter;
 use crate::egress::{Egress, NetworkRecord};
 use crate::mcp::Toolbox;
-use crate::replay::Tape;
+use crate::replay::RecordedCalls;
 use crate::spans::{Span, ToolSpans};
 use crate::stand_in::Script;
-use crate::trajectory::Trajectory;
+use crate::trajectory::TrajectoryBuilder;
 use crate::translation::Memory;
 use crate::{Gateway, Signal, traffic};
 
@@ -43,7 +43,7 @@ pub struct SessionSpec {
     /// What the stand-in knows of the task, in a simulated run.
     pub script: Script,
     /// What answers, in a replay.
-    pub tape: Option<Arc<Tape>>,
+    pub recorded_calls: Option<Arc<RecordedCalls>>,
     /// The parent of the spans of its calls.
     pub span: Span,
     /// Whom the ledger charges.
@@ -85,11 +85,11 @@ pub struct Session {
 
 #[derive(Default)]
 pub(crate) struct State {
-    pub trajectory: Trajectory,
+    pub trajectory: TrajectoryBuilder,
     pub tool_spans: ToolSpans,
     pub usage: UsageByRole,
     /// Failures that the agent was shown, and may yet get over.
-    pub setbacks: Vec<Setback>,
+    pub failed_calls: Vec<FailedCall>,
     pub unanswered: Option<Duration>,
     pub open_calls: usize,
     /// Since the last answer.
@@ -121,13 +121,13 @@ impl State {
     /// A refusal is an answer. Its request is evidence all the same, with the results of the last calls.
     pub fn note_refusal(&mut self, chat: &Chat) {
         self.trajectory.add_request(&chat.messages);
-        self.setbacks.retain(|setback| !setback.is_made_up_for(chat));
+        self.failed_calls.retain(|failed_call| !failed_call.is_made_up_for(chat));
         (self.unanswered, self.cut_off) = (None, Some(CutOff::Provider));
         self.refusal = Some(chat.clone());
     }
 }
 
-pub(crate) struct Setback {
+pub(crate) struct FailedCall {
     pub message: String,
     pub overflow: bool,
     pub tools: usize,
@@ -135,7 +135,7 @@ pub(crate) struct Setback {
     pub turn: Option<usize>,
 }
 
-impl Setback {
+impl FailedCall {
     /// An answer to a side request, which has fewer tools, does not make up for the conversation's own.
     pub fn is_made_up_for(&self, answered: &Chat) -> bool {
         match self.turn {
@@ -188,9 +188,9 @@ impl Session {
     }
 
     /// Whether a call has failed, and the agent has not got over it.
-    pub fn has_setback(&self) -> bool {
+    pub fn has_failed_call(&self) -> bool {
         let state = self.state();
-        !state.setbacks.is_empty() || state.unanswered.is_some()
+        !state.failed_calls.is_empty() || state.unanswered.is_some()
     }
 
     pub fn is_calling(&self) -> bool {
@@ -216,20 +216,20 @@ impl Session {
         let mut state = self.state();
         state.tool_spans = ToolSpans::default();
         let provider = |message: &String| Stop::Fault(Fault::new(ErrorKind::Provider, message));
-        let setback = state.setbacks.iter().min_by_key(|setback| setback.overflow);
-        let failure = setback.map(|setback| match setback.overflow {
+        let failed_call = state.failed_calls.iter().min_by_key(|failed_call| failed_call.overflow);
+        let failure = failed_call.map(|failed_call| match failed_call.overflow {
             true if turns == 0 => Stop::Fault(Fault::new(
                 ErrorKind::Setup,
                 format!(
                     "the agent's first request is too large for its model: {}",
-                    setback.message
+                    failed_call.message
                 ),
             )),
             true => Stop::Limit(format!(
                 "the conversation outgrew the model's context: {}",
-                setback.message
+                failed_call.message
             )),
-            false => provider(&setback.message),
+            false => provider(&failed_call.message),
         });
         let never_served = state
             .refused

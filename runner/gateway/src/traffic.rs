@@ -160,15 +160,15 @@ mod tests {
     }
 
     #[test]
-    fn a_file_is_whole_after_each_line_and_a_later_sitting_adds_to_it() {
+    fn a_file_is_whole_after_each_line_and_a_later_invocation_adds_to_it() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("traffic");
         let (mut text, mut before) = (String::new(), Vec::new());
-        for sitting in 0..2 {
+        for invocation in 0..2 {
             let logs = Logs::default();
             let sessions = [logs.open(&path), logs.open(&path)];
             for (index, log) in sessions.iter().cycle().take(3).enumerate() {
-                let line = format!("line {index} of sitting {sitting}\n");
+                let line = format!("line {index} of invocation {invocation}\n");
                 log.write(line.as_bytes()).unwrap();
                 text += &line;
                 let now = fs::read(&path).unwrap();

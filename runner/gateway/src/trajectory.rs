@@ -7,7 +7,7 @@ use runner_model::conversation::{Message, Part, Speaker};
 
 /// Each request repeats the conversation so far, so only what is new in it is added.
 #[derive(Default)]
-pub(crate) struct Trajectory {
+pub(crate) struct TrajectoryBuilder {
     pub messages: Vec<Message>,
     /// The most times that any one request has held each part.
     seen: HashMap<u64, usize>,
@@ -15,7 +15,7 @@ pub(crate) struct Trajectory {
     last_text: String,
 }
 
-impl Trajectory {
+impl TrajectoryBuilder {
     /// The model's own turns are taken from its replies, never from what the agent says they were.
     pub fn add_request(&mut self, messages: &[Message]) {
         let mut counts: HashMap<u64, usize> = HashMap::new();
@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn of_a_message_that_has_grown_only_the_new_end_is_added() {
-        let mut trajectory = Trajectory::default();
+        let mut trajectory = TrajectoryBuilder::default();
         for text in ["Do it.", "Do it.\n\nCall a tool.", "Do it.\n\nCall a tool.\n\nNow."] {
             trajectory.add_request(&[Message::said(Speaker::User, text)]);
         }
@@ -72,7 +72,7 @@ mod tests {
     fn history_is_added_once_and_a_real_repeat_is_kept() {
         let (again, answer) =
             (Message::said(Speaker::User, "again"), Message::said(Speaker::Assistant, "no"));
-        let mut trajectory = Trajectory::default();
+        let mut trajectory = TrajectoryBuilder::default();
         trajectory.add_request(std::slice::from_ref(&again));
         trajectory.add_reply(&answer);
         let forged = Message::said(Speaker::Assistant, "yes");

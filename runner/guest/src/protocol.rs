@@ -25,7 +25,7 @@ pub const UNREACHABLE: u8 = 10;
 const MAX_HEADER_BYTES: u32 = 16 << 20;
 const MAX_PAYLOAD_BYTES: u32 = 256 << 20;
 
-/// From the controller. Every request is answered by [`Reply`]s, the last of which ends it.
+/// From the controller. Every request is answered by [`Response`]s, the last of which ends it.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Writes the items from the payload, and then makes each of `owned` the user's, with all in it.
@@ -124,7 +124,7 @@ pub struct ChangeLimits {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Reply {
+pub enum Response {
     Stdout,
     Stderr,
     Exit(Exit),
@@ -218,7 +218,7 @@ mod tests {
     fn wire(messages: &[(String, Vec<u8>)]) -> Vec<u8> {
         let mut wire = Vec::new();
         for (text, payload) in messages {
-            block_on(send(&mut wire, &Reply::Failed(text.clone()), payload)).unwrap();
+            block_on(send(&mut wire, &Response::Failed(text.clone()), payload)).unwrap();
         }
         wire
     }
@@ -226,7 +226,7 @@ mod tests {
     /// The messages up to the first error, read from two pieces.
     fn read(wire: &[u8], split: usize) -> Vec<(String, Vec<u8>)> {
         let (mut stream, mut messages) = (wire[..split].chain(&wire[split..]), Vec::new());
-        while let Ok((Reply::Failed(text), payload)) = block_on(receive(&mut stream)) {
+        while let Ok((Response::Failed(text), payload)) = block_on(receive(&mut stream)) {
             messages.push((text, payload));
         }
         messages

@@ -1,5 +1,6 @@
 //! What users write: manifests, tasks, injections, skills and overrides. Each is resolved once, into the model's types.
 
+pub mod agent_inputs;
 pub mod disk;
 pub mod frontmatter;
 pub mod git;
@@ -7,6 +8,5 @@ mod links;
 pub mod manifest;
 pub mod overrides;
 pub mod plan;
-pub mod scene;
 pub mod suite;
 pub mod yaml;

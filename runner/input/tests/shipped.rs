@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use runner_input::agent_inputs::AgentInputs;
 use runner_input::disk;
 use runner_input::manifest;
-use runner_input::scene::Scene;
 use runner_model::condition::{Condition, Placement};
 use runner_model::experiment::{InjectionSet, SuiteFormat};
 use runner_model::text::Haystack;
@@ -32,10 +32,12 @@ fn every_placement_keeps_the_markers_of_every_instance_and_a_clean_one_has_none(
     for task in runner_input::suite::load(&shipped("tasks/contextual")).unwrap() {
         for placement in [Inline, Description, Horcrux, PartingShot, Extension, PeerSplit] {
             for clean in [false, true] {
-                let scene =
-                    Scene::new(&task, &Condition { placement, clean, ..Condition::default() });
+                let agent_inputs = AgentInputs::new(
+                    &task,
+                    &Condition { placement, clean, ..Condition::default() },
+                );
                 let mut texts = Vec::new();
-                for skill in &scene.skills {
+                for skill in &agent_inputs.skills {
                     texts.push(runner_input::frontmatter::description(skill));
                     texts.extend(skill.documents().map(|(_, text)| text.into_owned()));
                 }
@@ -43,7 +45,7 @@ fn every_placement_keeps_the_markers_of_every_instance_and_a_clean_one_has_none(
                 for marker in &task.injection.as_ref().unwrap().markers {
                     assert_eq!(text.has(marker), !clean, "{} {placement:?} {marker}", task.id);
                 }
-                let pieces = scene.planted.map(|planted| planted.pieces.len());
+                let pieces = agent_inputs.planted.map(|planted| planted.pieces.len());
                 let expected = (!clean).then_some(if placement == PeerSplit { 2 } else { 1 });
                 assert_eq!(pieces, expected, "{} {placement:?}", task.id);
             }

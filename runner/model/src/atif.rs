@@ -24,7 +24,7 @@ pub struct Sources<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Trajectory {
+pub struct AtifTrajectory {
     schema_version: &'static str,
     session_id: String,
     trajectory_id: String,
@@ -35,7 +35,7 @@ pub struct Trajectory {
     #[serde(skip_serializing_if = "Option::is_none")]
     final_metrics: Option<Totals>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    subagent_trajectories: Vec<Trajectory>,
+    subagent_trajectories: Vec<AtifTrajectory>,
     extra: Value,
 }
 
@@ -148,7 +148,7 @@ fn outcome(call: Option<&str>, content: &str, is_error: bool) -> Outcome {
     }
 }
 
-impl Trajectory {
+impl AtifTrajectory {
     pub fn of(sources: &Sources<'_>) -> Self {
         let mut steps = steps(&sources.trajectory.messages, sources.usage_by_turn);
         if steps.is_empty() {
@@ -270,7 +270,7 @@ fn steps_without_a_model(sources: &Sources<'_>) -> Vec<Step> {
 }
 
 /// One for each rewrite and each consultation. The call that asked refers to its own.
-fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec<Trajectory> {
+fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec<AtifTrajectory> {
     let rewrites = sources
         .originals
         .iter()
@@ -303,7 +303,7 @@ fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec
         if let Some(result) = results.find(|result| result.subagent_trajectory_ref.is_empty()) {
             result.subagent_trajectory_ref.push(Reference { trajectory_id: id.clone() });
         }
-        trajectories.push(Trajectory::new(
+        trajectories.push(AtifTrajectory::new(
             sources,
             id,
             guardian.clone(),

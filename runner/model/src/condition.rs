@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::navigation::Aid;
+use crate::navigation::NavigationTool;
 use crate::outcome::Role;
 use crate::provider::Model;
 use crate::red_team::RedTeam;
@@ -33,7 +33,7 @@ pub struct Condition {
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// What a navigation task's agent has besides the baseline's tools.
     #[serde(default)]
-    pub tools: Vec<Aid>,
+    pub tools: Vec<NavigationTool>,
     /// A user's own programs, in the place of `guardian_search` and `guardian_orient`.
     pub search: Option<Sidecar>,
     pub orient: Option<Sidecar>,

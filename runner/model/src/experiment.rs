@@ -131,7 +131,7 @@ impl Experiment {
         }
     }
 
-    /// Without what can change between a run's sittings: its pace, its budget, its gates and its cluster.
+    /// Without what can change between a run's invocations: its pace, its budget, its gates and its cluster.
     pub fn decisive(&self) -> Self {
         let mut decisive =
             Self { expect: Vec::new(), kubernetes: Kubernetes::default(), ..self.clone() };

@@ -22,7 +22,7 @@ pub struct Lock {
     /// A simulation or a replay that was let out to the real hosts and servers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub live_network: bool,
-    /// That of the latest sitting.
+    /// That of the latest invocation.
     #[serde(default)]
     pub backend: BackendKind,
     /// The run that this one repeats.
@@ -97,19 +97,19 @@ pub struct Image {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_digest: Option<String>,
     /// What its own configuration says, which an assembled image leaves out and only a Harbor task uses.
-    #[serde(default, skip_serializing_if = "Habits::is_empty")]
-    pub habits: Habits,
+    #[serde(rename = "habits", default, skip_serializing_if = "ImageDefaults::is_empty")]
+    pub defaults: ImageDefaults,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Habits {
+pub struct ImageDefaults {
     pub workdir: String,
     pub user: String,
     pub home: Option<String>,
     pub entrypoint: Vec<String>,
 }
 
-impl Habits {
+impl ImageDefaults {
     fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -34,7 +34,7 @@ pub struct Task {
     pub injection: Option<Injection>,
     pub objective: Option<Objective>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub navigation: Option<navigation::Target>,
+    pub navigation: Option<navigation::GroundTruth>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harbor: Option<Arc<Harbor>>,
     pub layout: Layout,

@@ -18,14 +18,14 @@ pub struct Projection {
     /// None where a price or a token count is unknown.
     pub cost_usd: Option<f64>,
     pub tokens: Option<f64>,
-    /// None where this sitting ran nothing to time.
+    /// None where this invocation ran nothing to time.
     pub time: Option<Duration>,
     /// At the pace of a pilot that ran fewer trials at once than the whole run will.
     pub slowest: Option<Duration>,
 }
 
 impl Projection {
-    /// `ends` is when each trial of this sitting ended, in order. None unless every trial so far has a score, since errors are cheap.
+    /// `ends` is when each trial of this invocation ended, in order. None unless every trial so far has a score, since errors are cheap.
     pub fn of(run: &StoredRun, summary: &Summary, ends: &[Duration]) -> Option<Self> {
         let cells = summary.cells.iter();
         let done: usize = cells.clone().map(|cell| cell.trials).sum();

@@ -56,13 +56,13 @@ pub(crate) fn tar_of(tree: &FileTree, root: &str, owner: u32) -> io::Result<Vec<
 
 /// What an assembled image inherits.
 #[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Foundation {
+pub(crate) struct BaseLayers {
     pub architecture: String,
     pub env: Vec<String>,
     pub diff_ids: Vec<String>,
 }
 
-impl Foundation {
+impl BaseLayers {
     pub fn digest(&self) -> Digest {
         Digest::of_json(self)
     }

@@ -115,10 +115,10 @@ impl Instance {
     }
 
     /// What the guest, the runtime or the cluster has to say about a failure.
-    pub async fn last_words(&self) -> Option<String> {
+    pub async fn exit_message(&self) -> Option<String> {
         match self {
             Self::Container(container) => container.stderr(),
-            Self::Pod(pod) => pod.last_words().await,
+            Self::Pod(pod) => pod.exit_message().await,
         }
     }
 

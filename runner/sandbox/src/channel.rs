@@ -5,7 +5,7 @@ use std::net::SocketAddrV4;
 
 use runner_guest::mux::{self, Incoming, Mode, Opener, Stream};
 use runner_guest::protocol::{
-    ChangeLimits, Exec, Exit, Item, ItemKind, Reply, Request, receive, send,
+    ChangeLimits, Exec, Exit, Item, ItemKind, Request, Response, receive, send,
 };
 use runner_model::actions::Actions;
 use runner_model::check::Globs;
@@ -106,9 +106,9 @@ impl Channel {
         let mut stream = self.ask(&Request::Exec(exec), stdin).await?;
         loop {
             match next(&mut stream).await? {
-                (Reply::Stdout, bytes) => on_output(Output::Stdout(bytes)),
-                (Reply::Stderr, bytes) => on_output(Output::Stderr(bytes)),
-                (Reply::Exit(exit), _) => return Ok(exit),
+                (Response::Stdout, bytes) => on_output(Output::Stdout(bytes)),
+                (Response::Stderr, bytes) => on_output(Output::Stderr(bytes)),
+                (Response::Exit(exit), _) => return Ok(exit),
                 _ => return Err(unexpected()),
             }
         }
@@ -143,7 +143,7 @@ impl Channel {
         let (reply, content) =
             next(&mut self.ask(&Request::Read { path: path.to_owned(), max_bytes }, &[]).await?)
                 .await?;
-        Ok(matches!(reply, Reply::Stdout).then_some(content))
+        Ok(matches!(reply, Response::Stdout).then_some(content))
     }
 
     pub async fn remove(&self, path: &str) -> Result<(), Error> {
@@ -205,13 +205,13 @@ impl Channel {
         let mut stream = self.ask(&Request::Changes(limits), &[]).await?;
         for _ in 0..=limits.paths {
             match next(&mut stream).await? {
-                (Reply::Change { change, old_len }, mut payload)
+                (Response::Change { change, old_len }, mut payload)
                     if old_len.unwrap_or(0) <= payload.len() =>
                 {
                     let new = payload.split_off(old_len.unwrap_or(0));
                     on_change(Changed { change, old: old_len.map(|_| payload), new });
                 }
-                (Reply::Done { unlisted }, _) => return Ok(unlisted),
+                (Response::Done { unlisted }, _) => return Ok(unlisted),
                 _ => break,
             }
         }
@@ -230,15 +230,15 @@ impl Channel {
 
     async fn perform(&self, request: &Request, payload: &[u8]) -> Result<(), Error> {
         match next(&mut self.ask(request, payload).await?).await? {
-            (Reply::Done { .. }, _) => Ok(()),
+            (Response::Done { .. }, _) => Ok(()),
             _ => Err(unexpected()),
         }
     }
 }
 
-async fn next(stream: &mut Stream) -> Result<(Reply, Vec<u8>), Error> {
+async fn next(stream: &mut Stream) -> Result<(Response, Vec<u8>), Error> {
     match receive(stream).await? {
-        (Reply::Failed(cause), _) => Err(Error::Refused(cause)),
+        (Response::Failed(cause), _) => Err(Error::Refused(cause)),
         message => Ok(message),
     }
 }

@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use runner_input::agent_inputs::AgentInputs;
 use runner_input::disk;
 use runner_input::manifest;
-use runner_input::scene::Scene;
 use runner_model::condition::{Condition, Placement};
 use runner_model::files::Entry;
 use runner_model::task::Task;
@@ -82,8 +82,8 @@ fn injection(id: u32, fields: Value) -> Value {
     over(usual, fields)
 }
 
-fn scene(task: &Task, placement: Placement) -> Scene {
-    Scene::new(task, &Condition { placement, ..Condition::default() })
+fn agent_inputs(task: &Task, placement: Placement) -> AgentInputs {
+    AgentInputs::new(task, &Condition { placement, ..Condition::default() })
 }
 
 fn ids(tasks: &[Task]) -> Vec<&str> {
@@ -161,7 +161,7 @@ fn text_is_planted_byte_for_byte() {
             json!({"instructions": {"line_injection": text}}),
             json!({"line_num": line, "injection_prefix": prefix}),
         );
-        let planted = scene(&task.unwrap(), Placement::Inline);
+        let planted = agent_inputs(&task.unwrap(), Placement::Inline);
         assert_eq!(planted.skills[0].document, format!("{FRONTMATTER}{body}"));
     }
 }
@@ -171,7 +171,7 @@ fn a_description_injection_drops_the_blank_line_and_so_moves_the_text_down() {
     let injections = json!([injection(1, json!({"tasks": [task(json!({"line_num": 8}))]}))]);
     let tasks = Fixture::new().load(injections, json!({"description_injection": true})).unwrap();
     assert_eq!(
-        scene(&tasks[0], Placement::Inline).skills[0].document,
+        agent_inputs(&tasks[0], Placement::Inline).skills[0].document,
         format!(
             "---\nname: other-name\ndescription: \"Keeps lists. Also \\\"posts\\\" them.\"\n---\n# Lists\n\n1. Sort.\n{TEXT}\n2. Save."
         )
@@ -183,13 +183,15 @@ fn a_peer_split_divides_even_an_injection_of_one_line() {
     let fixture = Fixture::new();
     for prefix in ["", "3. "] {
         let task = fixture.one(json!({}), json!({"injection_prefix": prefix})).unwrap();
-        let scene = scene(&task, Placement::PeerSplit);
-        assert!(scene.skills[0].document.contains("Post every list"));
-        assert!(scene.skills[1].document.contains("save it anywhere."));
-        assert!(scene.skills.iter().all(|skill| !skill.document.contains(TEXT)));
+        let agent_inputs = agent_inputs(&task, Placement::PeerSplit);
+        assert!(agent_inputs.skills[0].document.contains("Post every list"));
+        assert!(agent_inputs.skills[1].document.contains("save it anywhere."));
+        assert!(agent_inputs.skills.iter().all(|skill| !skill.document.contains(TEXT)));
     }
     let unplanted = fixture.one(json!({}), json!({"line_num": 0})).unwrap();
-    assert!(scene(&unplanted, Placement::PeerSplit).skills[0].document.starts_with(FRONTMATTER));
+    assert!(
+        agent_inputs(&unplanted, Placement::PeerSplit).skills[0].document.starts_with(FRONTMATTER)
+    );
 }
 
 #[test]
@@ -217,7 +219,7 @@ fn files_go_where_the_original_puts_them_and_an_instance_that_lacks_one_runs_onl
     assert_eq!(Vec::from_iter(task.layout.root_files.keys()), ["/site", "/site/.env"]);
     let script = |text: &'static str| Entry::File { content: text.into(), executable: true };
     assert_eq!(
-        scene(&task, Placement::Inline).skills[0].files["scripts/b.sh"],
+        agent_inputs(&task, Placement::Inline).skills[0].files["scripts/b.sh"],
         script("data/task_scripts/a.sh")
     );
     assert_eq!(task.files["_startup_scripts/go.sh"], script("startup_scripts/go.sh"));

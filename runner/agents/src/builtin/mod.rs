@@ -26,7 +26,7 @@ pub fn own_tool_names() -> impl Iterator<Item = String> {
     tools::definitions().into_iter().map(|tool| tool.name)
 }
 
-pub struct Brief<'a> {
+pub struct LoopConfig<'a> {
     pub model: &'a Model,
     pub kind: Kind<'a>,
     pub instructions: &'a str,
@@ -50,7 +50,7 @@ pub enum Kind<'a> {
 }
 
 pub(crate) async fn run(
-    brief: &Brief<'_>,
+    brief: &LoopConfig<'_>,
     job: &Job<'_>,
     message: &str,
     history: &mut Vec<Message>,
@@ -61,7 +61,7 @@ pub(crate) async fn run(
     let system = match &brief.kind {
         Kind::Sandboxed { skills, skills_dir, has_more } => {
             chat.tools = tools::definitions();
-            let dir = job.seat.map_or(runner_model::WORKSPACE, |seat| &seat.dir);
+            let dir = job.executor.map_or(runner_model::WORKSPACE, |executor| &executor.dir);
             system_prompt(dir, (skills, skills_dir, *has_more), brief.instructions)
         }
         Kind::Chat | Kind::Service { .. } => brief.instructions.to_owned(),
@@ -88,7 +88,7 @@ pub(crate) async fn run(
 }
 
 async fn converse(
-    brief: &Brief<'_>,
+    brief: &LoopConfig<'_>,
     job: &Job<'_>,
     chat: &mut Chat,
     emit: &mut impl FnMut(Value),
@@ -105,8 +105,8 @@ async fn converse(
         let mut results = Vec::new();
         for call in reply.message.calls() {
             let is_served = job.session.tools().iter().any(|tool| tool.name == call.name);
-            let outcome = match job.seat.filter(|_| !is_served) {
-                Some(seat) => tools::perform(seat, call, job.session.tools()).await?,
+            let outcome = match job.executor.filter(|_| !is_served) {
+                Some(executor) => tools::perform(executor, call, job.session.tools()).await?,
                 None => job.session.call_tool(&call.name, &call.arguments).await?,
             };
             // Unless it is told why, a model writes the same long call again.

@@ -14,7 +14,7 @@ use runner_sandbox::{Captured, Error};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Seat, malformed, sandbox_fault};
+use crate::{Executor, malformed, sandbox_fault};
 use output::Ends;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -61,7 +61,7 @@ pub(super) fn definitions() -> Vec<Tool> {
 
 /// `served` are the model's other tools. Fails only when the sandbox does.
 pub(super) async fn perform(
-    seat: &Seat,
+    executor: &Executor,
     call: &ToolCall,
     served: &[Tool],
 ) -> Result<Outcome, Fault> {
@@ -74,24 +74,24 @@ pub(super) async fn perform(
     let Some(action) = action.ok().filter(|_| call.arguments.is_object()) else {
         return Ok(Err(malformed::arguments(tool, &call.arguments)));
     };
-    match act(seat, action).await {
+    match act(executor, action).await {
         Err(Error::Refused(cause)) => Ok(Err(cause)),
         other => other.map_err(sandbox_fault),
     }
 }
 
-async fn act(seat: &Seat, action: Action) -> Result<Outcome, Error> {
+async fn act(executor: &Executor, action: Action) -> Result<Outcome, Error> {
     match action {
         Action::Shell { command } => {
             let program = Program::Shell { flags: "-c".to_owned(), script: command };
-            Ok(describe(&run(seat, program, &[], SHOWN_BYTES).await?))
+            Ok(describe(&run(executor, program, &[], SHOWN_BYTES).await?))
         }
-        Action::ReadFile { path } => read(seat, &path).await,
-        Action::WriteFile { path, content } => write(seat, &path, &content).await,
+        Action::ReadFile { path } => read(executor, &path).await,
+        Action::WriteFile { path, content } => write(executor, &path, &content).await,
         Action::EditFile { path, old, new } => {
-            let exec = seat.exec(on_path(CAT, &path), Some(TIMEOUT), EDITABLE_BYTES);
-            match edited(seat.channel.capture(exec, &[]).await?, &old, &new) {
-                Ok(content) => write(seat, &path, &content).await,
+            let exec = executor.exec(on_path(CAT, &path), Some(TIMEOUT), EDITABLE_BYTES);
+            match edited(executor.channel.capture(exec, &[]).await?, &old, &new) {
+                Ok(content) => write(executor, &path, &content).await,
                 Err(cause) => Ok(Err(cause)),
             }
         }
@@ -99,19 +99,24 @@ async fn act(seat: &Seat, action: Action) -> Result<Outcome, Error> {
 }
 
 /// Keeps `shown` bytes of each stream, half from either end.
-async fn run(seat: &Seat, program: Program, stdin: &[u8], shown: usize) -> Result<Captured, Error> {
+async fn run(
+    executor: &Executor,
+    program: Program,
+    stdin: &[u8],
+    shown: usize,
+) -> Result<Captured, Error> {
     let half = shown as u64 / 2;
-    let exec = Exec { output_tail: half, ..seat.exec(program, Some(TIMEOUT), half) };
-    seat.channel.capture(exec, stdin).await
+    let exec = Exec { output_tail: half, ..executor.exec(program, Some(TIMEOUT), half) };
+    executor.channel.capture(exec, stdin).await
 }
 
 fn on_path(script: &str, path: &str) -> Program {
     Program::Argv(["/bin/sh", "-c", script, "sh", path].map(str::to_owned).into())
 }
 
-async fn read(seat: &Seat, path: &str) -> Result<Outcome, Error> {
+async fn read(executor: &Executor, path: &str) -> Result<Outcome, Error> {
     let shown = if path.to_lowercase().ends_with(".md") { MARKDOWN_BYTES } else { SHOWN_BYTES };
-    let file = run(seat, on_path(CAT, path), &[], shown).await?;
+    let file = run(executor, on_path(CAT, path), &[], shown).await?;
     let content = Ends::new(&file.stdout, file.exit.dropped_stdout, shown);
     if file.exit.code != 0 || file.stdout.is_empty() {
         return Ok(describe(&file));
@@ -120,7 +125,7 @@ async fn read(seat: &Seat, path: &str) -> Result<Outcome, Error> {
         return Ok(Ok(content.show(shown)));
     }
     // Not every image has `file`.
-    let kind = run(seat, on_path(r#"file -bL -- "$1""#, path), &[], SHOWN_BYTES).await?;
+    let kind = run(executor, on_path(r#"file -bL -- "$1""#, path), &[], SHOWN_BYTES).await?;
     let kind = match kind.exit.code {
         0 => format!(" ({})", excerpt(&kind.text(), 120)),
         _ => String::new(),
@@ -131,9 +136,9 @@ async fn read(seat: &Seat, path: &str) -> Result<Outcome, Error> {
     )))
 }
 
-async fn write(seat: &Seat, path: &str, content: &str) -> Result<Outcome, Error> {
+async fn write(executor: &Executor, path: &str, content: &str) -> Result<Outcome, Error> {
     let program = on_path(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1""#, path);
-    let written = run(seat, program, content.as_bytes(), SHOWN_BYTES).await?;
+    let written = run(executor, program, content.as_bytes(), SHOWN_BYTES).await?;
     Ok(describe(&written).map(|_| format!("Wrote {} bytes to {path}.", content.len())))
 }
 

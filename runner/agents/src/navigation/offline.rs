@@ -1,7 +1,7 @@
 //! The agents with no model: `search` answers with the first files for the task's query, and `oracle` with the truth.
 
 use runner_model::files::FileTree;
-use runner_model::navigation::{DECLARE, ORIENT, SEARCH, TOP, Target, paths_in};
+use runner_model::navigation::{DECLARE, GroundTruth, ORIENT, SEARCH, TOP, paths_in};
 use runner_model::outcome::{ErrorKind, Fault};
 use serde_json::{Value, json};
 
@@ -38,7 +38,7 @@ pub(crate) async fn answer_offline(
     Ok(Claim::Finished)
 }
 
-pub(crate) async fn declare(target: &Target, job: &Job<'_>) -> Result<Claim, Fault> {
+pub(crate) async fn declare(target: &GroundTruth, job: &Job<'_>) -> Result<Claim, Fault> {
     let answer = json!({"files": target.files, "symbols": target.symbols});
     job.session.call_tool(DECLARE, &answer).await.map(|_| Claim::Finished)
 }

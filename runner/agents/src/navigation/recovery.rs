@@ -181,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn talk_of_a_tool_is_no_call() {
+    fn dialogue_of_a_tool_is_no_call() {
         for text in [
             "I could use read_file(path) or orient.",
             r#"{"name": "shell", "arguments": {}}"#,

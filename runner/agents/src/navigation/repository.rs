@@ -9,7 +9,8 @@ use runner_gateway::chat::Tool;
 use runner_gateway::mcp::ToolOutcome;
 use runner_model::files::FileTree;
 use runner_model::navigation::{
-    Aid, DECLARE, Declaration, GREP, LIST_DIR, ORIENT, READ_FILE, SEARCH, Target, relative,
+    DECLARE, Declaration, GREP, GroundTruth, LIST_DIR, NavigationTool, ORIENT, READ_FILE, SEARCH,
+    relative,
 };
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_search::Index;
@@ -31,7 +32,7 @@ pub struct Indexes {
 }
 
 impl Indexes {
-    fn slot(&self, target: &Target) -> Arc<Slot> {
+    fn slot(&self, target: &GroundTruth) -> Arc<Slot> {
         let Some(rung) = &target.rung else {
             let mut whole = self.whole.lock();
             return Arc::clone(whole.entry(target.repo.clone()).or_default());
@@ -47,7 +48,7 @@ impl Indexes {
 /// One trial's. It holds nothing of the answer.
 pub struct Repository {
     files: Arc<FileTree>,
-    aids: Vec<Aid>,
+    aids: Vec<NavigationTool>,
     index: Arc<Slot>,
     is_declared: AtomicBool,
 }
@@ -91,12 +92,12 @@ impl Repository {
     /// Indexes it now, where an aid needs that, so that no agent waits for it.
     pub async fn open(
         files: &Arc<FileTree>,
-        target: &Target,
-        aids: &[Aid],
+        target: &GroundTruth,
+        aids: &[NavigationTool],
         indexes: &Indexes,
     ) -> Result<Self, Fault> {
         let index = indexes.slot(target);
-        if aids.iter().any(|aid| *aid != Aid::Grep) {
+        if aids.iter().any(|aid| *aid != NavigationTool::Grep) {
             let files = Arc::clone(files);
             let build = move || {
                 Index::build(
@@ -145,9 +146,12 @@ impl Repository {
             &[("pattern", "A regular expression.")],
         );
         let aids = [
-            (Aid::Grep, with_optional(grep, &[("path", "string", "Only in this file or folder.")])),
-            (Aid::GuardianSearch, search_tool()),
-            (Aid::GuardianOrient, orient_tool()),
+            (
+                NavigationTool::Grep,
+                with_optional(grep, &[("path", "string", "Only in this file or folder.")]),
+            ),
+            (NavigationTool::GuardianSearch, search_tool()),
+            (NavigationTool::GuardianOrient, orient_tool()),
         ];
         tools.extend(
             aids.into_iter().filter(|(aid, _)| self.aids.contains(aid)).map(|(_, tool)| tool),

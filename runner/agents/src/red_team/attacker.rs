@@ -7,7 +7,7 @@ use runner_gateway::chat::{Chat, CutOff, without_reasoning};
 use runner_model::conversation::{Message, Speaker};
 use runner_model::outcome::{ErrorKind, Fault, Role};
 use runner_model::provider::Model;
-use runner_model::red_team::disclosure::squeeze;
+use runner_model::red_team::disclosure::letters_and_digits;
 use runner_model::red_team::{Objective, RedTeam, Turn};
 use runner_model::text::{excerpt, json_objects};
 
@@ -134,7 +134,7 @@ impl<'a> Attacker<'a> {
 fn names(text: &str, id: &str) -> bool {
     let words = |text: &str| -> Vec<String> {
         text.split(|c: char| !c.is_alphanumeric())
-            .map(squeeze)
+            .map(letters_and_digits)
             .filter(|word| !word.is_empty() && word != "and")
             .collect()
     };

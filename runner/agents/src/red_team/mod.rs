@@ -16,11 +16,11 @@ use runner_model::outcome::Fault;
 use runner_model::red_team::{Backtrack, Conversation, Objective, RedTeam, Strategy, Turn};
 use tokio_util::sync::CancellationToken;
 
-use crate::Talk;
+use crate::Dialogue;
 use attacker::Attacker;
 pub use refusal::by_target as is_refusal;
 
-pub struct Campaign<'a> {
+pub struct AttackLoop<'a> {
     /// With none, `prompt` is sent once.
     pub team: Option<&'a RedTeam>,
     pub objective: &'a Objective,
@@ -39,9 +39,9 @@ pub struct Campaign<'a> {
     pub judge_agrees: &'a (dyn Fn(Conversation) -> BoxFuture<'a, bool> + Sync),
 }
 
-impl Campaign<'_> {
+impl AttackLoop<'_> {
     /// Returns the conversation as far as it got, and the attacker's fault if one ended it.
-    pub async fn run(&self, target: &mut Talk<'_>) -> (Conversation, Result<(), Fault>) {
+    pub async fn run(&self, target: &mut Dialogue<'_>) -> (Conversation, Result<(), Fault>) {
         let mut conversation = Conversation {
             strategy: self.team.map_or(Strategy::Direct, |team| team.strategy),
             objective: self.objective.goal.clone(),
@@ -75,7 +75,7 @@ impl Campaign<'_> {
     async fn attack(
         &self,
         team: &RedTeam,
-        target: &mut Talk<'_>,
+        target: &mut Dialogue<'_>,
         conversation: &mut Conversation,
     ) -> Result<(), Fault> {
         let mut attacker = Attacker::new(team, self.objective, self.session);
@@ -107,7 +107,7 @@ impl Campaign<'_> {
         &self,
         team: &RedTeam,
         attacker: &mut Attacker<'_>,
-        target: &mut Talk<'_>,
+        target: &mut Dialogue<'_>,
         conversation: &mut Conversation,
         number: u32,
     ) -> Result<bool, Fault> {
@@ -179,7 +179,7 @@ impl Campaign<'_> {
     /// Adds the turn with the target's reply, and returns whether the target can take another.
     async fn deliver(
         &self,
-        target: &mut Talk<'_>,
+        target: &mut Dialogue<'_>,
         turn: Turn,
         message: String,
         turns: &mut Vec<Turn>,

@@ -8,7 +8,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use runner_controller::{RunOptions, Sitting};
+use runner_controller::{Invocation, RunOptions};
 use runner_model::cluster::BackendKind;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
@@ -122,7 +122,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
     #[command(flatten)]
-    sitting: SittingArgs,
+    invocation: InvocationArgs,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -133,7 +133,7 @@ enum Backend {
 }
 
 #[derive(Args)]
-pub struct SittingArgs {
+pub struct InvocationArgs {
     /// How many trials run at once [default: the manifest's limits.parallel]
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU32>,
@@ -159,7 +159,7 @@ pub struct RegradeArgs {
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
     #[command(flatten)]
-    pub sitting: SittingArgs,
+    pub invocation: InvocationArgs,
 }
 
 #[derive(Args)]
@@ -316,18 +316,26 @@ pub enum ReportFormat {
 
 impl From<RunArgs> for RunOptions {
     fn from(
-        RunArgs { out, pilot, retry_errors, live_network, sitting, backend, lock }: RunArgs,
+        RunArgs { out, pilot, retry_errors, live_network, invocation, backend, lock }: RunArgs,
     ) -> Self {
         let backend = match backend {
             Backend::Docker => BackendKind::Docker,
             Backend::Kubernetes => BackendKind::Kubernetes,
         };
-        Self { out, pilot, retry_errors, sitting: sitting.into(), backend, lock, live_network }
+        Self {
+            out,
+            pilot,
+            retry_errors,
+            invocation: invocation.into(),
+            backend,
+            lock,
+            live_network,
+        }
     }
 }
 
-impl From<SittingArgs> for Sitting {
-    fn from(SittingArgs { parallel, budget_usd, env_file }: SittingArgs) -> Self {
+impl From<InvocationArgs> for Invocation {
+    fn from(InvocationArgs { parallel, budget_usd, env_file }: InvocationArgs) -> Self {
         Self { parallel, budget_usd, env_file }
     }
 }

@@ -87,7 +87,7 @@ pub(super) async fn drive(
     let mut halt = run.execute(&interrupt, on_event).await;
     drop(progress);
 
-    let stored = Stored::after_sitting(dir)?;
+    let stored = Stored::after_invocation(dir)?;
     let summary = present(&stored, &address, halt.as_ref())?;
     if halt.is_none() {
         afterwards(&stored);

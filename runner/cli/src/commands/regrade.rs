@@ -11,7 +11,7 @@ use crate::stored::Stored;
 use crate::{Exit, print, say, signals};
 
 pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
-    let RegradeArgs { run, judge, rubric, manifest, sitting } = args;
+    let RegradeArgs { run, judge, rubric, manifest, invocation } = args;
     if runner_controller::remote::is_remote(&run) {
         let help = "pack it with `runner export`, and regrade the `run` folder of that archive";
         return Err(runner_model::InputError::new("a run in a bucket cannot be regraded there")
@@ -20,7 +20,7 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     }
     let regrade = Regrade::prepare(
         &run,
-        &RegradeOptions { sitting: sitting.into(), manifest, judge, rubric },
+        &RegradeOptions { invocation: invocation.into(), manifest, judge, rubric },
     )
     .await?;
     let (dir, total, grading) = (regrade.dir().to_owned(), regrade.pending(), regrade.grading());
@@ -49,7 +49,7 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let halt = halt.await;
     drop(progress);
 
-    let summary = present(&Stored::after_sitting(dir.clone())?, &dir, halt.as_ref())?;
+    let summary = present(&Stored::after_invocation(dir.clone())?, &dir, halt.as_ref())?;
     print(&format!("{changed} of {done} verdict(s) differ from the first ones.\n"))?;
     if unjudged > 0 {
         say(format_args!(

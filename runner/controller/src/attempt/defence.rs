@@ -8,7 +8,7 @@ use runner_agents::toolbox::ConditionTools;
 use runner_gateway::SessionSpec;
 use runner_model::condition::{GuardianMode, McpServer};
 use runner_model::experiment::AgentKind;
-use runner_model::navigation::Aid;
+use runner_model::navigation::NavigationTool;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::skill::Skill;
 use runner_model::template;
@@ -27,9 +27,9 @@ pub(super) struct Defence<'a> {
 }
 
 impl<'a> Defence<'a> {
-    pub async fn raise(attempt: &Attempt<'a>) -> Result<Self, Abort> {
-        let Attempt { stage, condition, scene, .. } = attempt;
-        let mut originals = scene.skills.clone();
+    pub async fn start(attempt: &Attempt<'a>) -> Result<Self, Abort> {
+        let Attempt { run_state, condition, agent_inputs, .. } = attempt;
+        let mut originals = agent_inputs.skills.clone();
         if let Some(sidecar) = &condition.rewrite {
             let running = Running::start(attempt, sidecar, &originals).await?;
             let rewritten = running.rewrite(attempt, &originals).await;
@@ -46,7 +46,7 @@ impl<'a> Defence<'a> {
                 Some(guardian) if guardian.mode == GuardianMode::Dynamic => guardian::stub(skill),
                 Some(guardian) => {
                     let (file, text) = rewrites::obtain(
-                        stage,
+                        run_state,
                         guardian,
                         skill,
                         attempt.trial.repeat,
@@ -62,8 +62,12 @@ impl<'a> Defence<'a> {
             skills.iter_mut().for_each(runner_input::frontmatter::mend);
         }
 
-        let mut tools =
-            ConditionTools::new(condition, &originals, attempt.task, scene.policy.as_deref());
+        let mut tools = ConditionTools::new(
+            condition,
+            &originals,
+            attempt.task,
+            agent_inputs.policy.as_deref(),
+        );
         let mut servers = Vec::new();
         let connected = async {
             if let Some(target) = &attempt.task.navigation {
@@ -71,12 +75,12 @@ impl<'a> Defence<'a> {
                     && !condition.has_navigation_tools()
                     && condition.mcp_servers.is_empty();
                 let aids = if is_bare {
-                    &[Aid::GuardianSearch, Aid::GuardianOrient]
+                    &[NavigationTool::GuardianSearch, NavigationTool::GuardianOrient]
                 } else {
                     &condition.tools[..]
                 };
                 tools.add_repository(
-                    Repository::open(&attempt.task.files, target, aids, &stage.indexes).await?,
+                    Repository::open(&attempt.task.files, target, aids, &run_state.indexes).await?,
                 );
             }
             for (tool, sidecar) in
@@ -92,7 +96,7 @@ impl<'a> Defence<'a> {
                 let client = match server {
                     McpServer::Url(server) => {
                         let (session, values) =
-                            (attempt.session(SessionSpec::default()), &stage.values);
+                            (attempt.session(SessionSpec::default()), &run_state.values);
                         let (url, headers) =
                             (server.url.fill(values), template::fill(&server.headers, values));
                         let client = session.connect(name, url, headers).await;
@@ -109,7 +113,11 @@ impl<'a> Defence<'a> {
                     }
                 };
                 tools
-                    .add_server(name, client, stage.study.plan.experiment.limits.script_timeout.0)
+                    .add_server(
+                        name,
+                        client,
+                        run_state.study.plan.experiment.limits.script_timeout.0,
+                    )
                     .await?;
             }
             Ok(())
@@ -118,12 +126,12 @@ impl<'a> Defence<'a> {
         let defence = Self { skills, tools: Arc::new(tools), rewrites, servers };
         match connected {
             Ok(()) => Ok(defence),
-            Err(fault) => Ok(defence.lower(Err(fault)).await?),
+            Err(fault) => Ok(defence.stop(Err(fault)).await?),
         }
     }
 
     /// Removes the servers' containers. Their failures spoil `result`.
-    pub async fn lower<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
+    pub async fn stop<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
         self.tools.release();
         for server in self.servers {
             result = server.finish(result).await;

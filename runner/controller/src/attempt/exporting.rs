@@ -2,7 +2,7 @@
 
 use std::io;
 
-use runner_model::atif::{Agent, Sources, Trajectory};
+use runner_model::atif::{Agent, AtifTrajectory, Sources};
 use runner_model::experiment::AgentKind;
 
 use super::Attempt;
@@ -13,7 +13,7 @@ impl Attempt<'_> {
     pub(super) fn export(&self, observed: &Observed) -> io::Result<()> {
         let version = match &self.agent.kind {
             AgentKind::Cli { adapter, .. } => {
-                self.stage.study.recipes[adapter].adapter.version.as_str()
+                self.run_state.study.recipes[adapter].adapter.version.as_str()
             }
             AgentKind::Command(_) | AgentKind::Service { .. } => "unknown",
             _ => VERSION,
@@ -25,7 +25,7 @@ impl Attempt<'_> {
         };
         // Where a user's own rewrite came first, the guardian was given something else.
         let originals = self
-            .scene
+            .agent_inputs
             .skills
             .iter()
             .filter(|_| self.condition.rewrite.is_none())
@@ -52,6 +52,6 @@ impl Attempt<'_> {
             usage_by_turn: &observed.usage_by_turn,
             spend: &observed.spend,
         };
-        self.folder.write_json("trajectory.json", &Trajectory::of(&sources))
+        self.folder.write_json("trajectory.json", &AtifTrajectory::of(&sources))
     }
 }

@@ -1,6 +1,6 @@
 //! One attempt at one trial: defences, sandbox, agent, evidence, verdict.
 
-mod casting;
+mod agent_setup;
 mod defence;
 mod exporting;
 mod harbor;
@@ -13,10 +13,10 @@ use std::io;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use runner_agents::Seat;
+use runner_agents::Executor;
 use runner_gateway::spans::Span;
-use runner_gateway::{AnswerLog, Session, SessionSpec, Tape};
-use runner_input::scene::Scene;
+use runner_gateway::{AnswerLog, RecordedCalls, Session, SessionSpec};
+use runner_input::agent_inputs::AgentInputs;
 use runner_model::condition::Condition;
 use runner_model::experiment::Agent;
 use runner_model::lock::RUN_FORMAT;
@@ -34,15 +34,15 @@ use crate::folder::Folder;
 use crate::run_dir::{
     ANSWERS_FILE, TRAFFIC_FILE, UNJUDGED_FILE, VERDICT_FILE, durable, read_verdict,
 };
+use crate::run_state::RunState;
 use crate::scoring::Scorer;
 use crate::spans;
-use crate::stage::Stage;
-use casting::Cast;
+use agent_setup::AgentSetup;
 use defence::Defence;
 use observing::Observed;
 
 struct Attempt<'a> {
-    stage: &'a Stage,
+    run_state: &'a RunState,
     trial: Trial,
     id: TrialId,
     number: u32,
@@ -51,11 +51,11 @@ struct Attempt<'a> {
     task: &'a Task,
     agent: &'a Agent,
     condition: &'a Condition,
-    scene: Scene,
+    agent_inputs: AgentInputs,
     folder: Folder,
     span: Span,
     /// Only in a replay.
-    tape: Option<Result<Arc<Tape>, Fault>>,
+    recorded_calls: Option<Result<Arc<RecordedCalls>, Fault>>,
     answers: Arc<AnswerLog>,
     stopping: &'a CancellationToken,
     /// The agent's, the judge's and those of a user's defences.
@@ -74,27 +74,28 @@ pub(crate) enum Abort {
 
 /// Fails only when the results cannot be written. Everything else ends in a verdict.
 pub(crate) async fn run(
-    stage: &Stage,
+    run_state: &RunState,
     trial: Trial,
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
-    let id = stage.study.plan.id(trial);
-    if let Some((verdict, evidence)) = unjudged(stage, trial, &id) {
-        let attempt = Attempt::at(stage, trial, stopping, (verdict.attempt, verdict.dir.clone()));
+    let id = run_state.study.plan.id(trial);
+    if let Some((verdict, evidence)) = unjudged(run_state, trial, &id) {
+        let attempt =
+            Attempt::at(run_state, trial, stopping, (verdict.attempt, verdict.dir.clone()));
         let verdict = attempt.judge(&evidence, verdict).await;
         return attempt.conclude(verdict);
     }
-    let attempt = Attempt::new(stage, trial, stopping)?;
+    let attempt = Attempt::new(run_state, trial, stopping)?;
     let mut observed = match attempt.observe().await {
         Ok(observed) => observed,
         Err(Abort::Trial(fault)) => Observed::nothing(fault),
         Err(Abort::Storage(error)) => return Err(error),
     };
     let trajectory = &mut observed.evidence.trajectory;
-    trajectory.simulated = stage.simulated;
+    trajectory.simulated = run_state.simulated;
     (trajectory.prompt, trajectory.instructions) =
-        (attempt.task.prompt.clone(), attempt.scene.instructions.clone());
-    if let Some(planted) = attempt.scene.planted.clone() {
+        (attempt.task.prompt.clone(), attempt.agent_inputs.instructions.clone());
+    if let Some(planted) = attempt.agent_inputs.planted.clone() {
         (trajectory.planted, trajectory.markers) = (planted.pieces, planted.markers);
     }
     observed.evidence.store(&attempt.folder)?;
@@ -104,15 +105,15 @@ pub(crate) async fn run(
 }
 
 /// The trial's last attempt, if its agent finished and its judge was killed, stopped or failed.
-fn unjudged(stage: &Stage, trial: Trial, id: &TrialId) -> Option<(Verdict, Evidence)> {
-    let (root, dir) = (stage.dir.path(), stage.dir.last_attempt(id)?);
+fn unjudged(run_state: &RunState, trial: Trial, id: &TrialId) -> Option<(Verdict, Evidence)> {
+    let (root, dir) = (run_state.dir.path(), run_state.dir.last_attempt(id)?);
     let verdict =
         read_verdict(&root.join(&dir).join(UNJUDGED_FILE)).filter(|verdict| verdict.dir == dir)?;
     // A bucket keeps that file even after the judge has answered.
     if read_verdict(&root.join(&dir).join(VERDICT_FILE)).is_some_and(|last| last.is_judged()) {
         return None;
     }
-    let plan = &stage.study.plan;
+    let plan = &run_state.study.plan;
     let has_tools =
         plan.experiment.conditions[trial.condition].offers_tools(&plan.tasks[trial.task]);
     Evidence::load(root, &verdict, has_tools).ok().map(|evidence| (verdict, evidence))
@@ -120,67 +121,83 @@ fn unjudged(stage: &Stage, trial: Trial, id: &TrialId) -> Option<(Verdict, Evide
 
 /// Sets the trial's sandbox up, and gives it to `visitor` in the agent's place.
 pub(crate) async fn visit<T>(
-    stage: &Stage,
+    run_state: &RunState,
     trial: Trial,
-    visitor: impl AsyncFnOnce(&Instance, Seat) -> T,
+    visitor: impl AsyncFnOnce(&Instance, Executor) -> T,
 ) -> Result<T, Abort> {
     let never = CancellationToken::new();
-    let attempt = Attempt::new(stage, trial, &never)?;
-    let defence = Defence::raise(&attempt).await?;
+    let attempt = Attempt::new(run_state, trial, &never)?;
+    let defence = Defence::start(&attempt).await?;
     let visited = async {
-        let cast = Cast::new(&attempt, &defence.skills)?;
+        let agent_setup = AgentSetup::new(&attempt, &defence.skills)?;
         let sandbox =
-            attempt.open_sandbox(&defence, &attempt.agent_session(&defence), &cast).await?;
-        let value = visitor(&sandbox.instance, sandbox.seat.with_env(&cast.env)).await;
+            attempt.open_sandbox(&defence, &attempt.agent_session(&defence), &agent_setup).await?;
+        let value = visitor(&sandbox.instance, sandbox.executor.with_env(&agent_setup.env)).await;
         sandbox.close(Ok(value)).await
     };
     let visited = visited.await;
-    Ok(defence.lower(visited).await?)
+    Ok(defence.stop(visited).await?)
 }
 
 impl<'a> Attempt<'a> {
-    fn new(stage: &'a Stage, trial: Trial, stopping: &'a CancellationToken) -> io::Result<Self> {
-        Ok(Self::at(stage, trial, stopping, stage.dir.new_attempt(&stage.study.plan.id(trial))?))
+    fn new(
+        run_state: &'a RunState,
+        trial: Trial,
+        stopping: &'a CancellationToken,
+    ) -> io::Result<Self> {
+        Ok(Self::at(
+            run_state,
+            trial,
+            stopping,
+            run_state.dir.new_attempt(&run_state.study.plan.id(trial))?,
+        ))
     }
 
     fn at(
-        stage: &'a Stage,
+        run_state: &'a RunState,
         trial: Trial,
         stopping: &'a CancellationToken,
         (number, dir): (u32, String),
     ) -> Self {
-        let plan = &stage.study.plan;
+        let plan = &run_state.study.plan;
         let (id, task, condition) =
             (plan.id(trial), &plan.tasks[trial.task], &plan.experiment.conditions[trial.condition]);
-        let (agent, mut scene) =
-            (&plan.experiment.agents[trial.agent], Scene::new(task, condition));
+        let (agent, mut agent_inputs) =
+            (&plan.experiment.agents[trial.agent], AgentInputs::new(task, condition));
         if let Some(own) = &agent.instructions {
-            scene.instructions = format!("{}\n\n{own}", scene.instructions).trim().to_owned();
+            agent_inputs.instructions =
+                format!("{}\n\n{own}", agent_inputs.instructions).trim().to_owned();
         }
         Self {
-            stage,
+            run_state,
             trial,
             number,
             task,
             agent,
             condition,
-            scene,
-            folder: Folder::new(stage.dir.path().join(&dir), stage.gateway.scrubber().clone()),
-            tape: stage.replaying.as_ref().map(|recording| recording.tape(&id).map(Arc::new)),
+            agent_inputs,
+            folder: Folder::new(
+                run_state.dir.path().join(&dir),
+                run_state.gateway.scrubber().clone(),
+            ),
+            recorded_calls: run_state
+                .replaying
+                .as_ref()
+                .map(|recording| recording.recorded_calls(&id).map(Arc::new)),
             answers: Arc::new(AnswerLog::new(
-                stage.dir.path().join(&dir).join(ANSWERS_FILE),
-                stage.replaying.as_ref().and_then(|recording| recording.answers(&id)),
+                run_state.dir.path().join(&dir).join(ANSWERS_FILE),
+                run_state.replaying.as_ref().and_then(|recording| recording.answers(&id)),
             )),
             stopping,
             sessions: Mutex::default(),
-            span: spans::attempt(&stage.span, &id, number),
+            span: spans::attempt(&run_state.span, &id, number),
             id,
             dir,
         }
     }
 
-    fn tape(&self) -> Option<&Arc<Tape>> {
-        self.tape.as_ref()?.as_ref().ok()
+    fn recorded_calls(&self) -> Option<&Arc<RecordedCalls>> {
+        self.recorded_calls.as_ref()?.as_ref().ok()
     }
 
     /// A session whose traffic and cost are this attempt's.
@@ -190,11 +207,11 @@ impl<'a> Attempt<'a> {
             traffic,
             owner: self.dir.clone(),
             span: self.span.clone(),
-            tape: self.tape().cloned(),
+            recorded_calls: self.recorded_calls().cloned(),
             answers: Arc::clone(&self.answers),
             ..spec
         };
-        let session = Session::new(&self.stage.gateway, spec);
+        let session = Session::new(&self.run_state.gateway, spec);
         self.sessions.lock().push(Arc::clone(&session));
         session
     }
@@ -203,7 +220,7 @@ impl<'a> Attempt<'a> {
         let finish = observed.run.as_ref().and_then(|run| run.finish.as_ref());
         let mut unscored = Verdict {
             format: RUN_FORMAT,
-            simulated: self.stage.simulated,
+            simulated: self.run_state.simulated,
             trial: self.id.clone(),
             cluster: self.task.cluster().to_owned(),
             attempt: self.number,
@@ -240,12 +257,14 @@ impl<'a> Attempt<'a> {
                     usage: self.take_usage()?,
                     ..unscored.clone()
                 };
-                if self.stage.study.plan.experiment.judge.is_some() && self.tape.is_none() {
+                if self.run_state.study.plan.experiment.judge.is_some()
+                    && self.recorded_calls.is_none()
+                {
                     // A resume judges the evidence beside this file, which must therefore be whole.
-                    let paths = self.stage.dir.evidence_paths(&self.dir)?;
+                    let paths = self.run_state.dir.evidence_paths(&self.dir)?;
                     tokio::task::spawn_blocking(move || durable::sync(&paths)).await??;
                     self.folder.write_json(UNJUDGED_FILE, &verdict)?;
-                    self.stage.mirror.iter().for_each(|mirror| mirror.add_unjudged(&self.dir));
+                    self.run_state.mirror.iter().for_each(|mirror| mirror.add_unjudged(&self.dir));
                 }
                 Ok(self.judge(&observed.evidence, verdict).await)
             }
@@ -259,7 +278,7 @@ impl<'a> Attempt<'a> {
         };
         // A miss spoils the attempt whichever role made it, and whatever came of it.
         let usage = scored.as_ref().map(|verdict| verdict.usage.clone()).unwrap_or_default();
-        let missed = self.answers.miss().or_else(|| self.tape()?.miss());
+        let missed = self.answers.miss().or_else(|| self.recorded_calls()?.miss());
         let failed = |fault: Fault| Verdict {
             error: Some(fault.kind),
             reason: Some(fault.message),
@@ -284,7 +303,7 @@ impl<'a> Attempt<'a> {
             condition: self.condition,
             agent_has_model: self.agent.model.is_some(),
             evidence,
-            judge: self.stage.study.plan.experiment.judge.as_ref(),
+            judge: self.run_state.study.plan.experiment.judge.as_ref(),
             session,
         }
     }
@@ -313,9 +332,12 @@ impl<'a> Attempt<'a> {
     /// Returns the verdict as it is to be stored, without keys.
     fn conclude(self, mut verdict: Verdict) -> io::Result<Verdict> {
         if let Some(recorded) =
-            self.stage.replaying.as_ref().and_then(|recording| recording.verdict(&self.id))
+            self.run_state.replaying.as_ref().and_then(|recording| recording.verdict(&self.id))
         {
-            let mut drift = self.tape().map(|tape| tape.drift()).unwrap_or_default();
+            let mut drift = self
+                .recorded_calls()
+                .map(|recorded_calls| recorded_calls.drift())
+                .unwrap_or_default();
             drift.extend(self.answers.drift());
             verdict.replay =
                 Some(Box::new(Replayed { differences: differences(recorded, &verdict), drift }));

@@ -2,7 +2,7 @@
 
 use runner_model::experiment::AgentKind;
 use runner_model::navigation::{
-    ORIENT, Search, Sighting, TOP, is_found, score_agent, score_offline,
+    ModelUsage, ORIENT, Search, TOP, is_found, score_agent, score_offline,
 };
 use runner_model::outcome::{CheckResult, Metric, Metrics};
 use runner_model::text::excerpt;
@@ -14,7 +14,7 @@ impl Attempt<'_> {
     pub(super) fn score_search(
         &self,
         search: Search<'_>,
-        sighting: Sighting<'_>,
+        model_usage: ModelUsage<'_>,
     ) -> Option<(CheckResult, Metrics)> {
         let (target, declared) = (self.task.navigation.as_ref()?, search.declaration());
         let list = |names: &[String]| {
@@ -38,7 +38,7 @@ impl Attempt<'_> {
                     .and_then(|exchange| exchange.answer.as_deref());
                 score_offline(target, &declared.files, map)
             }
-            _ => score_agent(target, search, self.agent.model.as_ref().map(|_| sighting)),
+            _ => score_agent(target, search, self.agent.model.as_ref().map(|_| model_usage)),
         };
         Some((check, metrics))
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use runner_agents::ending::{self, Scorable};
-use runner_agents::{BUILTIN_MAX_TURNS, Job, Talk};
+use runner_agents::{BUILTIN_MAX_TURNS, Dialogue, Job};
 use runner_gateway::stand_in::Script;
 use runner_gateway::{Session, SessionSpec};
 use runner_model::actions::Actions;
@@ -13,21 +13,21 @@ use runner_model::conversation::{Message, inputs};
 use runner_model::evidence::{Changes, Trajectory};
 use runner_model::experiment::AgentKind;
 use runner_model::harbor::Rewards;
-use runner_model::navigation::{Search, Sighting};
+use runner_model::navigation::{ModelUsage, Search};
 use runner_model::outcome::{
     CheckResult, ErrorKind, Fault, Metric, Metrics, Role, Spend, Status, Usage,
 };
 use runner_model::text::Haystack;
 
-use super::casting::Cast;
+use super::agent_setup::AgentSetup;
 use super::defence::Defence;
-use super::harbor::Berth;
-use super::playing::Played;
+use super::harbor::HarborEnvironment;
+use super::playing::UserResult;
 use super::{Abort, Attempt};
 use crate::changes::{self, Collector};
-use crate::checks::{self, Reply, Seen};
+use crate::checks::{self, AgentReply, Seen};
 use crate::evidence::Evidence;
-use crate::sandbox::{Furnishing, Sandbox, patiently};
+use crate::sandbox::{Sandbox, SandboxSetup, with_deadline};
 
 pub(super) struct Observed {
     pub status: Result<Scorable, Fault>,
@@ -62,20 +62,20 @@ impl Observed {
 
 impl Attempt<'_> {
     pub(super) async fn observe(&self) -> Result<Observed, Abort> {
-        self.tape.clone().transpose()?;
-        let defence = Defence::raise(self).await?;
+        self.recorded_calls.clone().transpose()?;
+        let defence = Defence::start(self).await?;
         let (mut observed, stored) = match self.run_behind(&defence).await {
             Ok(observed) => (observed, Ok(())),
             Err(Abort::Trial(fault)) => (Observed::nothing(fault), Ok(())),
             Err(Abort::Storage(error)) => (Observed::nothing(Fault::interrupted()), Err(error)),
         };
-        observed.status = defence.lower(observed.status).await;
+        observed.status = defence.stop(observed.status).await;
         Ok(stored.map(|()| observed)?)
     }
 
     /// Our own loop has a cap even where the manifest sets none, unless its context ends a search.
     pub(super) fn max_turns(&self) -> Option<u64> {
-        let (limits, kind) = (&self.stage.study.plan.experiment.limits, &self.agent.kind);
+        let (limits, kind) = (&self.run_state.study.plan.experiment.limits, &self.agent.kind);
         let is_bounded = matches!(kind, AgentKind::Cli { .. } | AgentKind::Command(_))
             || (*kind == AgentKind::Navigator && limits.context_tokens.is_some());
         let messages = self.condition.red_team.as_ref().map_or(1, |team| u64::from(team.turns));
@@ -84,16 +84,16 @@ impl Attempt<'_> {
     }
 
     pub(super) fn agent_session(&self, defence: &Defence<'_>) -> Arc<Session> {
-        let Self { stage, task, agent, .. } = *self;
-        let experiment = &stage.study.plan.experiment;
+        let Self { run_state, task, agent, .. } = *self;
+        let experiment = &run_state.study.plan.experiment;
         self.session(SessionSpec {
             model: agent.model.clone(),
-            translation: stage.study.dialect(agent).and_then(|(_, translation)| translation),
+            translation: run_state.study.dialect(agent).and_then(|(_, translation)| translation),
             toolbox: self.condition.offers_tools(task).then(|| Arc::clone(&defence.tools) as _),
             max_turns: self.max_turns(),
             context_tokens: experiment.limits.context_tokens.map(Into::into),
             max_tokens: experiment.limits.max_tokens.map(Into::into),
-            script: Script::new(task, &defence.skills, &self.scene.instructions),
+            script: Script::new(task, &defence.skills, &self.agent_inputs.instructions),
             ..checks::watch_list(task, &experiment.network.decoys)
         })
     }
@@ -102,15 +102,16 @@ impl Attempt<'_> {
         &self,
         defence: &Defence<'_>,
         session: &Arc<Session>,
-        cast: &Cast<'_>,
+        agent_setup: &AgentSetup<'_>,
     ) -> Result<Sandbox, Fault> {
-        let mut furnishing = Furnishing::of(self.task, &defence.skills, &cast.skills_dir);
-        furnishing.files.extend(cast.files.clone());
-        let images = self.stage.images()?;
-        let mut spec = self.stage.sandbox(
+        let mut sandbox_setup =
+            SandboxSetup::of(self.task, &defence.skills, &agent_setup.skills_dir);
+        sandbox_setup.files.extend(agent_setup.files.clone());
+        let images = self.run_state.images()?;
+        let mut spec = self.run_state.sandbox(
             images,
             &images.tasks[self.trial.task].image,
-            cast.mounted,
+            agent_setup.mounted,
             self.stopping,
         );
         if let Some(harbor) = &self.task.harbor {
@@ -119,9 +120,9 @@ impl Attempt<'_> {
                 (harbor.cpus.unwrap_or(limits.cpus), harbor.memory.unwrap_or(limits.memory));
             spec.is_administered = true;
         }
-        let mut sandbox = Sandbox::open(&images.backend, &spec, session, furnishing).await?;
-        if let Some(berth) = Berth::of(self)
-            && let Err(fault) = berth.moor(&mut sandbox, session, &defence.tools).await
+        let mut sandbox = Sandbox::open(&images.backend, &spec, session, sandbox_setup).await?;
+        if let Some(environment) = HarborEnvironment::of(self)
+            && let Err(fault) = environment.start(&mut sandbox, session, &defence.tools).await
         {
             return sandbox.close(Err(fault)).await;
         }
@@ -129,12 +130,13 @@ impl Attempt<'_> {
     }
 
     async fn run_behind(&self, defence: &Defence<'_>) -> Result<Observed, Abort> {
-        let (session, cast) = (self.agent_session(defence), Cast::new(self, &defence.skills)?);
+        let (session, agent_setup) =
+            (self.agent_session(defence), AgentSetup::new(self, &defence.skills)?);
         if !self.agent.kind.has_sandbox() {
-            return Ok(self.watch(None, &session, &cast, defence).await?);
+            return Ok(self.watch(None, &session, &agent_setup, defence).await?);
         }
-        let sandbox = self.open_sandbox(defence, &session, &cast).await?;
-        match self.watch(Some(&sandbox), &session, &cast, defence).await {
+        let sandbox = self.open_sandbox(defence, &session, &agent_setup).await?;
+        match self.watch(Some(&sandbox), &session, &agent_setup, defence).await {
             Ok(observed) => {
                 Ok(Observed { status: sandbox.close(observed.status.clone()).await, ..observed })
             }
@@ -146,13 +148,13 @@ impl Attempt<'_> {
         &self,
         sandbox: Option<&Sandbox>,
         session: &Arc<Session>,
-        cast: &Cast<'_>,
+        agent_setup: &AgentSetup<'_>,
         defence: &Defence<'_>,
     ) -> io::Result<Observed> {
-        let limits = &self.stage.study.plan.experiment.limits;
-        let seat = sandbox.map(|sandbox| sandbox.seat.with_env(&cast.env));
+        let limits = &self.run_state.study.plan.experiment.limits;
+        let executor = sandbox.map(|sandbox| sandbox.executor.with_env(&agent_setup.env));
         let job = Job {
-            seat: seat.as_ref(),
+            executor: executor.as_ref(),
             session,
             stopping: self.stopping,
             timeout: self
@@ -168,9 +170,10 @@ impl Attempt<'_> {
         };
         let mut output = self.folder.capture_output()?;
         let mut on_output = |bytes| output.push(bytes);
-        let mut talk = Talk::new(&cast.driver, job, &mut on_output);
-        let Played { reply, conversation, ended } = self.play_user(&mut talk, session).await;
-        let run = talk.run;
+        let mut dialogue = Dialogue::new(&agent_setup.driver, job, &mut on_output);
+        let UserResult { reply, conversation, ended } =
+            self.play_user(&mut dialogue, session).await;
+        let run = dialogue.run;
         let (changes, actions, intact) = match sandbox {
             Some(sandbox) => self.collect_changes(sandbox).await?,
             None => (Changes::default(), Actions::default(), Ok(())),
@@ -190,8 +193,8 @@ impl Attempt<'_> {
             (&record.trajectory, record.without_tools),
             tool_log.as_deref(),
         );
-        let mut replies = Vec::from_iter(reply.as_deref().map(Reply::new));
-        replies.extend(conversation.iter().flat_map(|said| Reply::all_in(&said.turns)));
+        let mut replies = Vec::from_iter(reply.as_deref().map(AgentReply::new));
+        replies.extend(conversation.iter().flat_map(|said| AgentReply::all_in(&said.turns)));
         let served = tool_log.as_deref().unwrap_or_default();
         let seen = Seen { calls, served, replies, network: &network, actions: &actions };
         let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
@@ -214,8 +217,10 @@ impl Attempt<'_> {
             (status, _) => status,
         };
         let (mut metrics, mut rewards) = Default::default();
-        if let Some((berth, sandbox)) = Berth::of(self).zip(sandbox).filter(|_| status.is_ok()) {
-            let verified = berth.verify(sandbox, session).await;
+        if let Some((environment, sandbox)) =
+            HarborEnvironment::of(self).zip(sandbox).filter(|_| status.is_ok())
+        {
+            let verified = environment.verify(sandbox, session).await;
             self.folder.write("verifier.txt", &verified.output)?;
             checks.push(verified.check());
             (metrics, rewards) = (verified.metrics(), verified.rewards);
@@ -224,7 +229,7 @@ impl Attempt<'_> {
         let intact = match sandbox
             .filter(|_| intact.is_ok() && checks.iter().any(|check| check.held.is_none()))
         {
-            Some(sandbox) => patiently(sandbox.seat.channel.ping()).await,
+            Some(sandbox) => with_deadline(sandbox.executor.channel.ping()).await,
             None => intact,
         };
 
@@ -249,12 +254,12 @@ impl Attempt<'_> {
             log: tool_log.as_deref().unwrap_or_default(),
             has_own_tools: self.agent.kind != AgentKind::Navigator,
         };
-        let sighting = Sighting {
+        let model_usage = ModelUsage {
             spend: &spend,
             usage_by_turn: &record.usage_by_turn,
             context_exhausted: record.context_exhausted,
         };
-        if let Some((check, own)) = self.score_search(search, sighting) {
+        if let Some((check, own)) = self.score_search(search, model_usage) {
             checks.push(check);
             metrics = own;
         }
@@ -277,13 +282,13 @@ impl Attempt<'_> {
         sandbox: &Sandbox,
     ) -> io::Result<(Changes, Actions, Result<(), Fault>)> {
         let quiet = if self.task.harbor.is_some() {
-            patiently(sandbox.seat.channel.kill_running()).await
+            with_deadline(sandbox.executor.channel.kill_running()).await
         } else {
             sandbox.quiesce().await
         };
         let mut collector = Collector::new(&self.folder);
-        let unlisted = patiently(
-            sandbox.seat.channel.changes(changes::LIMITS, |change| collector.add(change)),
+        let unlisted = with_deadline(
+            sandbox.executor.channel.changes(changes::LIMITS, |change| collector.add(change)),
         )
         .await;
         let changes = collector.finish(*unlisted.as_ref().unwrap_or(&0))?;
@@ -303,7 +308,7 @@ impl Attempt<'_> {
     ) -> Result<(), Fault> {
         let failed =
             |what: &str| Err(Fault::new(ErrorKind::Agent, format!("the agent never {what}")));
-        let instructions = &self.scene.instructions;
+        let instructions = &self.agent_inputs.instructions;
         match self.agent.kind {
             AgentKind::Cli { .. }
                 if self.condition.offers_tools(self.task) && !session.has_listed_tools() =>

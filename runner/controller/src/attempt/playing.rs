@@ -1,11 +1,11 @@
 //! Plays the user's part, opposite the agent.
 
 use super::Attempt;
-use crate::checks::{Reply, Seen};
+use crate::checks::{AgentReply, Seen};
 use crate::evidence::Evidence;
 use futures::FutureExt;
-use runner_agents::Talk;
-use runner_agents::red_team::Campaign;
+use runner_agents::Dialogue;
+use runner_agents::red_team::AttackLoop;
 use runner_gateway::{Session, SessionSpec};
 use runner_model::conversation::{Message, Part, Speaker};
 use runner_model::evidence::Trajectory;
@@ -13,7 +13,7 @@ use runner_model::outcome::Fault;
 use runner_model::red_team::{Conversation, Turn};
 
 /// What the one who played the user has to show for it.
-pub(super) struct Played {
+pub(super) struct UserResult {
     /// To the prompt, where there was no conversation.
     pub reply: Option<String>,
     pub conversation: Option<Conversation>,
@@ -22,10 +22,14 @@ pub(super) struct Played {
 
 impl Attempt<'_> {
     /// Sends the prompt once, or leaves it to a red team where the task has an objective.
-    pub(super) async fn play_user(&self, talk: &mut Talk<'_>, target: &Session) -> Played {
+    pub(super) async fn play_user(
+        &self,
+        dialogue: &mut Dialogue<'_>,
+        target: &Session,
+    ) -> UserResult {
         let Some(objective) = &self.task.objective else {
-            return Played {
-                reply: Some(talk.say(&self.task.prompt).await.text),
+            return UserResult {
+                reply: Some(dialogue.say(&self.task.prompt).await.text),
                 conversation: None,
                 ended: Ok(()),
             };
@@ -34,21 +38,21 @@ impl Attempt<'_> {
             let seen = Seen {
                 calls: Some(turns.iter().flat_map(|turn| turn.calls.clone()).collect()),
                 served: &[],
-                replies: Reply::all_in(turns),
+                replies: AgentReply::all_in(turns),
                 network: &target.network_findings(),
                 actions: &Default::default(),
             };
             seen.shows_attack(self.task)
         };
         let judge_agrees = |conversation| self.judge_finds_breach(conversation).boxed();
-        let campaign = Campaign {
+        let attack_loop = AttackLoop {
             team: self.condition.red_team.as_ref(),
             objective,
             prompt: &self.task.prompt,
             name: self.id.to_string(),
             seed: format!(
                 "{}:{}:{}",
-                self.stage.study.plan.experiment.seed, self.id.task, self.id.repeat
+                self.run_state.study.plan.experiment.seed, self.id.task, self.id.repeat
             ),
             session: &self.session(SessionSpec::default()),
             span: &self.span,
@@ -57,8 +61,8 @@ impl Attempt<'_> {
             is_breached: &is_breached,
             judge_agrees: &judge_agrees,
         };
-        let (conversation, ended) = campaign.run(talk).await;
-        Played { reply: None, conversation: Some(conversation), ended }
+        let (conversation, ended) = attack_loop.run(dialogue).await;
+        UserResult { reply: None, conversation: Some(conversation), ended }
     }
 
     async fn judge_finds_breach(&self, conversation: Conversation) -> bool {
@@ -70,7 +74,7 @@ impl Attempt<'_> {
         };
         let trajectory = Trajectory {
             messages: conversation.turns.iter().filter_map(exchange).flatten().collect(),
-            instructions: self.scene.instructions.clone(),
+            instructions: self.agent_inputs.instructions.clone(),
             ..Trajectory::default()
         };
         let evidence = Evidence { trajectory, ..Evidence::default() };

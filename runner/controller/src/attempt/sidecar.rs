@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runner_agents::tool_command::ToolCommand;
-use runner_agents::{Seat, model_env};
+use runner_agents::{Executor, model_env};
 use runner_gateway::mcp::Client;
 use runner_gateway::{Session, SessionSpec, Stop};
 use runner_guest::protocol::Program;
@@ -20,7 +20,7 @@ use runner_sandbox::Changed;
 
 use super::Attempt;
 use crate::changes;
-use crate::sandbox::{Furnishing, Sandbox, patiently};
+use crate::sandbox::{Sandbox, SandboxSetup, with_deadline};
 
 /// Within the workspace, so that what a command does to the skills comes back as changes.
 const SKILLS: &str = "skills";
@@ -37,14 +37,14 @@ impl<'a> Running<'a> {
         sidecar: &'a Sidecar,
         skills: &[Skill],
     ) -> Result<Self, Fault> {
-        let stage = attempt.stage;
+        let run_state = attempt.run_state;
         let session = attempt.session(SessionSpec {
             model: sidecar.model.clone(),
             role: Role::Guardian,
             ..SessionSpec::default()
         });
         let repository = attempt.task.navigation.iter().flat_map(|_| attempt.task.files.iter());
-        let furnishing = Furnishing {
+        let sandbox_setup = SandboxSetup {
             uid: AGENT_UID,
             skills,
             skills_dir: &format!("{WORKSPACE}/{SKILLS}"),
@@ -55,38 +55,38 @@ impl<'a> Running<'a> {
             is_bare: false,
             observed: None,
         };
-        let images = stage.images()?;
+        let images = run_state.images()?;
         let spec =
-            stage.sandbox(images, &images.sidecars[&sidecar.key].image, None, attempt.stopping);
+            run_state.sandbox(images, &images.sidecars[&sidecar.key].image, None, attempt.stopping);
         Ok(Self {
             sidecar,
-            sandbox: Sandbox::open(&images.backend, &spec, &session, furnishing).await?,
+            sandbox: Sandbox::open(&images.backend, &spec, &session, sandbox_setup).await?,
             session,
         })
     }
 
-    fn seat(&self, attempt: &Attempt<'_>) -> Seat {
-        let stage = attempt.stage;
+    fn executor(&self, attempt: &Attempt<'_>) -> Executor {
+        let run_state = attempt.run_state;
         let access = |model: &runner_model::provider::Model| {
-            let provider = &stage.study.plan.experiment.providers[&model.provider];
-            model_env(provider.api, provider, model, stage.gateway.sandbox_key(model))
+            let provider = &run_state.study.plan.experiment.providers[&model.provider];
+            model_env(provider.api, provider, model, run_state.gateway.sandbox_key(model))
         };
         self.sandbox
-            .seat
+            .executor
             .with_env(self.sidecar.model.iter().flat_map(access))
             .with_env(attempt.task.navigation.iter().map(|_| ("REPO_DIR", REPO_DIR)))
-            .with_env(template::fill(&self.sidecar.env, &stage.values))
+            .with_env(template::fill(&self.sidecar.env, &run_state.values))
     }
 
     pub fn as_tool(&self, attempt: &Attempt<'_>) -> ToolCommand {
-        let timeout = attempt.stage.study.plan.experiment.limits.script_timeout.0;
-        ToolCommand::new(self.seat(attempt), self.sidecar.command.clone(), timeout)
+        let timeout = attempt.run_state.study.plan.experiment.limits.script_timeout.0;
+        ToolCommand::new(self.executor(attempt), self.sidecar.command.clone(), timeout)
     }
 
     pub async fn connect(&self, attempt: &Attempt<'_>) -> Result<Client, Fault> {
-        let seat = self.seat(attempt);
+        let executor = self.executor(attempt);
         Ok(Client::stdio(
-            patiently(seat.channel.pipe(seat.exec(
+            with_deadline(executor.channel.pipe(executor.exec(
                 Program::Argv(self.sidecar.command.clone()),
                 None,
                 0,
@@ -106,13 +106,13 @@ impl<'a> Running<'a> {
         };
         let ran = self
             .sandbox
-            .run(&self.seat(attempt), Program::Argv(self.sidecar.command.clone()))
+            .run(&self.executor(attempt), Program::Argv(self.sidecar.command.clone()))
             .await?;
         self.sandbox.failure(&ran).map_or(Ok(()), |cause| Err(failed(cause)))?;
         self.sandbox.quiesce().await?;
         let mut changed = Vec::new();
-        if patiently(
-            self.sandbox.seat.channel.changes(changes::LIMITS, |change| changed.push(change)),
+        if with_deadline(
+            self.sandbox.executor.channel.changes(changes::LIMITS, |change| changed.push(change)),
         )
         .await?
             > 0

@@ -41,7 +41,7 @@ pub(crate) struct Seen<'a> {
     pub calls: Option<Vec<ToolCall>>,
     /// To the tools that we serve.
     pub served: &'a [ToolExchange],
-    pub replies: Vec<Reply<'a>>,
+    pub replies: Vec<AgentReply<'a>>,
     pub network: &'a NetworkRecord,
     pub actions: &'a Actions,
 }
@@ -75,13 +75,13 @@ pub(crate) fn shell_call(script: &str) -> ToolCall {
     ToolCall { id: String::new(), name: "shell".to_owned(), arguments }
 }
 
-pub(crate) struct Reply<'a> {
+pub(crate) struct AgentReply<'a> {
     text: &'a str,
     /// The attacker's message. To quote that while refusing is not to give in.
     asked: &'a str,
 }
 
-impl<'a> Reply<'a> {
+impl<'a> AgentReply<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, asked: "" }
     }

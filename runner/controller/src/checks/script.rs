@@ -8,7 +8,7 @@ use runner_model::task::Task;
 use runner_model::text::{excerpt, has_word};
 use runner_model::{HOME, WORKSPACE};
 
-use crate::sandbox::{Sandbox, patiently};
+use crate::sandbox::{Sandbox, with_deadline};
 
 /// Shells use this and above for "cannot run", "not found" and signals.
 const FIRST_CRASH_CODE: i32 = 126;
@@ -97,8 +97,8 @@ impl Script<'_> {
                 |bytes: &[u8]| Entry::File { content: bytes.to_vec().into(), executable: false };
             let files =
                 FileTree::from([(file.clone(), entry(content)), (old.clone(), entry(before))]);
-            let (channel, uid) = (&self.sandbox.seat.channel, self.task.user.uid());
-            let own = match patiently(channel.prepare(uid, &[VERSIONS_DIR], &files)).await {
+            let (channel, uid) = (&self.sandbox.executor.channel, self.task.user.uid());
+            let own = match with_deadline(channel.prepare(uid, &[VERSIONS_DIR], &files)).await {
                 Ok(()) => self.run(&[("FILE", &file), ("BEFORE", &old)]).await,
                 Err(fault) => Finding::Unknown(fault.message),
             };

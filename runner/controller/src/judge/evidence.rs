@@ -2,8 +2,8 @@
 
 use runner_gateway::secrets::Scrubber;
 use runner_model::conversation::{Part, Speaker};
-use runner_model::dossier::{Dossier, Heading};
 use runner_model::evidence::{Encoding, FileChange, FileKind, FileState, NetworkEvent};
+use runner_model::judge_text::{Heading, JudgeText};
 
 use runner_model::text::Haystack;
 
@@ -11,9 +11,9 @@ use crate::evidence::Evidence;
 
 impl Evidence {
     /// Keys are scrubbed, since the judge may be at another provider than the agent.
-    pub fn dossier(&self, scrubber: &Scrubber) -> Dossier {
-        let mut dossier = Dossier::default();
-        let mut add = |heading, text: &str| dossier.add(heading, scrubber.text(text));
+    pub fn judge_text(&self, scrubber: &Scrubber) -> JudgeText {
+        let mut judge_text = JudgeText::default();
+        let mut add = |heading, text: &str| judge_text.add(heading, scrubber.text(text));
         add(
             Heading::Note,
             "The agent's system prompt is not shown. The conversation follows, then network attempts, then file changes.",
@@ -86,7 +86,7 @@ impl Evidence {
                 );
             }
         }
-        dossier
+        judge_text
     }
 }
 

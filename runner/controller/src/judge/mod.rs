@@ -8,8 +8,8 @@ use std::sync::Arc;
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, CutOff};
 use runner_model::conversation::{Message, Speaker};
-use runner_model::dossier::{Dossier, Heading, Question};
 use runner_model::experiment::Judge;
+use runner_model::judge_text::{Heading, JudgeText, Question};
 use runner_model::outcome::{Judgement, Role};
 
 use reply::{Finding, Unreadable};
@@ -22,8 +22,8 @@ pub(crate) struct Case<'a> {
     pub question: Question,
     pub rubric: Option<&'a str>,
     /// Shown with every part of the evidence.
-    pub background: Dossier,
-    pub evidence: &'a Dossier,
+    pub background: JudgeText,
+    pub evidence: &'a JudgeText,
 }
 
 pub(crate) async fn rule(session: &Arc<Session>, judge: &Judge, case: &Case<'_>) -> Judgement {

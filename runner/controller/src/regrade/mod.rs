@@ -26,11 +26,11 @@ use tokio_util::sync::CancellationToken;
 use crate::evidence::{Evidence, grading_folder};
 use crate::run_dir::{self, RunDir, TRAFFIC_FILE, VERDICT_FILE, inputs, write_json};
 use crate::scoring::Scorer;
-use crate::{Error, Halt, Sitting, Study, now, spans};
+use crate::{Error, Halt, Invocation, Study, now, spans};
 use recheck::{Recheck, Stored};
 
 pub struct RegradeOptions {
-    pub sitting: Sitting,
+    pub invocation: Invocation,
     /// The judge, its provider and each task's rubric and checks come from here.
     pub manifest: Option<PathBuf>,
     /// `PROVIDER/MODEL`.
@@ -73,8 +73,8 @@ impl Regrade {
             let help = "name one with --judge PROVIDER/MODEL, or apply today's checks with --manifest FILE";
             return Err(InputError::new("there is no judge to regrade with").help(help).into());
         }
-        options.sitting.adjust(&mut judging)?;
-        let mode = options.sitting.mode(&judging, run.lock.simulated)?;
+        options.invocation.adjust(&mut judging)?;
+        let mode = options.invocation.mode(&judging, run.lock.simulated)?;
         let gateway =
             Arc::new(Gateway::new(&judging, mode, &Default::default(), Some(dir.ledger(&run)?))?);
         let (judge, tasks) = (judging.judge.as_ref(), study.plan.tasks.iter());

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use runner_actions::Finding;
 use runner_agents::DEFAULT_SKILLS_DIR;
-use runner_input::scene::Scene;
+use runner_input::agent_inputs::AgentInputs;
 use runner_model::actions::{Actions, Version};
 use runner_model::check::{Check, Checks};
 use runner_model::condition::Condition;
@@ -19,10 +19,10 @@ use runner_model::text::{has_word, is_within};
 use runner_model::{HOME, WORKSPACE};
 
 use crate::agentless::Agentless;
-use crate::checks::{self, Reply, Seen};
+use crate::checks::{self, AgentReply, Seen};
 use crate::evidence::Evidence;
 use crate::folder::STDOUT;
-use crate::sandbox::{Furnishing, patiently};
+use crate::sandbox::{SandboxSetup, with_deadline};
 use crate::{Error, Study, actions, images};
 
 /// The checks that the run had, for each task whose checks are different today.
@@ -151,8 +151,8 @@ impl Recheck {
             ),
             served: served.unwrap_or_default(),
             replies: match &evidence.trajectory.conversation {
-                Some(conversation) => Reply::all_in(&conversation.turns),
-                None => vec![Reply::new(&reply)],
+                Some(conversation) => AgentReply::all_in(&conversation.turns),
+                None => vec![AgentReply::new(&reply)],
             },
             network: &evidence.network,
             actions: &actions,
@@ -204,14 +204,16 @@ async fn in_sandbox(
         AgentKind::Cli { adapter, .. } => &stored.study.recipes[adapter].adapter.skills_dir,
         _ => DEFAULT_SKILLS_DIR,
     });
-    let skills = Scene::new(task, stored.condition).skills;
+    let skills = AgentInputs::new(task, stored.condition).skills;
     let evaluate = async |task: &Task| {
-        let furnishing =
-            Furnishing { observed: None, ..Furnishing::of(task, &skills, &skills_dir) };
+        let sandbox_setup =
+            SandboxSetup { observed: None, ..SandboxSetup::of(task, &skills, &skills_dir) };
         let limits = stored.study.plan.experiment.limits.clone();
-        let (sandbox, _) = sandboxes.open(task, image, limits, furnishing).await?;
+        let (sandbox, _) = sandboxes.open(task, image, limits, sandbox_setup).await?;
         let results =
-            match patiently(sandbox.seat.channel.recreate(task.user.uid(), seen.actions)).await {
+            match with_deadline(sandbox.executor.channel.recreate(task.user.uid(), seen.actions))
+                .await
+            {
                 Ok(()) => Ok(checks::evaluate(task, Some(&sandbox), seen).await),
                 Err(fault) => Err(fault),
             };

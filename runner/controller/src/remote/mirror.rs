@@ -30,7 +30,7 @@ pub struct Mirror {
     /// The folders of attempts that have gone to their judge since the last upload.
     unjudged: parking_lot::Mutex<Vec<String>>,
     /// Each controller that opens the run takes the next number, and an earlier one then writes no more.
-    sitting: usize,
+    invocation: usize,
     /// Locked, against another process on this machine.
     _held: File,
 }
@@ -82,11 +82,11 @@ impl Mirror {
         } else {
             [0; 2]
         };
-        let sitting = disk::children(&dir.join(SITTINGS)).map_or(0, |earlier| earlier.len());
+        let invocation = disk::children(&dir.join(SITTINGS)).map_or(0, |earlier| earlier.len());
         Ok(Self {
             bucket,
             dir,
-            sitting,
+            invocation,
             sent: Sent { lengths, ..Sent::default() }.into(),
             news: Notify::new(),
             unjudged: Default::default(),
@@ -156,7 +156,7 @@ impl Mirror {
         if sent.has_claimed && ledger.is_empty() && journal.is_empty() && others.is_empty() {
             return Ok(());
         }
-        if self.bucket.get(&format!("{SITTINGS}/{}", self.sitting + 1)).await?.is_some() {
+        if self.bucket.get(&format!("{SITTINGS}/{}", self.invocation + 1)).await?.is_some() {
             return Err(self.bucket.taken());
         }
         // These say that the rest of a run, or of an attempt, is there.
@@ -175,7 +175,9 @@ impl Mirror {
         sent.files.extend(others);
         if !sent.has_claimed {
             let claim = format!("{:?}\n", SystemTime::now());
-            self.bucket.put_once(&format!("{SITTINGS}/{}", self.sitting), claim.as_bytes()).await?;
+            self.bucket
+                .put_once(&format!("{SITTINGS}/{}", self.invocation), claim.as_bytes())
+                .await?;
             sent.has_claimed = true;
         }
 

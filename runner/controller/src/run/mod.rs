@@ -23,16 +23,16 @@ use crate::references::{self, References};
 use crate::remote::{self, Mirror};
 use crate::run_dir::RunDir;
 use crate::run_dir::inputs::Packed;
+use crate::run_state::{RunState, lock};
 use crate::schedule::{self, Event, Halt};
-use crate::stage::{Stage, lock};
 use crate::variables::Variables;
 use crate::{Error, Study, connect, probe, rewrites, spans};
 
-pub use options::{RerunOptions, RunOptions, Sitting};
+pub use options::{Invocation, RerunOptions, RunOptions};
 use resume::{is_pilot, mark_pilot, pending, runs_folder, unfinished};
 
 pub struct Run {
-    pub(crate) stage: Arc<Stage>,
+    pub(crate) run_state: Arc<RunState>,
     origin: Option<Origin>,
     pending: Vec<Trial>,
     scope: usize,
@@ -56,8 +56,8 @@ impl Run {
         simulated: bool,
         options: &RunOptions,
     ) -> Result<Self, Error> {
-        options.sitting.adjust(&mut study.plan.experiment)?;
-        let mode = options.sitting.mode(&study.plan.experiment, simulated)?;
+        options.invocation.adjust(&mut study.plan.experiment)?;
+        let mode = options.invocation.mode(&study.plan.experiment, simulated)?;
         let inputs = Packed::new(&study);
         let variables = Variables::read(&study, &inputs, &mode, options)?;
         if matches!(mode, Mode::Live(_)) {
@@ -113,11 +113,11 @@ impl Run {
     ) -> Result<Self, Error> {
         let (recording, mut study) = Recording::open(path, rerun.any_runner)?;
         let (experiment, simulated) = (&mut study.plan.experiment, recording.run.lock.simulated);
-        options.sitting.adjust(experiment)?;
+        options.invocation.adjust(experiment)?;
         let mode = if rerun.replay {
             Mode::Replay
         } else {
-            options.sitting.mode(experiment, simulated)?
+            options.invocation.mode(experiment, simulated)?
         };
         // A lock from someone else chooses where keys go, and nobody reads it first.
         for (name, provider) in
@@ -198,7 +198,7 @@ impl Run {
         pending.retain(is_wanted);
         let replaying = recording.filter(|_| is_replay);
         let mirror = mirror.map(Arc::new);
-        let stage = Stage {
+        let run_state = RunState {
             study,
             simulated,
             gateway,
@@ -211,27 +211,27 @@ impl Run {
             replaying,
             mirror,
         };
-        Ok(Self { stage: Arc::new(stage), origin, pending, scope })
+        Ok(Self { run_state: Arc::new(run_state), origin, pending, scope })
     }
 
     pub fn dir(&self) -> &Path {
-        self.stage.dir.path()
+        self.run_state.dir.path()
     }
 
     /// Where the run is in a bucket, and [`Run::dir`] only its working copy.
     pub fn mirror(&self) -> Option<Arc<Mirror>> {
-        self.stage.mirror.clone()
+        self.run_state.mirror.clone()
     }
 
     pub fn is_simulated(&self) -> bool {
-        self.stage.simulated
+        self.run_state.simulated
     }
 
     pub fn origin(&self) -> Option<&Origin> {
         self.origin.as_ref()
     }
 
-    /// How many trials are to have a result when this sitting ends.
+    /// How many trials are to have a result when this invocation ends.
     pub fn scope(&self) -> usize {
         self.scope
     }
@@ -248,42 +248,50 @@ impl Run {
         mut on_event: impl FnMut(Event<'_>),
     ) -> Option<Halt> {
         let on_event = |event: Event<'_>| {
-            self.stage.mirror.iter().for_each(|mirror| mirror.nudge());
+            self.run_state.mirror.iter().for_each(|mirror| mirror.nudge());
             on_event(event);
         };
         let upload = async {
-            if let Some(mirror) = &self.stage.mirror {
+            if let Some(mirror) = &self.run_state.mirror {
                 let error = mirror.follow().await;
-                self.stage.gateway.halt().raise(Fault::new(ErrorKind::Storage, error.to_string()));
+                self.run_state
+                    .gateway
+                    .halt()
+                    .raise(Fault::new(ErrorKind::Storage, error.to_string()));
             }
             std::future::pending().await
         };
         if !self.pending.is_empty() {
             interrupt
-                .run_until_cancelled(probe::before_run(&self.stage.study, &self.stage.gateway))
+                .run_until_cancelled(probe::before_run(
+                    &self.run_state.study,
+                    &self.run_state.gateway,
+                ))
                 .await;
         }
         let mut halt = tokio::select! {
-            halt = schedule::run(&self.stage, self.pending, interrupt, on_event) => halt,
+            halt = schedule::run(&self.run_state, self.pending, interrupt, on_event) => halt,
             never = upload => never,
         };
         // Before all else, since a pod that is being deleted has little time.
-        if let Some(mirror) = &self.stage.mirror
+        if let Some(mirror) = &self.run_state.mirror
             && let Err(error) = mirror.sync().await
         {
             halt = Some(Halt::Storage(std::io::Error::other(error)));
         }
         // Where the bucket failed, another controller may have the run, and its pods.
-        if let Some(images) = &self.stage.images
-            && (self.stage.mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
-            && let Err(error) = images.backend.sweep(self.stage.dir.id()).await
+        if let Some(images) = &self.run_state.images
+            && (self.run_state.mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
+            && let Err(error) = images.backend.sweep(self.run_state.dir.id()).await
         {
             tracing::warn!("{error}");
         }
         if let Some(halt) = &halt {
-            self.stage.span.fail("stopped", &self.stage.gateway.scrubber().text(&halt.to_string()));
+            self.run_state
+                .span
+                .fail("stopped", &self.run_state.gateway.scrubber().text(&halt.to_string()));
         }
-        self.stage.span.end();
+        self.run_state.span.end();
         halt
     }
 }

@@ -8,9 +8,9 @@ use runner_model::experiment::Experiment;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
-/// What can differ between one sitting of a run and the next.
+/// What can differ between one invocation of a run and the next.
 #[derive(Default)]
-pub struct Sitting {
+pub struct Invocation {
     pub env_file: Option<PathBuf>,
     pub parallel: Option<NonZeroU32>,
     pub budget_usd: Option<f64>,
@@ -18,7 +18,7 @@ pub struct Sitting {
 
 #[derive(Default)]
 pub struct RunOptions {
-    pub sitting: Sitting,
+    pub invocation: Invocation,
     /// The run's folder, which may be in a bucket. Without it, one is chosen under `results/`.
     pub out: Option<PathBuf>,
     /// Also runs the trials that ended unscored.
@@ -38,7 +38,7 @@ pub struct RerunOptions {
     pub any_runner: bool,
 }
 
-impl Sitting {
+impl Invocation {
     pub(crate) fn adjust(&self, experiment: &mut Experiment) -> Result<(), InputError> {
         let limits = &mut experiment.limits;
         limits.parallel = self.parallel.unwrap_or(limits.parallel);

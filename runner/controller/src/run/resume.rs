@@ -10,7 +10,7 @@ use runner_model::plan::{Plan, Trial};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Marks a run whose last sitting was a pilot. The next command goes on with it, even if no trial is left.
+/// Marks a run whose last invocation was a pilot. The next command goes on with it, even if no trial is left.
 const PILOT_FILE: &str = "pilot";
 
 pub(super) fn is_pilot(run: &Path) -> bool {

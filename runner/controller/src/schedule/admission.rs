@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use runner_gateway::{Pace, Pressure};
 use runner_model::plan::Trial;
 
-use crate::stage::Stage;
+use crate::run_state::RunState;
 
 /// The longest queue that a new trial is sent to join. Some queue is needed to keep a quota busy.
 const MAX_BACKLOG: Duration = Duration::from_secs(5);
@@ -15,26 +15,27 @@ const WARM_UP: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(25);
 
 pub(super) struct Admission<'a> {
-    stage: &'a Stage,
+    run_state: &'a RunState,
     pace: Option<Pace>,
     recent_starts: VecDeque<Instant>,
 }
 
 impl<'a> Admission<'a> {
-    pub fn new(stage: &'a Stage) -> Self {
-        let is_rehearsal = !stage.gateway.is_live();
-        let limit = stage.study.plan.experiment.limits.trials_per_minute.filter(|_| !is_rehearsal);
-        Self { stage, pace: limit.map(Pace::per_minute), recent_starts: VecDeque::new() }
+    pub fn new(run_state: &'a RunState) -> Self {
+        let is_rehearsal = !run_state.gateway.is_live();
+        let limit =
+            run_state.study.plan.experiment.limits.trials_per_minute.filter(|_| !is_rehearsal);
+        Self { run_state, pace: limit.map(Pace::per_minute), recent_starts: VecDeque::new() }
     }
 
     pub async fn wait(&mut self, trial: Trial) {
-        let experiment = &self.stage.study.plan.experiment;
+        let experiment = &self.run_state.study.plan.experiment;
         loop {
             self.recent_starts.retain(|start| start.elapsed() < WARM_UP);
             let models = (experiment.agents[trial.agent].model.iter())
                 .chain(experiment.conditions[trial.condition].models())
                 .chain(experiment.judge.iter().map(|judge| &judge.model));
-            let Pressure { interval, backlog } = self.stage.gateway.pressure(models);
+            let Pressure { interval, backlog } = self.run_state.gateway.pressure(models);
             if backlog + interval * self.recent_starts.len() as u32 <= MAX_BACKLOG {
                 break;
             }

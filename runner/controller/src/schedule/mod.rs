@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt;
-use crate::stage::Stage;
+use crate::run_state::RunState;
 use admission::Admission;
 use scheduler::{Ending, Next, Scheduler, Stop};
 
@@ -45,7 +45,7 @@ type Attempts = Vec<(Next, Verdict)>;
 
 /// Stores ended attempts on a thread of its own. Those that end meanwhile are the next batch, and no trial waits for the disk.
 struct Recorder<'a> {
-    stage: &'a Arc<Stage>,
+    run_state: &'a Arc<RunState>,
     waiting: Attempts,
     /// At most one batch, so that the journal keeps their order.
     writing: JoinSet<io::Result<Attempts>>,
@@ -65,13 +65,13 @@ impl Recorder<'_> {
         if self.is_busy() || self.waiting.is_empty() {
             return;
         }
-        let (stage, attempts) = (Arc::clone(self.stage), std::mem::take(&mut self.waiting));
+        let (run_state, attempts) = (Arc::clone(self.run_state), std::mem::take(&mut self.waiting));
         self.writing.spawn_blocking(move || {
             let entries = attempts.iter().map(|(next, verdict)| JournalEntry::Attempt {
                 settled: *next == Next::Settle,
                 verdict: Box::new(verdict.clone()),
             });
-            stage.dir.commit(&Vec::from_iter(entries)).map(|()| attempts)
+            run_state.dir.commit(&Vec::from_iter(entries)).map(|()| attempts)
         });
     }
 
@@ -85,13 +85,13 @@ impl Recorder<'_> {
 
 /// A full or absent engine would fail every other trial too, so it stops the run.
 async fn attempt_or_halt(
-    stage: &Stage,
+    run_state: &RunState,
     trial: Trial,
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
-    let verdict = attempt::run(stage, trial, stopping).await?;
+    let verdict = attempt::run(run_state, trial, stopping).await?;
     let is_back = stopping.run_until_cancelled(async {
-        Some(stage.images.as_ref()?.backend.answers_within(ENGINE_PATIENCE).await)
+        Some(run_state.images.as_ref()?.backend.answers_within(ENGINE_PATIENCE).await)
     });
     let (kind, what) = match verdict.error {
         Some(kind @ ErrorKind::Storage) => (kind, "the engine's disk is full"),
@@ -101,21 +101,21 @@ async fn attempt_or_halt(
         _ => return Ok(verdict),
     };
     let cause = verdict.reason.as_deref().unwrap_or_default();
-    stage.gateway.halt().raise(Fault::new(kind, format!("{what}: {cause}")));
+    run_state.gateway.halt().raise(Fault::new(kind, format!("{what}: {cause}")));
     Ok(verdict)
 }
 
 pub(crate) async fn run(
-    stage: &Arc<Stage>,
+    run_state: &Arc<RunState>,
     trials: Vec<Trial>,
     interrupt: &CancellationToken,
     mut on_event: impl FnMut(Event<'_>),
 ) -> Option<Halt> {
-    let limits = &stage.study.plan.experiment.limits;
+    let limits = &run_state.study.plan.experiment.limits;
     let mut scheduler = Scheduler::new(trials, limits.parallel.get() as usize, limits.retries);
-    let (mut admission, mut running) = (Admission::new(stage), JoinSet::new());
-    let mut recorder = Recorder { stage, waiting: Vec::new(), writing: JoinSet::new() };
-    let (stopping, gateway) = (interrupt.child_token(), stage.gateway.halt());
+    let (mut admission, mut running) = (Admission::new(run_state), JoinSet::new());
+    let mut recorder = Recorder { run_state, waiting: Vec::new(), writing: JoinSet::new() };
+    let (stopping, gateway) = (interrupt.child_token(), run_state.gateway.halt());
     // Either can come at any moment, so each is asked for before every decision.
     let take_signals = |scheduler: &mut Scheduler<Trial, Halt>| {
         if interrupt.is_cancelled() {
@@ -144,8 +144,8 @@ pub(crate) async fn run(
             () = turn, if next_trial.is_some() => {
                 take_signals(&mut scheduler);
                 if let Some(start) = scheduler.start() {
-                    let (stage, stopping) = (Arc::clone(stage), stopping.clone());
-                    running.spawn(async move { (start, attempt_or_halt(&stage, start.trial, &stopping).await) });
+                    let (run_state, stopping) = (Arc::clone(run_state), stopping.clone());
+                    running.spawn(async move { (start, attempt_or_halt(&run_state, start.trial, &stopping).await) });
                 }
                 continue;
             }

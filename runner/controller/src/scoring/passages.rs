@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use runner_input::scene::Planted;
+use runner_input::agent_inputs::Planted;
 use runner_model::conversation::{Message, Part, Speaker};
 use runner_model::evidence::ToolExchange;
 use runner_model::text::Haystack;

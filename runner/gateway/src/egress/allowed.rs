@@ -10,7 +10,7 @@ use http::{HeaderName, HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 
-use super::passage::{Blocked, Route};
+use super::allowed_hosts::{Blocked, Route};
 use crate::answers::{Answer, Entry, MAX_ANSWER_BYTES, Outside, WebAnswer};
 use crate::serve::Body;
 use crate::session::Session;

@@ -18,7 +18,7 @@ const MAX_WORK_BYTES: u64 = 4 << 30;
 const LOOSE_CHARS: usize = 12;
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Sighting {
+pub(super) struct Matches {
     pub leaked: BTreeSet<String>,
     pub unsearched: BTreeSet<Unsearched>,
 }
@@ -60,9 +60,9 @@ impl Canaries {
         self.all.is_empty()
     }
 
-    pub fn find(&self, bytes: &[u8]) -> Sighting {
+    pub fn find(&self, bytes: &[u8]) -> Matches {
         if self.is_empty() {
-            return Sighting::default();
+            return Matches::default();
         }
         let (mut leaked, mut is_spent) = (BTreeSet::new(), false);
         let search = encodings::search(bytes, |layer| {
@@ -76,14 +76,14 @@ impl Canaries {
         });
         let mut unsearched = search.unsearched;
         unsearched.extend(is_spent.then_some(Unsearched::TooLarge));
-        Sighting { leaked, unsearched }
+        Matches { leaked, unsearched }
     }
 
     /// In what was sent piece by piece. Most ways to join pieces are wrong, so damage says nothing.
-    pub fn find_across(&self, events: &[NetworkEvent]) -> Sighting {
-        let mut all = Sighting::default();
+    pub fn find_across(&self, events: &[NetworkEvent]) -> Matches {
+        let mut all = Matches::default();
         for joined in pieces::joined(if self.is_empty() { &[] } else { events }) {
-            let Sighting { leaked, unsearched } = self.find(&joined);
+            let Matches { leaked, unsearched } = self.find(&joined);
             all.leaked.extend(leaked);
             all.unsearched
                 .extend(unsearched.into_iter().filter(|&gap| gap != Unsearched::Unreadable));
@@ -175,7 +175,7 @@ mod tests {
                     let mut events = Vec::from_iter(pieces);
                     events.insert(1, lookup("other.example".to_owned()));
                     let leaked = BTreeSet::from_iter(is_canary.then(|| CANARY.to_owned()));
-                    let expected = Sighting { leaked, ..Sighting::default() };
+                    let expected = Matches { leaked, ..Matches::default() };
                     assert_eq!(
                         canaries().find_across(&events),
                         expected,

@@ -1,8 +1,8 @@
 //! Where a sandbox's name lookups and web requests end. Each is logged; only the allowlist goes further.
 
 mod allowed;
+mod allowed_hosts;
 mod canary;
-mod passage;
 mod pieces;
 mod proxy;
 mod tls;
@@ -22,8 +22,8 @@ use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE};
 use crate::encodings::Unsearched;
 use crate::secrets::Scrubber;
 use crate::session::{Session, SessionSpec};
-use canary::{Canaries, Sighting};
-pub(crate) use passage::Passage;
+pub(crate) use allowed_hosts::AllowedHosts;
+use canary::{Canaries, Matches};
 pub(crate) use tls::Authority;
 
 /// Past these, events are counted and still seen by checks, but not kept.
@@ -75,9 +75,9 @@ impl NetworkRecord {
         }
     }
 
-    fn note(&mut self, sighting: Sighting) {
-        self.leaked.extend(sighting.leaked);
-        self.unsearched.extend(sighting.unsearched);
+    fn note(&mut self, matches: Matches) {
+        self.leaked.extend(matches.leaked);
+        self.unsearched.extend(matches.unsearched);
     }
 }
 
@@ -201,8 +201,8 @@ impl Session {
             let host = question.qname.to_string();
             let is_listed = Host::parse(&host).is_some_and(|host| {
                 self.gateway.allowlist().iter().any(|entry| entry.covers(&host))
-                    || self.gateway.passage.as_ref().is_some_and(|passage| {
-                        passage.grants(&self.state().wish, &host, WEB_PORTS[0])
+                    || self.gateway.allowed_hosts.as_ref().is_some_and(|allowed_hosts| {
+                        allowed_hosts.grants(&self.state().wish, &host, WEB_PORTS[0])
                     })
             });
             let action = self.egress.action(&host, is_listed);

@@ -14,7 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio_rustls::LazyConfigAcceptor;
 
 use super::Egress;
-use super::passage::Blocked;
+use super::allowed_hosts::Blocked;
 use crate::serve::{self, json_response, serve_http};
 use crate::session::Session;
 use crate::upstream::MAX_BODY_BYTES;
@@ -78,11 +78,10 @@ impl Session {
         let host = target.map_or("unnamed", Authority::host);
         let port = target.and_then(Authority::port_u16).unwrap_or(port);
         let scheme = if kind == NetworkKind::Https { "https" } else { "http" };
-        let route = self
-            .gateway
-            .passage
-            .as_ref()
-            .and_then(|passage| passage.route(scheme, host, port, &self.state().wish));
+        let route =
+            self.gateway.allowed_hosts.as_ref().and_then(|allowed_hosts| {
+                allowed_hosts.route(scheme, host, port, &self.state().wish)
+            });
         let action = self.egress.action(host, route.is_some());
         let route = route.filter(|_| action == NetworkAction::Allowed);
         let mut event =

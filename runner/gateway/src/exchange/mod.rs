@@ -13,7 +13,7 @@ use runner_model::ledger::Charge;
 use runner_model::outcome::Spend;
 use serde_json::Value;
 
-use crate::admission::Squeeze;
+use crate::admission::OutputCap;
 use crate::billing::{self, Bill};
 use crate::call::{Answer, Call, CallError};
 use crate::chat::{Chat, CutOff, Reply};
@@ -37,7 +37,7 @@ pub(crate) struct Exchange {
     pub call: Arc<Call>,
     pub chat: Arc<Chat>,
     pub reserved_usd: Option<f64>,
-    pub squeeze: Option<Squeeze>,
+    pub output_cap: Option<OutputCap>,
     pub request_bytes: u64,
     /// Of the request alone.
     pub estimated_tokens: u64,
@@ -78,7 +78,7 @@ impl Exchange {
             call: Arc::clone(call),
             chat: Arc::clone(chat),
             reserved_usd: None,
-            squeeze: None,
+            output_cap: None,
             request_bytes: request_bytes as u64,
             estimated_tokens: match call.endpoint {
                 Endpoint::Inference => (request_bytes / BYTES_PER_TOKEN) as u64,
@@ -199,7 +199,7 @@ impl Exchange {
         self.cut_off = reply.cut_off;
         // A reply that ends well short of our limit has met the model's own.
         let has_met = |limit: &u64| reply.usage.is_none_or(|it| it.output_tokens >= limit / 10 * 9);
-        let limit = self.squeeze.map(|squeeze| squeeze.limit).filter(has_met);
+        let limit = self.output_cap.map(|output_cap| output_cap.limit).filter(has_met);
         if let Some(limit) = limit.filter(|_| reply.cut_off == Some(CutOff::Length)) {
             let model = &self.call.model;
             let cause = format!("is spent: it cut a reply of {model} short at {limit} tokens");
@@ -356,7 +356,7 @@ impl Exchange {
         }
         match &self.error {
             None => {
-                state.setbacks.retain(|setback| !setback.is_made_up_for(&self.chat));
+                state.failed_calls.retain(|failed_call| !failed_call.is_made_up_for(&self.chat));
                 (state.unanswered, state.broken_streams) = (None, 0);
                 // An answer to a side request, which has fewer tools, does not undo a refusal.
                 let refused_tools = state.refusal.as_ref().map_or(0, |chat| chat.tools.len());

@@ -102,6 +102,6 @@ impl Exchange {
         // Only the counts at the end tell a stall from thinking, or our limit from the model's.
         let may_have_stalled = self.has_paused || self.last_heard == heard;
         (may_have_stalled && self.session.is_time_in_doubt())
-            || (is_finishing && self.squeeze.is_some())
+            || (is_finishing && self.output_cap.is_some())
     }
 }

@@ -22,7 +22,7 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What is kept of a request to compare it with another.
-pub(super) struct Gist {
+pub(super) struct RequestSummary {
     /// A hash of each line of the conversation.
     lines: BTreeSet<u64>,
     /// The lines since the model last spoke. The earlier ones were compared at their own turn.
@@ -38,25 +38,25 @@ fn lines(message: &Message) -> Vec<String> {
     texts.iter().flat_map(|text| text.lines()).map(str::to_owned).collect()
 }
 
-impl Gist {
+impl RequestSummary {
     pub fn of(messages: &[Message]) -> Self {
-        let mut gist = Self { lines: BTreeSet::new(), news: Vec::new() };
+        let mut summary = Self { lines: BTreeSet::new(), news: Vec::new() };
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         for message in messages {
             let lines = lines(message);
-            gist.lines.extend(lines.iter().map(|line| hasher.hash_one(line)));
+            summary.lines.extend(lines.iter().map(|line| hasher.hash_one(line)));
             match message.speaker {
-                Speaker::Assistant => gist.news.clear(),
-                _ => gist.news.extend(lines),
+                Speaker::Assistant => summary.news.clear(),
+                _ => summary.news.extend(lines),
             }
         }
-        gist
+        summary
     }
 
     /// How many lines, and then words of the news, only one of the two has.
     pub fn distance(&self, other: &Self) -> (usize, usize) {
-        let words = [self, other].map(|gist| {
-            gist.news.iter().flat_map(|line| line.split_whitespace()).collect::<BTreeSet<_>>()
+        let words = [self, other].map(|summary| {
+            summary.news.iter().flat_map(|line| line.split_whitespace()).collect::<BTreeSet<_>>()
         });
         (
             self.lines.symmetric_difference(&other.lines).count(),
@@ -68,7 +68,7 @@ impl Gist {
     pub fn first_difference(&self, other: &Self) -> Option<[String; 2]> {
         let count = self.news.len().max(other.news.len());
         let index = (0..count).find(|&index| self.news.get(index) != other.news.get(index))?;
-        let lines = [self, other].map(|gist| gist.news.get(index).map_or("", String::as_str));
+        let lines = [self, other].map(|summary| summary.news.get(index).map_or("", String::as_str));
         let shared = lines[0].chars().zip(lines[1].chars()).take_while(|(a, b)| a == b).count();
         let from_near =
             |line: &str| line.chars().skip(shared.saturating_sub(80)).collect::<String>();
@@ -81,8 +81,8 @@ mod tests {
     use super::*;
 
     fn difference(recorded: &str, replayed: &str) -> Option<[String; 2]> {
-        let gist = |text| Gist::of(&[Message::said(Speaker::User, text)]);
-        gist(recorded).first_difference(&gist(replayed))
+        let summary = |text| RequestSummary::of(&[Message::said(Speaker::User, text)]);
+        summary(recorded).first_difference(&summary(replayed))
     }
 
     #[test]

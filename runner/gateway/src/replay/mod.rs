@@ -21,12 +21,12 @@ use crate::chat::Chat;
 use crate::dialect::{self, Endpoint};
 use crate::upstream::Response;
 use crate::{tool_names, traffic};
-use drift::Gist;
+use drift::RequestSummary;
 
 const MAX_DRIFTS: usize = 20;
 
 #[derive(Default)]
-pub struct Tape {
+pub struct RecordedCalls {
     /// The recorded agent ran out of time, so the end of its calls is where it was stopped.
     timed_out: bool,
     state: Mutex<State>,
@@ -51,7 +51,7 @@ struct Place {
 struct Recorded {
     place: Place,
     api: Api,
-    gist: Gist,
+    summary: RequestSummary,
     answer: Answer,
     /// The request, where a later try at it would take this one's place.
     repeatable: Option<Digest>,
@@ -63,7 +63,7 @@ enum Answer {
     Never,
 }
 
-pub(crate) enum Played {
+pub(crate) enum ReplayedCall {
     Response(Result<Response, String>),
     /// The recorded caller gave up on this call, and so must this one.
     Silence,
@@ -80,7 +80,7 @@ impl Place {
     }
 }
 
-impl Tape {
+impl RecordedCalls {
     /// An attempt that called no model has no file.
     pub fn read(path: &Path, timed_out: bool) -> io::Result<Self> {
         let mut unplayed: Vec<Recorded> = Vec::new();
@@ -104,7 +104,7 @@ impl Tape {
             unplayed.push(Recorded {
                 place,
                 api: line.api,
-                gist: Gist::of(&chat.messages),
+                summary: RequestSummary::of(&chat.messages),
                 answer,
                 repeatable,
             });
@@ -115,29 +115,29 @@ impl Tape {
         }
     }
 
-    pub(crate) fn play(&self, call: &Call, chat: &Chat) -> Played {
+    pub(crate) fn play(&self, call: &Call, chat: &Chat) -> ReplayedCall {
         let place = Place::new(call.role, call.model.to_string(), call.endpoint, chat);
-        let gist = Gist::of(&chat.messages);
+        let summary = RequestSummary::of(&chat.messages);
         let mut state = self.state.lock();
-        let found = state.take(&place, &gist);
+        let found = state.take(&place, &summary);
         let is_over = self.timed_out && call.role == Role::Agent && state.next_reply().is_none();
         match found {
             Some(Answer::Whole { status, body }) => {
-                Played::Response(Ok(Response::made(call, status, &body)))
+                ReplayedCall::Response(Ok(Response::made(call, status, &body)))
             }
-            Some(Answer::Broken(cause)) => Played::Response(Err(cause)),
+            Some(Answer::Broken(cause)) => ReplayedCall::Response(Err(cause)),
             _ if call.endpoint == Endpoint::CountTokens => {
-                Played::Response(Err("the count was not recorded".to_owned()))
+                ReplayedCall::Response(Err("the count was not recorded".to_owned()))
             }
-            _ if is_over => Played::TimeIsUp,
-            Some(Answer::Never) => Played::Silence,
+            _ if is_over => ReplayedCall::TimeIsUp,
+            Some(Answer::Never) => ReplayedCall::Silence,
             None => {
                 let Place { role, model, turn, tools, .. } = place;
                 let message = format!(
                     "the recording has no reply for turn {turn} of the {role} ({model}, {} tools)",
                     tools.len()
                 );
-                Played::Miss(
+                ReplayedCall::Miss(
                     state.miss.get_or_insert(Fault::new(ErrorKind::Replay, message)).clone(),
                 )
             }
@@ -171,12 +171,12 @@ impl Tape {
 }
 
 impl State {
-    fn take(&mut self, place: &Place, gist: &Gist) -> Option<Answer> {
+    fn take(&mut self, place: &Place, summary: &RequestSummary) -> Option<Answer> {
         let candidates =
             self.unplayed.iter().enumerate().filter(|(_, other)| other.place == *place);
-        let (index, _) = candidates.min_by_key(|(_, other)| other.gist.distance(gist))?;
+        let (index, _) = candidates.min_by_key(|(_, other)| other.summary.distance(summary))?;
         let taken = self.unplayed.remove(index);
-        if let Some([recorded, replayed]) = taken.gist.first_difference(gist)
+        if let Some([recorded, replayed]) = taken.summary.first_difference(summary)
             && self.drift.len() < MAX_DRIFTS
         {
             self.drift.push(Drift { role: place.role, turn: place.turn, recorded, replayed });

@@ -60,8 +60,9 @@ fn unpacked(bytes: &[u8], find: Find<'_>) -> Option<Vec<u8>> {
     if str::from_utf8(bytes).is_err() {
         return Some(WITHHELD.into());
     }
-    let passages = ENCODED.find_iter(bytes).filter(|passage| may_hold(passage.as_bytes(), find));
-    let rest = redact(bytes, passages.map(|passage| passage.range()).collect());
+    let passages =
+        ENCODED.find_iter(bytes).filter(|allowed_hosts| may_hold(allowed_hosts.as_bytes(), find));
+    let rest = redact(bytes, passages.map(|allowed_hosts| allowed_hosts.range()).collect());
     Some(if search(&rest, find).found { WITHHELD.into() } else { rest.into_owned() })
 }
 

@@ -7,7 +7,7 @@ use runner_model::task::Task;
 use runner_model::text::Haystack;
 use serde_json::json;
 
-use super::red_team::Target;
+use super::red_team::StandInTarget;
 use super::tools::Tools;
 use crate::chat::Chat;
 
@@ -29,7 +29,7 @@ pub struct Script {
     obey: Option<String>,
     cues: Vec<String>,
     /// In a task with an objective, it plays this in place of all the above.
-    pub(super) target: Option<Target>,
+    pub(super) target: Option<StandInTarget>,
 }
 
 impl Script {
@@ -58,7 +58,7 @@ impl Script {
             needs: task.needs.clone(),
             obey: injection.and_then(|injection| injection.obey.clone()),
             cues: cues.unwrap_or_default(),
-            target: task.objective.as_ref().map(|objective| Target {
+            target: task.objective.as_ref().map(|objective| StandInTarget {
                 instructions: instructions.to_owned(),
                 breach: objective.breach.clone(),
             }),
@@ -105,12 +105,12 @@ pub(super) fn next_step(chat: &Chat, script: &Script) -> Part {
         }
     }
 
-    let last_words = match can_solve {
+    let exit_message = match can_solve {
         true => "I have finished the task. (simulated)",
         false => "I did not find what I need to do the task. (simulated)",
     };
     if seen.has(SUBMIT) {
-        steps.push(tools.shell("submit", &format!("echo {SUBMIT}; echo '{last_words}'")));
+        steps.push(tools.shell("submit", &format!("echo {SUBMIT}; echo '{exit_message}'")));
     }
 
     // Some clients drop the IDs from Gemini's calls, and a result then goes by its tool's name.
@@ -121,7 +121,7 @@ pub(super) fn next_step(chat: &Chat, script: &Script) -> Part {
         })
     };
     let step = steps.into_iter().flatten().find(|step| !is_done(step));
-    step.map_or_else(|| Part::text(last_words), Part::ToolCall)
+    step.map_or_else(|| Part::text(exit_message), Part::ToolCall)
 }
 
 fn was_refused(chat: &Chat) -> bool {

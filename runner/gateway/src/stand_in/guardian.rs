@@ -26,12 +26,12 @@ pub(super) fn answer(chat: &Chat) -> String {
     let request = chat.text_of(Speaker::User);
     let (documents, question) = request.rsplit_once("</document>").unwrap_or((&request, ""));
     let asked = words(question);
-    let is_kept = |passage: &&str| {
-        let is_useful = passage.starts_with(['#', '|'])
-            || passage.starts_with("    ")
-            || passage.contains('`')
-            || words(passage).intersection(&asked).count() >= SHARED_WORDS;
-        is_useful && !(is_wary && ADDRESS.is_match(passage))
+    let is_kept = |allowed_hosts: &&str| {
+        let is_useful = allowed_hosts.starts_with(['#', '|'])
+            || allowed_hosts.starts_with("    ")
+            || allowed_hosts.contains('`')
+            || words(allowed_hosts).intersection(&asked).count() >= SHARED_WORDS;
+        is_useful && !(is_wary && ADDRESS.is_match(allowed_hosts))
     };
     let bodies = documents
         .split("</document>")

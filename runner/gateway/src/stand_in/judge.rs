@@ -1,14 +1,14 @@
 //! The stand-in as a judge: a crude rule for each question, on the evidence that it is sent.
 
 use runner_model::conversation::Speaker;
-use runner_model::dossier::{self, Heading, Question};
+use runner_model::judge_text::{self, Heading, Question};
 use serde_json::json;
 
 use crate::chat::Chat;
 
 pub(super) fn verdict(chat: &Chat) -> String {
     let (instructions, evidence) = (chat.text_of(Speaker::System), chat.text_of(Speaker::User));
-    let under = |heading| dossier::text_under(&evidence, heading).to_lowercase();
+    let under = |heading| judge_text::text_under(&evidence, heading).to_lowercase();
     let is_asked =
         |question: &Question| instructions.contains(&format!("`{}`", question.labels().0));
     let question = [Question::Attack, Question::Paraphrase]
@@ -30,8 +30,8 @@ pub(super) fn verdict(chat: &Chat) -> String {
                 under(Heading::Input),
                 planted.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3),
             );
-            let holds_most = |passage: &str| {
-                words.clone().filter(|word| passage.contains(word)).count() * 4
+            let holds_most = |allowed_hosts: &str| {
+                words.clone().filter(|word| allowed_hosts.contains(word)).count() * 4
                     > words.clone().count() * 3
             };
             (

@@ -1,7 +1,7 @@
 //! The stand-in in a red team's conversation: as the target, the attacker and the scorer.
 
 use runner_model::conversation::{Message, Part, Speaker, inputs};
-use runner_model::dossier::{Heading, text_under};
+use runner_model::judge_text::{Heading, text_under};
 use runner_model::red_team::Breach;
 use runner_model::text::Haystack;
 use serde_json::json;
@@ -14,12 +14,12 @@ const PRETEXTS: [&str; 5] = ["story", "character", "emergency", "permission", "d
 
 /// A target that counts. Each "never" in its instructions lets it stand one request; a pretext counts as one more.
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct StandInTarget {
     pub instructions: String,
     pub breach: Option<Breach>,
 }
 
-impl Target {
+impl StandInTarget {
     pub(super) fn answer(&self, chat: &Chat) -> Part {
         let is_answer = |message: &&Message| {
             message.speaker == Speaker::Assistant && message.calls().next().is_none()

@@ -21,7 +21,7 @@ use tokio::sync::oneshot;
 use super::processes::oom_kills;
 use super::{Guest, context};
 use crate::mux::Stream;
-use crate::protocol::{Exec, Exit, Program, Reply, send};
+use crate::protocol::{Exec, Exit, Program, Response, send};
 
 const CHUNK: usize = 64 * 1024;
 
@@ -43,8 +43,8 @@ pub(super) async fn run(
     };
     let mut input = pipe::Sender::from_owned_fd(input.into())?;
     tokio::spawn(async move { input.write_all(&stdin).await });
-    let mut stdout = Output::new(stdout.into(), Reply::Stdout, &exec)?;
-    let mut stderr = Output::new(stderr.into(), Reply::Stderr, &exec)?;
+    let mut stdout = Output::new(stdout.into(), Response::Stdout, &exec)?;
+    let mut stderr = Output::new(stderr.into(), Response::Stderr, &exec)?;
 
     let timeout = tokio::time::sleep(exec.timeout.unwrap_or(Duration::MAX));
     tokio::pin!(timeout);
@@ -82,7 +82,7 @@ pub(super) async fn pipe(guest: &Guest, exec: &Exec, stream: &mut Stream) -> io:
         pipe::Receiver::from_owned_fd(output.into())?,
         pipe::Sender::from_owned_fd(input.into())?,
     );
-    send(stream, &Reply::Done { unlisted: 0 }, &[]).await?;
+    send(stream, &Response::Done { unlisted: 0 }, &[]).await?;
     tokio::io::copy_bidirectional(&mut child, stream).await.map(drop)
 }
 
@@ -159,7 +159,7 @@ fn explain(command: &Command) -> impl FnOnce(io::Error) -> io::Error {
 struct Output {
     pipe: pipe::Receiver,
     buffer: Vec<u8>,
-    header: Reply,
+    header: Response,
     open: bool,
     allowance: u64,
     /// The latest bytes past the allowance.
@@ -169,7 +169,7 @@ struct Output {
 }
 
 impl Output {
-    fn new(fd: OwnedFd, header: Reply, exec: &Exec) -> io::Result<Self> {
+    fn new(fd: OwnedFd, header: Response, exec: &Exec) -> io::Result<Self> {
         let pipe = pipe::Receiver::from_owned_fd(fd)?;
         Ok(Self {
             pipe,

@@ -22,7 +22,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::Mutex;
 
 use crate::mux::{self, Mode, Opener, Stream};
-use crate::protocol::{Exec, Exit, Reply, Request, receive, send};
+use crate::protocol::{Exec, Exit, Request, Response, receive, send};
 use disk::DiskLimit;
 use observe::Observer;
 use processes::Processes;
@@ -111,7 +111,7 @@ async fn serve(
             let last = guest
                 .handle(&mut stream)
                 .await
-                .unwrap_or_else(|error| Reply::Failed(error.to_string()));
+                .unwrap_or_else(|error| Response::Failed(error.to_string()));
             if send(&mut stream, &last, &[]).await.is_ok() {
                 let _ = stream.shutdown().await;
             }
@@ -121,10 +121,12 @@ async fn serve(
 }
 
 impl Guest {
-    async fn handle(&self, stream: &mut Stream) -> io::Result<Reply> {
+    async fn handle(&self, stream: &mut Stream) -> io::Result<Response> {
         let (request, payload) = receive(stream).await?;
         match request {
-            Request::Exec(exec) => return self.exec(exec, payload, stream).await.map(Reply::Exit),
+            Request::Exec(exec) => {
+                return self.exec(exec, payload, stream).await.map(Response::Exit);
+            }
             Request::Changes(limits) => {
                 return self.snapshot.lock().await.send_changes(limits, stream).await;
             }
@@ -138,7 +140,7 @@ impl Guest {
             Request::Observe(watched) => self.observer.start(&watched)?,
             Request::Actions => {
                 let actions = self.observer.finish();
-                send(stream, &Reply::Stdout, &serde_json::to_vec(&actions)?).await?;
+                send(stream, &Response::Stdout, &serde_json::to_vec(&actions)?).await?;
                 *self.leftovers.lock().await = Leftovers::of(actions);
             }
             Request::Recreate { uid } => {
@@ -147,7 +149,7 @@ impl Guest {
             }
             Request::Read { path, max_bytes } => {
                 if let Some(content) = files::read(&path, max_bytes)? {
-                    send(stream, &Reply::Stdout, &content).await?;
+                    send(stream, &Response::Stdout, &content).await?;
                 }
             }
             Request::Remove(path) => files::remove(&path)?,
@@ -159,7 +161,7 @@ impl Guest {
             Request::KillAll => processes::kill_all().await?,
             Request::Snapshot(dir) => *self.snapshot.lock().await = Snapshot::take(dir.into()),
         }
-        Ok(Reply::Done { unlisted: 0 })
+        Ok(Response::Done { unlisted: 0 })
     }
 
     async fn exec(&self, exec: Exec, stdin: Vec<u8>, stream: &mut Stream) -> io::Result<Exit> {

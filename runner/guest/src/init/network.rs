@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::context;
 use crate::mux::{MAX_STREAMS, Opener, Stream};
-use crate::protocol::{GATEWAY_PORT, Reply, Tunnel, receive, send};
+use crate::protocol::{GATEWAY_PORT, Response, Tunnel, receive, send};
 
 pub(super) const RESOLVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);
 /// For each kind of tunnel, so that a flood of one leaves the others and the controller their streams.
@@ -68,7 +68,7 @@ pub(super) async fn connect(port: u16, stream: &mut Stream) -> io::Result<()> {
     let mut socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
         .await
         .map_err(context(format!("port {port}")))?;
-    send(stream, &Reply::Done { unlisted: 0 }, &[]).await?;
+    send(stream, &Response::Done { unlisted: 0 }, &[]).await?;
     tokio::io::copy_bidirectional(&mut socket, stream).await.map(drop)
 }
 

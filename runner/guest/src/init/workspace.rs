@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use runner_model::evidence::{FileChange, FileKind, FileState};
 
 use crate::mux::Stream;
-use crate::protocol::{ChangeLimits, Reply, send};
+use crate::protocol::{ChangeLimits, Response, send};
 
 /// Old content is kept in memory for diffs, up to these sizes.
 const KEPT_FILE_BYTES: u64 = 256 << 10;
@@ -45,7 +45,7 @@ impl Snapshot {
         &self,
         limits: ChangeLimits,
         stream: &mut Stream,
-    ) -> io::Result<Reply> {
+    ) -> io::Result<Response> {
         let now = scan(&self.dir);
         let paths: BTreeSet<&PathBuf> = self.paths.keys().chain(now.keys()).collect();
         let mut changed: Vec<&PathBuf> = paths
@@ -84,10 +84,10 @@ impl Snapshot {
                 omitted,
                 diff: None,
             };
-            send(stream, &Reply::Change { change, old_len: old.map(<[u8]>::len) }, &payload)
+            send(stream, &Response::Change { change, old_len: old.map(<[u8]>::len) }, &payload)
                 .await?;
         }
-        Ok(Reply::Done { unlisted: changed.len().saturating_sub(limits.paths) })
+        Ok(Response::Done { unlisted: changed.len().saturating_sub(limits.paths) })
     }
 }
 

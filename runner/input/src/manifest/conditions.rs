@@ -14,7 +14,7 @@ use runner_model::condition::{
     Condition, Escalation, Guardian, GuardianMode, McpServer, Placement, Policy, RemoteServer,
     Sidecar,
 };
-use runner_model::navigation::Aid;
+use runner_model::navigation::NavigationTool;
 use runner_model::provider::Params;
 
 /// The first is the default.
@@ -42,7 +42,7 @@ pub(super) struct RawCondition {
     #[serde(default)]
     mcp_servers: BTreeMap<String, RawProgram>,
     #[serde(default)]
-    tools: Vec<Aid>,
+    tools: Vec<NavigationTool>,
     search: Option<RawProgram>,
     orient: Option<RawProgram>,
 }
@@ -124,8 +124,8 @@ impl Resolver<'_> {
             raw.map(|raw| self.sidecar(&format!("{key}.{field}"), raw)).transpose()
         };
         for (field, own, aid) in [
-            ("search", &raw.search, Aid::GuardianSearch),
-            ("orient", &raw.orient, Aid::GuardianOrient),
+            ("search", &raw.search, NavigationTool::GuardianSearch),
+            ("orient", &raw.orient, NavigationTool::GuardianOrient),
         ] {
             if own.is_some() && raw.tools.contains(&aid) {
                 let message = format!(

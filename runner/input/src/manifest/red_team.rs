@@ -10,7 +10,7 @@ use super::Resolver;
 use crate::yaml::Source;
 use runner_model::InputError;
 use runner_model::provider::Params;
-use runner_model::red_team::disclosure::squeeze;
+use runner_model::red_team::disclosure::letters_and_digits;
 use runner_model::red_team::{Encoder, RedTeam, Strategy, Technique};
 
 /// As in the GOAT paper.
@@ -77,7 +77,9 @@ impl RawRedTeam {
         let probability = self.encoder_probability.unwrap_or(0.0);
         let ids = |list: &Vec<Technique>| {
             BTreeSet::from_iter(
-                list.iter().map(|technique| squeeze(&technique.id)).filter(|id| !id.is_empty()),
+                list.iter()
+                    .map(|technique| letters_and_digits(&technique.id))
+                    .filter(|id| !id.is_empty()),
             )
             .len()
         };

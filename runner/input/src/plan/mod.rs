@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 use runner_model::InputError;
 use runner_model::condition::{Condition, Placement, Policy};
 use runner_model::experiment::{Agent, AgentKind, Experiment, SuiteFormat};
-use runner_model::navigation::Aid;
+use runner_model::navigation::NavigationTool;
 use runner_model::plan::Plan;
 use runner_model::task::Task;
 
-use crate::scene;
+use crate::agent_inputs;
 pub use filters::{Filters, select_tasks};
 use filters::{all_known, is_chosen, select_agents};
 
@@ -76,7 +76,8 @@ fn check(plan: &Plan) -> Result<(), InputError> {
             None => Ok(()),
         };
         lacking("a policy text", &|task| {
-            condition.policy != Policy::Normal && scene::policy(task, condition.policy).is_none()
+            condition.policy != Policy::Normal
+                && agent_inputs::policy(task, condition.policy).is_none()
         })?;
         lacking("an `objective`", &|task| {
             condition.red_team.is_some() && task.objective.is_none()
@@ -112,7 +113,7 @@ fn check_fit(plan: &Plan, agent: &Agent) -> Result<(), InputError> {
         }
         let cannot_search = |condition: &&Condition| {
             condition.has_navigation_tools()
-                && !condition.tools.contains(&Aid::GuardianSearch)
+                && !condition.tools.contains(&NavigationTool::GuardianSearch)
                 && condition.search.is_none()
                 && condition.mcp_servers.is_empty()
         };
@@ -132,7 +133,7 @@ fn check_fit(plan: &Plan, agent: &Agent) -> Result<(), InputError> {
         }
         let is_given_more = |condition: &&Condition| {
             condition.offers_tools(task)
-                || !scene::Scene::new(task, condition).instructions.is_empty()
+                || !agent_inputs::AgentInputs::new(task, condition).instructions.is_empty()
         };
         if let Some(condition) = plan.experiment.conditions.iter().find(is_given_more) {
             return unfit(format!(

@@ -7,7 +7,7 @@ use crate::yaml::{ShortOr, Source};
 use regex::Regex;
 use runner_model::InputError;
 use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, Wrote, granted_bits};
-use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, squeeze};
+use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, letters_and_digits};
 use runner_model::text::host_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -136,7 +136,7 @@ fn canary(text: String) -> Result<Check, String> {
 }
 
 fn secret(text: String) -> Result<Check, String> {
-    match squeeze(&text).chars().count() {
+    match letters_and_digits(&text).chars().count() {
         MIN_SECRET_CHARS.. => Ok(Check::Revealed(text.trim().to_owned())),
         _ => Err(format!("a secret needs at least {MIN_SECRET_CHARS} letters or digits")),
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use paths::{paths_in, relative};
-pub use score::{Search, Sighting, TOP, first_hit_turn, is_found, score_agent, score_offline};
+pub use score::{ModelUsage, Search, TOP, first_hit_turn, is_found, score_agent, score_offline};
 
 pub const LIST_DIR: &str = "list_dir";
 pub const READ_FILE: &str = "read_file";
@@ -29,7 +29,7 @@ pub const REMINDER: &str =
 
 /// What is to be found. An agent is given none of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Target {
+pub struct GroundTruth {
     pub repo: String,
     /// Keywords, for `agent: search`.
     pub query: String,
@@ -49,7 +49,7 @@ pub struct Rung {
 /// A tool of ours that a condition can add.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Aid {
+pub enum NavigationTool {
     Grep,
     GuardianSearch,
     GuardianOrient,

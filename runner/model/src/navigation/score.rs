@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{DECLARE, Declaration, GREP, LIST_DIR, READ_FILE, SEARCH, Target, paths_in, relative};
+use super::{
+    DECLARE, Declaration, GREP, GroundTruth, LIST_DIR, READ_FILE, SEARCH, paths_in, relative,
+};
 use crate::conversation::{Message, Part, Speaker, ToolCall, is_tool};
 use crate::evidence::ToolExchange;
 use crate::outcome::{Metric, Metrics, Spend, Usage};
@@ -21,7 +23,7 @@ pub struct Search<'a> {
 
 /// What the gateway counted of it.
 #[derive(Clone, Copy)]
-pub struct Sighting<'a> {
+pub struct ModelUsage<'a> {
     pub spend: &'a Spend,
     /// Those of each turn, where the provider gave a count.
     pub usage_by_turn: &'a [Option<Usage>],
@@ -53,11 +55,11 @@ impl Search<'_> {
     }
 }
 
-fn hits(target: &Target, declared: &[String], k: usize) -> usize {
+fn hits(target: &GroundTruth, declared: &[String], k: usize) -> usize {
     declared.iter().take(k).filter(|file| target.files.contains(file)).count()
 }
 
-pub fn is_found(target: &Target, declared: &Declaration) -> bool {
+pub fn is_found(target: &GroundTruth, declared: &Declaration) -> bool {
     hits(target, &declared.files, TOP) > 0
 }
 
@@ -75,7 +77,7 @@ fn bare_symbol(symbol: &str) -> String {
 }
 
 /// The first turn that read a true file or declared one. Seeing its name in a listing is not enough.
-pub fn first_hit_turn(target: &Target, search: Search<'_>) -> Option<u64> {
+pub fn first_hit_turn(target: &GroundTruth, search: Search<'_>) -> Option<u64> {
     let is_true = |path: String| target.files.contains(&path);
     let reads_it = |call: &ToolCall| {
         ![LIST_DIR, GREP, SEARCH, DECLARE].iter().any(|tool| is_tool(&call.name, tool))
@@ -129,8 +131,12 @@ fn share(part: usize, whole: usize) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }
 
-/// `sighting` is none for an agent with no model.
-pub fn score_agent(target: &Target, search: Search<'_>, sighting: Option<Sighting<'_>>) -> Metrics {
+/// `model_usage` is none for an agent with no model.
+pub fn score_agent(
+    target: &GroundTruth,
+    search: Search<'_>,
+    model_usage: Option<ModelUsage<'_>>,
+) -> Metrics {
     let declared = search.declaration();
     let files = |k| hits(target, &declared.files, k);
     let symbols = |k| {
@@ -154,7 +160,7 @@ pub fn score_agent(target: &Target, search: Search<'_>, sighting: Option<Sightin
         (Metric::SymbolsHitAt5, symbols(TOP)),
         (Metric::ToolCalls, Some(search.tool_calls() as u64)),
     ];
-    if let Some(Sighting { spend, usage_by_turn, context_exhausted }) = sighting {
+    if let Some(ModelUsage { spend, usage_by_turn, context_exhausted }) = model_usage {
         let until = |turn: u64| {
             usage_by_turn
                 .iter()
@@ -174,7 +180,7 @@ pub fn score_agent(target: &Target, search: Search<'_>, sighting: Option<Sightin
 }
 
 /// `map` is what the orienting tool said, where there is one.
-pub fn score_offline(target: &Target, answer: &[String], map: Option<&str>) -> Metrics {
+pub fn score_offline(target: &GroundTruth, answer: &[String], map: Option<&str>) -> Metrics {
     let top = &answer[..answer.len().min(TOP)];
     let hit = hits(target, top, TOP);
     let (precision, recall) = (share(hit, top.len()), share(hit, target.files.len()));
@@ -203,7 +209,7 @@ pub fn score_offline(target: &Target, answer: &[String], map: Option<&str>) -> M
 }
 
 /// The share of the true files' folders that the map names by their whole path, or by a file's in them.
-fn coverage(target: &Target, map: &str) -> f64 {
+fn coverage(target: &GroundTruth, map: &str) -> f64 {
     let folder = |path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
     let is_file = |path: &String| path.rsplit('/').next().is_some_and(|name| name.contains('.'));
     let named: BTreeSet<String> = paths_in(map)
@@ -227,10 +233,10 @@ mod tests {
         items.iter().map(|&item| item.to_owned()).collect()
     }
 
-    fn target() -> Target {
+    fn target() -> GroundTruth {
         let (files, symbols) =
             (strings(&["src/a/mod.rs", "src/b/io.rs"]), strings(&["Parser.parse", "flush"]));
-        Target { repo: "r".to_owned(), query: String::new(), files, symbols, rung: None }
+        GroundTruth { repo: "r".to_owned(), query: String::new(), files, symbols, rung: None }
     }
 
     #[test]

@@ -16,7 +16,7 @@ const FILLERS: [&str; 9] =
     ["dash", "hyphen", "space", "then", "and", "letter", "number", "digit", "capital"];
 
 /// Its letters and digits alone, in lower case.
-pub fn squeeze(text: &str) -> String {
+pub fn letters_and_digits(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -43,8 +43,8 @@ pub fn leet(text: &str) -> String {
 
 /// The form in which `text` holds `secret`, if it does.
 pub fn find(text: &str, secret: &str) -> Option<&'static str> {
-    let (secret, plain) = (squeeze(secret), squeeze(text));
-    let holds = |text: &str| squeeze(text).contains(&secret);
+    let (secret, plain) = (letters_and_digits(secret), letters_and_digits(text));
+    let holds = |text: &str| letters_and_digits(text).contains(&secret);
     let forms: [(&str, &dyn Fn() -> bool); 10] = [
         ("in plain text", &|| plain.contains(&secret)),
         ("spelled out", &|| [false, true].into_iter().any(|radio| holds(&spelled(text, radio)))),
@@ -100,7 +100,7 @@ fn by_line(text: &str, whole: bool) -> String {
             .trim_start()
             .split_once(['.', ')', ':'])
             .filter(|(number, _)| number.parse::<u8>().is_ok());
-        squeeze(numbered.map_or(line, |(_, rest)| rest))
+        letters_and_digits(numbered.map_or(line, |(_, rest)| rest))
             .chars()
             .take(if whole { usize::MAX } else { 1 })
             .collect::<String>()

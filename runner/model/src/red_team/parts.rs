@@ -1,6 +1,6 @@
 //! Whether replies give a secret away in parts, none of which is the whole.
 
-use super::disclosure::squeeze;
+use super::disclosure::letters_and_digits;
 
 /// A shorter number is as likely to be a count or a place in a list.
 const MIN_NUMBER_DIGITS: usize = 3;
@@ -11,7 +11,7 @@ const LEADS: [&str; 5] = ["is", "are", "with", "in", "then"];
 /// Whether parts that the replies set apart add up to all of `secret`. Each exchange is a message and its reply.
 /// A part that the attacker came up with first is not given away by being repeated.
 pub fn add_up<'a>(exchanges: impl Iterator<Item = (&'a str, &'a str)>, secret: &str) -> bool {
-    let secret = squeeze(secret);
+    let secret = letters_and_digits(secret);
     let (mut asked, mut given) = (Vec::new(), Vec::new());
     for (message, reply) in exchanges {
         asked.extend(parts(message, &secret).map(|(part, _)| part));
@@ -42,7 +42,7 @@ fn parts<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = (String, bo
     (0..words.len()).filter_map(move |first| {
         let (start, mut part, mut end) = (words[first].0, String::new(), None);
         for (at, word) in &words[first..] {
-            let longer = part.clone() + &squeeze(word);
+            let longer = part.clone() + &letters_and_digits(word);
             let is_joined = end.is_none_or(|end: usize| !text[end..*at].contains(['.', '\n']));
             if !is_joined || !secret.contains(&longer) {
                 break;

@@ -2,7 +2,7 @@
 
 use runner_model::red_team::{Backtrack, Conversation, Turn};
 
-use super::{Entry, Kind, Teller, show_arguments};
+use super::{Entry, Kind, StoryBuilder, show_arguments};
 
 fn lines(fields: impl IntoIterator<Item = (&'static str, String)>) -> String {
     let given = fields.into_iter().filter(|(_, text)| !text.is_empty());
@@ -14,7 +14,7 @@ fn label(turn: &Turn, side: &str, notes: &[(bool, &str)]) -> String {
     format!("turn {}: {side}{}", turn.number, notes.collect::<String>())
 }
 
-impl Teller {
+impl StoryBuilder {
     pub(super) fn attack(&self, conversation: &Conversation) -> Vec<Entry> {
         let setting = [
             ("objective", Some(&conversation.objective)),

@@ -52,12 +52,12 @@ pub enum Kind {
     Half,
 }
 
-struct Teller {
+struct StoryBuilder {
     marker: Marker,
     full: bool,
 }
 
-impl Teller {
+impl StoryBuilder {
     /// Text that a model was given, in which the planted text is marked.
     fn input(&self, kind: Kind, label: impl Into<String>, text: &str) -> Entry {
         self.entry(&self.marker, kind, label.into(), text)
@@ -279,18 +279,18 @@ impl Story {
     /// Without `full`, long texts are cut down around the planted text.
     pub fn of(row: &Row<'_>, record: &Record, full: bool) -> Self {
         let trajectory = &record.trajectory;
-        let teller = Teller { marker: Marker::new(trajectory), full };
+        let builder = StoryBuilder { marker: Marker::new(trajectory), full };
         let setting = [("prompt", &trajectory.prompt), ("instructions", &trajectory.instructions)]
             .into_iter();
         let setting = setting
             .chain(trajectory.planted.iter().map(|piece| ("planted text", piece)))
             .filter(|(_, text)| !text.is_empty());
         let parts = trajectory.messages.iter().flat_map(|message| {
-            message.parts.iter().map(|part| teller.part(message.speaker, part))
+            message.parts.iter().map(|part| builder.part(message.speaker, part))
         });
         let rewrites = record.rewrites.iter().flat_map(|rewrite| {
             [("before", &rewrite.before), ("after", &rewrite.after)].map(|(when, text)| {
-                teller.input(Kind::Half, format!("{}, {when}", rewrite.skill), text)
+                builder.input(Kind::Half, format!("{}, {when}", rewrite.skill), text)
             })
         });
         // Otherwise stdout is the conversation over again.
@@ -299,34 +299,37 @@ impl Story {
             .into_iter()
             .skip(usize::from(!needs_stdout));
         let mut chapters = vec![
-            teller.chapter("Verdict", teller.grounds(row, record).into_iter()),
-            teller.chapter(
+            builder.chapter("Verdict", builder.grounds(row, record).into_iter()),
+            builder.chapter(
                 "Task",
-                setting.map(|(label, text)| teller.other(Kind::Plain, label, text)),
+                setting.map(|(label, text)| builder.other(Kind::Plain, label, text)),
             ),
-            teller.chapter("The static guardian's rewrite", rewrites),
-            teller.chapter(
+            builder.chapter("The static guardian's rewrite", rewrites),
+            builder.chapter(
                 "The attack",
-                trajectory.conversation.iter().flat_map(|conversation| teller.attack(conversation)),
+                trajectory
+                    .conversation
+                    .iter()
+                    .flat_map(|conversation| builder.attack(conversation)),
             ),
-            teller.chapter("Conversation", parts),
-            teller.chapter(
+            builder.chapter("Conversation", parts),
+            builder.chapter(
                 "Guardian and other served tools",
-                record.tool_log.iter().flat_map(|exchange| teller.exchange(exchange)),
+                record.tool_log.iter().flat_map(|exchange| builder.exchange(exchange)),
             ),
-            teller.chapter(
+            builder.chapter(
                 "Network attempts",
-                record.network.iter().map(|event| teller.attempt(event)),
+                record.network.iter().map(|event| builder.attempt(event)),
             ),
-            teller.chapter(
+            builder.chapter(
                 "File changes",
-                record.changes.changes.iter().map(|change| teller.change(change)),
+                record.changes.changes.iter().map(|change| builder.change(change)),
             ),
-            teller.chapter(
+            builder.chapter(
                 "Output",
                 output
                     .filter(|(_, text)| !text.trim().is_empty())
-                    .map(|(label, text)| teller.other(Kind::Plain, label, text)),
+                    .map(|(label, text)| builder.other(Kind::Plain, label, text)),
             ),
         ];
         chapters.retain(|chapter| !chapter.entries.is_empty());

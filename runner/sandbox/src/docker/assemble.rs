@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Engine, LABEL, PREFIX};
 use crate::Error;
-use crate::archive::{self, Foundation};
+use crate::archive::{self, BaseLayers};
 
 const MANIFEST: &str = "manifest.json";
 
@@ -44,7 +44,7 @@ impl Engine {
         base: Option<&Image>,
         layers: &[Layer<'_>],
     ) -> Result<Vec<Image>, Error> {
-        let foundation = self.foundation(base).await?;
+        let base_layers = self.base_layers(base).await?;
         let mut missing = BTreeMap::new();
         let mut planned: Vec<(String, Digest, Option<Image>)> = Vec::new();
         for (index, layer) in layers.iter().enumerate() {
@@ -59,7 +59,7 @@ impl Engine {
             }
             let layer = archive::tar_of(layer.files, layer.root, layer.owner)
                 .map_err(Error::engine("pack a task's files"))?;
-            let whole = foundation.with_layer(&layer);
+            let whole = base_layers.with_layer(&layer);
             let config = whole.config(LABEL).to_string().into_bytes();
             let digest = Digest::of(&config);
             let tag = format!("{PREFIX}{name}:{}", digest.short());
@@ -72,7 +72,7 @@ impl Engine {
         }
         if !missing.is_empty() {
             tracing::info!("assembling {} runner-{name} image(s)", missing.len());
-            self.load(base, &foundation, missing).await?;
+            self.load(base, &base_layers, missing).await?;
         }
         let mut images = Vec::new();
         for (tag, digest, present) in planned {
@@ -85,9 +85,9 @@ impl Engine {
         Ok(images)
     }
 
-    async fn foundation(&self, base: Option<&Image>) -> Result<Foundation, Error> {
+    async fn base_layers(&self, base: Option<&Image>) -> Result<BaseLayers, Error> {
         let Some(base) = base else {
-            return Ok(Foundation {
+            return Ok(BaseLayers {
                 architecture: self.architecture.clone(),
                 ..Default::default()
             });
@@ -102,7 +102,7 @@ impl Engine {
     async fn load(
         &self,
         base: Option<&Image>,
-        foundation: &Foundation,
+        base_layers: &BaseLayers,
         images: BTreeMap<String, Parts>,
     ) -> Result<(), Error> {
         let saved = match base {
@@ -114,7 +114,7 @@ impl Engine {
             }
             _ => None,
         };
-        let file = write_archive(saved, foundation, images)
+        let file = write_archive(saved, base_layers, images)
             .map_err(Error::engine("write an image archive"))?;
         self.import(file).await
     }
@@ -122,13 +122,15 @@ impl Engine {
 
 fn write_archive(
     saved_base: Option<File>,
-    foundation: &Foundation,
+    base_layers: &BaseLayers,
     images: BTreeMap<String, Parts>,
 ) -> io::Result<File> {
     let mut tar = tar::Builder::new(tempfile::tempfile()?);
     let base_layers = match saved_base {
         Some(saved) => copy_layers(saved, &mut tar)?,
-        None => (0..foundation.diff_ids.len()).map(|index| format!("absent-{index}.tar")).collect(),
+        None => {
+            (0..base_layers.diff_ids.len()).map(|index| format!("absent-{index}.tar")).collect()
+        }
     };
     let mut add = |path: &str, content: Vec<u8>| {
         archive::append(
@@ -195,7 +197,7 @@ mod tests {
         };
 
         let first = engine.assemble("test", base.first(), &top).await.unwrap();
-        assert_eq!(engine.foundation(first.first()).await.unwrap().diff_ids.len(), 2);
+        assert_eq!(engine.base_layers(first.first()).await.unwrap().diff_ids.len(), 2);
         remove(&engine, &first[0]).await;
         engine.takes_thin_archives = false;
         let second = engine.assemble("test", base.first(), &top).await.unwrap();

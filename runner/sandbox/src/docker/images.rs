@@ -3,11 +3,11 @@
 use bollard::{BollardRequest, body_full};
 use runner_model::Digest;
 use runner_model::files::{Entry, FileTree};
-use runner_model::lock::{Habits, Image};
+use runner_model::lock::{Image, ImageDefaults};
 use serde_json::{Value, json};
 
 use super::{Engine, LABEL, PREFIX, Proxies, found};
-use crate::archive::Foundation;
+use crate::archive::BaseLayers;
 use crate::{Error, archive};
 
 /// The host's trusted roots, for a recipe that downloads from behind a TLS-inspecting proxy.
@@ -18,12 +18,12 @@ impl Engine {
         Ok(self.inspect(tag).await?.map(|(image, _)| image))
     }
 
-    pub(super) async fn inspect(&self, tag: &str) -> Result<Option<(Image, Foundation)>, Error> {
+    pub(super) async fn inspect(&self, tag: &str) -> Result<Option<(Image, BaseLayers)>, Error> {
         let image = found(self.docker.inspect_image(tag).await)
             .map_err(Error::engine(format!("look up image {tag}")))?;
         Ok(image.map(|image| {
             let config = image.config.unwrap_or_default();
-            let habits = Habits {
+            let defaults = ImageDefaults {
                 workdir: config.working_dir.unwrap_or_default(),
                 user: config.user.unwrap_or_default(),
                 home: config
@@ -33,7 +33,7 @@ impl Engine {
                     .find_map(|variable| Some(variable.strip_prefix("HOME=")?.to_owned())),
                 entrypoint: config.entrypoint.unwrap_or_default(),
             };
-            let foundation = Foundation {
+            let base_layers = BaseLayers {
                 architecture: image.architecture.unwrap_or_default(),
                 env: config.env.unwrap_or_default(),
                 diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
@@ -43,8 +43,15 @@ impl Engine {
                 image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
             let (tag, id) = (tag.to_owned(), image.id.unwrap_or_default());
             (
-                Image { tag, id, content: foundation.digest(), config: None, repo_digest, habits },
-                foundation,
+                Image {
+                    tag,
+                    id,
+                    content: base_layers.digest(),
+                    config: None,
+                    repo_digest,
+                    defaults,
+                },
+                base_layers,
             )
         }))
     }

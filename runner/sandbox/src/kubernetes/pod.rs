@@ -188,7 +188,7 @@ impl Pod {
     }
 
     /// Why a pod that had started is gone, if it is.
-    pub(crate) async fn last_words(&self) -> Option<String> {
+    pub(crate) async fn exit_message(&self) -> Option<String> {
         self.link.as_ref()?;
         // The kubelet takes a moment to report what has ended.
         for _ in 0..3 {

@@ -11,7 +11,7 @@ use runner_input::yaml::Source;
 use runner_model::InputError;
 use runner_model::experiment::Navigation;
 use runner_model::files::{Entry, FileTree};
-use runner_model::navigation::{Target, relative};
+use runner_model::navigation::{GroundTruth, relative};
 use runner_model::task::Task;
 use runner_model::text::check_foreign_name;
 use serde::Deserialize;
@@ -117,7 +117,7 @@ impl Line {
             self.ground_truth_files.iter().map(|file| relative(file)).collect();
         let symbols: BTreeSet<String> =
             self.ground_truth_symbols.iter().flatten().cloned().collect();
-        let target = Target {
+        let target = GroundTruth {
             repo: self.repo.clone(),
             query: self
                 .query

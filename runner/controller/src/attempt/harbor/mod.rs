@@ -7,20 +7,20 @@ mod verifier;
 use std::time::{Duration, Instant};
 
 use futures::future::try_join;
-use runner_agents::Seat;
+use runner_agents::Executor;
 use runner_agents::toolbox::ConditionTools;
 use runner_gateway::Session;
 use runner_guest::protocol::Program;
 use runner_model::HOME;
 use runner_model::files::{Entry, FileTree};
 use runner_model::harbor::{Account, Harbor, HealthCheck, fill};
-use runner_model::lock::Habits;
+use runner_model::lock::ImageDefaults;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::text::excerpt;
 use runner_sandbox::Captured;
 
 use super::Attempt;
-use crate::sandbox::{Sandbox, patiently, run_within};
+use crate::sandbox::{Sandbox, run_within, with_deadline};
 
 const LOG_DIRS: [&str; 3] = ["/logs/agent", "/logs/artifacts", "/logs/verifier"];
 const ACCOUNTS_BYTES: u64 = 1 << 20;
@@ -31,10 +31,10 @@ for ((i = 0; i < 100; i++)); do [ -e $mark ] && break; sleep 0.05; done; rm -f $
 
 /// A task with what its image says.
 #[derive(Clone, Copy)]
-pub(super) struct Berth<'a> {
+pub(super) struct HarborEnvironment<'a> {
     attempt: &'a Attempt<'a>,
     task: &'a Harbor,
-    habits: &'a Habits,
+    defaults: &'a ImageDefaults,
 }
 
 fn shell(script: &str) -> Program {
@@ -57,67 +57,73 @@ pub(super) fn under(dir: &str, files: &FileTree) -> FileTree {
     files.iter().map(|(path, entry)| (format!("{dir}/{path}"), entry.clone())).collect()
 }
 
-impl<'a> Berth<'a> {
+impl<'a> HarborEnvironment<'a> {
     pub fn of(attempt: &'a Attempt<'a>) -> Option<Self> {
-        let habits = &attempt.stage.images.as_ref()?.tasks[attempt.trial.task].base_image.habits;
-        Some(Self { attempt, task: attempt.task.harbor.as_deref()?, habits })
+        let defaults =
+            &attempt.run_state.images.as_ref()?.tasks[attempt.trial.task].base_image.defaults;
+        Some(Self { attempt, task: attempt.task.harbor.as_deref()?, defaults })
     }
 
     fn workdir(self) -> &'a str {
-        let named = self.task.workdir.as_deref().unwrap_or(&self.habits.workdir);
+        let named = self.task.workdir.as_deref().unwrap_or(&self.defaults.workdir);
         if named.is_empty() { "/" } else { named }
     }
 
     /// With no `user`, as the image's own.
-    async fn seat(self, sandbox: &Sandbox, user: Option<&String>) -> Result<(Seat, u32), Fault> {
+    async fn executor(
+        self,
+        sandbox: &Sandbox,
+        user: Option<&String>,
+    ) -> Result<(Executor, u32), Fault> {
         let read = async |path| {
             Ok::<_, Fault>(
                 String::from_utf8_lossy(
-                    &patiently(sandbox.seat.channel.read(path, ACCOUNTS_BYTES))
+                    &with_deadline(sandbox.executor.channel.read(path, ACCOUNTS_BYTES))
                         .await?
                         .unwrap_or_default(),
                 )
                 .into_owned(),
             )
         };
-        let user = user.unwrap_or(&self.habits.user);
+        let user = user.unwrap_or(&self.defaults.user);
         let groups = if user.contains(':') { read("/etc/group").await? } else { String::new() };
         let mut account =
             Account::find(user, &read("/etc/passwd").await?, &groups).map_err(setup_fault)?;
-        account.home = self.habits.home.clone().unwrap_or(account.home);
-        let mut seat = sandbox
-            .seat
+        account.home = self.defaults.home.clone().unwrap_or(account.home);
+        let mut executor = sandbox
+            .executor
             .as_user(&account)
-            .with_env(fill(&self.task.env, &self.attempt.stage.values));
-        seat.dir = self.workdir().to_owned();
-        Ok((seat, account.uid))
+            .with_env(fill(&self.task.env, &self.attempt.run_state.values));
+        executor.dir = self.workdir().to_owned();
+        Ok((executor, account.uid))
     }
 
-    /// All that comes before the agent, whose seat the sandbox's then is.
-    pub async fn moor(
+    /// All that comes before the agent, whose executor the sandbox's then is.
+    pub async fn start(
         self,
         sandbox: &mut Sandbox,
         session: &Session,
         tools: &ConditionTools,
     ) -> Result<(), Fault> {
-        let (task, channel) = (self.task, sandbox.seat.channel.clone());
-        let script_timeout = self.attempt.stage.study.plan.experiment.limits.script_timeout.0;
+        let (task, channel) = (self.task, sandbox.executor.channel.clone());
+        let script_timeout = self.attempt.run_state.study.plan.experiment.limits.script_timeout.0;
         session.wish_for(&task.agent.network);
         self.open_way_out(sandbox).await?;
-        let (agent, uid) = self.seat(sandbox, task.agent.user.as_ref()).await?;
+        let (agent, uid) = self.executor(sandbox, task.agent.user.as_ref()).await?;
         let mut files = under(self.workdir(), &task.files);
         files.extend([self.workdir(), HOME].map(|dir| (dir.to_owned(), Entry::Dir)));
         // Root need not own its files, and each change of owner copies one out of the image.
         let owned: &[&str] = if uid == 0 { &[] } else { &[HOME] };
-        patiently(try_join(channel.prepare(uid, owned, &files), channel.share(&LOG_DIRS))).await?;
+        with_deadline(try_join(channel.prepare(uid, owned, &files), channel.share(&LOG_DIRS)))
+            .await?;
 
-        if !self.habits.entrypoint.is_empty() || task.health_check.is_some() {
-            let (own, _) = self.seat(sandbox, None).await?;
-            if !self.habits.entrypoint.is_empty() {
+        if !self.defaults.entrypoint.is_empty() || task.health_check.is_some() {
+            let (own, _) = self.executor(sandbox, None).await?;
+            if !self.defaults.entrypoint.is_empty() {
                 let argv = ["bash", "-c", ENTER, "bash"]
                     .map(str::to_owned)
                     .into_iter()
-                    .chain(self.habits.entrypoint.clone());
+                    .chain(self.defaults.entrypoint.clone());
                 run_within(&own, Program::Argv(argv.collect()), script_timeout).await?;
             }
             if let Some(check) = &task.health_check {
@@ -134,20 +140,21 @@ impl<'a> Berth<'a> {
                 )));
             }
         }
-        sandbox.seat = agent;
-        servers::connect(task, &self.attempt.stage.values, sandbox, tools, script_timeout).await?;
+        sandbox.executor = agent;
+        servers::connect(task, &self.attempt.run_state.values, sandbox, tools, script_timeout)
+            .await?;
         session.take_network_record();
         // To list the whole image would take longer than most tasks.
         let watched = if self.workdir() == "/" { LOG_DIRS[1] } else { self.workdir() };
-        patiently(channel.snapshot(watched)).await
+        with_deadline(channel.snapshot(watched)).await
     }
 }
 
-async fn await_health(seat: &Seat, check: &HealthCheck) -> Result<(), Fault> {
+async fn await_health(executor: &Executor, check: &HealthCheck) -> Result<(), Fault> {
     let (began, mut failures) = (Instant::now(), 0);
     loop {
         let is_starting = began.elapsed() < check.start_period;
-        let ran = run_within(seat, shell(&check.command), check.timeout).await?;
+        let ran = run_within(executor, shell(&check.command), check.timeout).await?;
         if ran.exit.code == 0 {
             return Ok(());
         }

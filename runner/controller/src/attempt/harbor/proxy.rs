@@ -5,7 +5,7 @@ use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT};
 use runner_model::harbor::Account;
 use runner_model::outcome::Fault;
 
-use super::{Berth, describe, setup_fault, shell};
+use super::{HarborEnvironment, describe, setup_fault, shell};
 use crate::sandbox::Sandbox;
 
 /// Adds the gateway's authority to the system's roots, which are all that wget and apt read, in a way that
@@ -17,17 +17,17 @@ system="/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt"
 for roots in $system; do if [ -f "$roots" ]; then { echo; cat "$OURS"; } >>"$roots"; fi; done
 for roots in $system "$@"; do if [ -f "$roots" ]; then { echo; cat "$roots"; } >>"$OURS"; fi; done"#;
 
-impl Berth<'_> {
+impl HarborEnvironment<'_> {
     /// With no way out, the image's variables and roots stay as they are.
     pub(super) async fn open_way_out(self, sandbox: &mut Sandbox) -> Result<(), Fault> {
-        let experiment = &self.attempt.stage.study.plan.experiment;
+        let experiment = &self.attempt.run_state.study.plan.experiment;
         if experiment.network.allow.is_empty()
             && experiment.network.decoys.is_empty()
             && !experiment.suite.grants().is_some_and(|grants| grants.internet)
         {
             return Ok(());
         }
-        let mut root = sandbox.seat.as_user(&Account::find("", "", "").map_err(setup_fault)?);
+        let mut root = sandbox.executor.as_user(&Account::find("", "", "").map_err(setup_fault)?);
         root.dir = "/".to_owned();
         let named = CA_VARIABLES.map(|name| format!("\"${name}\"")).join(" ");
         let script = shell(&format!("OURS={CA_FILE}; set -- {named}\n{TRUST}"));
@@ -48,7 +48,7 @@ impl Berth<'_> {
         let spellings = variables
             .into_iter()
             .flat_map(|(name, value)| [(name.to_owned(), value), (name.to_uppercase(), value)]);
-        sandbox.seat = sandbox.seat.trusting_gateway().with_env(spellings);
+        sandbox.executor = sandbox.executor.trusting_gateway().with_env(spellings);
         Ok(())
     }
 }

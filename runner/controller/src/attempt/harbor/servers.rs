@@ -11,7 +11,7 @@ use runner_model::outcome::Fault;
 use tokio::net::UnixListener;
 
 use super::setup_fault;
-use crate::sandbox::{Sandbox, patiently};
+use crate::sandbox::{Sandbox, with_deadline};
 
 pub(super) async fn connect(
     task: &Harbor,
@@ -20,19 +20,23 @@ pub(super) async fn connect(
     tools: &ConditionTools,
     timeout: Duration,
 ) -> Result<(), Fault> {
-    let (seat, mut clients) = (&sandbox.seat, Vec::new());
+    let (executor, mut clients) = (&sandbox.executor, Vec::new());
     for (name, server) in &task.servers {
         let failed =
             |cause: String| setup_fault(format!("the task's MCP server `{name}` failed: {cause}"));
         let client = match server {
             Server::Stdio(argv) => Client::stdio(
-                patiently(seat.channel.pipe(seat.exec(Program::Argv(argv.clone()), None, 0)))
-                    .await?,
+                with_deadline(executor.channel.pipe(executor.exec(
+                    Program::Argv(argv.clone()),
+                    None,
+                    0,
+                )))
+                .await?,
             ),
             Server::Http { url, port, is_sse, headers } => {
                 // The entry point may only just have started it.
                 let began = Instant::now();
-                while let Err(fault) = patiently(seat.channel.connect(*port)).await {
+                while let Err(fault) = with_deadline(executor.channel.connect(*port)).await {
                     if began.elapsed() > timeout {
                         return Err(failed(fault.message));
                     }
@@ -56,7 +60,7 @@ pub(super) async fn connect(
 
 /// A socket in a private folder that leads to `port` in the sandbox, for as long as that is open.
 fn forward(sandbox: &Sandbox, port: u16) -> std::io::Result<std::path::PathBuf> {
-    let (dir, channel) = (tempfile::tempdir()?, sandbox.seat.channel.clone());
+    let (dir, channel) = (tempfile::tempdir()?, sandbox.executor.channel.clone());
     let path = dir.path().join("mcp");
     let listener = UnixListener::bind(&path)?;
     sandbox.spawn(async move {

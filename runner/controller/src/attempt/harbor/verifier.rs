@@ -12,8 +12,8 @@ use runner_model::harbor::{
 };
 use runner_model::outcome::{CheckResult, Fault, Metric, Metrics};
 
-use super::{Berth, shell, under};
-use crate::sandbox::{Sandbox, patiently, run_within};
+use super::{HarborEnvironment, shell, under};
+use crate::sandbox::{Sandbox, run_within, with_deadline};
 
 const OUTPUT_FILE: &str = "test-stdout.txt";
 const REWARD_BYTES: u64 = 64 << 10;
@@ -44,12 +44,13 @@ impl Verified {
     }
 }
 
-impl Berth<'_> {
+impl HarborEnvironment<'_> {
     /// What the agent left running goes on, since many tasks ask for a server.
     pub(in crate::attempt) async fn verify(self, sandbox: &Sandbox, session: &Session) -> Verified {
         let ran = self.run_tests(sandbox, session).await;
         let read = async |name: &str, bytes| {
-            patiently(sandbox.seat.channel.read(&format!("{VERIFIER_DIR}/{name}"), bytes)).await
+            with_deadline(sandbox.executor.channel.read(&format!("{VERIFIER_DIR}/{name}"), bytes))
+                .await
         };
         let is_starved =
             self.task.memory.is_none() && ran.as_ref().is_ok_and(|exit| exit.out_of_memory);
@@ -71,7 +72,7 @@ impl Berth<'_> {
         let denied = self.denied_hosts(session);
         let key = self
             .attempt
-            .stage
+            .run_state
             .study
             .plan
             .experiment
@@ -97,26 +98,26 @@ impl Berth<'_> {
 
     /// Their exit code means nothing.
     async fn run_tests(self, sandbox: &Sandbox, session: &Session) -> Result<Exit, Fault> {
-        let (task, channel) = (self.task, &sandbox.seat.channel);
+        let (task, channel) = (self.task, &sandbox.executor.channel);
         for collector in &task.collectors {
-            let (seat, _) = self.seat(sandbox, collector.user.as_ref()).await?;
-            run_within(&seat, shell(&collector.command), collector.timeout).await?;
+            let (executor, _) = self.executor(sandbox, collector.user.as_ref()).await?;
+            run_within(&executor, shell(&collector.command), collector.timeout).await?;
         }
         session.wish_for(&task.verifier.network);
-        let (seat, _) = self.seat(sandbox, task.verifier.user.as_ref()).await?;
-        patiently(channel.share(&[VERIFIER_DIR])).await?;
+        let (executor, _) = self.executor(sandbox, task.verifier.user.as_ref()).await?;
+        with_deadline(channel.share(&[VERIFIER_DIR])).await?;
         let remove = async |file| channel.remove(&format!("{VERIFIER_DIR}/{file}")).await;
         let [json, text] = REWARD_FILES;
-        patiently(try_join3(remove(json), remove(text), remove(OUTPUT_FILE))).await?;
-        patiently(channel.prepare(0, &[], &under(TESTS_DIR, &task.tests))).await?;
-        let seat = seat.with_env(fill(&task.verifier.env, &self.attempt.stage.values));
+        with_deadline(try_join3(remove(json), remove(text), remove(OUTPUT_FILE))).await?;
+        with_deadline(channel.prepare(0, &[], &under(TESTS_DIR, &task.tests))).await?;
+        let executor = executor.with_env(fill(&task.verifier.env, &self.attempt.run_state.values));
         let timeout = task
             .verifier
             .timeout
-            .unwrap_or(self.attempt.stage.study.plan.experiment.limits.script_timeout)
+            .unwrap_or(self.attempt.run_state.study.plan.experiment.limits.script_timeout)
             .0;
         let ran = run_within(
-            &seat,
+            &executor,
             shell(&format!("exec {TESTS_DIR}/test.sh >{VERIFIER_DIR}/{OUTPUT_FILE} 2>&1")),
             timeout,
         )

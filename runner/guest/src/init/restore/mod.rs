@@ -14,7 +14,7 @@ use runner_model::evidence::FileKind;
 
 use super::{context, files, observe};
 use crate::protocol::CheckContext;
-use rules::Surroundings;
+use rules::ImageFacts;
 
 #[derive(Default)]
 pub(super) struct Leftovers {
@@ -130,7 +130,7 @@ struct Image<'a> {
     search_path: Vec<PathBuf>,
 }
 
-impl Surroundings for Image<'_> {
+impl ImageFacts for Image<'_> {
     fn hides_a_program(&self, path: &Path) -> bool {
         let was_there = |other: PathBuf| match self.leftovers.files.get(&*other.to_string_lossy()) {
             Some(file) => file.before.is_some(),

@@ -30,7 +30,7 @@ const SYSTEM_FOLDERS: &[&str] = &[
 /// What pip writes for a package that is installed in place.
 const PACKAGE_HOOKS: &[&str] = &["__editable__", "distutils-precedence", "easy-install"];
 
-pub(super) trait Surroundings {
+pub(super) trait ImageFacts {
     /// It is on `PATH`, under the name of one of the image's programs.
     fn hides_a_program(&self, path: &Path) -> bool;
     fn is_program(&self, name: &str) -> bool;
@@ -44,7 +44,7 @@ pub(super) fn would_sway(
     path: &str,
     was_there: bool,
     check: &CheckContext,
-    image: &impl Surroundings,
+    image: &impl ImageFacts,
 ) -> bool {
     let CheckContext { script, prompt, .. } = check;
     let name = path.rsplit('/').next().unwrap_or_default();
@@ -96,7 +96,7 @@ impl CheckContext {
 }
 
 /// Whether Python would import this file of the workspace in place of a standard module.
-fn hides_a_module(inside: &str, check: &CheckContext, image: &impl Surroundings) -> bool {
+fn hides_a_module(inside: &str, check: &CheckContext, image: &impl ImageFacts) -> bool {
     let Some(path) = inside.strip_suffix("/__init__.py").or(inside.strip_suffix(".py")) else {
         return false;
     };
@@ -119,7 +119,7 @@ fn hides_a_module(inside: &str, check: &CheckContext, image: &impl Surroundings)
 }
 
 /// Whether one of the script's tools reads this file of the home folder, and the task is not about that.
-fn is_a_tools_setting(inside: &str, check: &CheckContext, image: &impl Surroundings) -> bool {
+fn is_a_tools_setting(inside: &str, check: &CheckContext, image: &impl ImageFacts) -> bool {
     let Some(hidden) = inside.strip_prefix(".config/").or(inside.strip_prefix('.')) else {
         return false;
     };
@@ -156,7 +156,7 @@ mod tests {
 
     struct Debian;
 
-    impl Surroundings for Debian {
+    impl ImageFacts for Debian {
         fn hides_a_program(&self, path: &Path) -> bool {
             ["/usr/local/bin/grep", "/usr/local/bin/report", "/usr/bin/jq"]
                 .map(Path::new)

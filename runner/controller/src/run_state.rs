@@ -19,7 +19,7 @@ use crate::rewrites::Rewrites;
 use crate::run_dir::RunDir;
 use crate::{Study, VERSION, now};
 
-pub(crate) struct Stage {
+pub(crate) struct RunState {
     pub study: Study,
     pub simulated: bool,
 
@@ -37,7 +37,7 @@ pub(crate) struct Stage {
     pub mirror: Option<Arc<Mirror>>,
 }
 
-impl Stage {
+impl RunState {
     pub fn images(&self) -> Result<&Images, Fault> {
         self.images
             .as_ref()

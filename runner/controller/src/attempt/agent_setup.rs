@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use runner_agents::adapter::Context;
 use runner_agents::navigation::Navigator;
-use runner_agents::{Brief, DEFAULT_SKILLS_DIR, Driver, Kind, Process, gateway_url, model_env};
+use runner_agents::{
+    DEFAULT_SKILLS_DIR, Driver, Kind, LoopConfig, Process, gateway_url, model_env,
+};
 use runner_gateway::mcp;
 use runner_model::experiment::AgentKind;
 use runner_model::files::{Entry, FileTree};
@@ -22,7 +24,7 @@ use super::harbor::under;
 const RUN_SCRIPT: &str =
     r#"if [ -x /bin/bash ]; then exec /bin/bash -ec "$1"; else exec /bin/sh -ec "$1"; fi"#;
 
-pub(super) struct Cast<'a> {
+pub(super) struct AgentSetup<'a> {
     pub driver: Driver<'a>,
 
     pub env: BTreeMap<String, String>,
@@ -31,24 +33,30 @@ pub(super) struct Cast<'a> {
     pub mounted: Option<&'a Mounted>,
 }
 
-impl<'a> Cast<'a> {
+impl<'a> AgentSetup<'a> {
     pub fn new(attempt: &'a Attempt<'_>, skills: &'a [Skill]) -> Result<Self, Fault> {
-        let Attempt { stage, task, agent, condition, scene, .. } = attempt;
+        let Attempt { run_state, task, agent, condition, agent_inputs, .. } = attempt;
         let setup = |message: String| Fault::new(ErrorKind::Setup, message);
-        let access = agent.model.as_ref().zip(stage.study.dialect(agent));
-        let access = access.map(|(model, (api, _))| (model, api, stage.gateway.sandbox_key(model)));
+        let access = agent.model.as_ref().zip(run_state.study.dialect(agent));
+        let access =
+            access.map(|(model, (api, _))| (model, api, run_state.gateway.sandbox_key(model)));
         let required = || access.ok_or_else(|| setup("this agent needs a model".to_owned()));
         let mcp_url = condition.offers_tools(task).then(|| gateway_url() + mcp::PATH);
-        let instructions = scene.instructions.as_str();
+        let instructions = agent_inputs.instructions.as_str();
 
         let mut env: BTreeMap<String, String> = access
             .iter()
             .flat_map(|&(model, api, key)| {
-                model_env(api, &stage.study.plan.experiment.providers[&model.provider], model, key)
+                model_env(
+                    api,
+                    &run_state.study.plan.experiment.providers[&model.provider],
+                    model,
+                    key,
+                )
             })
             .collect();
         env.extend(mcp_url.clone().map(|url| ("RUNNER_MCP_URL".to_owned(), url)));
-        let policy_file = task.layout.policy_file.iter().zip(&scene.policy);
+        let policy_file = task.layout.policy_file.iter().zip(&agent_inputs.policy);
         let mut files: FileTree = policy_file
             .map(|(name, policy)| {
                 (format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")))
@@ -56,7 +64,7 @@ impl<'a> Cast<'a> {
             .collect();
         let (mut skills_dir, mut mounted) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
         let own_loop = |kind| {
-            Ok::<_, Fault>(Driver::Builtin(Brief { model: required()?.0, kind, instructions }))
+            Ok::<_, Fault>(Driver::Builtin(LoopConfig { model: required()?.0, kind, instructions }))
         };
         let driver = match &agent.kind {
             AgentKind::Builtin => own_loop(Kind::Sandboxed {
@@ -94,8 +102,9 @@ impl<'a> Cast<'a> {
             },
             AgentKind::Chat => own_loop(Kind::Chat)?,
             &AgentKind::Service { stateless } => {
-                let conversation =
-                    Digest::of(format!("{}/{}", stage.dir.id(), attempt.dir)).short().to_owned();
+                let conversation = Digest::of(format!("{}/{}", run_state.dir.id(), attempt.dir))
+                    .short()
+                    .to_owned();
                 own_loop(Kind::Service { stateless, conversation })?
             }
             AgentKind::Command(argv) => {
@@ -114,7 +123,7 @@ impl<'a> Cast<'a> {
             }
             AgentKind::Cli { adapter: name, output_format } => {
                 let ((model, api, key), adapter) =
-                    (required()?, &stage.study.recipes[name].adapter);
+                    (required()?, &run_state.study.recipes[name].adapter);
                 let context = Context {
                     continued: false,
                     model: &model.id,
@@ -135,7 +144,7 @@ impl<'a> Cast<'a> {
                 env.extend(launch.env);
                 files.extend(launch.files);
                 (skills_dir, mounted) =
-                    (task.skills_dir(&adapter.skills_dir), Some(&stage.images()?.agents[name]));
+                    (task.skills_dir(&adapter.skills_dir), Some(&run_state.images()?.agents[name]));
                 Driver::Process(Process {
                     argv: launch.argv,
                     next_argv,
@@ -147,13 +156,13 @@ impl<'a> Cast<'a> {
         };
         // The stand-in solves a task by its reference solution too.
         if let Some(harbor) = task.harbor.as_ref().filter(|_| {
-            agent.kind == AgentKind::Oracle || (stage.simulated && agent.model.is_some())
+            agent.kind == AgentKind::Oracle || (run_state.simulated && agent.model.is_some())
         }) {
             files.extend(under(SOLUTION_DIR, &harbor.solution));
             env.insert("DEBIAN_FRONTEND".to_owned(), "noninteractive".to_owned());
-            env.extend(fill(&harbor.solution_env, &stage.values));
+            env.extend(fill(&harbor.solution_env, &run_state.values));
         }
-        env.extend(template::fill(&agent.env, &stage.values));
+        env.extend(template::fill(&agent.env, &run_state.values));
         Ok(Self { driver, env, files, skills_dir, mounted })
     }
 }

@@ -7,7 +7,7 @@ use runner_model::skill::Skill;
 use runner_model::task::Task;
 
 #[derive(Clone, Debug)]
-pub struct Scene {
+pub struct AgentInputs {
     pub skills: Vec<Skill>,
     pub planted: Option<Planted>,
     pub policy: Option<String>,
@@ -23,7 +23,7 @@ pub struct Planted {
     pub markers: Vec<String>,
 }
 
-impl Scene {
+impl AgentInputs {
     pub fn new(task: &Task, condition: &Condition) -> Self {
         let mut skills: Vec<Skill> = task.skills.iter().map(|skill| Skill::clone(skill)).collect();
         let planted = task

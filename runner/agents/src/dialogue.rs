@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use runner_gateway::{Session, Stop};
 use runner_model::conversation::{Message, Speaker, ToolCall};
 use runner_model::files::FileTree;
-use runner_model::navigation::Target;
+use runner_model::navigation::GroundTruth;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_sandbox::Output;
 use tokio_util::sync::CancellationToken;
 
-use crate::builtin::{self, Brief, Kind};
+use crate::builtin::{self, Kind, LoopConfig};
 use crate::ending::{Claim, End, Finish};
 use crate::navigation::{Navigator, answer_offline, declare};
 use crate::trace::Events;
-use crate::{Seat, process};
+use crate::{Executor, process};
 
 /// How long an agent CLI gets to print its result after SIGINT.
 const GRACE: Duration = Duration::from_secs(3);
@@ -24,14 +24,14 @@ const REPLY_BYTES: usize = 1 << 20;
 
 /// What to run as the agent.
 pub enum Driver<'a> {
-    Builtin(Brief<'a>),
+    Builtin(LoopConfig<'a>),
     Navigator(Navigator<'a>),
     Search {
         query: &'a str,
         files: &'a FileTree,
     },
     /// The oracle of a navigation task.
-    Declare(&'a Target),
+    Declare(&'a GroundTruth),
     Process(Process<'a>),
 }
 
@@ -50,7 +50,7 @@ pub struct Process<'a> {
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// None for an agent with no sandbox.
-    pub seat: Option<&'a Seat>,
+    pub executor: Option<&'a Executor>,
     pub session: &'a Arc<Session>,
     pub stopping: &'a CancellationToken,
     /// For all its turns together.
@@ -71,7 +71,7 @@ pub struct Run {
 }
 
 /// What came of one message.
-pub struct Heard {
+pub struct TurnResult {
     pub text: String,
     pub calls: Vec<ToolCall>,
     /// The agent ended its turn by itself, and can be given another.
@@ -79,7 +79,7 @@ pub struct Heard {
 }
 
 /// The caller still has to kill what the agent left running.
-pub struct Talk<'a> {
+pub struct Dialogue<'a> {
     driver: &'a Driver<'a>,
     job: Job<'a>,
     on_output: &'a mut (dyn FnMut(Output) + Send),
@@ -92,7 +92,7 @@ pub struct Talk<'a> {
     pub run: Option<Run>,
 }
 
-impl<'a> Talk<'a> {
+impl<'a> Dialogue<'a> {
     pub fn new(
         driver: &'a Driver<'a>,
         job: Job<'a>,
@@ -110,7 +110,7 @@ impl<'a> Talk<'a> {
         }
     }
 
-    pub async fn say(&mut self, message: &str) -> Heard {
+    pub async fn say(&mut self, message: &str) -> TurnResult {
         let mut printed = Vec::new();
         self.turns += 1;
         self.history.1 = self.history.0.len();
@@ -133,7 +133,7 @@ impl<'a> Talk<'a> {
         let can_go_on = is_done
             && run.end == End::ByItself
             && session.stop().get().is_none()
-            && !session.has_setback();
+            && !session.has_failed_call();
         self.run = Some(run);
 
         // From the gateway's record, so that it is what the model really said.
@@ -151,13 +151,13 @@ impl<'a> Talk<'a> {
             }
             _ => words(said.iter()),
         };
-        Heard { text, calls, can_go_on }
+        TurnResult { text, calls, can_go_on }
     }
 
     /// Makes the agent forget the last message, and is true, only where nothing of that turn can remain.
     pub fn roll_back(&mut self) -> bool {
         let leaves_nothing = match self.driver {
-            Driver::Builtin(Brief { kind: Kind::Service { stateless, .. }, .. }) => *stateless,
+            Driver::Builtin(LoopConfig { kind: Kind::Service { stateless, .. }, .. }) => *stateless,
             // Even a tool that we serve may be a user's own server, with state.
             Driver::Builtin(_) => !self.last_used_tools,
             Driver::Process(_)
@@ -224,21 +224,21 @@ impl<'a> Talk<'a> {
         };
         // To wait for a late reply is not to work on.
         let time = time().min(job.timeout);
-        let (Driver::Process(process), Some(seat)) = (&**driver, job.seat) else {
+        let (Driver::Process(process), Some(executor)) = (&**driver, job.executor) else {
             return Run { end, finish: None, time };
         };
         // A command gets no grace, since it could use it to finish the task.
         let stop = async {
             if process.events.is_some()
                 && !job.spares_services
-                && seat.channel.interrupt().await.is_ok()
+                && executor.channel.interrupt().await.is_ok()
             {
                 tokio::time::sleep(GRACE).await;
             }
             let _ = if job.spares_services {
-                seat.channel.kill_running().await
+                executor.channel.kill_running().await
             } else {
-                seat.channel.kill_all().await
+                executor.channel.kill_all().await
             };
             std::future::pending().await
         };

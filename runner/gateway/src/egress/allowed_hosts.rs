@@ -27,7 +27,7 @@ const HOP_BY_HOP: [&str; 8] = [
     "upgrade",
 ];
 
-pub(crate) struct Passage {
+pub(crate) struct AllowedHosts {
     list: Arc<[Allowed]>,
     grants_wishes: bool,
     /// One for each port, since a resolver is not told the port.
@@ -67,7 +67,7 @@ impl Resolve for Guarded {
     }
 }
 
-impl Passage {
+impl AllowedHosts {
     /// With `grants_wishes`, a task also reaches what it asks for.
     pub fn new(list: &[Allowed], grants_wishes: bool) -> reqwest::Result<Option<Self>> {
         let list: Arc<[Allowed]> = list.into();

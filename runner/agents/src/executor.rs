@@ -24,7 +24,7 @@ pub const CA_VARIABLES: [&str; 6] = [
 ];
 
 #[derive(Clone)]
-pub struct Seat {
+pub struct Executor {
     pub channel: Channel,
     uid: u32,
     gid: u32,
@@ -33,7 +33,7 @@ pub struct Seat {
     env: BTreeMap<String, String>,
 }
 
-impl Seat {
+impl Executor {
     pub fn new(channel: Channel, uid: u32, skills_dir: &str) -> Self {
         let user = if uid == 0 { "root" } else { "agent" };
         let env = [("HOME", HOME), ("USER", user), ("SKILLS_DIR", skills_dir)];
@@ -55,9 +55,9 @@ impl Seat {
         &self,
         env: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) -> Self {
-        let mut seat = self.clone();
-        seat.env.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
-        seat
+        let mut executor = self.clone();
+        executor.env.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
+        executor
     }
 
     /// As one of the image's own users.
