@@ -198,6 +198,9 @@ impl Attempt<'_> {
         let served = tool_log.as_deref().unwrap_or_default();
         let seen = Seen { calls, served, replies, network: &network, actions: &actions };
         let mut checks = checks::evaluate(self.task, sandbox, &seen).await;
+        // A wrapper and the program that crashed are two, and may have printed a banner.
+        let has_worked =
+            actions.programs.len() > 2 && reply.as_ref().is_some_and(|said| !said.is_empty());
         if sandbox.is_some() && self.task.harbor.is_none() {
             crate::actions::store(&self.folder, actions, &changes)?;
         }
@@ -208,7 +211,9 @@ impl Attempt<'_> {
             || match self.agent.model {
                 Some(_) => session.turns() > 0 || record.cut_off.is_some(),
                 // A Harbor task's work can lie anywhere in its container.
-                None => self.task.harbor.is_some() || conversation.is_some() || is_done,
+                None => {
+                    self.task.harbor.is_some() || conversation.is_some() || is_done || has_worked
+                }
             };
         let status = match (status, &self.agent.kind) {
             (Ok((Status::Completed, _)), AgentKind::Command(_)) if !has_acted => {
