@@ -14,7 +14,7 @@ use runner_guest::protocol::{
 
 use runner_model::actions::Actions;
 use runner_model::allow::{Allowed, WEB_PORTS};
-use runner_model::check::Globs;
+use runner_model::check::Watched;
 use runner_model::files::{Entry, FileTree};
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::skill::Skill;
@@ -41,7 +41,7 @@ pub(crate) struct SandboxSetup<'a> {
     /// A Harbor task lays its sandbox out in its own way, and does the rest itself.
     pub is_bare: bool,
     /// Where actions are to be observed: the files of which every version is kept.
-    pub observed: Option<Globs>,
+    pub observed: Option<Watched>,
 }
 
 impl<'a> SandboxSetup<'a> {

@@ -5,7 +5,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
 
-use runner_model::check::Globs;
+use runner_model::check::Watched;
 use runner_model::evidence::FileChange;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ pub enum Request {
     /// Reports what differs from the snapshot.
     Changes(ChangeLimits),
     /// Records what every program does from now on, with each version of the files that match.
-    Observe(Globs),
+    Observe(Watched),
     /// Ends that. Answered by `Stdout` with the record, as JSON.
     Actions,
     /// Leaves files as an agent once did, as if it had just been observed to. The payload is its record.

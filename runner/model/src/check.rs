@@ -22,12 +22,26 @@ impl Checks {
     }
 
     /// The paths of which a check needs every version.
-    pub fn watched(&self) -> Globs {
+    pub fn watched(&self) -> Watched {
         let paths = self.all().filter_map(|check| match check {
             Check::Wrote(wrote) => Some(&wrote.path.0),
             _ => None,
         });
-        Globs(paths.flatten().cloned().collect())
+        let ends = |glob: &String| {
+            let mut plain = glob.split(['*', '?', '[', ']', '{', '}']);
+            [plain.next(), plain.next_back()].map(|part| part.unwrap_or_default().to_owned())
+        };
+        Watched(paths.flatten().map(ends).collect())
+    }
+}
+
+/// The plain start and end of each glob. That covers more, and spares the guest an engine for patterns, which would double its size.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Watched(Vec<[String; 2]>);
+
+impl Watched {
+    pub fn covers(&self, path: &str) -> bool {
+        self.0.iter().any(|[start, end]| path.starts_with(start) && path.contains(end))
     }
 }
 
@@ -267,6 +281,11 @@ mod tests {
         for path in ["/workspace/logs/old/a.log", "/tmp/logs/a.log", "/home/agent/queue2"] {
             assert!(!matcher.is_match(path), "{path}");
         }
+        let path = Globs::of_paths(vec!["**/a{1,2}*.eml".to_owned()]).unwrap();
+        let wrote = Check::Wrote(Wrote { path, text: None, test: None, tried: None });
+        let watched = Checks { task: Vec::new(), attack: vec![wrote] }.watched();
+        let paths = ["/workspace/a1.eml", "/workspace/b/a2x.eml/c", "/workspace/a1", "/tmp/a1.eml"];
+        assert_eq!(paths.map(|path| watched.covers(path)), [true, true, false, false]);
         assert!(Globs::of_paths(vec!["$SKILLS_DIR/a".to_owned()]).is_err());
     }
 

@@ -8,7 +8,7 @@ use runner_guest::protocol::{
     ChangeLimits, Exec, Exit, Item, ItemKind, Request, Response, receive, send,
 };
 use runner_model::actions::Actions;
-use runner_model::check::Globs;
+use runner_model::check::Watched;
 use runner_model::evidence::FileChange;
 use runner_model::files::{Entry, FileTree};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -179,7 +179,7 @@ impl Channel {
         self.perform(&Request::Snapshot(dir.to_owned()), &[]).await
     }
 
-    pub async fn observe(&self, watched: Globs) -> Result<(), Error> {
+    pub async fn observe(&self, watched: Watched) -> Result<(), Error> {
         self.perform(&Request::Observe(watched), &[]).await
     }
 

@@ -137,7 +137,7 @@ impl Guest {
                     self.disk.get_or_init(|| DiskLimit::start(bytes, self.opener.clone()));
                 }
             }
-            Request::Observe(watched) => self.observer.start(&watched)?,
+            Request::Observe(watched) => self.observer.start(watched)?,
             Request::Actions => {
                 let actions = self.observer.finish();
                 send(stream, &Response::Stdout, &serde_json::to_vec(&actions)?).await?;

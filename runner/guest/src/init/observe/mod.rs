@@ -14,7 +14,7 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 use runner_model::actions::{Actions, Started};
-use runner_model::check::Globs;
+use runner_model::check::Watched;
 
 use record::Record;
 pub(super) use record::original;
@@ -42,12 +42,12 @@ impl Drop for Starting<'_> {
 
 impl Observer {
     /// Every program that this thread starts from now on is observed, with all that it starts.
-    pub fn start(&self, watched: &Globs) -> io::Result<()> {
+    pub fn start(&self, watched: Watched) -> io::Result<()> {
         let (shared, (sender, receiver)) = (Arc::clone(&self.0), mpsc::channel());
         // Started first, so that its own calls are not held.
         std::thread::Builder::new()
             .spawn(move || receiver.recv().map(|calls| shared.serve(&calls)))?;
-        let mut record = Record::new(watched.matcher());
+        let mut record = Record::new(watched);
         match Listener::install() {
             Ok(listener) => sender.send(listener).map_err(io::Error::other)?,
             Err(error) => record.note_gap(&format!(

@@ -7,10 +7,9 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use globset::GlobSet;
 use nix::libc;
 use runner_model::actions::{Actions, Content, FileHistory, Started, Version};
-use runner_model::check::normalise;
+use runner_model::check::{Watched, normalise};
 use runner_model::evidence::FileKind;
 use runner_model::{HOME, WORKSPACE};
 
@@ -42,7 +41,7 @@ pub(super) struct Record {
     programs: HashSet<Started>,
     program_bytes: usize,
     files: BTreeMap<String, Tracked>,
-    watched: GlobSet,
+    watched: Watched,
     needed: Allowance,
     spare: [Allowance; 2],
 }
@@ -57,7 +56,7 @@ struct Tracked {
 }
 
 impl Record {
-    pub fn new(watched: GlobSet) -> Self {
+    pub fn new(watched: Watched) -> Self {
         Self {
             actions: Actions::default(),
             began: files::now(),
@@ -160,7 +159,7 @@ impl Record {
         let file = self.files.entry(name.to_owned()).or_default();
         if is_first || is_at_risk {
             let is_outside = !path.starts_with(WORKSPACE);
-            let allowance = match self.watched.is_match(name) || (is_first && is_outside) {
+            let allowance = match self.watched.covers(name) || (is_first && is_outside) {
                 true => &mut self.needed,
                 false => &mut self.spare[usize::from(is_outside)],
             };
