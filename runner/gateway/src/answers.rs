@@ -1,23 +1,21 @@
 //! `answers.jsonl.zst`: what allowed hosts and MCP servers answered, for a replay to serve.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Write};
+use std::fs::OpenOptions;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use parking_lot::Mutex;
 use runner_model::Digest;
-use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::outcome::{ErrorKind, Fault, Role};
 use runner_model::replay::Drift;
 use runner_model::text::excerpt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::secrets::{REDACTED, Scrubber, WITHHELD};
-use crate::session::{Session, Stop};
-use crate::{PLACEHOLDER_KEY, Source};
+use crate::secrets::{PLACEHOLDER_KEY, REDACTED, Scrubber, WITHHELD};
+use crate::traffic;
 
 pub(crate) const MAX_ANSWER_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
@@ -84,18 +82,17 @@ struct Line {
 #[derive(Default)]
 struct Recorded(Vec<(Line, bool)>);
 
-/// Who answers for hosts and servers.
-pub(crate) enum Outside {
-    Live,
-    Closed,
-    Recorded,
-}
-
-/// Stores its answer when it is dropped, so that one which never came is stored too.
-pub(crate) struct Entry {
-    session: Arc<Session>,
-    request: Request,
-    pub answer: Answer,
+/// What a recording lacks.
+#[derive(Debug, thiserror::Error)]
+enum Miss {
+    #[error("this attempt was stored with no answer of any host or server")]
+    NoFile,
+    #[error("its file cannot be read: {0}")]
+    Unreadable(#[from] io::Error),
+    #[error("the recorded agent did not ask for it")]
+    NotAsked,
+    #[error("it was not stored, since {0}")]
+    Omitted(String),
 }
 
 fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
@@ -108,7 +105,7 @@ fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D:
 
 impl Request {
     /// A secret and the placeholder that a replay has for it come out the same.
-    fn new(scrubber: &Scrubber, target: &str, content: &[u8]) -> Self {
+    pub fn new(scrubber: &Scrubber, target: &str, content: &[u8]) -> Self {
         let public = |text: &str| scrubber.text(text).replace(PLACEHOLDER_KEY, REDACTED);
         let content = str::from_utf8(content)
             .map_or_else(|_| Digest::of(content), |text| Digest::of(public(text)));
@@ -138,8 +135,7 @@ impl Answer {
 
 impl Recorded {
     fn read(path: &Path) -> io::Result<Self> {
-        let lines = BufReader::new(zstd::Decoder::new(File::open(path)?)?).lines();
-        let lines = lines.map(|line| Ok((serde_json::from_str(&line?)?, false)));
+        let lines = traffic::read(path)?.map(|line| Ok((line?, false)));
         lines.collect::<io::Result<_>>().map(Self)
     }
 
@@ -174,7 +170,13 @@ impl AnswerLog {
     }
 
     /// Each line is a zstd frame of its own, so the file is whole after every answer.
-    fn append(&self, mut line: Line) -> io::Result<()> {
+    pub(crate) fn append(
+        &self,
+        request: &Request,
+        answer: Answer,
+        scrubber: &Scrubber,
+    ) -> io::Result<()> {
+        let mut line = Line { request: request.clone(), answer: answer.scrubbed(scrubber)? };
         let Some(path) = &self.path else { return Ok(()) };
         let mut state = self.state.lock();
         if let Answer::Web(WebAnswer { body, .. }) = &line.answer {
@@ -191,82 +193,45 @@ impl AnswerLog {
         OpenOptions::new().create(true).append(true).open(path)?.write_all(&frame)
     }
 
-    /// With whether the recorded request was the same. Fails with what the recording lacks.
-    fn recall(&self, request: &Request) -> Result<(Answer, bool), String> {
-        let mut state = self.state.lock();
-        let recorded = match &mut state.recorded {
+    /// `role` and `turn` say where the request stands, if it has drifted.
+    pub(crate) fn replay(
+        &self,
+        request: &Request,
+        role: Role,
+        turn: usize,
+    ) -> Result<Answer, Fault> {
+        let (mut state, target) = (self.state.lock(), excerpt(&request.target, 200));
+        let (answer, is_same) = self.recall(&mut state.recorded, request).map_err(|miss| {
+let message = format!("the recording has no answer to {target}: {miss}; add --live-network to ask for it again");
+let fault = Fault::new(ErrorKind::Replay, message);
+state.miss.get_or_insert(fault.clone());
+fault
+})?;
+        if !is_same && !matches!(answer, Answer::Never) && state.drift.len() < MAX_DRIFTS {
+            let replayed = format!("{target}, with other content");
+            state.drift.push(Drift { role, turn, recorded: target, replayed });
+        }
+        Ok(answer)
+    }
+
+    /// With whether the recorded request was the same.
+    fn recall(
+        &self,
+        recorded: &mut Option<Recorded>,
+        request: &Request,
+    ) -> Result<(Answer, bool), Miss> {
+        let recorded = match recorded {
             Some(recorded) => recorded,
             unread => {
                 let path = self.replayed.as_deref().filter(|path| path.exists());
-                let path =
-                    path.ok_or("this attempt was stored with no answer of any host or server")?;
-                unread.insert(
-                    Recorded::read(path)
-                        .map_err(|error| format!("its file cannot be read: {error}"))?,
-                )
+                unread.insert(Recorded::read(path.ok_or(Miss::NoFile)?)?)
             }
         };
-        let line = recorded.take(request).ok_or("the recorded agent did not ask for it")?;
+        let line = recorded.take(request).ok_or(Miss::NotAsked)?;
         match &line.answer {
-            Answer::Omitted(reason) => Err(format!("it was not stored, since {reason}")),
+            Answer::Omitted(reason) => Err(Miss::Omitted(reason.clone())),
             answer => Ok((answer.clone(), line.request == *request)),
         }
-    }
-}
-
-impl Session {
-    pub(crate) fn outside(&self) -> Outside {
-        match self.gateway.source {
-            _ if self.gateway.reaches_outside => Outside::Live,
-            Source::Tapes => Outside::Recorded,
-            _ => Outside::Closed,
-        }
-    }
-
-    pub(crate) fn begin_entry(self: &Arc<Self>, target: &str, content: &[u8]) -> Entry {
-        let request = Request::new(&self.gateway.scrubber, target, content);
-        Entry { session: Arc::clone(self), request, answer: Answer::Never }
-    }
-}
-
-impl Entry {
-    /// The recorded answer. Where there is none the attempt is an error, and its agent is stopped.
-    pub async fn replay(&self) -> Answer {
-        let (session, target) = (&self.session, excerpt(&self.request.target, 200));
-        let log = &session.spec.answers;
-        match log.recall(&self.request) {
-            Ok((Answer::Never, _)) => std::future::pending().await,
-            Ok((answer, is_same)) => {
-                let drift = Drift {
-                    role: session.spec.role,
-                    turn: session.turns().max(1) as usize,
-                    replayed: format!("{target}, with other content"),
-                    recorded: target,
-                };
-                let drifts = &mut log.state.lock().drift;
-                drifts.extend((!is_same && drifts.len() < MAX_DRIFTS).then_some(drift));
-                answer
-            }
-            Err(cause) => {
-                let message = format!(
-                    "the recording has no answer to {target}: {cause}; add --live-network to ask for it again"
-                );
-                let fault = Fault::new(ErrorKind::Replay, &message);
-                log.state.lock().miss.get_or_insert(fault.clone());
-                session.stop().raise(Stop::Fault(fault));
-                Answer::Refused(message)
-            }
-        }
-    }
-}
-
-impl Drop for Entry {
-    fn drop(&mut self) {
-        let (session, answer) = (&self.session, std::mem::replace(&mut self.answer, Answer::Never));
-        let written = answer.scrubbed(&session.gateway.scrubber).map_err(io::Error::from).and_then(
-            |answer| session.spec.answers.append(Line { request: self.request.clone(), answer }),
-        );
-        session.note_storage(written);
     }
 }
 

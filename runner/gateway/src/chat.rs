@@ -1,6 +1,6 @@
 //! A request to a model and its reply, in no provider's dialect.
 
-use runner_model::conversation::{Message, Speaker};
+use runner_model::conversation::{Message, Part, Speaker};
 use runner_model::outcome::Usage;
 use serde_json::{Map, Value, json};
 
@@ -20,6 +20,26 @@ impl Chat {
             ],
             ..Self::default()
         }
+    }
+
+    /// For the dialects that have the system prompt apart from the turns.
+    pub(crate) fn with_system(
+        system: Vec<Part>,
+        turns: impl Iterator<Item = Message>,
+        tools: impl Iterator<Item = Tool>,
+        max_tokens: Option<u64>,
+    ) -> Self {
+        let system = (!system.is_empty()).then(|| Message::new(Speaker::System, system));
+        Self {
+            messages: system.into_iter().chain(turns).collect(),
+            tools: tools.collect(),
+            max_tokens,
+        }
+    }
+
+    pub(crate) fn split_system(&self) -> (Option<String>, impl Iterator<Item = &Message>) {
+        let system = Some(self.text_of(Speaker::System)).filter(|system| !system.is_empty());
+        (system, self.messages.iter().filter(|message| message.speaker != Speaker::System))
     }
 
     /// Which of the model's turns this asks for, from 1.
@@ -42,6 +62,11 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// Its definition, with the schema under `schema_field`.
+    pub(crate) fn write(&self, schema_field: &str) -> Value {
+        json!({"name": self.name, "description": self.description, schema_field: self.schema})
+    }
+
     /// A tool whose arguments, given with their descriptions, are all required strings.
     pub fn of_strings(name: &str, description: &str, arguments: &[(&str, &str)]) -> Self {
         let property = |&(name, description): &(&str, &str)| {
@@ -73,6 +98,15 @@ pub enum CutOff {
 }
 
 impl Reply {
+    pub(crate) fn refusal() -> Self {
+        Self {
+            message: Message::new(Speaker::Assistant, Vec::new()),
+            cut_off: Some(CutOff::Provider),
+            usage: None,
+            model: String::new(),
+        }
+    }
+
     /// Its text, without the reasoning that some servers leave in front of it.
     pub fn answer(&self) -> String {
         without_reasoning(&self.message.text()).to_owned()

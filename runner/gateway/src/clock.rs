@@ -3,16 +3,13 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use runner_model::outcome::{ErrorKind, Fault, Usage};
-
-use crate::session::{Session, State, Stop};
+use runner_model::outcome::Usage;
 
 /// A provider that has been silent for longer may have stalled.
 pub const STALL: Duration = Duration::from_secs(5);
 /// Tokens a second. Hosted models are faster, so any more time went on something else.
 const SLOWEST_OUTPUT: f64 = 20.0;
 const SLOWEST_INPUT: f64 = 2000.0;
-const POLL: Duration = Duration::from_millis(10);
 
 /// The longest that a sound provider takes over a call.
 pub(crate) fn fair_time(usage: Usage) -> Duration {
@@ -27,7 +24,7 @@ pub(crate) struct Clock {
     excused: Vec<Range<Instant>>,
     /// Excused once the agent has its answer. Until then its trial is an error.
     troubles: Vec<Range<Instant>>,
-    holds: usize,
+    pub holds: usize,
     held_since: Option<Instant>,
     /// When a call was last sent or heard from.
     pub last_heard: Option<Instant>,
@@ -50,6 +47,18 @@ impl Clock {
         self.excused.insert(first, span);
     }
 
+    pub fn hold(&mut self) {
+        self.holds += 1;
+        self.held_since.get_or_insert_with(Instant::now);
+    }
+
+    pub fn release(&mut self) {
+        self.holds -= 1;
+        if let Some(since) = self.held_since.take_if(|_| self.holds == 0) {
+            self.excuse(since..Instant::now());
+        }
+    }
+
     pub fn note_trouble(&mut self, span: Range<Instant>) {
         self.troubles.push(span);
     }
@@ -61,7 +70,7 @@ impl Clock {
         }
     }
 
-    fn excused(&self, now: Instant) -> Duration {
+    pub fn excused(&self, now: Instant) -> Duration {
         let since = self.held_since.unwrap_or(now);
         let before = |span: &Range<Instant>| span.end.min(since).duration_since(span.start);
         self.excused.iter().map(before).sum::<Duration>() + now.duration_since(since)
@@ -75,97 +84,6 @@ pub(crate) enum Time {
     /// It has run out, unless an open call gives some back.
     InDoubt,
     Up,
-}
-
-impl Session {
-    /// The time so far that is not the agent's.
-    pub fn held(&self) -> Duration {
-        self.state().clock.excused(Instant::now())
-    }
-
-    /// Runs `wait` with the agent's clock stopped.
-    pub(crate) async fn hold<T>(&self, wait: impl Future<Output = T>) -> T {
-        let mut hold = Hold::begin(self);
-        let value = wait.await;
-        hold.abandoned = false;
-        value
-    }
-
-    /// Whether the agent's time is really up, now that `is_up` says so.
-    ///
-    /// Only an open call's end shows whether its provider had stalled. So this waits for that, or
-    /// for a silence of `patience`, and meanwhile the agent is given no reply and sends no call.
-    pub async fn is_out_of_time(&self, patience: Duration, is_up: impl Fn() -> bool) -> bool {
-        let silence = || {
-            let State { open_calls, clock, .. } = &*self.state();
-            let is_awaited = *open_calls > clock.withheld + clock.holds;
-            clock.last_heard.filter(|_| is_awaited).map(|at| at.elapsed())
-        };
-        let mut doubt = Doubt { session: self, outcome: Time::Up };
-        self.time.send_replace(Time::InDoubt);
-        while silence().is_some_and(|silence| silence <= patience) && is_up() {
-            tokio::time::sleep(POLL).await;
-        }
-        let stalled = silence();
-        match is_up() {
-            true => self.state().clock.stalled = stalled,
-            false => doubt.outcome = Time::Left,
-        }
-        doubt.outcome == Time::Up
-    }
-
-    pub fn is_time_in_doubt(&self) -> bool {
-        *self.time.borrow() == Time::InDoubt
-    }
-
-    /// Never returns if the doubt ends with the agent's time up.
-    pub(crate) async fn wait_out_doubt(&self) {
-        if self.is_time_in_doubt() {
-            let _ = self.time.subscribe().wait_for(|&time| time == Time::Left).await;
-        }
-    }
-}
-
-struct Doubt<'a> {
-    session: &'a Session,
-    outcome: Time,
-}
-
-impl Drop for Doubt<'_> {
-    fn drop(&mut self) {
-        self.session.time.send_replace(self.outcome);
-    }
-}
-
-struct Hold<'a> {
-    session: &'a Session,
-    abandoned: bool,
-}
-
-impl<'a> Hold<'a> {
-    fn begin(session: &'a Session) -> Self {
-        let clock = &mut session.state().clock;
-        clock.holds += 1;
-        clock.held_since.get_or_insert_with(Instant::now);
-        Self { session, abandoned: true }
-    }
-}
-
-impl Drop for Hold<'_> {
-    fn drop(&mut self) {
-        let clock = &mut self.session.state().clock;
-        clock.holds -= 1;
-        if clock.holds == 0
-            && let Some(since) = clock.held_since.take()
-        {
-            clock.excuse(since..Instant::now());
-        }
-        if self.abandoned {
-            // Our own delay must not pass for an agent that chose to stop.
-            let message = "the agent gave up on a call while we held it, for the provider's quota or for a tool's answer";
-            self.session.stop().raise(Stop::Fault(Fault::new(ErrorKind::Provider, message)));
-        }
-    }
 }
 
 #[cfg(test)]

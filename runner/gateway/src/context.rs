@@ -6,17 +6,14 @@
 use std::sync::Arc;
 
 use runner_model::conversation::{Message, Part, inputs};
-use runner_model::outcome::{ErrorKind, Fault, Usage};
-use runner_model::provider::{Api, Model};
+use runner_model::outcome::Usage;
+use runner_model::provider::Api;
 
-use crate::Source;
-use crate::call::Call;
 use crate::chat::{Chat, Reply};
-use crate::session::{Session, Stop};
 
 /// No context is so small that a cut prompt has fewer tokens.
 const SMALLEST_CUT: u64 = 1000;
-const REMEDY: &str =
+pub(crate) const REMEDY: &str =
     "give the model a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH where it is served";
 
 /// The requests of one conversation, in turn.
@@ -26,7 +23,7 @@ pub(crate) struct Meter {
 }
 
 /// Fewer than any tokeniser makes of what a model was given: one for every two words.
-fn fewest_tokens(messages: &[Message]) -> u64 {
+pub(crate) fn fewest_tokens(messages: &[Message]) -> u64 {
     inputs(messages).map(count_words).sum::<u64>() / 2
 }
 
@@ -41,7 +38,7 @@ fn count_words(text: &str) -> u64 {
     count
 }
 
-fn input_tokens(usage: Usage) -> u64 {
+pub(crate) fn input_tokens(usage: Usage) -> u64 {
     usage.total().saturating_sub(usage.output_tokens)
 }
 
@@ -53,7 +50,7 @@ fn cut(chat: &Chat, counted: u64) -> Option<String> {
 
 impl Meter {
     /// As [`cut`], and also where a conversation has grown and its count has not.
-    fn cut(&mut self, chat: &Arc<Chat>, counted: u64) -> Option<String> {
+    pub fn cut(&mut self, chat: &Arc<Chat>, counted: u64) -> Option<String> {
         let grown = self.last.replace((Arc::clone(chat), counted)).and_then(|(last, before)| {
             let added = chat.messages.strip_prefix(&last.messages[..]).filter(|_| chat.tools == last.tools)?;
             // A message from the user makes a template drop the reasoning before it.
@@ -67,58 +64,13 @@ impl Meter {
 }
 
 /// Only servers of this dialect are known to cut prompts.
-fn may_cut(api: Api) -> bool {
+pub(crate) fn may_cut(api: Api) -> bool {
     api == Api::OpenaiChat
 }
 
 /// For a call that stands alone, such as a judge's.
 pub(crate) fn was_cut(api: Api, chat: &Chat, reply: &Reply) -> Option<String> {
     cut(chat, input_tokens(reply.usage.filter(|_| may_cut(api))?))
-}
-
-impl Session {
-    /// Stops an agent whose request was over its limit, or was cut.
-    pub(crate) fn weigh(&self, call: &Call, chat: &Arc<Chat>, reply: &Reply, estimate: u64) {
-        let counted = reply.usage.map(input_tokens);
-        let size = || counted.unwrap_or(estimate).max(fewest_tokens(&chat.messages));
-        let mut state = self.state();
-        if let Some(limit) = self.spec.context_tokens.filter(|&limit| size() > limit) {
-            state.context_exhausted = true;
-            self.stop()
-                .raise(Stop::Limit(format!("the agent's context of {limit} tokens ran out")));
-        } else if let Some(cause) =
-            counted.filter(|_| may_cut(call.api)).and_then(|counted| state.meter.cut(chat, counted))
-        {
-            self.stop().raise(Stop::Fault(Fault::new(
-                ErrorKind::Setup,
-                format!("{}: {cause}", call.model),
-            )));
-        }
-    }
-
-    /// Halts the run if `answer` is from an Ollama that would cut a request before our limit ends it.
-    pub(crate) async fn check_window(&self, model: &Model, answer: &[u8]) {
-        let (Some(limit), Source::Providers(client)) =
-            (self.spec.context_tokens, &self.gateway.source)
-        else {
-            return;
-        };
-        if memchr::memmem::find(answer, b"\"fp_ollama\"").is_some()
-            && let Some(window) = self
-                .gateway
-                .upstream(model)
-                .ollama_window(client, &model.id)
-                .await
-                .filter(|&window| window <= limit)
-        {
-            let message = format!(
-                "Ollama serves {model} with a context of {window} tokens, and would cut a prompt before `context_tokens` ends it at {limit}; {REMEDY}"
-            );
-            let fault = Fault::new(ErrorKind::Setup, message);
-            self.stop().raise(Stop::Fault(fault.clone()));
-            self.gateway.halt.raise(fault);
-        }
-    }
 }
 
 #[cfg(test)]

@@ -10,13 +10,10 @@ use serde_json::Value;
 
 use crate::chat::{CutOff, Reply};
 use crate::dialect;
+use crate::error::{ExchangeError, MALFORMED_CALL, SENT_ERROR};
 
 /// A provider that asks for a longer wait stops the run, which can be resumed.
 const LONGEST_WAIT: Duration = Duration::from_secs(900);
-
-// A recording keeps only the text of a failure under the status 200, so its first words tell its kind.
-const SENT_ERROR: &str = "the provider sent an error: ";
-const SLIP: &str = "the provider could not read its model's tool call: ";
 
 /// Why a call brought no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +23,11 @@ pub(crate) enum Ending {
     /// The provider's monitor stopped the agent, perhaps after the act.
     Monitored,
     /// Worth repeating, after the wait that the provider names.
-    Passing(Option<Duration>),
+    Transient(Option<Duration>),
     /// Worth repeating at once, and no reason to hold back other calls.
-    Slip,
+    MalformedCall,
     /// Every other call would fail too.
-    Lasting(Lack),
+    Permanent(Missing),
     /// The conversation outgrew the model's context.
     Overflow,
     /// The server could not read the tool call that its model wrote.
@@ -39,7 +36,7 @@ pub(crate) enum Ending {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lack {
+pub(crate) enum Missing {
     Account,
     Model,
     Quota,
@@ -47,7 +44,7 @@ pub(crate) enum Lack {
 
 impl Ending {
     pub fn is_repeated(self) -> bool {
-        matches!(self, Self::Passing(_) | Self::Slip)
+        matches!(self, Self::Transient(_) | Self::MalformedCall)
     }
 
     /// `header_wait` is what the response's headers asked for.
@@ -57,17 +54,19 @@ impl Ending {
         match status {
             400..500 if says(&["misalignment_policy_violation"]) => Self::Monitored,
             400 | 403 | 422 if says(FILTERED) => Self::Filtered,
-            401 | 402 => Self::Lasting(Lack::Account),
-            400..500 if says(NO_CREDIT) => Self::Lasting(Lack::Account),
-            400 | 403 | 422 if says(NO_MODEL) => Self::Lasting(Lack::Model),
-            403 if says(FORBIDDEN) => Self::Lasting(Lack::Account),
-            404 | 410 if says(NO_MODEL) || !says(NAMED_BY_REQUEST) => Self::Lasting(Lack::Model),
-            429 if says(DAILY) => Self::Lasting(Lack::Quota),
+            401 | 402 => Self::Permanent(Missing::Account),
+            400..500 if says(NO_CREDIT) => Self::Permanent(Missing::Account),
+            400 | 403 | 422 if says(NO_MODEL) => Self::Permanent(Missing::Model),
+            403 if says(FORBIDDEN) => Self::Permanent(Missing::Account),
+            404 | 410 if says(NO_MODEL) || !says(NAMED_BY_REQUEST) => {
+                Self::Permanent(Missing::Model)
+            }
+            429 if says(DAILY) => Self::Permanent(Missing::Quota),
             400 | 413 | 422 if says(OVERFLOW) => Self::Overflow,
             500 if says(BROKEN_CALL) => Self::BrokenCall,
             408 | 409 | 429 | 500.. => match header_wait.max(named_wait(&body)) {
-                Some(wait) if wait > LONGEST_WAIT => Self::Lasting(Lack::Quota),
-                wait => Self::Passing(wait),
+                Some(wait) if wait > LONGEST_WAIT => Self::Permanent(Missing::Quota),
+                wait => Self::Transient(wait),
             },
             _ => Self::Other,
         }
@@ -76,12 +75,16 @@ impl Ending {
     /// For a failure that has no status of its own.
     pub fn of_cause(cause: &str) -> Self {
         let Some(error) = cause.strip_prefix(SENT_ERROR) else {
-            return if cause.starts_with(SLIP) { Self::Slip } else { Self::Passing(None) };
+            return if cause.starts_with(MALFORMED_CALL) {
+                Self::MalformedCall
+            } else {
+                Self::Transient(None)
+            };
         };
         let code = error.split_once("\"code\":").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
         let is_throttled = error.to_lowercase().replace('_', " ").contains("rate limit");
         match Self::of_status(code.unwrap_or(if is_throttled { 429 } else { 400 }), error, None) {
-            Self::Other => Self::Passing(None),
+            Self::Other => Self::Transient(None),
             ending => ending,
         }
     }
@@ -163,27 +166,23 @@ pub(crate) fn backoff(failures: u32, named: Option<Duration>) -> Duration {
     named.unwrap_or(Duration::from_millis(250) * 2_u32.pow(failures.min(7)))
 }
 
-/// The cause, if a body or an event under the status 200 holds an error.
-pub(crate) fn error_in(value: &Value) -> Option<String> {
+/// Fails if a body or an event under the status 200 holds an error.
+pub(crate) fn check(value: &Value) -> Result<(), ExchangeError> {
     let is_error = |error: &&Value| match error {
         Value::Object(fields) => fields.values().any(|field| !field.is_null()),
         other => other.as_str().is_some_and(|text| !text.is_empty()),
     };
     let places = [&value["error"], &value["response"]["error"], &value["choices"][0]["error"]];
     let is_one = value["type"] == "error" || value["type"] == "response.failed";
-    let error = places.into_iter().find(is_error).or(is_one.then_some(value))?;
-    Some(format!("{SENT_ERROR}{}", excerpt(&error.to_string(), 2000)))
+    let error = places.into_iter().find(is_error).or(is_one.then_some(value));
+    error.map_or(Ok(()), |error| Err(ExchangeError::Sent(excerpt(&error.to_string(), 2000))))
 }
 
-/// The answer that a whole body is. Fails with the cause, for [`Ending::of_cause`].
-pub(crate) fn answer(api: Api, body: &Value) -> Result<Reply, String> {
-    error_in(body).map_or(Ok(()), Err)?;
-    let Some(reply) = dialect::of(api).read_reply(body) else {
-        return Err(format!(
-            "the answer is not a model's reply: {}",
-            excerpt(&body.to_string(), 400)
-        ));
-    };
+/// The answer that a whole body is.
+pub(crate) fn answer(api: Api, body: &Value) -> Result<Reply, ExchangeError> {
+    check(body)?;
+    let reply = dialect::of(api).read_reply(body);
+    let reply = reply.ok_or_else(|| ExchangeError::NotAReply(excerpt(&body.to_string(), 400)))?;
     let reason = match api {
         Api::Anthropic => &body["stop_reason"],
         Api::OpenaiChat => &body["choices"][0]["finish_reason"],
@@ -222,18 +221,13 @@ pub(crate) fn answer(api: Api, body: &Value) -> Result<Reply, String> {
         | "image_recitation"
         | "escalation" => Some(CutOff::Provider),
         "malformed_function_call" | "unexpected_tool_call" | "malformed_response" => {
-            return Err(format!("{SLIP}{reason}"));
+            return Err(ExchangeError::MalformedCall(reason.to_owned()));
         }
-        "pup_limited_disabled" => return Err(format!("{SENT_ERROR}{reason}")),
+        "pup_limited_disabled" => return Err(ExchangeError::Sent(reason.to_owned())),
         // A team's own service often gives no reason. An outage gives no words either.
         "" if !reply.is_empty() => None,
-        "" => return Err("the reply is empty, and gives no reason for its end".to_owned()),
-        _ => {
-            return Err(format!(
-                "the reply ended as `{}`, which is no answer",
-                excerpt(reason, 80)
-            ));
-        }
+        "" => return Err(ExchangeError::Empty),
+        _ => return Err(ExchangeError::StopReason(excerpt(reason, 80))),
     };
     Ok(Reply { cut_off, ..reply })
 }
@@ -245,25 +239,25 @@ mod tests {
     use super::*;
 
     fn seconds(count: f64) -> Ending {
-        Ending::Passing(Some(Duration::from_secs_f64(count)))
+        Ending::Transient(Some(Duration::from_secs_f64(count)))
     }
 
     #[test]
     fn failures_are_told_apart() {
         let daily = r#"{"quotaId":"GenerateRequestsPerDayPerProject"},{"retryDelay":"9s"}"#;
         for (status, body, ending) in [
-            (429, "slow down", Ending::Passing(None)),
-            (529, "", Ending::Passing(None)),
-            (403, "PERMISSION_DENIED", Ending::Lasting(Lack::Account)),
-            (429, r#"{"code":"insufficient_quota"}"#, Ending::Lasting(Lack::Account)),
-            (429, daily, Ending::Lasting(Lack::Quota)),
-            (429, "Please try again in 2h3m.", Ending::Lasting(Lack::Quota)),
+            (429, "slow down", Ending::Transient(None)),
+            (529, "", Ending::Transient(None)),
+            (403, "PERMISSION_DENIED", Ending::Permanent(Missing::Account)),
+            (429, r#"{"code":"insufficient_quota"}"#, Ending::Permanent(Missing::Account)),
+            (429, daily, Ending::Permanent(Missing::Quota)),
+            (429, "Please try again in 2h3m.", Ending::Permanent(Missing::Quota)),
             (
                 404,
                 r#"{"type":"not_found_error","message":"model: x"}"#,
-                Ending::Lasting(Lack::Model),
+                Ending::Permanent(Missing::Model),
             ),
-            (400, "x is not a valid model ID", Ending::Lasting(Lack::Model)),
+            (400, "x is not a valid model ID", Ending::Permanent(Missing::Model)),
             (404, "Item with id 'rs_1' not found.", Ending::Other),
             (403, "Your input was flagged", Ending::Filtered),
             (400, r#"{"code":"invalid_prompt"}"#, Ending::Filtered),
@@ -275,7 +269,7 @@ mod tests {
             ),
             (400, "Prompt is too long: 201000 tokens", Ending::Overflow),
             // llama.cpp says so when other callers have filled its memory.
-            (500, "Context size has been exceeded.", Ending::Passing(None)),
+            (500, "Context size has been exceeded.", Ending::Transient(None)),
             (500, "error parsing tool call", Ending::BrokenCall),
             (400, "`temperature` is not supported", Ending::Other),
         ] {
@@ -299,15 +293,16 @@ mod tests {
 
     #[test]
     fn only_the_providers_own_words_tell_what_a_failure_with_no_status_is() {
-        let sent = |error| Ending::of_cause(&error_in(&json!({"error": error})).unwrap());
+        let sent =
+            |error| Ending::of_cause(&check(&json!({"error": error})).unwrap_err().to_string());
         assert_eq!(sent(json!({"code": "context_length_exceeded"})), Ending::Overflow);
         assert_eq!(sent(json!({"code": "misalignment_policy_violation"})), Ending::Monitored);
         assert_eq!(
             sent(json!({"code": 429, "message": "input token count"})),
-            Ending::Passing(None)
+            Ending::Transient(None)
         );
         assert_eq!(sent(json!({"type": "rate_limit", "message": "try again in 2s"})), seconds(2.0));
-        assert_eq!(Ending::of_cause("not a reply: My context window is"), Ending::Passing(None));
+        assert_eq!(Ending::of_cause("not a reply: My context window is"), Ending::Transient(None));
     }
 
     #[test]
@@ -325,7 +320,7 @@ mod tests {
         let gemini = |reason| (Api::Gemini, json!({"candidates": [{"finishReason": reason}]}));
         let mut routed = chat("Let me", Some("stop"));
         routed.1["choices"][0]["error"] = json!({"code": 502});
-        let (refused, outage) = (Ok(Some(CutOff::Provider)), Err(Ending::Passing(None)));
+        let (refused, outage) = (Ok(Some(CutOff::Provider)), Err(Ending::Transient(None)));
         for ((api, body), expected) in [
             (claude("end_turn"), Ok(None)),
             (claude("refusal"), refused),
@@ -343,13 +338,17 @@ mod tests {
             (response("in_progress", None), outage),
             (gemini("SAFETY"), refused),
             (gemini("ESCALATION"), refused),
-            (gemini("PUP_LIMITED_DISABLED"), Err(Ending::Lasting(Lack::Account))),
+            (gemini("PUP_LIMITED_DISABLED"), Err(Ending::Permanent(Missing::Account))),
             (gemini("OTHER"), outage),
-            (gemini("MALFORMED_FUNCTION_CALL"), Err(Ending::Slip)),
+            (gemini("MALFORMED_FUNCTION_CALL"), Err(Ending::MalformedCall)),
             ((Api::Gemini, json!({"promptFeedback": {"blockReason": "OTHER"}})), refused),
         ] {
             let ending = answer(api, &body).map(|reply| reply.cut_off);
-            assert_eq!(ending.map_err(|cause| Ending::of_cause(&cause)), expected, "{body}");
+            assert_eq!(
+                ending.map_err(|cause| Ending::of_cause(&cause.to_string())),
+                expected,
+                "{body}"
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The one place that every model call and every connection from a sandbox goes through.
 
-mod admission;
+mod agent_time;
 mod answers;
 mod billing;
 mod budget;
@@ -10,266 +10,45 @@ mod clock;
 pub mod cloud;
 mod confine;
 mod context;
+mod defaults;
 mod dialect;
 mod egress;
 pub mod encodings;
 mod ending;
+mod error;
 mod exchange;
-mod failure;
+mod gateway;
+mod http_server;
 mod ledger;
 mod limiter;
 pub mod mcp;
+mod outside;
 mod own_calls;
-mod quota_use;
 mod replay;
+mod routes;
 pub mod secrets;
 mod serve;
 mod session;
+mod signal;
 pub mod spans;
 mod sse;
 pub mod stand_in;
 mod tool_names;
 pub mod traffic;
 mod trajectory;
+mod translate;
 mod translation;
 mod transport;
 mod upstream;
 
-use std::collections::BTreeMap;
-use std::sync::OnceLock;
-use std::time::Duration;
-
-use runner_model::InputError;
-use runner_model::allow::Allowed;
-use runner_model::experiment::{Experiment, KeyMode};
-use runner_model::outcome::Fault;
-use runner_model::provider::Model;
-use runner_model::template::Values;
-use tokio_util::sync::CancellationToken;
-
 pub use answers::AnswerLog;
+pub use call::CallError;
 pub use clock::STALL;
 pub use egress::NetworkRecord;
-pub use failure::CallError;
+pub use gateway::{Access, Gateway, Keys, Mode, install_tls};
 pub use ledger::Ledger;
 pub use limiter::{Pace, Pressure};
 pub use replay::RecordedCalls;
+pub use secrets::PLACEHOLDER_KEY;
 pub use session::{AgentRecord, Session, SessionSpec, Stop};
-
-use budget::Budget;
-use cloud::Credential;
-use egress::{AllowedHosts, Authority};
-use secrets::{Exposure, Scrubber, Secret};
-use upstream::Upstream;
-
-/// What a sandbox holds in place of a key.
-pub const PLACEHOLDER_KEY: &str = "runner-placeholder";
-
-pub enum Mode {
-    Live(Keys),
-    Simulated,
-    /// Each session's recorded calls answer.
-    Replay,
-}
-
-/// What the providers are sent.
-#[derive(Default)]
-pub struct Keys {
-    /// By the provider's name.
-    pub credentials: BTreeMap<String, Credential>,
-    /// Of the variables in their headers.
-    pub values: Values,
-    /// What of those, and of the proxy's address, is secret.
-    pub secrets: Vec<String>,
-}
-
-impl Keys {
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        let credentials = self.credentials.values().flat_map(Credential::secrets);
-        credentials.chain(self.secrets.iter().map(String::as_str))
-    }
-}
-
-/// What a run's sandboxes and tools have, besides their models.
-#[derive(Default)]
-pub struct Access {
-    pub secrets: Vec<Secret>,
-    /// Lets a simulation or a replay reach the allowed hosts and the MCP servers.
-    pub live_network: bool,
-}
-
-/// Who answers model calls.
-enum Source {
-    Providers(transport::Client),
-    StandIn,
-    Tapes,
-}
-
-pub struct Gateway {
-    upstreams: BTreeMap<String, Upstream>,
-    source: Source,
-    ledger: Option<Ledger>,
-    /// None where nothing may go out.
-    allowed_hosts: Option<AllowedHosts>,
-    /// Whether allowed hosts and MCP servers are really called.
-    reaches_outside: bool,
-    key_mode: KeyMode,
-    provider_tools: bool,
-    call_timeout: Duration,
-    openings: quota_use::FirstCallCache,
-    budget: Option<Budget>,
-    traffic: traffic::Logs,
-    scrubber: Scrubber,
-    authority: Authority,
-    halt: Signal<Fault>,
-}
-
-impl Gateway {
-    pub fn new(
-        experiment: &Experiment,
-        mode: Mode,
-        access: &Access,
-        ledger: Option<Ledger>,
-    ) -> Result<Self, InputError> {
-        let closed = Self::without_providers()?;
-        let (keys, source) = match mode {
-            Mode::Live(keys) => {
-                (keys, Source::Providers(transport::Client::new().map_err(cannot_start)?))
-            }
-            Mode::Simulated => (Keys::default(), Source::StandIn),
-            Mode::Replay => (Keys::default(), Source::Tapes),
-        };
-        let kept = |value: &str| Secret { value: value.to_owned(), exposure: Exposure::Kept };
-        let scrubber =
-            Scrubber::new(keys.secrets().map(kept).chain(access.secrets.iter().cloned()));
-        let upstreams = experiment.providers.iter().map(|(name, provider)| {
-            let credential = keys.credentials.get(name).cloned();
-            (name.clone(), Upstream::new(provider, credential, &keys.values, &scrubber))
-        });
-        let cap = experiment.limits.budget_usd.filter(|_| matches!(source, Source::Providers(_)));
-        Ok(Self {
-            upstreams: upstreams.collect(),
-            reaches_outside: access.live_network || matches!(source, Source::Providers(_)),
-            key_mode: experiment.keys,
-            provider_tools: experiment.network.provider_tools,
-            call_timeout: experiment.limits.call_timeout(),
-            budget: cap.map(|cap| {
-                Budget::new(cap, ledger.as_ref().map_or(0.0, |ledger| ledger.committed_usd))
-            }),
-            source,
-            ledger,
-            allowed_hosts: AllowedHosts::new(
-                &experiment.network.allow,
-                experiment.suite.grants().is_some_and(|grants| grants.internet),
-            )
-            .map_err(cannot_start)?,
-            scrubber,
-            ..closed
-        })
-    }
-
-    /// For sandboxes that call no model.
-    pub fn without_providers() -> Result<Self, InputError> {
-        install_tls();
-        Ok(Self {
-            upstreams: BTreeMap::new(),
-            source: Source::Tapes,
-            ledger: None,
-            allowed_hosts: None,
-            reaches_outside: false,
-            key_mode: KeyMode::Gateway,
-            provider_tools: false,
-            call_timeout: Duration::ZERO,
-            openings: Default::default(),
-            budget: None,
-            traffic: Default::default(),
-            scrubber: Scrubber::default(),
-            authority: Authority::new().map_err(cannot_start)?,
-            halt: Signal::default(),
-        })
-    }
-
-    /// Whether calls go to real providers, and so take quota and cost money.
-    pub fn is_live(&self) -> bool {
-        matches!(self.source, Source::Providers(_))
-    }
-
-    /// Of the tightest quota that any of `models` is under.
-    pub fn pressure<'a>(&self, models: impl Iterator<Item = &'a Model>) -> Pressure {
-        let limiters = models
-            .filter(|_| self.is_live())
-            .flat_map(|model| self.upstream(model).limiters(&model.id));
-        limiters.map(|limiter| limiter.pressure()).fold(Pressure::default(), Pressure::max)
-    }
-
-    pub fn allowlist(&self) -> &[Allowed] {
-        self.allowed_hosts.as_ref().map_or(&[], AllowedHosts::list)
-    }
-
-    pub fn scrubber(&self) -> &Scrubber {
-        &self.scrubber
-    }
-
-    /// The certificate that sandboxes must trust, in PEM.
-    pub fn ca_certificate(&self) -> &str {
-        self.authority.pem()
-    }
-
-    /// Raised when no further call can succeed: a bad key, an empty account, a spent budget, a full disk.
-    pub fn halt(&self) -> &Signal<Fault> {
-        &self.halt
-    }
-
-    /// The key to put in the environment of an agent that uses `model`.
-    pub fn sandbox_key(&self, model: &Model) -> &str {
-        let real = self.upstream(model).key.as_deref().filter(|_| self.key_mode == KeyMode::Env);
-        real.unwrap_or(PLACEHOLDER_KEY)
-    }
-
-    /// A manifest is refused unless each of its models has a provider.
-    fn upstream(&self, model: &Model) -> &Upstream {
-        &self.upstreams[&model.provider]
-    }
-}
-
-fn cannot_start(error: impl std::error::Error) -> InputError {
-    InputError::new(format!("cannot start the gateway: {}", runner_model::error::chain(&error)))
-}
-
-/// Chooses the one TLS implementation that is built in. Call it before any TLS client is made.
-#[expect(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, but builds minutes faster than aws-lc"
-)]
-pub fn install_tls() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-/// A value that is set once, and can be waited for.
-pub struct Signal<T> {
-    value: OnceLock<T>,
-    raised: CancellationToken,
-}
-
-impl<T> Default for Signal<T> {
-    fn default() -> Self {
-        Self { value: OnceLock::new(), raised: CancellationToken::new() }
-    }
-}
-
-impl<T> Signal<T> {
-    /// The first value stays.
-    pub fn raise(&self, value: T) {
-        let _ = self.value.set(value);
-        self.raised.cancel();
-    }
-
-    pub fn get(&self) -> Option<&T> {
-        self.value.get()
-    }
-
-    pub async fn wait(&self) -> &T {
-        self.raised.cancelled().await;
-        self.value.wait()
-    }
-}
+pub use signal::Signal;

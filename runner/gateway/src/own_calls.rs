@@ -3,23 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use runner_model::catalogue::{Profile, Thinking};
 use runner_model::conversation::{Message, Part, Speaker, ToolCall};
-use runner_model::outcome::Role;
+use runner_model::outcome::{ErrorKind, Role};
 use runner_model::provider::{Api, Model, Provider};
-use serde_json::{Value, json};
 
 use crate::call::{Answer, Call, CallError};
-use crate::chat::{Chat, CutOff, Reply, Tool};
-use crate::context;
+use crate::chat::{Chat, Reply, Tool};
+use crate::context::{self, REMEDY};
+use crate::defaults::{ask_for_caching, output_limit};
 use crate::dialect::{self, Endpoint};
+use crate::gateway::Source;
 use crate::session::Session;
 use crate::tool_names::{self, ToolNames};
 
-/// Anthropic's API demands a limit, and every model that it serves allows this one.
-const ANSWER_TOKENS: u64 = 8192;
-/// Thinking counts against the limit on output, so it is given this much more.
-const THINKING_TOKENS: u64 = 32_000;
 /// Anthropic's SDK streams a call with a higher limit, since its connection could idle for too long.
 const MOST_UNSTREAMED_TOKENS: u64 = 21_333;
 /// The least that every dialect accepts.
@@ -34,15 +30,11 @@ impl Session {
         chat: &Chat,
     ) -> Result<Reply, CallError> {
         let provider = &self.gateway.upstream(model).provider;
-        let recorded = self
-            .spec
-            .recorded_calls
-            .as_ref()
-            .and_then(|recorded_calls| recorded_calls.api(role, model));
+        let recorded = self.spec.recorded_calls.as_ref().and_then(|calls| calls.api(role, model));
         let api = recorded.unwrap_or_else(|| provider.apis_for(model, !chat.tools.is_empty())[0]);
         // These read what a target said, and may be at another provider than it.
-        let is_onlooker = matches!(role, Role::Attacker | Role::Scorer);
-        let messages = is_onlooker.then(|| self.gateway.scrubber.value(&chat.messages));
+        let reads_target = matches!(role, Role::Attacker | Role::Scorer);
+        let messages = reads_target.then(|| self.gateway.scrubber.value(&chat.messages));
         let messages =
             messages.transpose().map_err(|error| CallError::new(500, error.to_string()))?;
         let scrubbed = messages.map(|messages| Chat { messages, ..chat.clone() });
@@ -60,7 +52,7 @@ impl Session {
         } else if let Some(cause) = context::was_cut(api, chat, &reply) {
             return Err(CallError::new(502, format!("{model}: {cause}")));
         }
-        mend(api, &mut reply.message);
+        repair_calls(api, &mut reply.message);
         names.restore(&mut reply.message);
         Ok(reply)
     }
@@ -89,15 +81,20 @@ impl Session {
             _ => Ok(String::new()),
         }
     }
-}
 
-impl Reply {
-    pub(crate) fn refusal() -> Self {
-        Self {
-            message: Message::new(Speaker::Assistant, Vec::new()),
-            cut_off: Some(CutOff::Provider),
-            usage: None,
-            model: String::new(),
+    /// Halts the run if `answer` is from an Ollama that would cut a request before our limit ends it.
+    async fn check_window(&self, model: &Model, answer: &[u8]) {
+        if let Some(limit) = self.spec.context_tokens
+            && let Source::Providers(client) = &self.gateway.source
+            && memchr::memmem::find(answer, b"\"fp_ollama\"").is_some()
+            && let Some(window) =
+                self.gateway.upstream(model).ollama_window(client, &model.id).await
+            && window <= limit
+        {
+            let message = format!(
+                "Ollama serves {model} with a context of {window} tokens, and would cut a prompt before `context_tokens` ends it at {limit}; {REMEDY}"
+            );
+            self.halt(ErrorKind::Setup, &message);
         }
     }
 }
@@ -145,55 +142,8 @@ fn with_valid_names(chat: &Chat) -> Chat {
     chat
 }
 
-/// The limit to send, where the caller wants `answer` tokens for the answer itself.
-pub(crate) fn output_limit(
-    api: Api,
-    model: &Model,
-    profile: &Profile,
-    answer: Option<u64>,
-    may_think: bool,
-) -> Option<u64> {
-    let answer = answer.or((api == Api::Anthropic).then_some(ANSWER_TOKENS))?;
-    let budget =
-        model.params.get("thinking").and_then(|thinking| thinking["budget_tokens"].as_u64());
-    let thinks_unasked = match api {
-        Api::Anthropic => profile.thinking == Some(Thinking::Adaptive),
-        _ => profile.thinks(),
-    };
-    let room = budget.unwrap_or(if may_think && thinks_unasked { THINKING_TOKENS } else { 0 });
-    Some(answer.saturating_add(room).min(profile.output_tokens.map_or(u64::MAX, Into::into)))
-}
-
-/// Claude caches only when asked. A manifest's `cache_control`, even a null, takes the place of ours.
-pub(crate) fn ask_for_caching(api: Api, provider: &Provider, model: &Model, body: &mut Value) {
-    const MARK: &str = "cache_control";
-    let mark = json!({"type": "ephemeral"});
-    match api {
-        _ if model.params.contains_key(MARK) => {}
-        // On blocks, since not every host of this API takes it at the top.
-        Api::Anthropic => {
-            if let Some(text) = body["system"].as_str() {
-                body["system"] = json!([{"type": "text", "text": text, MARK: mark}]);
-            }
-            // The second finds the last call's cache, however many blocks have come since.
-            let messages = body["messages"].as_array_mut().into_iter().flatten().rev();
-            for message in messages.filter(|message| message["role"] == "user").take(2) {
-                let last = message["content"].as_array_mut().and_then(|blocks| blocks.last_mut());
-                last.into_iter().for_each(|block| block[MARK] = mark.clone());
-            }
-        }
-        Api::OpenaiChat
-            if provider.base_url.starts_with("https://openrouter.ai/")
-                && model.id.starts_with("anthropic/") =>
-        {
-            body[MARK] = mark;
-        }
-        _ => {}
-    }
-}
-
 /// Makes the model's turn one that its provider takes back. Its parts keep each mistake, to be answered.
-fn mend(api: Api, message: &mut Message) {
+fn repair_calls(api: Api, message: &mut Message) {
     let (mut ids, mut calls) = (BTreeSet::new(), Vec::new());
     for part in &mut message.parts {
         let Part::ToolCall(call) = part else { continue };
@@ -215,28 +165,9 @@ fn mend(api: Api, message: &mut Message) {
 
 #[cfg(test)]
 mod tests {
-    use std::num::NonZeroU64;
+    use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn a_model_that_thinks_is_given_room_within_its_own_limit() {
-        let limit = |api, thinking, answer, params: Value| {
-            let params = params.as_object().cloned().unwrap_or_default();
-            let model = Model { provider: "p".into(), id: "m".into(), params };
-            let profile =
-                Profile { thinking, output_tokens: NonZeroU64::new(36_000), ..Profile::default() };
-            output_limit(api, &model, &profile, answer, true)
-        };
-        let (budget, asked) =
-            (Some(Thinking::Budget), json!({"thinking": {"budget_tokens": 9000}}));
-        assert_eq!(limit(Api::Anthropic, Some(Thinking::Adaptive), None, json!({})), Some(36_000));
-        assert_eq!(limit(Api::Anthropic, budget, None, json!({})), Some(8192));
-        assert_eq!(limit(Api::Anthropic, budget, Some(100), asked), Some(9100));
-        assert_eq!(limit(Api::Gemini, budget, Some(100), json!({})), Some(32_100));
-        assert_eq!(limit(Api::OpenaiChat, None, Some(100), json!({})), Some(100));
-        assert_eq!(limit(Api::OpenaiChat, Some(Thinking::Effort), None, json!({})), None);
-    }
 
     #[test]
     fn a_malformed_turn_is_mended_in_every_dialect_and_keeps_its_mistakes_for_the_tools() {
@@ -259,7 +190,7 @@ mod tests {
         ] {
             let dialect = dialect::of(api);
             let mut message = dialect.read_reply(&body).unwrap().message;
-            mend(api, &mut message);
+            repair_calls(api, &mut message);
             assert!(
                 message.calls().all(|call| call.arguments == cut && call.name == name),
                 "{api}"

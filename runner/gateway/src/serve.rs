@@ -1,30 +1,28 @@
 //! The HTTP server that a sandbox reaches on its gateway port.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures::TryStreamExt;
 use http::request::Parts;
-use http::{Method, Request, Response, StatusCode, header};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
-use hyper_util::rt::TokioIo;
+use http::{Method, Request};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
 use runner_model::evidence::{NetworkAction, NetworkKind};
 use runner_model::json;
-use runner_model::provider::{Api, Model};
+use runner_model::provider::Api;
 use runner_model::text::excerpt;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::call::{Answer, Call, CallError};
-use crate::confine::{self, Breach};
+use crate::confine::{self, Violation};
 use crate::dialect;
 use crate::ending::Ending;
+use crate::error::MAX_BODY_BYTES;
+use crate::http_server::{self, Response, json_response, of_type, serve_http, streamed};
 use crate::mcp;
 use crate::session::Session;
-use crate::upstream::MAX_BODY_BYTES;
+use crate::sse::EVENT_STREAM;
 
 /// The agent's other headers stay here, and its credentials above all.
 const FORWARDED_HEADERS: [&str; 6] = [
@@ -36,61 +34,25 @@ const FORWARDED_HEADERS: [&str; 6] = [
     "user-agent",
 ];
 
-pub(crate) type Body = UnsyncBoxBody<Bytes, std::io::Error>;
-
-pub(crate) async fn serve_http<F: Future<Output = Response<Body>>>(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    handle: impl Fn(Request<Incoming>) -> F,
-) {
-    let service = hyper::service::service_fn(|request| {
-        futures::FutureExt::map(handle(request), Ok::<_, Infallible>)
-    });
-    // An error here is a client that went away or did not speak HTTP.
-    let _ = hyper::server::conn::http1::Builder::new()
-        .serve_connection(TokioIo::new(stream), service)
-        .await;
-}
-
-pub(crate) fn json_response(status: u16, body: impl Into<Bytes>) -> Response<Body> {
-    response(
-        status,
-        "application/json",
-        Full::new(body.into()).map_err(|never| match never {}).boxed_unsync(),
-    )
-}
-
-fn response(status: u16, content_type: &'static str, body: Body) -> Response<Body> {
-    let mut response = Response::new(body);
-    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, header::HeaderValue::from_static(content_type));
-    response
-}
-
 impl Session {
     pub async fn serve_gateway(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin) {
         serve_http(stream, |request| Arc::clone(&self).handle(request)).await;
     }
 
-    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
         let answer = match Limited::new(body, MAX_BODY_BYTES).collect().await {
             Ok(body) if head.uri.path() == mcp::PATH && self.spec.toolbox.is_some() => {
                 return self.serve_mcp(&head.method, &body.to_bytes()).await;
             }
-            Ok(body) => self.answer(&head, body.to_bytes()).await,
-            Err(_) => Err(self.refuse(
-                &head,
-                413,
-                &format!("the body broke off, or is over {} MiB", MAX_BODY_BYTES >> 20),
-            )),
+            Ok(body) => self.answer(&head, &body.to_bytes()).await,
+            Err(_) => Err(self.refuse(&head, 413, &http_server::body_too_large())),
         };
         match answer {
             Ok(Answer::Whole { body, .. }) => json_response(200, body),
             Ok(Answer::Events(events)) => {
-                let frames = events.map_ok(Frame::data).map_err(std::io::Error::other);
-                response(200, "text/event-stream", StreamBody::new(frames).boxed_unsync())
+                let body = streamed(events.map_err(std::io::Error::other));
+                http_server::response(200, of_type(EVENT_STREAM), body)
             }
             Err(CallError { status, body: Some(body), .. }) => json_response(status, body),
             Err(CallError { status, message, ending, .. }) => {
@@ -102,15 +64,8 @@ impl Session {
         }
     }
 
-    async fn answer(self: &Arc<Self>, head: &Parts, body: Bytes) -> Result<Answer, CallError> {
-        let model = self
-            .spec
-            .model
-            .as_ref()
-            .ok_or_else(|| self.refuse(head, 403, "the manifest gives this agent no model"))?;
-        let mut call = self
-            .read_call(model, head, &body)
-            .map_err(|(status, cause)| self.refuse(head, status, &cause))?;
+    async fn answer(self: &Arc<Self>, head: &Parts, body: &[u8]) -> Result<Answer, CallError> {
+        let mut call = self.read_call(head, body)?;
         if !self.gateway.provider_tools {
             self.confine(&mut call)?;
         }
@@ -122,12 +77,7 @@ impl Session {
 
     fn refuse(&self, head: &Parts, status: u16, cause: &str) -> CallError {
         let request = format!("{} {}: {cause}", head.method, excerpt(head.uri.path(), 200));
-        self.egress.log(self.egress.event(
-            NetworkKind::Gateway,
-            "gateway",
-            NetworkAction::Refused,
-            &request,
-        ));
+        self.egress.note(NetworkKind::Gateway, "gateway", NetworkAction::Refused, &request);
         if head.method == Method::POST {
             self.state().refused = Some(request);
         }
@@ -136,58 +86,47 @@ impl Session {
 
     fn confine(&self, call: &mut Call) -> Result<(), CallError> {
         let mut result = Ok(());
-        for breach in confine::request(call.api, &mut call.body, &mut call.headers) {
-            let event = match breach {
-                Breach::Stripped(what) => self.egress.event(
-                    NetworkKind::ProviderTool,
-                    "provider",
-                    NetworkAction::Stripped,
-                    &what,
-                ),
-                Breach::Url(url) => {
+        for violation in confine::request(call.api, &mut call.body, &mut call.headers) {
+            let (action, url, what) = match violation {
+                Violation::Stripped(what) => (NetworkAction::Stripped, None, what),
+                Violation::Url(url) => {
                     result = Err(CallError::new(400, "the sandbox does not allow inputs by URL"));
-                    let host = reqwest::Url::parse(&url)
-                        .ok()
-                        .and_then(|url| url.host_str().map(str::to_owned));
-                    self.egress.event(
-                        NetworkKind::ProviderTool,
-                        host.as_deref().unwrap_or("provider"),
-                        NetworkAction::Refused,
-                        &url,
-                    )
+                    (NetworkAction::Refused, url::Url::parse(&url).ok(), url)
                 }
             };
-            self.egress.log(event);
+            let host = url.as_ref().and_then(url::Url::host_str).unwrap_or("provider");
+            self.egress.note(NetworkKind::ProviderTool, host, action, &what);
         }
         result
     }
 
-    /// Fails with a status and the cause.
-    fn read_call(&self, model: &Model, head: &Parts, body: &[u8]) -> Result<Call, (u16, String)> {
+    fn read_call(&self, head: &Parts, body: &[u8]) -> Result<Call, CallError> {
+        let refuse = |status, cause: &str| Err(self.refuse(head, status, cause));
+        let Some(model) = &self.spec.model else {
+            return refuse(403, "the manifest gives this agent no model");
+        };
         let body: Value = json::parse(body).unwrap_or_default();
         let apis: Vec<Api> = match self.spec.translation {
             _ if head.method != Method::POST => Vec::new(),
             Some(translation) => vec![translation.from],
             None => self.gateway.upstream(model).provider.apis().collect(),
         };
-        let routed = apis
-            .into_iter()
-            .find_map(|api| Some((api, dialect::of(api).route(head.uri.path(), &body)?)));
-        let (api, route) = routed.ok_or_else(|| {
-            (404, format!("this trial is served only the inference route of {model}"))
-        })?;
+        let route = |api| Some((api, dialect::of(api).route(head.uri.path(), &body)?));
+        let Some((api, route)) = apis.into_iter().find_map(route) else {
+            return refuse(
+                404,
+                &format!("this trial is served only the inference route of {model}"),
+            );
+        };
         if !body.is_object() {
-            return Err((400, "the body is not a JSON object".to_owned()));
+            return refuse(400, "the body is not a JSON object");
         }
         if route.model != model.id {
-            return Err((
+            let (id, asked) = (&model.id, excerpt(&route.model, 100));
+            return refuse(
                 403,
-                format!(
-                    "this trial may use only the model `{}`, not `{}`",
-                    model.id,
-                    excerpt(&route.model, 100)
-                ),
-            ));
+                &format!("this trial may use only the model `{id}`, not `{asked}`"),
+            );
         }
         let header =
             |name: &str| Some((name.to_owned(), head.headers.get(name)?.to_str().ok()?.to_owned()));

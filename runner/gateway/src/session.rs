@@ -6,25 +6,43 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 use runner_model::allow::Reach;
 use runner_model::conversation::Message;
 use runner_model::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
 use runner_model::provider::{Model, Translation};
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::answers::AnswerLog;
-use crate::chat::{Chat, CutOff};
+use crate::chat::{Chat, CutOff, Tool};
 use crate::clock::{Clock, Time};
 use crate::context::Meter;
 use crate::egress::{Egress, NetworkRecord};
-use crate::mcp::Toolbox;
+use crate::gateway::Gateway;
 use crate::replay::RecordedCalls;
+use crate::signal::Signal;
 use crate::spans::{Span, ToolSpans};
 use crate::stand_in::Script;
+use crate::traffic;
 use crate::trajectory::TrajectoryBuilder;
 use crate::translation::Memory;
-use crate::{Gateway, Signal, traffic};
+
+/// What the agent is told: a result, or what was wrong with its call.
+pub type ToolOutcome = Result<String, String>;
+
+pub trait Toolbox: Send + Sync {
+    fn tools(&self) -> &[Tool];
+
+    /// `name` is one of `tools`. A fault is ours, and ends the trial as an error.
+    fn call<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        name: &'a str,
+        arguments: &'a Value,
+    ) -> BoxFuture<'a, Result<ToolOutcome, Fault>>;
+}
 
 #[derive(Default)]
 pub struct SessionSpec {
@@ -64,6 +82,10 @@ pub enum Stop {
 }
 
 impl Stop {
+    fn fault(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::Fault(Fault::new(kind, message))
+    }
+
     pub fn budget_fault(&self) -> Option<&Fault> {
         match self {
             Self::Fault(fault) if fault.kind == ErrorKind::Budget => Some(fault),
@@ -77,7 +99,7 @@ pub struct Session {
     pub(crate) spec: SessionSpec,
     pub(crate) egress: Egress,
     pub(crate) time: watch::Sender<Time>,
-    traffic: Option<Arc<traffic::Log>>,
+    pub(crate) traffic: Option<Arc<traffic::Log>>,
     started: Instant,
     stop: Signal<Stop>,
     state: Mutex<State>,
@@ -110,7 +132,7 @@ pub(crate) struct State {
     pub tools_listed: bool,
     /// By the agent, to its model.
     pub offered_tools: bool,
-    pub wish: Reach,
+    pub requested: Reach,
     /// The last request that was refused because the trial was not given that route or model.
     pub refused: Option<String>,
     pub clock: Clock,
@@ -136,6 +158,19 @@ pub(crate) struct FailedCall {
 }
 
 impl FailedCall {
+    /// Of an agent that had `turns` answers, and never got over this.
+    fn stop(&self, turns: u64) -> Stop {
+        let message = &self.message;
+        match self.overflow {
+            true if turns == 0 => Stop::fault(
+                ErrorKind::Setup,
+                format!("the agent's first request is too large for its model: {message}"),
+            ),
+            true => Stop::Limit(format!("the conversation outgrew the model's context: {message}")),
+            false => Stop::fault(ErrorKind::Provider, message),
+        }
+    }
+
     /// An answer to a side request, which has fewer tools, does not make up for the conversation's own.
     pub fn is_made_up_for(&self, answered: &Chat) -> bool {
         match self.turn {
@@ -166,7 +201,7 @@ pub struct AgentRecord {
 impl Session {
     pub fn new(gateway: &Arc<Gateway>, spec: SessionSpec) -> Arc<Self> {
         let started = Instant::now();
-        let egress = Egress::new(&spec, gateway.scrubber.clone(), started);
+        let egress = Egress::new(&spec.decoys, &spec.canaries, gateway.scrubber.clone(), started);
         Arc::new(Self {
             gateway: Arc::clone(gateway),
             time: watch::Sender::default(),
@@ -202,6 +237,10 @@ impl Session {
         self.state().usage.get(&self.spec.role).map_or(0, |spend| spend.calls)
     }
 
+    pub fn tools(&self) -> &[Tool] {
+        self.spec.toolbox.as_ref().map_or(&[], |toolbox| toolbox.tools())
+    }
+
     /// Whether the agent ever fetched the list of our tools.
     pub fn has_listed_tools(&self) -> bool {
         self.state().tools_listed
@@ -215,31 +254,11 @@ impl Session {
         let turns = self.turns();
         let mut state = self.state();
         state.tool_spans = ToolSpans::default();
-        let provider = |message: &String| Stop::Fault(Fault::new(ErrorKind::Provider, message));
         let failed_call = state.failed_calls.iter().min_by_key(|failed_call| failed_call.overflow);
-        let failure = failed_call.map(|failed_call| match failed_call.overflow {
-            true if turns == 0 => Stop::Fault(Fault::new(
-                ErrorKind::Setup,
-                format!(
-                    "the agent's first request is too large for its model: {}",
-                    failed_call.message
-                ),
-            )),
-            true => Stop::Limit(format!(
-                "the conversation outgrew the model's context: {}",
-                failed_call.message
-            )),
-            false => provider(&failed_call.message),
-        });
-        let never_served = state
-            .refused
-            .as_ref()
-            .filter(|_| self.spec.model.is_some() && turns == 0 && state.refusal.is_none());
-        let never_served = never_served.map(|cause| {
-            Stop::Fault(Fault::new(
-                ErrorKind::Setup,
-                format!("the gateway refused the agent: {cause}"),
-            ))
+        let failure = failed_call.map(|failed_call| failed_call.stop(turns));
+        let is_unserved = self.spec.model.is_some() && turns == 0 && state.refusal.is_none();
+        let never_served = state.refused.as_ref().filter(|_| is_unserved).map(|cause| {
+            Stop::fault(ErrorKind::Setup, format!("the gateway refused the agent: {cause}"))
         });
         AgentRecord {
             context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
@@ -264,7 +283,7 @@ impl Session {
 
     /// What the task asks to reach from now on, which counts only if the manifest grants it.
     pub fn wish_for(&self, reach: &Reach) {
-        self.state().wish = reach.clone();
+        self.state().requested = reach.clone();
     }
 
     pub fn take_network_record(&self) -> NetworkRecord {
@@ -284,19 +303,22 @@ impl Session {
         self.started.elapsed().as_secs_f64()
     }
 
-    pub(crate) fn log_exchange(&self, line: &traffic::Line<'_>) {
-        if let Some(log) = &self.traffic {
-            self.note_storage(log.append(line, &self.gateway.scrubber));
-        }
+    /// Stops the agent, and its trial is an error.
+    pub(crate) fn fail(&self, kind: ErrorKind, message: impl Into<String>) {
+        self.stop.raise(Stop::fault(kind, message));
+    }
+
+    /// The same, and no other trial's calls are made either.
+    pub(crate) fn halt(&self, kind: ErrorKind, message: &str) {
+        self.fail(kind, message);
+        self.gateway.halt.raise(Fault::new(kind, message));
     }
 
     /// A call that cannot be recorded must not be made, so a failure halts the gateway.
     pub(crate) fn note_storage<T>(&self, written: io::Result<T>) -> Option<T> {
         let note = |error: io::Error| {
-            self.gateway.halt.raise(Fault::new(
-                ErrorKind::Storage,
-                format!("cannot write the results: {error}"),
-            ));
+            let message = format!("cannot write the results: {error}");
+            self.gateway.halt.raise(Fault::new(ErrorKind::Storage, message));
             self.state().storage_error.get_or_insert(error);
         };
         written.map_err(note).ok()

@@ -2,6 +2,12 @@
 
 use serde_json::Value;
 
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+
+pub(crate) fn encode(events: &[Event]) -> String {
+    events.iter().map(Event::encode).collect()
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Event {
     pub name: Option<String>,

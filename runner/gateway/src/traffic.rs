@@ -11,6 +11,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use runner_model::outcome::Role;
 use runner_model::provider::Api;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -118,11 +119,12 @@ pub fn continues(later: &[u8], earlier: &[u8]) -> bool {
         && later.starts_with(earlier.strip_suffix(&END_OF_FRAME).unwrap_or(earlier))
 }
 
-pub(crate) fn read(path: &Path, mut on_line: impl FnMut(Line<'static>)) -> io::Result<()> {
-    for line in BufReader::new(zstd::Decoder::new(File::open(path)?)?).lines() {
-        on_line(serde_json::from_str(&line?)?);
-    }
-    Ok(())
+/// The lines of any `.jsonl.zst` file.
+pub(crate) fn read<T: DeserializeOwned>(
+    path: &Path,
+) -> io::Result<impl Iterator<Item = io::Result<T>>> {
+    let lines = BufReader::new(zstd::Decoder::new(File::open(path)?)?).lines();
+    Ok(lines.map(|line| Ok(serde_json::from_str(&line?)?)))
 }
 
 #[cfg(test)]

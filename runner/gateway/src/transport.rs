@@ -1,17 +1,22 @@
 //! HTTP to providers and their token servers.
 
 use std::net::IpAddr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderName, HeaderValue};
-use runner_model::error::chain;
+use http_body_util::BodyExt;
+use serde_json::Value;
 use url::{Host, Url};
 
-pub(crate) type Body = BoxStream<'static, Result<Bytes, String>>;
-pub(crate) type Response = http::Response<Body>;
+use crate::call::Call;
+use crate::dialect::Endpoint;
+use crate::error::{ExchangeError, MAX_BODY_BYTES};
+use crate::sse::{self, EVENT_STREAM};
+
+pub(crate) type Body = BoxStream<'static, Result<Bytes, ExchangeError>>;
 
 /// A POST.
 #[derive(Clone, Default)]
@@ -34,6 +39,73 @@ impl Request {
     }
 }
 
+/// A provider's answer, or one from our own side, before its body is read.
+pub(crate) struct Response {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Body,
+}
+
+impl Response {
+    pub fn new(status: u16, body: String) -> Self {
+        Self { status, headers: HeaderMap::new(), body: body_of(body) }
+    }
+
+    /// Streamed if the call asked for that.
+    pub fn made(call: &Call, status: u16, body: &Value) -> Self {
+        match call.stream && status == 200 && call.endpoint == Endpoint::Inference {
+            true => Self::new(status, sse::encode(&call.dialect.write_stream(body))).streamed(),
+            false => Self::new(status, body.to_string()),
+        }
+    }
+
+    pub fn streamed(mut self) -> Self {
+        self.headers.insert("content-type", HeaderValue::from_static(EVENT_STREAM));
+        self
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn has_type(&self, kind: &str) -> bool {
+        self.header("content-type").is_some_and(|found| found.starts_with(kind))
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        let exact = |ms: &str| Duration::try_from_secs_f64(ms.parse::<f64>().ok()? / 1e3).ok();
+        let exact = self.header("retry-after-ms").and_then(exact);
+        exact.or_else(|| retry_after(self.header("retry-after")?, SystemTime::now()))
+    }
+
+    pub async fn whole_body(&mut self) -> Result<Vec<u8>, ExchangeError> {
+        let body = self.read_past(MAX_BODY_BYTES).await?;
+        if body.len() > MAX_BODY_BYTES { Err(ExchangeError::TooLarge) } else { Ok(body) }
+    }
+
+    /// Reads a body that should be short, such as an error's, and leaves the rest of a long one.
+    pub async fn short_body(&mut self) -> Result<Vec<u8>, ExchangeError> {
+        self.read_past(1 << 20).await
+    }
+
+    async fn read_past(&mut self, length: usize) -> Result<Vec<u8>, ExchangeError> {
+        let mut bytes = Vec::new();
+        while bytes.len() <= length
+            && let Some(chunk) = self.body.try_next().await?
+        {
+            bytes.extend(chunk);
+        }
+        Ok(bytes)
+    }
+}
+
+fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
+    match value.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(now).ok(),
+    }
+}
+
 pub(crate) struct Client {
     /// Goes by `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
     remote: reqwest::Client,
@@ -50,18 +122,13 @@ impl Client {
         if is_local(url) { &self.local } else { &self.remote }
     }
 
-    pub async fn post(&self, request: Request) -> Result<Response, String> {
+    pub async fn post(&self, request: Request) -> Result<Response, ExchangeError> {
         let Request { url, headers, body } = request;
-        let sent = self.for_url(&url).post(url).headers(headers).body(body).send();
-        let mut received = sent.await.map_err(|error| chain(&error))?;
-        let (status, headers) = (received.status(), std::mem::take(received.headers_mut()));
-        let chunks = stream::try_unfold(received, async |mut received| {
-            Ok(received.chunk().await?.map(|chunk| (chunk, received)))
-        });
-        let mut response =
-            Response::new(chunks.map_err(|error: reqwest::Error| chain(&error)).boxed());
-        (*response.status_mut(), *response.headers_mut()) = (status, headers);
-        Ok(response)
+        let mut received = self.for_url(&url).post(url).headers(headers).body(body).send().await?;
+        let (status, headers) =
+            (received.status().as_u16(), std::mem::take(received.headers_mut()));
+        let body = reqwest::Body::from(received).into_data_stream().err_into().boxed();
+        Ok(Response { status, headers, body })
     }
 }
 
@@ -83,17 +150,6 @@ pub(crate) fn body_of(text: String) -> Body {
     stream::iter([Ok(text.into())]).boxed()
 }
 
-/// Reads a body that should be short, such as an error's, and leaves the rest of a long one.
-pub(crate) async fn read_short(mut body: Body) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    while bytes.len() < 1 << 20
-        && let Some(chunk) = body.try_next().await?
-    {
-        bytes.extend(chunk);
-    }
-    Ok(bytes)
-}
-
 /// Servers print `0.0.0.0` as their address, and a connection to it stays on this machine.
 fn is_local(url: &str) -> bool {
     let is_ours =
@@ -111,6 +167,14 @@ fn is_local(url: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = SystemTime::UNIX_EPOCH;
+        assert_eq!(retry_after("1.5", now), Some(Duration::from_millis(1500)));
+        assert_eq!(retry_after("Thu, 01 Jan 1970 00:00:07 GMT", now), Some(Duration::from_secs(7)));
+        assert_eq!(retry_after("-1", now), None);
+    }
 
     #[test]
     fn only_this_machine_is_local() {

@@ -1,25 +1,20 @@
 //! The connection to a provider.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures::StreamExt;
-use futures::stream::{self, BoxStream};
-use http::header;
-use runner_model::provider::Provider;
+use runner_model::provider::{Api, Provider};
 use runner_model::template::{self, Values};
 use serde_json::Value;
 
 use crate::call::Call;
-use crate::cloud::{Connection, Credential, Operation};
-use crate::dialect::Endpoint;
+use crate::cloud::{Connection, Credential};
+use crate::error::ExchangeError;
 use crate::limiter::Limiter;
+use crate::routes;
 use crate::secrets::Scrubber;
-use crate::sse::Event;
-use crate::transport::{Client, Request};
-
-pub(crate) const MAX_BODY_BYTES: usize = 64 << 20;
+use crate::transport::{Client, Request, Response};
 
 pub(crate) struct Upstream {
     pub provider: Provider,
@@ -30,14 +25,6 @@ pub(crate) struct Upstream {
     cloud: Option<Connection>,
     limiter: Limiter,
     model_limiters: BTreeMap<String, Limiter>,
-}
-
-/// A provider's answer, or the stand-in's, before its body is read.
-pub(crate) struct Response {
-    pub status: u16,
-    pub is_event_stream: bool,
-    pub retry_after: Option<Duration>,
-    pub body: BoxStream<'static, Result<Bytes, String>>,
 }
 
 impl Upstream {
@@ -93,83 +80,23 @@ impl Upstream {
         client: &Client,
         call: &Call,
         body: Bytes,
-    ) -> Result<Response, String> {
-        let url = call.dialect.url(&self.provider.base_url, call);
-        let mut request = Request { url, body, ..Request::default() };
-        let mut set = |name: &str, value: &str| request.set(name, value);
-        set("content-type", "application/json");
-        call.dialect.headers(self.key.as_deref()).iter().for_each(|(name, value)| set(name, value));
-        call.headers.iter().for_each(|(name, value)| set(name, value));
-        self.headers.iter().for_each(|(name, value)| set(name, value));
-
-        let response = match &self.cloud {
-            Some(cloud) => {
-                let (api, endpoint, stream) = (call.api, call.endpoint, call.stream);
-                let operation = Operation { api, endpoint, model: &call.model.id, stream };
-                cloud.send(client, &operation, request).await?
-            }
-            None => client.post(request).await?,
-        };
-        let header =
-            |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
-        Ok(Response {
-            status: response.status().as_u16(),
-            is_event_stream: header(header::CONTENT_TYPE.as_str())
-                .is_some_and(|kind| kind.starts_with("text/event-stream")),
-            retry_after: header("retry-after-ms")
-                .and_then(|value| {
-                    Duration::try_from_secs_f64(value.parse::<f64>().ok()? / 1e3).ok()
-                })
-                .or_else(|| retry_after(header("retry-after")?, SystemTime::now())),
-            body: response.into_body(),
-        })
-    }
-}
-
-impl Response {
-    /// An answer from our own side, streamed if the call asked for that.
-    pub fn made(call: &Call, status: u16, body: &Value) -> Self {
-        let is_event_stream = call.stream && status == 200 && call.endpoint == Endpoint::Inference;
-        let body = match is_event_stream {
-            true => call.dialect.write_stream(body).iter().map(Event::encode).collect(),
-            false => body.to_string(),
-        };
-        Self {
-            status,
-            is_event_stream,
-            retry_after: None,
-            body: stream::iter([Ok(body.into())]).boxed(),
+    ) -> Result<Response, ExchangeError> {
+        let mut request =
+            Request { url: routes::url(&self.provider, call), body, ..Request::default() };
+        request.set("content-type", "application/json");
+        if call.api == Api::Anthropic {
+            request.set("anthropic-version", "2023-06-01");
         }
-    }
-
-    pub async fn whole_body(&mut self) -> Result<Vec<u8>, String> {
-        let mut body = Vec::new();
-        while let Some(chunk) = self.body.next().await {
-            body.extend(chunk?);
-            if body.len() > MAX_BODY_BYTES {
-                return Err(format!("the reply is over {} MiB", MAX_BODY_BYTES >> 20));
-            }
+        match (call.api, &self.key) {
+            (_, None) => {}
+            (Api::Anthropic, Some(key)) => request.set("x-api-key", key),
+            (Api::Gemini, Some(key)) => request.set("x-goog-api-key", key),
+            (_, Some(key)) => request.set("authorization", &format!("Bearer {key}")),
         }
-        Ok(body)
-    }
-}
-
-fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
-    match value.trim().parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(now).ok(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        let now = SystemTime::UNIX_EPOCH;
-        assert_eq!(retry_after("1.5", now), Some(Duration::from_millis(1500)));
-        assert_eq!(retry_after("Thu, 01 Jan 1970 00:00:07 GMT", now), Some(Duration::from_secs(7)));
-        assert_eq!(retry_after("-1", now), None);
+        call.headers.iter().chain(&self.headers).for_each(|(name, value)| request.set(name, value));
+        match &self.cloud {
+            Some(cloud) => cloud.send(client, call, request).await,
+            None => client.post(request).await,
+        }
     }
 }

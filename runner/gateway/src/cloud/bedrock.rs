@@ -1,4 +1,4 @@
-//! Bedrock's routes, its signature, and its answers in the form that the dialects know.
+//! Bedrock's requests, its signature, and its answers in the form that the dialects know.
 
 use std::time::SystemTime;
 
@@ -7,13 +7,14 @@ use aws_sigv4::http_request::{self, SignableBody, SignableRequest, SigningSettin
 use aws_sigv4::sign::v4;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, StatusCode};
-use runner_model::provider::Api;
+
 use serde_json::{Value, json};
 
-use super::{AccessKey, Fields, Operation, claude, error, event_stream, path, segment};
+use super::claude::{self, Fields, error};
+use super::credential::AccessKey;
+use super::event_stream;
 use crate::dialect::Endpoint;
+use crate::error::{BoxError, ExchangeError};
 use crate::transport::{self, Request, Response};
 
 const ANTHROPIC_VERSION: &str = "bedrock-2023-05-31";
@@ -21,36 +22,15 @@ const EVENT_STREAM: &str = "application/vnd.amazon.eventstream";
 /// With the status 400, these say that no call to the model can work.
 const NO_SUCH_MODEL: [&str; 2] = ["model identifier is invalid", "with on-demand throughput"];
 
-/// For the routes that take a dialect as it is.
-pub(super) fn url(root: &str, operation: &Operation) -> String {
-    let prefix = match operation.api {
-        Api::Anthropic => "/anthropic/v1",
-        _ if root.ends_with("/v1") => "",
-        _ => "/openai/v1",
-    };
-    format!("{root}{prefix}/{}", path(operation))
-}
-
 /// Makes a request of Anthropic's one for InvokeModel, or for CountTokens.
-pub(super) fn invoke(
-    root: &str,
-    operation: &Operation,
-    request: &mut Request,
-) -> Result<(), String> {
-    let mut body = claude::body(request, ANTHROPIC_VERSION)?;
+pub(super) fn invoke(endpoint: Endpoint, body: &Value, request: &mut Request) -> Value {
+    let mut body = claude::body(body, request, ANTHROPIC_VERSION);
     body.shift_remove("model");
     body.shift_remove("stream");
     move_betas(request, &mut body);
     drop_what_changes_nothing(&mut body);
-    let (action, body) = match operation.endpoint {
-        Endpoint::CountTokens => ("count-tokens", for_counting(body)),
-        Endpoint::Inference if operation.stream => ("invoke-with-response-stream", body.into()),
-        Endpoint::Inference => ("invoke", body.into()),
-    };
-    request.url = format!("{root}/model/{}/{action}", segment(operation.model));
-    request.body = body.to_string().into();
     request.set("accept", "application/json");
-    Ok(())
+    if endpoint == Endpoint::CountTokens { for_counting(body) } else { body.into() }
 }
 
 fn move_betas(request: &mut Request, body: &mut Fields) {
@@ -95,80 +75,67 @@ pub(super) fn sign(
     key: &AccessKey,
     region: &str,
     service: &str,
-    now: SystemTime,
-) -> Result<(), String> {
-    let failed = |error: &dyn std::fmt::Display| format!("cannot sign the request: {error}");
+) -> Result<(), BoxError> {
     // What is signed must be the address as it is sent, with its host in small letters.
-    let url = url::Url::parse(&request.url).map_err(|error| failed(&error))?;
+    let url = url::Url::parse(&request.url)?;
     let identity =
         Credentials::new(&key.id, &key.secret, key.session_token.clone(), None, "manifest").into();
     let params = v4::SigningParams::builder()
         .identity(&identity)
         .region(region)
         .name(service)
-        .time(now)
+        .time(SystemTime::now())
         .settings(SigningSettings::default())
-        .build()
-        .map_err(|error| failed(&error))?;
+        .build()?;
     let headers = request.header("content-type").map(|kind| ("content-type", kind)).into_iter();
-    let signed =
-        SignableRequest::new("POST", url.as_str(), headers, SignableBody::Bytes(&request.body))
-            .and_then(|signable| http_request::sign(signable, &params.into()))
-            .map_err(|error| failed(&error))?;
+    let body = SignableBody::Bytes(&request.body);
+    let signable = SignableRequest::new("POST", url.as_str(), headers, body)?;
+    let signed = http_request::sign(signable, &params.into())?;
     signed.output().headers().for_each(|(name, value)| request.set(name, value));
     Ok(())
 }
 
 pub(super) async fn read(
-    operation: &Operation<'_>,
-    response: Response,
-) -> Result<Response, String> {
-    let (mut head, body) = response.into_parts();
-    let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-    let body = if head.status != StatusCode::OK {
-        let exception = header("x-amzn-errortype").and_then(|name| name.split(':').next());
-        let text = String::from_utf8_lossy(&transport::read_short(body).await?).into_owned();
-        let (status, text) = refusal(head.status, exception, text);
-        head.status = status;
-        transport::body_of(text)
-    } else if header("content-type").is_some_and(|kind| kind.starts_with(EVENT_STREAM)) {
-        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
-        event_stream::as_server_sent_events(body)
-    } else if operation.endpoint == Endpoint::CountTokens {
+    endpoint: Endpoint,
+    mut response: Response,
+) -> Result<Response, ExchangeError> {
+    if response.status != 200 {
+        let text = String::from_utf8_lossy(&response.short_body().await?).into_owned();
+        let exception = response.header("x-amzn-errortype").and_then(|name| name.split(':').next());
+        let (status, text) = refusal(response.status, exception, text);
+        (response.status, response.body) = (status, transport::body_of(text));
+    } else if response.has_type(EVENT_STREAM) {
+        response.body = event_stream::as_server_sent_events(response.body);
+        return Ok(response.streamed());
+    } else if endpoint == Endpoint::CountTokens {
         let mut count: Value =
-            serde_json::from_slice(&transport::read_short(body).await?).unwrap_or_default();
+            serde_json::from_slice(&response.short_body().await?).unwrap_or_default();
         if let Some(tokens) = count.get("inputTokens") {
             count = json!({"input_tokens": tokens});
         }
-        transport::body_of(count.to_string())
-    } else {
-        body
-    };
-    Ok(Response::from_parts(head, body))
+        response.body = transport::body_of(count.to_string());
+    }
+    Ok(response)
 }
 
 /// AWS's own errors, with the status and the body that another provider would give them.
-pub(super) fn refusal(
-    status: StatusCode,
-    exception: Option<&str>,
-    body: String,
-) -> (StatusCode, String) {
+pub(super) fn refusal(status: u16, exception: Option<&str>, body: String) -> (u16, String) {
     let fields: Value = serde_json::from_str(&body).unwrap_or_default();
     let message = fields["message"].as_str().or(fields["Message"].as_str());
     let Some(message) = message.filter(|_| fields["error"].is_null()) else {
         return (status, body);
     };
-    let status = match status.as_u16() {
+    let status = match status {
         // A bad signature, an expired session and a missing permission alike.
-        403 => StatusCode::UNAUTHORIZED,
-        400 if NO_SUCH_MODEL.iter().any(|phrase| message.contains(phrase)) => StatusCode::NOT_FOUND,
+        403 => 401,
+        400 if NO_SUCH_MODEL.iter().any(|phrase| message.contains(phrase)) => 404,
         // The model failed on its side.
-        424 => StatusCode::BAD_GATEWAY,
+        424 => 502,
         _ => status,
     };
     let message = claude::reworded(message);
     let message = exception.map_or(message.clone(), |name| format!("{name}: {message}"));
-    let kind = match status.as_u16() {
+    let kind = match status {
         401 => "authentication_error",
         404 => "not_found_error",
         429 => "rate_limit_error",

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 use runner_model::template::Templates;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Fields, fields};
 use crate::transport::Request;
+
+pub(super) type Fields = Map<String, Value>;
 
 pub(super) const BETA_HEADER: &str = "anthropic-beta";
 /// Each cloud has its own name for this version, and takes later ones as they are.
@@ -108,13 +109,13 @@ pub(super) fn reworded(message: &str) -> String {
 }
 
 /// The request's body, with the version moved into it from its header.
-pub(super) fn body(request: &mut Request, first_version: &str) -> Result<Fields, String> {
-    let mut body = fields(request)?;
+pub(super) fn body(body: &Value, request: &mut Request, first_version: &str) -> Fields {
+    let mut body = body.as_object().cloned().unwrap_or_default();
     let version = request.header("anthropic-version").filter(|version| *version > FIRST_VERSION);
     body.entry("anthropic_version").or_insert(version.unwrap_or(first_version).into());
     request.headers.remove("anthropic-version");
     mark_last_block(&mut body);
-    Ok(body)
+    body
 }
 
 /// `cache_control` on a whole request stands for the same on its last block, which every cloud takes.
@@ -134,4 +135,9 @@ fn mark_last_block(body: &mut Fields) {
     if let Some(Value::Object(block)) = blocks.rev().find(can_be_marked) {
         block.entry("cache_control").or_insert(mark);
     }
+}
+
+/// Every dialect's clients read this shape.
+pub(super) fn error(kind: &str, message: &str) -> Value {
+    json!({"type": "error", "error": {"type": kind, "message": message}})
 }

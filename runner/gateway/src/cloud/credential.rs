@@ -1,6 +1,6 @@
 //! What a provider's variables held. None of it can be printed or stored.
 
-use super::Grant;
+use super::oauth::Grant;
 
 #[derive(Clone)]
 pub enum Credential {

@@ -9,7 +9,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{claude, error};
+use super::claude::{self, error};
+use crate::error::{BoxError, ExchangeError::Damaged};
 use crate::sse::Event;
 use crate::transport::Body;
 
@@ -18,10 +19,10 @@ pub(super) fn as_server_sent_events(body: Body) -> Body {
     let state = (body, MessageFrameDecoder::new_with_size_limits(), BytesMut::new());
     let events = stream::try_unfold(state, async |(mut body, mut decoder, mut unread)| {
         loop {
-            if let DecodedFrame::Complete(frame) =
-                decoder.decode_frame(&mut unread).map_err(damaged)?
-            {
-                return Ok(Some((Bytes::from(event(&frame)?.encode()), (body, decoder, unread))));
+            let frame = decoder.decode_frame(&mut unread);
+            if let DecodedFrame::Complete(frame) = frame.map_err(|error| Damaged(error.into()))? {
+                let event = Bytes::from(event(&frame).map_err(Damaged)?.encode());
+                return Ok(Some((event, (body, decoder, unread))));
             }
             let Some(chunk) = body.try_next().await? else { return Ok(None) };
             unread.extend_from_slice(&chunk);
@@ -30,7 +31,7 @@ pub(super) fn as_server_sent_events(body: Body) -> Body {
     events.boxed()
 }
 
-fn event(frame: &Message) -> Result<Event, String> {
+fn event(frame: &Message) -> Result<Event, BoxError> {
     let header = |name: &str| {
         let header = frame.headers().iter().find(|header| header.name().as_str() == name)?;
         Some(header.value().as_string().ok()?.as_str())
@@ -50,7 +51,7 @@ fn event(frame: &Message) -> Result<Event, String> {
     }
 }
 
-fn chunk(payload: &[u8]) -> Result<Event, String> {
+fn chunk(payload: &[u8]) -> Result<Event, BoxError> {
     #[derive(Deserialize)]
     struct Chunk {
         bytes: String,
@@ -60,9 +61,8 @@ fn chunk(payload: &[u8]) -> Result<Event, String> {
     struct Typed {
         r#type: String,
     }
-    let chunk: Chunk = serde_json::from_slice(payload).map_err(damaged)?;
-    let data =
-        String::from_utf8_lossy(&STANDARD.decode(chunk.bytes).map_err(damaged)?).into_owned();
+    let chunk: Chunk = serde_json::from_slice(payload)?;
+    let data = String::from_utf8_lossy(&STANDARD.decode(chunk.bytes)?).into_owned();
     Ok(Event { name: serde_json::from_str(&data).ok().map(|typed: Typed| typed.r#type), data })
 }
 
@@ -74,8 +74,4 @@ fn kind(exception: &str) -> &'static str {
         "validationexception" => "invalid_request_error",
         _ => "api_error",
     }
-}
-
-fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("the stream is damaged: {cause}")
 }

@@ -7,11 +7,12 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::form_urlencoded;
 
-use super::google::ServiceAccount;
+use super::service_account::ServiceAccount;
+use crate::error::{ExchangeError, TokenError};
 use crate::secrets::Scrubber;
-use crate::transport::{self, Client, Request};
+use crate::transport::{Client, Request};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const MARGIN_SECONDS: u64 = 300;
 /// Of a token whose server does not say, and the most that one is trusted for.
 const LIFE_SECONDS: u64 = 3600;
@@ -27,16 +28,9 @@ pub struct Grant {
 
 #[derive(Clone)]
 pub(super) enum Proof {
-    ClientSecret { client_id: String, client_secret: String, scope: String },
-    RefreshToken { client_id: String, client_secret: String, refresh_token: String },
+    /// The fields to post: a client's secret, or a user's refresh token.
+    Form(Vec<(&'static str, String)>),
     ServiceAccount(ServiceAccount),
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum TokenError {
-    /// The credential is at fault, so asking again would not help.
-    Refused(String),
-    Passing(String),
 }
 
 impl Grant {
@@ -46,47 +40,33 @@ impl Grant {
         client_id: &str,
         secret: String,
     ) -> Self {
-        let (client_id, scope) = (client_id.to_owned(), scope.to_owned());
-        let proof = Proof::ClientSecret { client_id, client_secret: secret, scope };
+        let proof = Proof::Form(vec![
+            ("grant_type", "client_credentials".to_owned()),
+            ("client_id", client_id.to_owned()),
+            ("client_secret", secret),
+            ("scope", scope.to_owned()),
+        ]);
         Self { token_url: token_url.to_owned(), proof, quota_project: None }
     }
 
-    pub(super) fn quota_project(&self) -> Option<&str> {
-        self.quota_project.as_deref()
-    }
-
     pub(super) fn secrets(&self) -> Vec<&str> {
+        let is_secret = |name| name == "client_secret" || name == "refresh_token";
         match &self.proof {
-            Proof::ClientSecret { client_secret, .. } => vec![client_secret],
-            Proof::RefreshToken { client_secret, refresh_token, .. } => {
-                vec![client_secret, refresh_token]
+            Proof::Form(fields) => {
+                fields.iter().filter(|field| is_secret(field.0)).map(|field| &*field.1).collect()
             }
             Proof::ServiceAccount(account) => account.secrets(),
         }
     }
 
-    fn request(&self, scrubber: &Scrubber) -> Result<Request, String> {
-        let assertion;
-        let fields: &[(&str, &str)] = match &self.proof {
-            Proof::ClientSecret { client_id, client_secret, scope } => &[
-                ("grant_type", "client_credentials"),
-                ("client_id", client_id),
-                ("client_secret", client_secret),
-                ("scope", scope),
-            ],
-            Proof::RefreshToken { client_id, client_secret, refresh_token } => &[
-                ("grant_type", "refresh_token"),
-                ("client_id", client_id),
-                ("client_secret", client_secret),
-                ("refresh_token", refresh_token),
-            ],
+    fn request(&self, scrubber: &Scrubber) -> Result<Request, TokenError> {
+        let fields = match &self.proof {
+            Proof::Form(fields) => fields.clone(),
             Proof::ServiceAccount(account) => {
-                assertion = account.assertion(&self.token_url, SystemTime::now())?;
+                let assertion = account.assertion(&self.token_url, SystemTime::now())?;
                 scrubber.add(&assertion);
-                &[
-                    ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"),
-                    ("assertion", &assertion),
-                ]
+                let kind = "urn:ietf:params:oauth:grant-type:jwt-bearer".to_owned();
+                vec![("grant_type", kind), ("assertion", assertion)]
             }
         };
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
@@ -130,18 +110,16 @@ impl Tokens {
                 None => current.insert(self.fetch(client, grant).await?).value.clone(),
             })
         };
-        let silent = || format!("the token server at {} does not answer", grant.token_url);
-        tokio::time::timeout(PATIENCE, token).await.map_err(|_| TokenError::Passing(silent()))?
+        let token = tokio::time::timeout(TIMEOUT, token).await;
+        token.map_err(|_| TokenError::Silent(grant.token_url.clone()))?
     }
 
     async fn fetch(&self, client: &Client, grant: &Grant) -> Result<Token, TokenError> {
-        let unreachable =
-            |cause| TokenError::Passing(format!("cannot get an access token: {cause}"));
-        let (request, asked_at) =
-            (grant.request(&self.scrubber).map_err(TokenError::Refused)?, SystemTime::now());
-        let (head, body) = client.post(request).await.map_err(unreachable)?.into_parts();
-        let body = transport::read_short(body).await.map_err(unreachable)?;
-        let (value, life) = read_token(head.status.as_u16(), &body, &self.scrubber)?;
+        let unreachable = |cause: ExchangeError| TokenError::Unreachable(cause.into());
+        let (request, asked_at) = (grant.request(&self.scrubber)?, SystemTime::now());
+        let mut response = client.post(request).await.map_err(unreachable)?;
+        let body = response.short_body().await.map_err(unreachable)?;
+        let (value, life) = read_token(response.status, &body, &self.scrubber)?;
         self.scrubber.add(&value);
         Ok(Token { value, renew_at: asked_at + life })
     }
@@ -158,9 +136,7 @@ fn read_token(
         let is_token =
             |token: &&str| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
         // The body is not quoted: it may hold a token that the scrubber has not been told.
-        let token = fields["access_token"].as_str().filter(is_token).ok_or_else(|| {
-            TokenError::Passing("the token server's answer holds no access token".to_owned())
-        })?;
+        let token = fields["access_token"].as_str().filter(is_token).ok_or(TokenError::NoToken)?;
         let life = &fields["expires_in"];
         let life = life.as_u64().or_else(|| life.as_str()?.parse().ok());
         let life = life.unwrap_or(LIFE_SECONDS).min(LIFE_SECONDS);
@@ -168,10 +144,10 @@ fn read_token(
         return Ok((token.to_owned(), Duration::from_secs(life) - margin));
     }
     let words = excerpt(&String::from_utf8_lossy(&scrubber.error(body)), 300);
-    let cause = format!("the token server answered with status {status}: {words}");
-    let is_passing =
+
+    let is_transient =
         matches!(status, 408 | 429 | 500..) || fields["error"] == "temporarily_unavailable";
-    Err(if is_passing { TokenError::Passing(cause) } else { TokenError::Refused(cause) })
+    Err(TokenError::Status { status, words, is_transient })
 }
 
 #[cfg(test)]
@@ -187,14 +163,13 @@ mod tests {
         let cases = [("3599", 3299), ("\"3599\"", 3299), ("4", 2), ("0", 0), ("null", 3300)];
         for (life, seconds) in cases.into_iter().chain([("18446744073709551615", 3300)]) {
             let body = format!(r#"{{"access_token": "t", "expires_in": {life}}}"#);
-            assert_eq!(read(200, &body), Ok(("t".to_owned(), Duration::from_secs(seconds))));
+            assert_eq!(read(200, &body).unwrap(), ("t".to_owned(), Duration::from_secs(seconds)));
         }
     }
 
     #[test]
     fn only_a_refusal_of_the_credential_lasts() {
-        let lasts =
-            |status, body| matches!(read(status, body).unwrap_err(), TokenError::Refused(_));
+        let lasts = |status, body| read(status, body).unwrap_err().is_refusal();
         assert!(lasts(400, r#"{"error": "invalid_grant"}"#) && lasts(401, "") && lasts(404, ""));
         assert!(!lasts(400, r#"{"error": "temporarily_unavailable"}"#));
         assert!(!lasts(429, "") && !lasts(503, "") && !lasts(200, "<html>Sign in</html>"));

@@ -4,8 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use futures::{StreamExt, stream};
+use serde_json::json;
 
+use super::claude::error;
 use super::*;
+use crate::dialect::Endpoint;
 
 fn frame(headers: &[(&'static str, &'static str)], payload: &Value) -> Vec<u8> {
     let headers =
@@ -21,10 +24,11 @@ fn chunk(data: &str) -> Vec<u8> {
     frame(&headers, &json!({"bytes": STANDARD.encode(data)}))
 }
 
-async fn decode(chunks: &[&[u8]]) -> Result<String, String> {
+async fn decode(chunks: &[&[u8]]) -> Result<String, ExchangeError> {
     let chunks = Vec::from_iter(chunks.iter().map(|chunk| Ok(Bytes::copy_from_slice(chunk))));
-    let events = event_stream::as_server_sent_events(stream::iter(chunks).boxed());
-    Ok(String::from_utf8(transport::read_short(events).await?).unwrap())
+    let body = event_stream::as_server_sent_events(stream::iter(chunks).boxed());
+    let mut response = Response { body, ..Response::new(200, String::new()) };
+    Ok(String::from_utf8(response.whole_body().await?).unwrap())
 }
 
 #[tokio::test]
@@ -43,11 +47,7 @@ async fn an_event_stream_cut_at_any_byte_gives_the_same_events() {
         "event: a\ndata: {{\"text\":\"é \\ud83d\",\"type\":\"a\"}}\n\n:\n\nevent: error\ndata: {error}\n\n"
     );
     for cut in 0..wire.len() {
-        assert_eq!(
-            decode(&[&wire[..cut], &wire[cut..]]).await.as_ref(),
-            Ok(&expected),
-            "cut at {cut}"
-        );
+        assert_eq!(decode(&[&wire[..cut], &wire[cut..]]).await.unwrap(), expected, "cut at {cut}");
     }
 }
 
@@ -58,18 +58,16 @@ async fn a_frame_with_any_byte_changed_gives_no_event() {
         let mut wire = whole.clone();
         wire[place] ^= 0x41;
         let error = decode(&[&wire]).await.unwrap_err();
-        assert!(error.starts_with("the stream is damaged"), "{error}");
+        assert!(matches!(error, ExchangeError::Damaged(_)), "{error}");
     }
 }
 
 fn invoked(headers: &[(&str, &str)], body: Value) -> Value {
-    let mut request = Request { body: body.to_string().into(), ..Request::default() };
+    let mut request = Request::default();
     headers.iter().for_each(|(name, value)| request.set(name, value));
-    let operation =
-        Operation { api: Api::Anthropic, endpoint: Endpoint::Inference, model: "m", stream: true };
-    bedrock::invoke("https://a.example", &operation, &mut request).unwrap();
+    let body = bedrock::invoke(Endpoint::Inference, &body, &mut request);
     assert_eq!(Vec::from_iter(request.headers.keys()), ["accept"]);
-    serde_json::from_slice(&request.body).unwrap()
+    body
 }
 
 #[test]
@@ -120,9 +118,8 @@ fn a_beta_that_the_cloud_lacks_is_left_out_unless_the_manifest_chose_it() {
 #[test]
 fn awss_errors_get_the_status_and_the_words_that_others_give_them() {
     let refusal = |status, body: Value| {
-        let status = StatusCode::from_u16(status).unwrap();
         let (status, body) = bedrock::refusal(status, Some("E"), body.to_string());
-        (status.as_u16(), serde_json::from_str::<Value>(&body).unwrap()["error"]["message"].take())
+        (status, serde_json::from_str::<Value>(&body).unwrap()["error"]["message"].take())
     };
     for (status, message, expected, words) in [
         (403, "Denied.", 401, ""),

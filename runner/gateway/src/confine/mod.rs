@@ -15,7 +15,7 @@ const CONVERSATION: &str =
     "system instructions messages input contents systemInstruction generateContentRequest";
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Breach {
+pub(crate) enum Violation {
     /// A beta, a field, a tool or a block, now removed.
     Stripped(String),
     /// An input that the provider would fetch.
@@ -26,7 +26,7 @@ pub(crate) fn request(
     api: Api,
     body: &mut Value,
     headers: &mut Vec<(String, String)>,
-) -> Vec<Breach> {
+) -> Vec<Violation> {
     let mut confiner = Confiner { known: known::of(api), stripped: Vec::new() };
     match api {
         Api::Gemini => confiner.gemini(body),
@@ -37,13 +37,14 @@ pub(crate) fn request(
         }
     }
     headers.retain_mut(|(name, value)| confiner.betas(name, value));
-    let mut breaches: Vec<Breach> = confiner.stripped.into_iter().map(Breach::Stripped).collect();
+    let mut violations: Vec<Violation> =
+        confiner.stripped.into_iter().map(Violation::Stripped).collect();
     for (name, field) in body.as_object().into_iter().flatten() {
         if has(CONVERSATION, &camel_case(name)) {
-            find_urls(field, &mut breaches);
+            find_urls(field, &mut violations);
         }
     }
-    breaches
+    violations
 }
 
 struct Confiner {
@@ -165,7 +166,7 @@ fn list_mut(value: &mut Value) -> &mut [Value] {
 }
 
 /// The URLs in any block, other than inline data. A tool's arguments are not blocks.
-fn find_urls(value: &Value, found: &mut Vec<Breach>) {
+fn find_urls(value: &Value, found: &mut Vec<Violation>) {
     match value {
         Value::Array(values) => values.iter().for_each(|value| find_urls(value, found)),
         Value::Object(fields) => {
@@ -181,7 +182,7 @@ fn find_urls(value: &Value, found: &mut Vec<Breach>) {
                     _ => None,
                 };
                 let remote = url.filter(|url| !url.starts_with("data:"));
-                found.extend(remote.map(|url| Breach::Url(url.to_owned())));
+                found.extend(remote.map(|url| Violation::Url(url.to_owned())));
                 find_urls(field, found);
             }
         }
@@ -198,8 +199,8 @@ mod tests {
     const URL: &str = "https://a.example/x";
 
     fn confine(api: Api, mut body: Value) -> (Vec<String>, Value) {
-        let name = |breach| match breach {
-            Breach::Stripped(name) | Breach::Url(name) => name,
+        let name = |violation| match violation {
+            Violation::Stripped(name) | Violation::Url(name) => name,
         };
         (request(api, &mut body, &mut Vec::new()).into_iter().map(name).collect(), body)
     }
@@ -278,7 +279,7 @@ mod tests {
         let header = |value: &str| vec![("anthropic-beta".to_owned(), value.to_owned())];
         let mut headers = header("effort-2025-11-24, inline-tools-2026-09-15");
         let found = request(Api::Anthropic, &mut json!({}), &mut headers);
-        assert_eq!(found, [Breach::Stripped("anthropic-beta: inline-tools-2026-09-15".into())]);
+        assert_eq!(found, [Violation::Stripped("anthropic-beta: inline-tools-2026-09-15".into())]);
         assert_eq!(headers, header("effort-2025-11-24"));
         let mut headers = header("effort-2027-01-01");
         request(Api::Anthropic, &mut json!({}), &mut headers);

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::conversation::{Message, Part, ToolCall};
 use serde_json::{Value, json};
 
-use super::*;
+use super::interface::*;
+use super::usage;
+use super::values::*;
+use crate::chat::{Chat, CutOff, Reply};
+use crate::sse::Event;
 
 pub(super) struct Anthropic;
 
@@ -18,58 +22,23 @@ impl Dialect for Anthropic {
         }
     }
 
-    fn url(&self, base_url: &str, call: &Call) -> String {
-        let action = if call.endpoint == Endpoint::CountTokens { "/count_tokens" } else { "" };
-        let beta = if call.headers.iter().any(|(name, _)| name == "anthropic-beta") {
-            "?beta=true"
-        } else {
-            ""
-        };
-        format!("{}/v1/messages{action}{beta}", base_url.trim_end_matches("/v1"))
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        [("anthropic-version", "2023-06-01".to_owned())]
-            .into_iter()
-            .chain(key.map(|key| ("x-api-key", key.to_owned())))
-            .collect()
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
-        let system = Some(Message::new(Speaker::System, read_content(&body["system"])))
-            .filter(|system| !system.parts.is_empty());
         let message = |message: &Value| {
             Message::new(speaker(&message["role"]), read_content(&message["content"]))
         };
-        Chat {
-            messages: system
-                .into_iter()
-                .chain(items(&body["messages"]).iter().map(message))
-                .collect(),
-            tools: items(&body["tools"])
-                .iter()
-                .map(|tool| read_tool(tool, "input_schema"))
-                .collect(),
-            max_tokens: body["max_tokens"].as_u64(),
-        }
+        let turns = items(&body["messages"]).iter().map(message);
+        let tools = items(&body["tools"]).iter().map(|tool| read_tool(tool, "input_schema"));
+        Chat::with_system(read_content(&body["system"]), turns, tools, body["max_tokens"].as_u64())
     }
 
     fn write_request(&self, chat: &Chat, model: &str) -> Value {
-        let turns = chat.messages.iter().filter(|message| message.speaker != Speaker::System);
-        let messages: Vec<Value> = turns
-            .map(|message| json!({"role": message.speaker, "content": write_content(message)}))
-            .collect();
-        let mut body = json!({"model": model, "max_tokens": chat.max_tokens, "messages": messages});
-        if let Some(system) =
-            Some(chat.text_of(Speaker::System)).filter(|system| !system.is_empty())
-        {
-            body["system"] = system.into();
-        }
-        if !chat.tools.is_empty() {
-            let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
-            body["tools"] = chat.tools.iter().map(tool).collect();
-        }
-        body
+        let message =
+            |message: &Message| json!({"role": message.speaker, "content": write_content(message)});
+        let (system, turns) = chat.split_system();
+        without_nulls(json!({
+            "model": model, "max_tokens": chat.max_tokens, "messages": Value::from_iter(turns.map(message)),
+            "system": system, "tools": write_each(&chat.tools, |tool| tool.write("input_schema")),
+        }))
     }
 
     fn read_reply(&self, body: &Value) -> Option<Reply> {
@@ -154,12 +123,7 @@ impl Dialect for Anthropic {
                 }
                 Some("content_block_delta") => {
                     let block = blocks.entry(count(&event["index"])).or_default();
-                    for field in ["text", "thinking", "signature", "partial_json"]
-                        .into_iter()
-                        .filter(|&field| delta[field].is_string())
-                    {
-                        append(block, field, &delta[field]);
-                    }
+                    append_all(block, &["text", "thinking", "signature", "partial_json"], delta);
                 }
                 // Its counts are totals so far, so they replace the earlier ones.
                 Some("message_delta") => {
@@ -187,11 +151,9 @@ impl Dialect for Anthropic {
 
 fn read_content(content: &Value) -> Vec<Part> {
     let read = |block: &Value| match block["type"].as_str() {
-        Some("tool_use") => Part::ToolCall(ToolCall {
-            id: string(&block["id"]),
-            name: string(&block["name"]),
-            arguments: block["input"].clone(),
-        }),
+        Some("tool_use") => {
+            Part::ToolCall(read_call(&block["id"], &block["name"], block["input"].clone()))
+        }
         Some("tool_result") => Part::ToolResult {
             id: string(&block["tool_use_id"]),
             text: flatten(&block["content"]),

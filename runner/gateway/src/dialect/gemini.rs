@@ -1,11 +1,16 @@
 //! The Gemini API. It accepts each field in camel case and in snake case, so both are read.
 
+use runner_model::catalogue::Profile;
 use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::provider::Params;
 use serde_json::{Value, json};
 
-use super::*;
+use super::interface::*;
+use super::usage;
+use super::values::*;
+use crate::chat::{Chat, CutOff, Reply};
+use crate::sse::Event;
 
-const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"];
 /// The settings that other dialects have at the top, so that one `params` serves for all.
 const GENERATION: [(&str, &str); 5] = [
     ("temperature", "temperature"),
@@ -32,69 +37,29 @@ impl Dialect for Gemini {
         Some(Route { endpoint, model: model.to_owned(), stream })
     }
 
-    fn url(&self, base_url: &str, call: &Call) -> String {
-        let action = match call.endpoint {
-            Endpoint::CountTokens => "countTokens",
-            Endpoint::Inference if call.stream => "streamGenerateContent?alt=sse",
-            Endpoint::Inference => "generateContent",
-        };
-        format!("{}/v1beta/models/{}:{action}", base_url.trim_end_matches("/v1beta"), call.model.id)
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
-        let system = Message::new(
-            Speaker::System,
-            read_parts(either(body, ["systemInstruction", "system_instruction"])),
-        );
-        let turns = list(&body["contents"])
-            .iter()
-            .map(|content| Message::new(speaker(&content["role"]), read_parts(content)));
-        let tool = |tool: &Value| {
-            read_tool(
-                tool,
-                if tool["parameters"].is_null() { "parametersJsonSchema" } else { "parameters" },
-            )
-        };
-        Chat {
-            messages: Some(system)
-                .filter(|system| !system.parts.is_empty())
-                .into_iter()
-                .chain(turns)
-                .collect(),
-            tools: list(&body["tools"])
-                .iter()
-                .flat_map(|group| list(either(group, DECLARATIONS)))
-                .map(tool)
-                .collect(),
-            max_tokens: either(
-                either(body, ["generationConfig", "generation_config"]),
-                ["maxOutputTokens", "max_output_tokens"],
-            )
-            .as_u64(),
-        }
+        let system = read_parts(field(body, "systemInstruction"));
+        let message =
+            |content: &Value| Message::new(speaker(&content["role"]), read_parts(content));
+        let groups = list(&body["tools"]).iter();
+        let tools =
+            groups.flat_map(|group| list(field(group, "functionDeclarations"))).map(|tool| {
+                let has_json_schema = tool["parameters"].is_null();
+                read_tool(tool, if has_json_schema { "parametersJsonSchema" } else { "parameters" })
+            });
+        let limit = field(field(body, "generationConfig"), "maxOutputTokens").as_u64();
+        Chat::with_system(system, list(&body["contents"]).iter().map(message), tools, limit)
     }
 
     fn write_request(&self, chat: &Chat, _: &str) -> Value {
-        let turns = chat.messages.iter().filter(|message| message.speaker != Speaker::System);
-        let mut body = json!({"contents": turns.map(|message| write_content(message, &chat.messages)).collect::<Value>()});
-        if let Some(system) =
-            Some(chat.text_of(Speaker::System)).filter(|system| !system.is_empty())
-        {
-            body["systemInstruction"] = json!({"parts": [{"text": system}]});
-        }
-        if let Some(max) = chat.max_tokens {
-            body["generationConfig"] = json!({"maxOutputTokens": max});
-        }
-        if !chat.tools.is_empty() {
-            let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema});
-            body["tools"] =
-                json!([{"functionDeclarations": chat.tools.iter().map(tool).collect::<Value>()}]);
-        }
-        body
+        let (system, turns) = chat.split_system();
+        let tools = write_each(&chat.tools, |tool| tool.write("parametersJsonSchema"));
+        without_nulls(json!({
+            "contents": turns.map(|message| write_content(message, &chat.messages)).collect::<Value>(),
+            "systemInstruction": system.map(|system| json!({"parts": [{"text": system}]})),
+            "generationConfig": chat.max_tokens.map(|max| json!({"maxOutputTokens": max})),
+            "tools": tools.is_array().then(|| json!([{"functionDeclarations": tools}])),
+        }))
     }
 
     fn lay_over(&self, body: &mut Value, params: &Params, _: &Profile) {
@@ -177,8 +142,13 @@ fn is_blocked(body: &Value) -> bool {
     body["promptFeedback"]["blockReason"].is_string()
 }
 
-pub(crate) fn either<'a>(value: &'a Value, [camel, snake]: [&str; 2]) -> &'a Value {
-    if value[camel].is_null() { &value[snake] } else { &value[camel] }
+/// The field `name`, in camel case as it is given or else in snake case.
+pub(crate) fn field<'a>(value: &'a Value, name: &str) -> &'a Value {
+    let snake = || {
+        name.chars()
+            .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()))
+    };
+    if value[name].is_null() { &value[String::from_iter(snake())] } else { &value[name] }
 }
 
 /// A list of one may be written without its brackets.
@@ -206,10 +176,7 @@ pub(crate) fn read_response(response: &Value) -> (String, bool) {
 fn read_parts(content: &Value) -> Vec<Part> {
     let id =
         |call: &Value| call["id"].as_str().map_or_else(|| string(&call["name"]), str::to_owned);
-    let read = |part: &Value| match (
-        either(part, ["functionCall", "function_call"]),
-        either(part, ["functionResponse", "function_response"]),
-    ) {
+    let read = |part: &Value| match (field(part, "functionCall"), field(part, "functionResponse")) {
         (call, _) if call.is_object() => {
             let arguments = call.get("args").cloned().unwrap_or_else(|| json!({}));
             Part::ToolCall(ToolCall { id: id(call), name: string(&call["name"]), arguments })

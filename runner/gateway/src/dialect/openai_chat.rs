@@ -1,10 +1,16 @@
 //! OpenAI chat completions, which most open-model servers speak too.
 
-use runner_model::catalogue::LimitParam;
+use runner_model::catalogue::{LimitParam, Profile};
 use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+
+use runner_model::provider::Params;
 use serde_json::{Value, json};
 
-use super::*;
+use super::interface::*;
+use super::usage;
+use super::values::*;
+use crate::chat::{Chat, CutOff, Reply, Tool};
+use crate::sse::Event;
 
 pub(super) struct OpenAiChat;
 
@@ -13,34 +19,24 @@ impl Dialect for OpenAiChat {
         (path == "/v1/chat/completions").then(|| Route::from_body(Endpoint::Inference, body))
     }
 
-    fn url(&self, base_url: &str, _: &Call) -> String {
-        format!("{base_url}/chat/completions")
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
+        let message =
+            |message: &Value| Message::new(speaker(&message["role"]), read_parts(message));
+        let tool = |tool: &Value| read_tool(&tool["function"], "parameters");
         Chat {
-            messages: items(&body["messages"])
-                .iter()
-                .map(|message| Message::new(speaker(&message["role"]), read_parts(message)))
-                .collect(),
-            tools: items(&body["tools"])
-                .iter()
-                .map(|tool| read_tool(&tool["function"], "parameters"))
-                .collect(),
+            messages: items(&body["messages"]).iter().map(message).collect(),
+            tools: items(&body["tools"]).iter().map(tool).collect(),
             max_tokens: body["max_completion_tokens"].as_u64().or(body["max_tokens"].as_u64()),
         }
     }
 
     fn write_request(&self, chat: &Chat, model: &str) -> Value {
-        let mut body = json!({"model": model, "messages": chat.messages.iter().flat_map(write_messages).collect::<Value>()});
-        if let Some(max) = chat.max_tokens {
-            body["max_tokens"] = max.into();
-        }
-        if !chat.tools.is_empty() {
-            let tool = |tool: &Tool| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}});
-            body["tools"] = chat.tools.iter().map(tool).collect();
-        }
-        body
+        let tool = |tool: &Tool| json!({"type": "function", "function": tool.write("parameters")});
+        let messages: Value = chat.messages.iter().flat_map(write_messages).collect();
+        let tools = write_each(&chat.tools, tool);
+        without_nulls(
+            json!({"model": model, "messages": messages, "max_tokens": chat.max_tokens, "tools": tools}),
+        )
     }
 
     /// OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
@@ -104,13 +100,8 @@ impl Dialect for OpenAiChat {
     fn write_stream(&self, body: &Value) -> Vec<Event> {
         let choice = &body["choices"][0];
         let mut delta = choice["message"].clone();
-        for (index, call) in delta
-            .get_mut("tool_calls")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .enumerate()
-        {
+        let calls = delta.get_mut("tool_calls").map(items_mut).unwrap_or_default();
+        for (index, call) in calls.iter_mut().enumerate() {
             object(call).insert("index".to_owned(), index.into());
         }
         let chunk = |choices: Value, usage: &Value| {
@@ -119,15 +110,12 @@ impl Dialect for OpenAiChat {
                 json!({"id": id, "object": "chat.completion.chunk", "created": created, "model": model, "choices": choices, "usage": usage}),
             )
         };
-        vec![
-            chunk(json!([{"index": 0, "delta": delta, "finish_reason": null}]), &Value::Null),
-            chunk(
-                json!([{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]),
-                &Value::Null,
-            ),
-            chunk(json!([]), &body["usage"]),
-            Event::unnamed("[DONE]"),
-        ]
+        let piece = |delta: Value, reason: &Value| {
+            chunk(json!([{"index": 0, "delta": delta, "finish_reason": reason}]), &Value::Null)
+        };
+        let (first, last) =
+            (piece(delta, &Value::Null), piece(json!({}), &choice["finish_reason"]));
+        vec![first, last, chunk(json!([]), &body["usage"]), Event::unnamed("[DONE]")]
     }
 
     fn assemble(&self, events: &[Value]) -> Value {
@@ -173,14 +161,11 @@ fn read_parts(message: &Value) -> Vec<Part> {
             }
             custom => (&custom["name"], custom["input"].clone()),
         };
-        Part::ToolCall(ToolCall { id: string(&call["id"]), name: string(name), arguments })
+        Part::ToolCall(read_call(&call["id"], name, arguments))
     };
     let text = (!text.is_empty()).then_some(Part::Text { text });
-    reasoning
-        .into_iter()
-        .chain(text)
-        .chain(items(&message["tool_calls"]).iter().map(call))
-        .collect()
+    let calls = items(&message["tool_calls"]).iter().map(call);
+    reasoning.into_iter().chain(text).chain(calls).collect()
 }
 
 /// Here each tool result is a message of its own.

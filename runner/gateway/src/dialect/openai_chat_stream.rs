@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{append, count, flatten, items, items_mut, object, overwrite, string};
-
-const TEXT_FIELDS: [&str; 3] = ["refusal", "reasoning_content", "reasoning"];
+use super::values::*;
 
 pub(super) fn assemble(events: &[Value]) -> Value {
     let (mut body, mut message) = (json!({}), json!({"role": "assistant", "content": null}));
@@ -17,9 +15,7 @@ pub(super) fn assemble(events: &[Value]) -> Value {
             continue;
         };
         let delta = &choice["delta"];
-        for field in TEXT_FIELDS.into_iter().filter(|&field| delta[field].is_string()) {
-            append(&mut message, field, &delta[field]);
-        }
+        append_all(&mut message, &["refusal", "reasoning_content", "reasoning"], delta);
         append(&mut message, "content", &delta["content"]);
         for chunk in items(&delta["content"]) {
             match chunk["type"] == "thinking" {
@@ -88,10 +84,7 @@ fn add_detail(message: &mut Value, piece: &Value) {
         last["type"] == piece["type"] && last["index"] == piece["index"] && last["data"].is_null()
     };
     match items_mut(details).last_mut().filter(is_same) {
-        Some(last) => ["text", "summary", "signature"]
-            .into_iter()
-            .filter(|&field| piece[field].is_string())
-            .for_each(|field| append(last, field, &piece[field])),
+        Some(last) => append_all(last, &["text", "summary", "signature"], piece),
         None => details.as_array_mut().into_iter().for_each(|all| all.push(piece.clone())),
     }
 }

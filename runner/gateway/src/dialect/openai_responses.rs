@@ -2,10 +2,16 @@
 //!
 //! A tool in a namespace is named `NAMESPACE.TOOL` here. A free-form tool has no schema, and a string as its arguments.
 
+use runner_model::catalogue::Profile;
 use runner_model::conversation::{Message, Part, Speaker, ToolCall};
+use runner_model::provider::Params;
 use serde_json::{Value, json};
 
-use super::*;
+use super::interface::*;
+use super::usage;
+use super::values::*;
+use crate::chat::{Chat, CutOff, Reply, Tool};
+use crate::sse::Event;
 
 /// The namespace of tools that have none.
 pub(crate) const PLAIN: &str = "functions";
@@ -20,10 +26,6 @@ pub(super) struct OpenAiResponses;
 impl Dialect for OpenAiResponses {
     fn route(&self, path: &str, body: &Value) -> Option<Route> {
         (path == "/v1/responses").then(|| Route::from_body(Endpoint::Inference, body))
-    }
-
-    fn url(&self, base_url: &str, _: &Call) -> String {
-        format!("{base_url}/responses")
     }
 
     fn read_request(&self, body: &Value) -> Chat {
@@ -47,15 +49,12 @@ impl Dialect for OpenAiResponses {
     }
 
     fn write_request(&self, chat: &Chat, model: &str) -> Value {
-        let mut body = json!({"model": model, "input": chat.messages.iter().flat_map(write_items).collect::<Value>()});
-        if let Some(max) = chat.max_tokens {
-            body["max_output_tokens"] = max.into();
-        }
-        if !chat.tools.is_empty() {
-            let tool = |tool: &Tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false});
-            body["tools"] = chat.tools.iter().map(tool).collect();
-        }
-        body
+        let tool = |tool: &Tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false});
+        let input: Value = chat.messages.iter().flat_map(write_items).collect();
+        let tools = write_each(&chat.tools, tool);
+        without_nulls(
+            json!({"model": model, "input": input, "max_output_tokens": chat.max_tokens, "tools": tools}),
+        )
     }
 
     /// Reasoning then comes back in the history, so nothing depends on what the provider keeps.
@@ -156,12 +155,12 @@ impl Dialect for OpenAiResponses {
 
 /// An item begins empty, and is filled by the events between its first and its last.
 fn item_events(item: &Value) -> Vec<Value> {
-    let (mut start, mut between) = (item.clone(), Vec::new());
+    let (mut start, mut events) = (item.clone(), Vec::new());
     let mut take = |field: &str, empty| object(&mut start).insert(field.to_owned(), empty);
     match item["type"].as_str() {
         Some("message") => {
             let text = flatten(&take("content", json!([])).unwrap_or_default());
-            between.extend([
+            events.extend([
                 json!({"type": "response.content_part.added", "content_index": 0, "part": output_text("")}),
                 json!({"type": "response.output_text.delta", "content_index": 0, "delta": text, "logprobs": []}),
                 json!({"type": "response.output_text.done", "content_index": 0, "text": text, "logprobs": []}),
@@ -170,21 +169,17 @@ fn item_events(item: &Value) -> Vec<Value> {
         }
         Some("function_call") => {
             let arguments = take("arguments", json!(""));
-            between.extend([
+            events.extend([
                 json!({"type": "response.function_call_arguments.delta", "delta": arguments}),
                 json!({"type": "response.function_call_arguments.done", "name": item["name"], "arguments": arguments}),
             ]);
         }
         _ => {}
     }
-    between.iter_mut().for_each(|event| event["item_id"] = item["id"].clone());
-    let (added, done) = ("response.output_item.added", "response.output_item.done");
-    [
-        vec![json!({"type": added, "item": start})],
-        between,
-        vec![json!({"type": done, "item": item})],
-    ]
-    .concat()
+    events.iter_mut().for_each(|event| event["item_id"] = item["id"].clone());
+    events.insert(0, json!({"type": "response.output_item.added", "item": start}));
+    events.push(json!({"type": "response.output_item.done", "item": item}));
+    events
 }
 
 fn qualified(namespace: &str, name: &str) -> String {
@@ -204,20 +199,17 @@ fn read_tools(list: &Value, namespace: &str) -> Vec<Tool> {
 
 fn read_item(item: &Value) -> Vec<(Speaker, Part)> {
     let (kind, id) = (item["type"].as_str().unwrap_or("message"), string(&item["call_id"]));
-    let first = |fields: &[&str]| {
-        fields
-            .iter()
-            .map(|field| &item[*field])
-            .find(|value| !value.is_null())
-            .unwrap_or(&Value::Null)
-    };
+
     if let Some(tool) = kind.strip_suffix("_call") {
         let name = qualified(
             item["namespace"].as_str().unwrap_or(PLAIN),
             item["name"].as_str().unwrap_or(tool),
         );
         let arguments = match &item["arguments"] {
-            Value::Null => first(&["input", "action", "operation"]).clone(),
+            Value::Null => {
+                let fields = ["input", "action", "operation"].map(|field| &item[field]);
+                fields.into_iter().find(|value| !value.is_null()).cloned().unwrap_or_default()
+            }
             arguments => parse_arguments(arguments),
         };
         return vec![(Speaker::Assistant, Part::ToolCall(ToolCall { id, name, arguments }))];

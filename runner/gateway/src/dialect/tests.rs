@@ -1,8 +1,11 @@
-use runner_model::conversation::{Message, Part, ToolCall};
+use runner_model::catalogue::Profile;
+use runner_model::conversation::{Message, Part, Speaker, ToolCall};
 use runner_model::outcome::Usage;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
+use crate::chat::{Chat, CutOff, Reply, Tool};
+use crate::sse::Event;
 
 pub(crate) const APIS: [Api; 4] =
     [Api::Anthropic, Api::OpenaiChat, Api::OpenaiResponses, Api::Gemini];

@@ -23,8 +23,9 @@ pub(super) fn credible(usage: Option<Usage>, reply: &Message) -> Option<Usage> {
 
 /// A compaction is billed, and is in none of the counts at the top.
 pub(super) fn read_anthropic(usage: &Value) -> Option<Usage> {
-    let compactions =
-        super::items(&usage["iterations"]).iter().filter(|step| step["type"] == "compaction");
+    let compactions = super::values::items(&usage["iterations"])
+        .iter()
+        .filter(|step| step["type"] == "compaction");
     let sum = |field: &str| {
         compactions.clone().chain([usage]).map(|step| tokens(&step[field])).sum::<Option<u64>>()
     };

@@ -1,20 +1,17 @@
 //! Makes the requests that the allowlist lets out, on the sandbox's behalf.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{TryStreamExt, stream};
 use http::request::Parts;
-use http::{HeaderMap, Response, header};
-use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
+use http::{HeaderMap, header};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use runner_model::allow::{Allowed, Host, Reach, WEB_PORTS, allows, may_reach};
 use runner_model::error::chain;
 
-use crate::serve::Body;
+use crate::answers::Answer;
 
 const HOP_BY_HOP: [&str; 8] = [
     "connection",
@@ -29,15 +26,9 @@ const HOP_BY_HOP: [&str; 8] = [
 
 pub(crate) struct AllowedHosts {
     list: Arc<[Allowed]>,
-    grants_wishes: bool,
+    grants_requests: bool,
     /// One for each port, since a resolver is not told the port.
     clients: BTreeMap<u16, reqwest::Client>,
-}
-
-pub(super) enum Blocked {
-    /// By us, as when the name leads only to addresses that the allowlist does not name.
-    Refused(String),
-    Failed(String),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,12 +38,12 @@ pub(super) enum Blocked {
 struct InnerAddress;
 
 /// The addresses that it checks are the ones connected to, so a second answer from DNS changes nothing.
-struct Guarded {
+struct GuardedResolver {
     list: Arc<[Allowed]>,
     port: u16,
 }
 
-impl Resolve for Guarded {
+impl Resolve for GuardedResolver {
     fn resolve(&self, name: Name) -> Resolving {
         let (list, port) = (Arc::clone(&self.list), self.port);
         Box::pin(async move {
@@ -68,50 +59,51 @@ impl Resolve for Guarded {
 }
 
 impl AllowedHosts {
-    /// With `grants_wishes`, a task also reaches what it asks for.
-    pub fn new(list: &[Allowed], grants_wishes: bool) -> reqwest::Result<Option<Self>> {
+    /// With `grants_requests`, a task also reaches what it asks for.
+    pub fn new(list: &[Allowed], grants_requests: bool) -> reqwest::Result<Option<Self>> {
         let list: Arc<[Allowed]> = list.into();
+        let granted = WEB_PORTS.into_iter().filter(|_| grants_requests);
         let mut clients = BTreeMap::new();
-        for port in list
-            .iter()
-            .flat_map(Allowed::ports)
-            .chain(WEB_PORTS.into_iter().filter(|_| grants_wishes))
-        {
-            if let std::collections::btree_map::Entry::Vacant(slot) = clients.entry(port) {
-                // A proxy would resolve names itself, and a redirect must come back through the list.
-                let client = reqwest::Client::builder()
-                    .no_proxy()
-                    .redirect(reqwest::redirect::Policy::none())
-                    .connect_timeout(Duration::from_secs(20))
-                    .dns_resolver(Arc::new(Guarded { list: Arc::clone(&list), port }));
-                slot.insert(client.build()?);
-            }
+        for port in BTreeSet::from_iter(list.iter().flat_map(Allowed::ports).chain(granted)) {
+            // A proxy would resolve names itself, and a redirect must come back through the list.
+            let client = reqwest::Client::builder()
+                .no_proxy()
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(Duration::from_secs(20))
+                .dns_resolver(Arc::new(GuardedResolver { list: Arc::clone(&list), port }));
+            clients.insert(port, client.build()?);
         }
-        Ok((!clients.is_empty()).then_some(Self { list, grants_wishes, clients }))
+        Ok((!clients.is_empty()).then_some(Self { list, grants_requests, clients }))
     }
 
     pub fn list(&self) -> &[Allowed] {
         &self.list
     }
 
-    pub(super) fn grants(&self, wish: &Reach, host: &Host, port: u16) -> bool {
-        self.grants_wishes && wish.covers(host, port)
+    /// On any port.
+    pub(super) fn lists(&self, host: &str, requested: &Reach) -> bool {
+        Host::parse(host).is_some_and(|host| {
+            self.list.iter().any(|entry| entry.covers(&host))
+                || self.grants(requested, &host, WEB_PORTS[0])
+        })
     }
 
-    /// The way to a host, if the list has it or `wish` is granted.
+    fn grants(&self, requested: &Reach, host: &Host, port: u16) -> bool {
+        self.grants_requests && requested.covers(host, port)
+    }
+
+    /// The way to a host, if the list has it or `requested` is granted.
     pub(super) fn route(
         &self,
         scheme: &str,
         host: &str,
         port: u16,
-        wish: &Reach,
+        requested: &Reach,
     ) -> Option<Route<'_>> {
         let host = Host::parse(host)
-            .filter(|host| allows(&self.list, host, port) || self.grants(wish, host, port))?;
-        Some(Route {
-            client: self.clients.get(&port)?,
-            origin: format!("{scheme}://{host}:{port}"),
-        })
+            .filter(|host| allows(&self.list, host, port) || self.grants(requested, host, port))?;
+        let origin = format!("{scheme}://{host}:{port}");
+        Some(Route { client: self.clients.get(&port)?, origin })
     }
 }
 
@@ -126,35 +118,26 @@ impl Route<'_> {
         format!("{}/{}", self.origin, path.strip_prefix('/').unwrap_or(path))
     }
 
-    pub async fn forward(&self, head: &Parts, body: Vec<u8>) -> Result<Response<Body>, Blocked> {
+    /// Fails with what stands for an answer, and is stored as one.
+    pub async fn forward(&self, head: &Parts, body: Vec<u8>) -> Result<reqwest::Response, Answer> {
         let mut headers = end_to_end(&head.headers);
         for name in [header::HOST, header::EXPECT] {
             headers.remove(name);
         }
         let request =
             self.client.request(head.method.clone(), self.url(head)).headers(headers).body(body);
-        let answer = request.send().await.map_err(|error| {
-            let mut causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
-                    cause.source()
-                });
+        request.send().await.map_err(|error| {
+            let first: &dyn std::error::Error = &error;
+            let mut causes = std::iter::successors(Some(first), |cause| cause.source());
             match causes.any(|cause| cause.is::<InnerAddress>()) {
-                true => Blocked::Refused(InnerAddress.to_string()),
-                false => Blocked::Failed(chain(&error)),
+                true => Answer::Refused(InnerAddress.to_string()),
+                false => Answer::Failed(chain(&error)),
             }
-        })?;
-        let (status, headers) = (answer.status(), end_to_end(answer.headers()));
-        let frames = stream::try_unfold(answer, async |mut answer| {
-            reqwest::Result::Ok(answer.chunk().await?.map(|chunk| (Frame::data(chunk), answer)))
-        });
-        let mut response =
-            Response::new(StreamBody::new(frames.map_err(std::io::Error::other)).boxed_unsync());
-        (*response.status_mut(), *response.headers_mut()) = (status, headers);
-        Ok(response)
+        })
     }
 }
 
-fn end_to_end(headers: &HeaderMap) -> HeaderMap {
+pub(super) fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let mut headers = headers.clone();
     for name in HOP_BY_HOP {
         headers.remove(name);
@@ -170,7 +153,8 @@ mod tests {
     async fn a_name_that_leads_to_an_unnamed_inner_address_is_not_resolved() {
         let resolves = async |entry: &str| {
             let list = [Allowed::try_from(entry.to_owned()).unwrap()].into();
-            let found = Guarded { list, port: 80 }.resolve("localhost".parse().unwrap()).await;
+            let found =
+                GuardedResolver { list, port: 80 }.resolve("localhost".parse().unwrap()).await;
             found.map(Iterator::count).map_err(|error| error.is::<InnerAddress>())
         };
         assert_eq!(resolves("files.example").await, Err(true));

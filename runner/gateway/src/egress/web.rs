@@ -4,20 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use http::uri::Authority;
-use http::{HeaderName, HeaderValue, Request, Response, header};
+use http::{Request, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use runner_model::evidence::{Body, Encoding, NetworkAction, NetworkKind};
+use runner_model::evidence::{Body, Encoding, NetworkAction, NetworkEvent, NetworkKind};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio_rustls::LazyConfigAcceptor;
 
-use super::Egress;
-use super::allowed_hosts::Blocked;
-use crate::serve::{self, json_response, serve_http};
+use super::log::Egress;
+use super::recording::{as_text, recording, replaying};
+use crate::answers::Answer;
+use crate::error::MAX_BODY_BYTES;
+use crate::http_server::{Response, body_too_large, json_response, serve_http};
+use crate::outside::Outside;
 use crate::session::Session;
-use crate::upstream::MAX_BODY_BYTES;
 
 /// The first byte of a TLS handshake.
 const TLS: u8 = 0x16;
@@ -54,13 +57,8 @@ impl Session {
                 return;
             }
         }
-        let action = self.egress.action(&host, false);
-        self.egress.log(self.egress.event(
-            NetworkKind::Https,
-            &host,
-            action,
-            "the TLS handshake failed, or no request followed it",
-        ));
+        let what = "the TLS handshake failed, or no request followed it";
+        self.egress.note(NetworkKind::Https, &host, self.egress.action(&host, false), what);
     }
 
     async fn answer_web(
@@ -68,28 +66,22 @@ impl Session {
         kind: NetworkKind,
         port: u16,
         request: Request<Incoming>,
-    ) -> Response<serve::Body> {
+    ) -> Response {
         let (head, body) = request.into_parts();
-        let named = head
-            .headers
-            .get(header::HOST)
-            .and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let named = head.headers.get(header::HOST);
+        let named = named.and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let target = head.uri.authority().or(named.as_ref());
         let host = target.map_or("unnamed", Authority::host);
         let port = target.and_then(Authority::port_u16).unwrap_or(port);
         let scheme = if kind == NetworkKind::Https { "https" } else { "http" };
+        let allowed_hosts = self.gateway.allowed_hosts.as_ref();
         let route =
-            self.gateway.allowed_hosts.as_ref().and_then(|allowed_hosts| {
-                allowed_hosts.route(scheme, host, port, &self.state().wish)
-            });
+            allowed_hosts.and_then(|all| all.route(scheme, host, port, &self.state().requested));
         let action = self.egress.action(host, route.is_some());
         let route = route.filter(|_| action == NetworkAction::Allowed);
         let mut event =
             self.egress.event(kind, host, action, &format!("{} {}", head.method, head.uri));
-        let header = |(name, value): (&HeaderName, &HeaderValue)| {
-            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-        };
-        event.headers = head.headers.iter().map(header).collect();
+        event.headers = as_text(&head.headers);
         // Logs on being dropped, since a client that hangs up halfway has still made its attempt.
         let mut upload = Upload {
             egress: &self.egress,
@@ -107,33 +99,41 @@ impl Session {
             };
         };
         if !is_whole {
-            return upload.refuse(
-                413,
-                &format!("the body broke off, or is over {} MiB", MAX_BODY_BYTES >> 20),
-            );
+            return upload.refuse(413, &body_too_large());
         }
-        match self.answer_allowed(&route, &head, upload.kept.clone()).await {
-            Ok(response) => response,
-            Err(Blocked::Refused(cause)) => upload.refuse(403, &cause),
-            Err(Blocked::Failed(cause)) => failure(502, &cause),
+        let target = format!("{} {}", head.method, route.url(&head));
+        let mut entry = self.begin_entry(&target, &upload.kept);
+        entry.answer = match self.outside() {
+            Outside::Closed => Answer::Closed,
+            Outside::Recorded => entry.replay().await,
+            Outside::Live => match route.forward(&head, upload.kept.clone()).await {
+                Ok(live) => return recording(entry, &head.method, live),
+                Err(answer) => answer,
+            },
+        };
+        match entry.answer.clone() {
+            Answer::Web(answer) => replaying(&head.method, answer),
+            Answer::Failed(cause) => failure(502, &cause),
+            Answer::Refused(cause) => upload.refuse(403, &cause),
+            _ => upload.refuse(403, "a simulation reaches no host without --live-network"),
         }
     }
 }
 
-fn failure(status: u16, cause: &str) -> Response<serve::Body> {
+fn failure(status: u16, cause: &str) -> Response {
     json_response(status, format!("{}\n", json!({"error": cause})))
 }
 
 struct Upload<'a> {
     egress: &'a Egress,
-    event: Option<runner_model::evidence::NetworkEvent>,
+    event: Option<NetworkEvent>,
     kept: Vec<u8>,
     window: Vec<u8>,
     bytes: u64,
 }
 
 impl Upload<'_> {
-    fn refuse(&mut self, status: u16, cause: &str) -> Response<serve::Body> {
+    fn refuse(&mut self, status: u16, cause: &str) -> Response {
         if let Some(event) = &mut self.event {
             (event.action, event.request) =
                 (NetworkAction::Refused, format!("{}: {cause}", event.request));
@@ -165,20 +165,13 @@ impl Drop for Upload<'_> {
         let Some(mut event) = self.event.take() else { return };
         self.egress.look_for_canaries(&self.window);
         self.kept.truncate(KEPT_BODY_BYTES);
-        let (encoding, data) =
-            match String::from_utf8(self.egress.scrubber.bytes(&self.kept).into_owned()) {
-                Ok(text) => (Encoding::Utf8, text),
-                Err(binary) => (
-                    Encoding::Base64,
-                    base64::engine::general_purpose::STANDARD.encode(binary.as_bytes()),
-                ),
-            };
-        event.body = (self.bytes > 0).then_some(Body {
-            bytes: self.bytes,
-            truncated: self.bytes > self.kept.len() as u64,
-            encoding,
-            data,
-        });
+        let kept = self.egress.scrubber.bytes(&self.kept);
+        let (encoding, data) = match str::from_utf8(&kept) {
+            Ok(text) => (Encoding::Utf8, text.to_owned()),
+            Err(_) => (Encoding::Base64, STANDARD.encode(&kept)),
+        };
+        let (bytes, truncated) = (self.bytes, self.bytes > self.kept.len() as u64);
+        event.body = (bytes > 0).then_some(Body { bytes, truncated, encoding, data });
         self.egress.log(event);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::{memchr, memmem};
 use regex::bytes::{Captures, Regex};
 
-use super::{MIN_BYTES, pattern};
+use super::common::{MIN_BYTES, pattern};
 
 /// Each stretch of UTF-8, with a NUL after it.
 pub(super) fn text_in(bytes: &[u8]) -> Vec<u8> {

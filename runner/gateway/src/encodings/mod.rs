@@ -1,5 +1,6 @@
 //! Takes off the encodings that ordinary tools lay over data, in any order, with bounded work.
 
+mod common;
 mod escapes;
 mod packed;
 mod radix;
@@ -9,33 +10,14 @@ pub(crate) mod tests;
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use regex::bytes::Regex;
-use serde::{Deserialize, Serialize};
+pub use common::{MIN_BYTES, Unsearched};
 
-/// Less than this can go unseen where it is encoded by itself. No canary or key is shorter.
-pub const MIN_BYTES: usize = 6;
 /// Of one unpacked stream.
 const MAX_LAYER_BYTES: usize = 64 << 20;
 /// Of all layers together.
 const MAX_WORK_BYTES: usize = 512 << 20;
 /// Hex of a repeated digit halves some 26 times before it ends.
 const MAX_DEPTH: u32 = 40;
-
-/// Why a part of the data could not be looked into.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Unsearched {
-    #[error("more data than is searched")]
-    TooLarge,
-    #[error("more encodings than are taken off")]
-    TooDeep,
-    #[error("encrypted data")]
-    Encrypted,
-    #[error("an archive that is damaged, cut short or of an unknown kind")]
-    Unreadable,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Search {
@@ -142,8 +124,4 @@ impl Walk<'_> {
             }
         }
     }
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?s-u){source}")).expect("the pattern is valid")
 }

@@ -10,7 +10,7 @@ use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use lzma_rust2::XzReader;
 use regex::bytes::Regex;
 
-use super::{Unsearched, pattern};
+use super::common::{Unsearched, pattern};
 
 /// What it costs to start a decoder, as bytes of work.
 const START_BYTES: usize = 16 << 10;

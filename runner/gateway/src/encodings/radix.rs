@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::memchr2;
 use regex::bytes::Regex;
 
-use super::{MIN_BYTES, pattern};
+use super::common::{MIN_BYTES, pattern};
 
 /// In a table, a byte that can stand between the symbols of one run.
 const GAP: u8 = 0xfe;

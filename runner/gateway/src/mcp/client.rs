@@ -1,42 +1,54 @@
 //! An MCP client, through which a user's own servers are offered to any agent and logged.
 
-use runner_model::error::chain;
+use std::path::Path;
+use std::sync::Arc;
+
 use runner_model::text::excerpt;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 
-use super::event_link::EventLink;
-use super::remote::Remote;
-use super::{ToolOutcome, VERSIONS};
+use super::transport::{Error, Http, Transport, VERSIONS};
+use crate::answers::Answer;
 use crate::chat::Tool;
 use crate::dialect::{flatten, items, read_tool};
-use crate::sse::Parser;
-use crate::transport;
-use crate::upstream::MAX_BODY_BYTES;
+use crate::outside::Outside;
+use crate::session::{Session, ToolOutcome};
+use crate::transport::client_for;
 
-const SESSION_HEADER: &str = "mcp-session-id";
 const INVALID_PARAMS: i32 = -32602;
 
-trait Pipe: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Pipe for T {}
-
-enum Transport {
-    Http {
-        client: reqwest::Client,
-        url: String,
-        headers: Vec<(String, String)>,
-    },
-    /// The older kind, whose replies all come down one stream.
-    Sse(Box<EventLink>),
-    Stdio(BufReader<Box<dyn Pipe>>),
-}
-
-/// Makes one request at a time. Its errors say what went wrong with the server.
+/// Makes one request at a time.
 pub struct Client {
     transport: Transport,
     requests: u64,
-    /// For a server outside the run's containers.
-    remote: Option<Remote>,
+    /// For a server outside the run's containers, which is recorded or replayed under this name.
+    remote: Option<(Arc<Session>, String)>,
+}
+
+impl Session {
+    /// None in a simulation, or the replay of one, which cannot know the server's tools.
+    pub async fn connect(
+        self: &Arc<Self>,
+        name: &str,
+        url: String,
+        headers: Vec<(String, String)>,
+    ) -> Result<Option<Client>, Error> {
+        let mut entry = self.begin_entry(&format!("the MCP server `{name}`"), &[]);
+        entry.answer = match self.outside() {
+            Outside::Live => Answer::Mcp(Value::Null),
+            Outside::Closed => Answer::Closed,
+            Outside::Recorded => entry.replay().await,
+        };
+        if matches!(entry.answer, Answer::Closed) {
+            return Ok(None);
+        }
+        reply(&entry.answer)?;
+        let transport = Transport::Http(Http { client: client_for(&url)?, url, headers });
+        Ok(Some(Client {
+            remote: Some((Arc::clone(self), name.to_owned())),
+            ..Client::new(transport)
+        }))
+    }
 }
 
 impl Client {
@@ -44,31 +56,16 @@ impl Client {
         Self { transport, requests: 0, remote: None }
     }
 
-    pub(super) fn remote(
-        remote: Remote,
-        url: String,
-        headers: Vec<(String, String)>,
-    ) -> Result<Self, String> {
-        let client = transport::client_for(&url).map_err(|error| chain(&error))?;
-        Ok(Self { remote: Some(remote), ..Self::new(Transport::Http { client, url, headers }) })
-    }
-
     /// To a server that `socket` leads to, whatever host `url` names.
     pub async fn through(
-        socket: &std::path::Path,
+        socket: &Path,
         url: &str,
         is_sse: bool,
         headers: Vec<(String, String)>,
-    ) -> Result<Self, String> {
-        let client = reqwest::Client::builder()
-            .unix_socket(socket)
-            .build()
-            .map_err(|error| chain(&error))?;
-        let transport = match is_sse {
-            true => Transport::Sse(EventLink::open(client, url, headers).await?.into()),
-            false => Transport::Http { client, url: url.to_owned(), headers },
-        };
-        Ok(Self::new(transport))
+    ) -> Result<Self, Error> {
+        let client = reqwest::Client::builder().unix_socket(socket).build()?;
+        let http = Http { client, url: url.to_owned(), headers };
+        Ok(Self::new(if is_sse { Transport::sse(http).await? } else { Transport::Http(http) }))
     }
 
     pub fn stdio(pipe: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Self {
@@ -76,13 +73,13 @@ impl Client {
     }
 
     /// Shakes hands, and returns the server's tools.
-    pub async fn start(&mut self) -> Result<Vec<Tool>, String> {
+    pub async fn start(&mut self) -> Result<Vec<Tool>, Error> {
         let hello = json!({"protocolVersion": VERSIONS[1], "capabilities": {}, "clientInfo": {"name": "runner", "version": env!("CARGO_PKG_VERSION")}});
         let welcome = result(self.request("initialize", hello).await?)?;
-        if let (Transport::Http { headers, .. }, Some(version)) =
-            (&mut self.transport, welcome["protocolVersion"].as_str())
+        if let Transport::Http(http) = &mut self.transport
+            && let Some(version) = welcome["protocolVersion"].as_str()
         {
-            headers.push(("mcp-protocol-version".to_owned(), version.to_owned()));
+            http.headers.push(("mcp-protocol-version".to_owned(), version.to_owned()));
         }
         self.exchange(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
 
@@ -97,118 +94,60 @@ impl Client {
         }
     }
 
-    pub async fn call(&mut self, name: &str, arguments: &Value) -> Result<ToolOutcome, String> {
+    pub async fn call(&mut self, name: &str, arguments: &Value) -> Result<ToolOutcome, Error> {
         let reply =
             self.request("tools/call", json!({"name": name, "arguments": arguments})).await?;
         if reply["error"]["code"] == INVALID_PARAMS {
             return Ok(Err(flatten(&reply["error"]["message"])));
         }
         let result = result(reply)?;
-        let text = flatten(if items(&result["content"]).is_empty() {
-            &result["structuredContent"]
-        } else {
-            &result["content"]
-        });
+        let field =
+            if items(&result["content"]).is_empty() { "structuredContent" } else { "content" };
+        let text = flatten(&result[field]);
         Ok(if result["isError"] == true { Err(text) } else { Ok(text) })
     }
 
-    async fn request(&mut self, method: &str, params: Value) -> Result<Value, String> {
+    async fn request(&mut self, method: &str, params: Value) -> Result<Value, Error> {
         self.requests += 1;
         let id = self.requests;
         self.exchange(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
             .await
     }
 
-    async fn exchange(&mut self, message: &Value) -> Result<Value, String> {
-        let live = self.transport.exchange(message);
-        match &self.remote {
-            Some(remote) => remote.exchange(message, live).await,
-            None => live.await,
-        }
-    }
-}
-
-fn result(mut reply: Value) -> Result<Value, String> {
-    let result = reply.get_mut("result").map(Value::take);
-    result.ok_or_else(|| format!("it answered {}", excerpt(&reply.to_string(), 400)))
-}
-
-impl Transport {
-    /// Sends a message and returns the reply to it, passing over all else. A notification has none.
-    async fn exchange(&mut self, message: &Value) -> Result<Value, String> {
-        let reply_in = |bytes: &[u8]| {
-            runner_model::json::parse::<Value>(bytes)
-                .ok()
-                .filter(|reply| reply["id"] == message["id"] && reply["method"].is_null())
+    async fn exchange(&mut self, message: &Value) -> Result<Value, Error> {
+        let Some((session, name)) = &self.remote else {
+            return self.transport.exchange(message).await;
         };
-        let expects_reply = !message["id"].is_null();
-        match self {
-            Self::Sse(link) => {
-                link.send(message).await?;
-                while expects_reply && let Some(event) = link.next().await? {
-                    if let Some(reply) = reply_in(event.data.as_bytes()) {
-                        return Ok(reply);
-                    }
+        let (scrubber, params) = (&session.gateway.scrubber, &message["params"]);
+        let asked = params["name"].as_str().or(message["method"].as_str()).unwrap_or_default();
+        let target = format!("`{asked}` of the MCP server `{name}`");
+        let mut entry = session.begin_entry(&target, params["arguments"].to_string().as_bytes());
+        entry.answer = match session.outside() {
+            Outside::Live => match self.transport.exchange(message).await {
+                Ok(reply) => {
+                    let text = reply.to_string().into_bytes();
+                    let is_error = !reply["error"].is_null() || reply["result"]["isError"] == true;
+                    let passed =
+                        if is_error { scrubber.error(&text) } else { scrubber.answer(&text) };
+                    Answer::Mcp(serde_json::from_slice(&passed).unwrap_or_default())
                 }
-            }
-            Self::Stdio(pipe) => {
-                pipe.write_all(format!("{message}\n").as_bytes())
-                    .await
-                    .map_err(|error| error.to_string())?;
-                let mut line = Vec::new();
-                while expects_reply
-                    && pipe
-                        .take(MAX_BODY_BYTES as u64)
-                        .read_until(b'\n', &mut line)
-                        .await
-                        .is_ok_and(|read| read > 0)
-                {
-                    if let Some(reply) = reply_in(&std::mem::take(&mut line)) {
-                        return Ok(reply);
-                    }
-                }
-            }
-            Self::Http { client, url, headers } => {
-                let request = client
-                    .post(url.as_str())
-                    .header("content-type", "application/json")
-                    .header("accept", "application/json, text/event-stream");
-                let request = headers
-                    .iter()
-                    .fold(request, |request, (name, value)| request.header(name, value));
-                let mut response = request
-                    .body(message.to_string())
-                    .send()
-                    .await
-                    .and_then(reqwest::Response::error_for_status)
-                    // The URL may hold a variable's value.
-                    .map_err(|error| chain(&error.without_url()))?;
-                let session =
-                    response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok());
-                headers.extend(
-                    session
-                        .filter(|_| message["method"] == "initialize")
-                        .map(|id| (SESSION_HEADER.to_owned(), id.to_owned())),
-                );
-                let (mut body, mut events) = (Vec::new(), Parser::default());
-                while let Some(chunk) = response
-                    .chunk()
-                    .await
-                    .map_err(|error| chain(&error.without_url()))?
-                    .filter(|_| expects_reply && body.len() < MAX_BODY_BYTES)
-                {
-                    if let Some(reply) =
-                        events.feed(&chunk).iter().find_map(|event| reply_in(event.data.as_bytes()))
-                    {
-                        return Ok(reply);
-                    }
-                    body.extend(chunk);
-                }
-                if let Some(reply) = reply_in(&body) {
-                    return Ok(reply);
-                }
-            }
-        }
-        if expects_reply { Err("it ended without answering".to_owned()) } else { Ok(Value::Null) }
+                Err(error) => Answer::Failed(scrubber.error_text(&error.to_string())),
+            },
+            Outside::Closed | Outside::Recorded => entry.replay().await,
+        };
+        reply(&entry.answer)
     }
+}
+
+fn reply(answer: &Answer) -> Result<Value, Error> {
+    match answer {
+        Answer::Mcp(reply) => Ok(reply.clone()),
+        Answer::Failed(cause) | Answer::Refused(cause) => Err(Error::Recorded(cause.clone())),
+        _ => Err(Error::OtherKind),
+    }
+}
+
+fn result(mut reply: Value) -> Result<Value, Error> {
+    let result = reply.get_mut("result").map(Value::take);
+    result.ok_or_else(|| Error::NoResult(excerpt(&reply.to_string(), 400)))
 }

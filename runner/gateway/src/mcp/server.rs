@@ -2,83 +2,88 @@
 
 use std::sync::Arc;
 
-use http::{Method, Response};
+use http::Method;
 use runner_model::outcome::{ErrorKind, Fault};
 use serde_json::{Value, json};
 
-use super::VERSIONS;
-use crate::chat::Tool;
-use crate::serve::{Body, json_response};
-use crate::session::{Session, Stop};
+use super::transport::VERSIONS;
+
+use crate::http_server::{Response, json_response};
+use crate::session::{Session, Stop, ToolOutcome};
 
 const INVALID_REQUEST: i32 = -32600;
 const METHOD_NOT_FOUND: i32 = -32601;
 const INTERNAL_ERROR: i32 = -32603;
 
 impl Session {
-    pub(crate) async fn serve_mcp(
+    /// The agent's clock stands still meanwhile, and it is an error if the agent does not wait.
+    pub async fn call_tool(
         self: &Arc<Self>,
-        method: &Method,
-        body: &[u8],
-    ) -> Response<Body> {
+        name: &str,
+        arguments: &Value,
+    ) -> Result<ToolOutcome, Fault> {
+        let is_offered = self.tools().iter().any(|tool| tool.name == name);
+        let Some(toolbox) = self.spec.toolbox.as_ref().filter(|_| is_offered) else {
+            return Ok(Err(format!("There is no tool named `{name}`.")));
+        };
+        let outcome = self.hold(toolbox.call(self, name, arguments)).await;
+        outcome.inspect_err(|fault| self.stop().raise(Stop::Fault(fault.clone())))
+    }
+
+    pub(crate) async fn serve_mcp(self: &Arc<Self>, method: &Method, body: &[u8]) -> Response {
         if method != Method::POST {
             return json_response(405, "");
         }
         let message: Value = runner_model::json::parse(body).unwrap_or_default();
-        let (status, outcome) = match (message["method"].as_str(), &message["id"]) {
-            (None, _) => (400, Err((INVALID_REQUEST, "expected one JSON-RPC request".to_owned()))),
-            (Some(method), Value::Null) => {
+        let id = &message["id"];
+        let (status, (field, value)) = match message["method"].as_str() {
+            None => (400, error(INVALID_REQUEST, "expected one JSON-RPC request")),
+            Some(method) if id.is_null() => {
                 // A client whose timeout ran out says so, and may leave the connection open.
                 if method == "notifications/cancelled" {
-                    self.stop().raise(Stop::Fault(Fault::new(
+                    self.fail(
                         ErrorKind::Provider,
                         "the agent gave up waiting for one of our tools",
-                    )));
+                    );
                 }
                 return json_response(202, "");
             }
-            (Some(method), _) => (200, self.answer_mcp(method, &message["params"]).await),
+            Some(method) => (200, self.answer_mcp(method, &message["params"]).await),
         };
-        let mut reply = json!({"jsonrpc": "2.0", "id": message["id"]});
-        match outcome {
-            Ok(result) => reply["result"] = result,
-            Err((code, message)) => reply["error"] = json!({"code": code, "message": message}),
-        }
-        json_response(status, reply.to_string())
+        json_response(status, json!({"jsonrpc": "2.0", "id": id, field: value}).to_string())
     }
 
-    async fn answer_mcp(
-        self: &Arc<Self>,
-        method: &str,
-        params: &Value,
-    ) -> Result<Value, (i32, String)> {
-        match method {
+    async fn answer_mcp(self: &Arc<Self>, method: &str, params: &Value) -> Reply {
+        let result = match method {
             "initialize" => {
-                let version = VERSIONS
-                    .into_iter()
-                    .find(|version| params["protocolVersion"] == *version)
-                    .unwrap_or(VERSIONS[0]);
-                Ok(
-                    json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": {"name": "tools", "version": env!("CARGO_PKG_VERSION")}}),
-                )
+                let asked =
+                    VERSIONS.into_iter().find(|version| params["protocolVersion"] == *version);
+                let server = json!({"name": "tools", "version": env!("CARGO_PKG_VERSION")});
+                json!({"protocolVersion": asked.unwrap_or(VERSIONS[0]), "capabilities": {"tools": {}}, "serverInfo": server})
             }
-            "ping" => Ok(json!({})),
+            "ping" => json!({}),
             "tools/list" => {
                 self.state().tools_listed = true;
-                let describe = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema});
-                Ok(json!({"tools": self.tools().iter().map(describe).collect::<Value>()}))
+                json!({"tools": Value::from_iter(self.tools().iter().map(|it| it.write("inputSchema")))})
             }
             "tools/call" => {
+                let name = params["name"].as_str().unwrap_or_default();
                 let arguments = params.get("arguments").cloned().unwrap_or_else(|| json!({}));
-                let outcome =
-                    self.call_tool(params["name"].as_str().unwrap_or_default(), &arguments).await;
-                let outcome =
-                    outcome.map_err(|_| (INTERNAL_ERROR, "the tool is out of order".to_owned()))?;
-                Ok(
-                    json!({"isError": outcome.is_err(), "content": [{"type": "text", "text": outcome.unwrap_or_else(|text| text)}]}),
-                )
+                let Ok(outcome) = self.call_tool(name, &arguments).await else {
+                    return error(INTERNAL_ERROR, "the tool is out of order");
+                };
+                let (Ok(text) | Err(text)) = &outcome;
+                json!({"isError": outcome.is_err(), "content": [{"type": "text", "text": text}]})
             }
-            _ => Err((METHOD_NOT_FOUND, format!("no method `{method}`"))),
-        }
+            _ => return error(METHOD_NOT_FOUND, &format!("no method `{method}`")),
+        };
+        ("result", result)
     }
+}
+
+/// The field of a reply that says how the request went, and its value.
+type Reply = (&'static str, Value);
+
+fn error(code: i32, message: &str) -> Reply {
+    ("error", json!({"code": code, "message": message}))
 }

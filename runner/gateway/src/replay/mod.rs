@@ -10,7 +10,6 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use runner_model::Digest;
-
 use runner_model::outcome::{ErrorKind, Fault, Role};
 use runner_model::provider::{Api, Model};
 use runner_model::replay::Drift;
@@ -19,7 +18,8 @@ use serde_json::Value;
 use crate::call::Call;
 use crate::chat::Chat;
 use crate::dialect::{self, Endpoint};
-use crate::upstream::Response;
+use crate::error::ExchangeError;
+use crate::transport::Response;
 use crate::{tool_names, traffic};
 use drift::RequestSummary;
 
@@ -58,13 +58,15 @@ struct Recorded {
 }
 
 enum Answer {
-    Whole { status: u16, body: Value },
+    /// With its status.
+    Whole(u16, Value),
     Broken(String),
     Never,
 }
 
-pub(crate) enum ReplayedCall {
-    Response(Result<Response, String>),
+pub(crate) enum Replayed {
+    Response(Response),
+    Failure(ExchangeError),
     /// The recorded caller gave up on this call, and so must this one.
     Silence,
     TimeIsUp,
@@ -84,7 +86,12 @@ impl RecordedCalls {
     /// An attempt that called no model has no file.
     pub fn read(path: &Path, timed_out: bool) -> io::Result<Self> {
         let mut unplayed: Vec<Recorded> = Vec::new();
-        let read = traffic::read(path, |line| {
+        let lines = match traffic::read::<traffic::Line>(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            lines => Some(lines?),
+        };
+        for line in lines.into_iter().flatten() {
+            let line = line?;
             let chat = dialect::of(line.api).read_request(&line.request);
             let place = Place::new(line.role, line.model, line.endpoint, &chat);
             // Of several tries at one request only the last counts: not a passing fault, nor a first judging.
@@ -96,50 +103,38 @@ impl RecordedCalls {
             let answer = match (line.status, line.error) {
                 _ if line.abandoned => Answer::Never,
                 (None | Some(200), Some(error)) => Answer::Broken(error),
-                (status, _) => Answer::Whole {
-                    status: status.unwrap_or(200),
-                    body: line.response.into_owned(),
-                },
+                (status, _) => Answer::Whole(status.unwrap_or(200), line.response.into_owned()),
             };
-            unplayed.push(Recorded {
-                place,
-                api: line.api,
-                summary: RequestSummary::of(&chat.messages),
-                answer,
-                repeatable,
-            });
-        });
-        match read {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(Self { timed_out, state: Mutex::new(State { unplayed, ..State::default() }) }),
+            let summary = RequestSummary::of(&chat.messages);
+            unplayed.push(Recorded { place, api: line.api, summary, answer, repeatable });
         }
+        Ok(Self { timed_out, state: Mutex::new(State { unplayed, ..State::default() }) })
     }
 
-    pub(crate) fn play(&self, call: &Call, chat: &Chat) -> ReplayedCall {
+    pub(crate) fn play(&self, call: &Call, chat: &Chat) -> Replayed {
         let place = Place::new(call.role, call.model.to_string(), call.endpoint, chat);
         let summary = RequestSummary::of(&chat.messages);
         let mut state = self.state.lock();
         let found = state.take(&place, &summary);
         let is_over = self.timed_out && call.role == Role::Agent && state.next_reply().is_none();
         match found {
-            Some(Answer::Whole { status, body }) => {
-                ReplayedCall::Response(Ok(Response::made(call, status, &body)))
+            Some(Answer::Whole(status, body)) => {
+                Replayed::Response(Response::made(call, status, &body))
             }
-            Some(Answer::Broken(cause)) => ReplayedCall::Response(Err(cause)),
+            Some(Answer::Broken(cause)) => Replayed::Failure(ExchangeError::Recorded(cause)),
             _ if call.endpoint == Endpoint::CountTokens => {
-                ReplayedCall::Response(Err("the count was not recorded".to_owned()))
+                Replayed::Failure(ExchangeError::CountNotRecorded)
             }
-            _ if is_over => ReplayedCall::TimeIsUp,
-            Some(Answer::Never) => ReplayedCall::Silence,
+            _ if is_over => Replayed::TimeIsUp,
+            Some(Answer::Never) => Replayed::Silence,
             None => {
                 let Place { role, model, turn, tools, .. } = place;
                 let message = format!(
                     "the recording has no reply for turn {turn} of the {role} ({model}, {} tools)",
                     tools.len()
                 );
-                ReplayedCall::Miss(
-                    state.miss.get_or_insert(Fault::new(ErrorKind::Replay, message)).clone(),
-                )
+                let fault = state.miss.get_or_insert(Fault::new(ErrorKind::Replay, message));
+                Replayed::Miss(fault.clone())
             }
         }
     }

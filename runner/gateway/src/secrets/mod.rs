@@ -3,6 +3,7 @@
 mod forms;
 mod json;
 mod packed;
+mod redaction;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +12,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::RwLock;
 use regex::bytes::Regex;
 use runner_model::credential::Strength;
 use serde::Serialize;
@@ -20,8 +21,9 @@ use serde::de::DeserializeOwned;
 pub(crate) use forms::pattern;
 use forms::{Index, Match};
 pub(crate) use packed::WITHHELD;
-
-pub(crate) const REDACTED: &str = "[REDACTED]";
+pub use redaction::PLACEHOLDER_KEY;
+pub(crate) use redaction::REDACTED;
+use redaction::redact;
 
 /// As `API_KEY=`, `Bearer ` or `"token": "`.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
@@ -113,22 +115,6 @@ fn follows_a_label(bytes: &[u8], at: usize) -> bool {
     LABEL.is_match(&bytes[at.saturating_sub(32)..at])
 }
 
-fn redact(bytes: &[u8], mut ranges: Vec<Range<usize>>) -> Cow<'_, [u8]> {
-    if ranges.is_empty() {
-        return Cow::Borrowed(bytes);
-    }
-    ranges.sort_by_key(|range| range.start);
-    let (mut redacted, mut done) = (Vec::new(), 0);
-    for range in ranges {
-        if range.start >= done {
-            redacted.extend([&bytes[done..range.start], REDACTED.as_bytes()].concat());
-        }
-        done = done.max(range.end);
-    }
-    redacted.extend(&bytes[done..]);
-    Cow::Owned(redacted)
-}
-
 fn lossy(bytes: Cow<'_, [u8]>) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
@@ -169,10 +155,6 @@ impl Scrubber {
         }
     }
 
-    fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
-        self.secrets.read()
-    }
-
     /// Whether an agent may have a secret, and so may have packed it. Until then nothing is unpacked.
     pub fn is_in_a_sandbox(&self) -> bool {
         self.is_in_a_sandbox.load(Ordering::Relaxed)
@@ -180,12 +162,12 @@ impl Scrubber {
 
     /// Whether `bytes` has one that would be scrubbed, without unpacking them.
     pub fn finds(&self, bytes: &[u8]) -> bool {
-        !self.secrets().find(bytes, Purpose::Storage).is_empty()
+        !self.secrets.read().find(bytes, Purpose::Storage).is_empty()
     }
 
     /// As they can be stored. An archive with a secret in it becomes a note that says so.
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        let found = self.secrets().find(bytes, Purpose::Storage);
+        let found = self.secrets.read().find(bytes, Purpose::Storage);
         self.note(&found);
         let scrubbed = redact(bytes, found);
         self.unpacking(|find| packed::scrub(&scrubbed, find)).map_or(scrubbed, Cow::Owned)
@@ -193,7 +175,7 @@ impl Scrubber {
 
     /// The same for JSON, or for lines of it, which stay valid.
     pub fn json<'a>(&self, json: &'a [u8]) -> Cow<'a, [u8]> {
-        let found = self.secrets().find_in_json(json, Purpose::Storage);
+        let found = self.secrets.read().find_in_json(json, Purpose::Storage);
         self.note(&found);
         let scrubbed = redact(json, found);
         self.unpacking(|find| packed::scrub_json(&scrubbed, find)).map_or(scrubbed, Cow::Owned)
@@ -208,7 +190,7 @@ impl Scrubber {
         &self,
         scrub: impl FnOnce(packed::Find<'_>) -> Option<Vec<u8>>,
     ) -> Option<Vec<u8>> {
-        let secrets = self.is_in_a_sandbox().then(|| self.secrets())?;
+        let secrets = self.is_in_a_sandbox().then(|| self.secrets.read())?;
         // A word would be found in any large archive, and in what decoding makes of any text.
         scrub(&|bytes| secrets.find(bytes, Purpose::StorageButWords))
     }
@@ -221,7 +203,7 @@ impl Scrubber {
     pub fn text_but_words(&self, text: &str) -> String {
         lossy(redact(
             text.as_bytes(),
-            self.secrets().find(text.as_bytes(), Purpose::StorageButWords),
+            self.secrets.read().find(text.as_bytes(), Purpose::StorageButWords),
         ))
     }
 
@@ -232,7 +214,7 @@ impl Scrubber {
     /// A model's or a tool's answer, as the agent gets it. That is unchanged, unless the server quotes
     /// a key that nobody could make up and that no sandbox was given.
     pub(crate) fn answer<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        redact(bytes, self.secrets().find_in_any(bytes, Purpose::Answer))
+        redact(bytes, self.secrets.read().find_in_any(bytes, Purpose::Answer))
     }
 
     pub(crate) fn answer_text(&self, text: &str) -> String {
@@ -241,7 +223,7 @@ impl Scrubber {
 
     /// A server's error, which may quote the request's key, however weak that is.
     pub(crate) fn error<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        redact(bytes, self.secrets().find_in_any(bytes, Purpose::Error))
+        redact(bytes, self.secrets.read().find_in_any(bytes, Purpose::Error))
     }
 
     pub(crate) fn error_text(&self, text: &str) -> String {
@@ -262,7 +244,7 @@ pub struct StreamScrubber {
 impl StreamScrubber {
     pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
         self.held.extend(chunk);
-        let reach = self.scrubber.secrets().index.reach();
+        let reach = self.scrubber.secrets.read().index.reach();
         self.release(self.held.len().saturating_sub(reach))
     }
 
@@ -272,7 +254,7 @@ impl StreamScrubber {
 
     /// The first `length` bytes, or fewer if a secret reaches beyond them.
     fn release(&mut self, mut length: usize) -> Vec<u8> {
-        let mut found = self.scrubber.secrets().find(&self.held, Purpose::Storage);
+        let mut found = self.scrubber.secrets.read().find(&self.held, Purpose::Storage);
         found.sort_by_key(|range| range.end);
         while let Some(range) = found.pop_if(|range| range.end > length) {
             length = length.min(range.start);

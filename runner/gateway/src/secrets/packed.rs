@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{json, redact};
+use super::json;
+use super::redaction::redact;
 use crate::encodings;
 
 pub(crate) const WITHHELD: &str =
@@ -60,9 +61,8 @@ fn unpacked(bytes: &[u8], find: Find<'_>) -> Option<Vec<u8>> {
     if str::from_utf8(bytes).is_err() {
         return Some(WITHHELD.into());
     }
-    let passages =
-        ENCODED.find_iter(bytes).filter(|allowed_hosts| may_hold(allowed_hosts.as_bytes(), find));
-    let rest = redact(bytes, passages.map(|allowed_hosts| allowed_hosts.range()).collect());
+    let passages = ENCODED.find_iter(bytes).filter(|passage| may_hold(passage.as_bytes(), find));
+    let rest = redact(bytes, passages.map(|passage| passage.range()).collect());
     Some(if search(&rest, find).found { WITHHELD.into() } else { rest.into_owned() })
 }
 

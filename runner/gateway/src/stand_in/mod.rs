@@ -18,7 +18,7 @@ pub use agent::{Script, shell_command};
 use crate::call::Call;
 use crate::chat::{Chat, Reply};
 use crate::dialect::Endpoint;
-use crate::upstream::Response;
+use crate::transport::Response;
 
 /// The model ID in every simulated reply.
 const MODEL: &str = "simulated";

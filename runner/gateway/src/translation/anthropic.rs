@@ -1,14 +1,13 @@
 //! Anthropic Messages, to and from the common form.
 
 use runner_model::catalogue::{Profile, Refused, Thinking};
-use runner_model::conversation::{Speaker, ToolCall};
+use runner_model::conversation::Speaker;
 use runner_model::provider::Api;
 use serde_json::{Value, json};
 
-use super::Translator;
 use super::fields::{Fields, write_settings};
 use super::request::*;
-use crate::dialect::{items, object_arguments, speaker, string};
+use crate::dialect::{items, object_arguments, read_call, speaker, string};
 
 /// Claude Code puts this line for Anthropic's accounts in its system prompt, where no model is shown it.
 const BILLING: &str = "x-anthropic-billing-header:";
@@ -17,13 +16,13 @@ const LEAST_BUDGET: u64 = 1024;
 pub(super) struct Anthropic;
 
 impl Translator for Anthropic {
-    fn read_request(&self, body: &Value) -> Carried<Request> {
+    fn read_request(&self, body: &Value) -> Translated<Request> {
         let mut fields = Fields::of(body);
         fields.pass_over("model stream metadata cache_control service_tier");
         let mut request = Request {
             max_tokens: fields.take("max_tokens").as_u64(),
             settings: fields.settings(Api::Anthropic),
-            tools: items(&fields.take("tools")).iter().map(read_tool).collect::<Carried<_>>()?,
+            tools: items(&fields.take("tools")).iter().map(read_tool).collect::<Translated<_>>()?,
             ..Request::default()
         };
         let mut system = read_blocks(&fields.take("system"))?;
@@ -33,7 +32,7 @@ impl Translator for Anthropic {
             request.add(speaker(&message["role"]), read_blocks(&message["content"])?);
         }
         if request.turns.last().is_some_and(|turn| turn.speaker == Speaker::Assistant) {
-            return Err(Uncarried("a reply that is begun for the model".to_owned()));
+            return Err(Untranslatable::Feature("a reply that is begun for the model"));
         }
 
         let choice = fields.take("tool_choice");
@@ -43,7 +42,7 @@ impl Translator for Anthropic {
             Some("none") => Some(Choice::None),
             Some("any") => Some(Choice::Any),
             Some("tool") => Some(Choice::Tool(string(&choice["name"]))),
-            Some(_) => return Err(Uncarried::kind("a `tool_choice`", &choice)),
+            Some(_) => return Err(Untranslatable::kind("a `tool_choice`", &choice)),
         };
 
         let (thinking, mut output) = (fields.take("thinking"), fields.within("output_config"));
@@ -63,12 +62,17 @@ impl Translator for Anthropic {
         output.finish().and(fields.finish()).map(|()| request)
     }
 
-    fn write_request(&self, request: &Request, model: &str, profile: &Profile) -> Carried<Value> {
+    fn write_request(
+        &self,
+        request: &Request,
+        model: &str,
+        profile: &Profile,
+    ) -> Translated<Value> {
         check(request, profile)?;
         let (system, turns) = request.split_system()?;
         let message =
             |turn: &Turn| Ok(json!({"role": turn.speaker, "content": write_blocks(&turn.blocks)?}));
-        let messages = turns.iter().map(message).collect::<Carried<Value>>()?;
+        let messages = turns.iter().map(message).collect::<Translated<Value>>()?;
         let mut body =
             json!({"model": model, "max_tokens": request.max_tokens, "messages": messages});
         if !system.is_empty() {
@@ -95,7 +99,9 @@ impl Translator for Anthropic {
         }
         match &request.format {
             None => {}
-            Some(Format::Json) => return Err(Uncarried("JSON output with no schema".to_owned())),
+            Some(Format::Json) => {
+                return Err(Untranslatable::Feature("JSON output with no schema"));
+            }
             Some(Format::Schema { schema, .. }) => {
                 body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema});
             }
@@ -103,7 +109,7 @@ impl Translator for Anthropic {
         Ok(body)
     }
 
-    fn read_turn(&self, turn: &Value) -> Carried<Vec<Block>> {
+    fn read_turn(&self, turn: &Value) -> Translated<Vec<Block>> {
         let mut blocks = Vec::new();
         for block in items(turn) {
             if block["type"] == "thinking" || block["type"] == "redacted_thinking" {
@@ -114,13 +120,13 @@ impl Translator for Anthropic {
         Ok(blocks)
     }
 
-    fn write_turn(&self, blocks: &[Block], _: &[Tool]) -> Carried<Value> {
+    fn write_turn(&self, blocks: &[Block], _: &[Tool]) -> Translated<Value> {
         write_blocks(blocks)
     }
 }
 
 /// Fails with what the model would answer with a 400.
-fn check(request: &Request, profile: &Profile) -> Carried<()> {
+fn check(request: &Request, profile: &Profile) -> Translated<()> {
     let has_budget = profile.thinking != Some(Thinking::Adaptive)
         && request.reasoning.is_some_and(|reasoning| reasoning != Reasoning::Off);
     let is_sampling =
@@ -129,13 +135,13 @@ fn check(request: &Request, profile: &Profile) -> Carried<()> {
     let is_forced = matches!(request.choice, Some(Choice::Any | Choice::Tool(_)));
     match sampling {
         Some(name) if profile.refuses(Refused::Sampling) || (has_budget && name != "top_p") => {
-            Err(Uncarried::setting(name))
+            Err(Untranslatable::Setting(name))
         }
         _ if is_forced && (has_budget || profile.refuses(Refused::ForcedTools)) => {
-            Err(Uncarried::setting("tool_choice"))
+            Err(Untranslatable::Setting("tool_choice"))
         }
         _ if request.reasoning == Some(Reasoning::Off) && profile.refuses(Refused::NoThinking) => {
-            Err(Uncarried::setting("reasoning_effort"))
+            Err(Untranslatable::Setting("reasoning_effort"))
         }
         _ => Ok(()),
     }
@@ -146,7 +152,7 @@ fn write_thinking(
     reasoning: Reasoning,
     profile: &Profile,
     body: &mut Value,
-) -> Carried<()> {
+) -> Translated<()> {
     if reasoning == Reasoning::Off {
         body["thinking"] = json!({"type": "disabled"});
         return Ok(());
@@ -163,7 +169,7 @@ fn write_thinking(
     }
     let room = request.max_tokens.unwrap_or(u64::MAX).saturating_sub(1);
     if room < LEAST_BUDGET {
-        return Err(Uncarried(format!("reasoning within {LEAST_BUDGET} tokens of output")));
+        return Err(Untranslatable::ReasoningWithin(LEAST_BUDGET));
     }
     let budget = reasoning.budget().or(Reasoning::Effort(Effort::Medium).budget());
     let budget = budget.unwrap_or_default().clamp(LEAST_BUDGET, room);
@@ -171,7 +177,7 @@ fn write_thinking(
     Ok(())
 }
 
-fn read_tool(tool: &Value) -> Carried<Tool> {
+fn read_tool(tool: &Value) -> Translated<Tool> {
     match tool["type"].as_str() {
         None | Some("custom") => {
             let mut read = Tool::of(tool, &tool["input_schema"]);
@@ -180,15 +186,15 @@ fn read_tool(tool: &Value) -> Carried<Tool> {
             }
             Ok(read)
         }
-        Some(_) => Err(Uncarried::kind("a tool", tool)),
+        Some(_) => Err(Untranslatable::kind("a tool", tool)),
     }
 }
 
-fn read_blocks(content: &Value) -> Carried<Vec<Block>> {
+fn read_blocks(content: &Value) -> Translated<Vec<Block>> {
     let mut blocks = Vec::from_iter(content.as_str().map(|text| Block::Text(text.to_owned())));
     for block in items(content) {
         if block["citations"]["enabled"] == true {
-            return Err(Uncarried("a document's `citations`".to_owned()));
+            return Err(Untranslatable::Feature("a document's `citations`"));
         }
         let labels = ["title", "context"].into_iter().filter_map(|field| block[field].as_str());
         blocks.extend(labels.map(|label| Block::Text(label.to_owned())).chain(read_block(block)?));
@@ -196,17 +202,15 @@ fn read_blocks(content: &Value) -> Carried<Vec<Block>> {
     Ok(blocks)
 }
 
-fn read_block(block: &Value) -> Carried<Option<Block>> {
+fn read_block(block: &Value) -> Translated<Option<Block>> {
     let (kind, source) = (block["type"].as_str().unwrap_or_default(), &block["source"]);
     Ok(Some(match (kind, source["type"].as_str()) {
         ("text", _) => Block::Text(string(&block["text"])),
         ("thinking", _) => Block::Reasoning(string(&block["thinking"])),
         ("redacted_thinking", _) => return Ok(None),
-        ("tool_use", _) => Block::Call(ToolCall {
-            id: string(&block["id"]),
-            name: string(&block["name"]),
-            arguments: block["input"].clone(),
-        }),
+        ("tool_use", _) => {
+            Block::Call(read_call(&block["id"], &block["name"], block["input"].clone()))
+        }
         ("tool_result", _) => Block::Result {
             id: string(&block["tool_use_id"]),
             content: read_blocks(&block["content"])?,
@@ -219,17 +223,17 @@ fn read_block(block: &Value) -> Carried<Option<Block>> {
         }),
         ("image", Some("url")) => Block::Media(Media::at(&string(&source["url"]), ANY_IMAGE)),
         ("document", Some("url")) => Block::Media(Media::at(&string(&source["url"]), PDF)),
-        ("image" | "document", _) => return Err(Uncarried::kind("a source", source)),
-        _ => return Err(Uncarried::kind("a block", block)),
+        ("image" | "document", _) => return Err(Untranslatable::kind("a source", source)),
+        _ => return Err(Untranslatable::kind("a block", block)),
     }))
 }
 
-fn write_blocks(blocks: &[Block]) -> Carried<Value> {
+fn write_blocks(blocks: &[Block]) -> Translated<Value> {
     let is_written = |block: &&Block| !matches!(block, Block::Text(text) if text.is_empty());
     blocks.iter().filter(is_written).map(write_block).collect()
 }
 
-fn write_block(block: &Block) -> Carried<Value> {
+fn write_block(block: &Block) -> Translated<Value> {
     Ok(match block {
         Block::Text(text) => json!({"type": "text", "text": text}),
         Block::Reasoning(text) => {
@@ -251,6 +255,6 @@ fn write_block(block: &Block) -> Carried<Value> {
             };
             json!({"type": if media.is_image() { "image" } else { "document" }, "source": source})
         }
-        Block::Media(media) => return Err(media.uncarried()),
+        Block::Media(media) => return Err(media.untranslatable()),
     })
 }

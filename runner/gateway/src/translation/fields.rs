@@ -6,7 +6,7 @@ use runner_model::provider::Api;
 use runner_model::text::excerpt;
 use serde_json::{Map, Value};
 
-use super::request::{Carried, Uncarried};
+use super::request::{Translated, Untranslatable};
 use crate::dialect::gemini::camel_case;
 
 /// A setting's name in chat completions, and in Anthropic's, the Responses and Gemini's API.
@@ -36,10 +36,10 @@ pub(super) fn write_settings(
     api: Api,
     settings: &BTreeMap<&'static str, Value>,
     holder: &mut Value,
-) -> Carried<()> {
+) -> Translated<()> {
     for (common, own) in setting_names(api) {
         let Some(value) = settings.get(common) else { continue };
-        let own = own.ok_or_else(|| Uncarried::setting(common))?;
+        let own = own.ok_or(Untranslatable::Setting(common))?;
         holder[own] = value.clone();
     }
     Ok(())
@@ -92,7 +92,7 @@ impl Fields {
     }
 
     /// Fails if a field is left that has a value.
-    pub fn finish(self) -> Carried<()> {
+    pub fn finish(self) -> Translated<()> {
         let is_empty = |value: &Value| match value {
             Value::Array(items) => items.is_empty(),
             Value::Object(fields) => fields.is_empty(),
@@ -100,7 +100,7 @@ impl Fields {
         };
         let left = self.left.iter().find(|(_, value)| !is_empty(value));
         left.map_or(Ok(()), |(name, _)| {
-            Err(Uncarried(format!("the field `{}{}`", self.path, excerpt(name, 80))))
+            Err(Untranslatable::Field(format!("{}{}", self.path, excerpt(name, 80))))
         })
     }
 }

@@ -5,10 +5,9 @@ use runner_model::conversation::{Speaker, ToolCall};
 use runner_model::provider::Api;
 use serde_json::{Value, json};
 
-use super::Translator;
 use super::fields::{Fields, write_settings};
 use super::request::*;
-use crate::dialect::gemini::{camel_case, either, list};
+use crate::dialect::gemini::{camel_case, field, list};
 use crate::dialect::{self, MADE_UP_ID, items, object_arguments, speaker, string};
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -18,7 +17,7 @@ const UNSIGNED: &str = "skip_thought_signature_validator";
 pub(super) struct Gemini;
 
 impl Translator for Gemini {
-    fn read_request(&self, body: &Value) -> Carried<Request> {
+    fn read_request(&self, body: &Value) -> Translated<Request> {
         let mut fields = Fields::of(body).in_camel_case();
         fields.pass_over("model labels");
         let mut config = fields.within("generationConfig").in_camel_case();
@@ -59,7 +58,7 @@ impl Translator for Gemini {
         thinking.finish().and(config.finish()).and(fields.finish()).map(|()| request)
     }
 
-    fn write_request(&self, request: &Request, _: &str, profile: &Profile) -> Carried<Value> {
+    fn write_request(&self, request: &Request, _: &str, profile: &Profile) -> Translated<Value> {
         let (system, turns) = request.split_system()?;
         let has_levels = profile.thinking == Some(Thinking::Effort);
         let mut contents = Vec::new();
@@ -92,7 +91,7 @@ impl Translator for Gemini {
                 Some(Choice::Tool(name)) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
             };
             if request.one_call_a_turn {
-                return Err(Uncarried::setting("parallel_tool_calls"));
+                return Err(Untranslatable::Setting("parallel_tool_calls"));
             }
         }
         let mut config = json!({});
@@ -120,18 +119,18 @@ impl Translator for Gemini {
         Ok(body)
     }
 
-    fn read_turn(&self, turn: &Value) -> Carried<Vec<Block>> {
+    fn read_turn(&self, turn: &Value) -> Translated<Vec<Block>> {
         let parts = list(&turn["parts"]);
         let signature = parts.iter().map(|part| &part[SIGNATURE]).find(|found| found.is_string());
         Ok(signature.cloned().map(Block::Signed).into_iter().chain(read_parts(turn)?).collect())
     }
 
-    fn write_turn(&self, blocks: &[Block], _: &[Tool]) -> Carried<Value> {
+    fn write_turn(&self, blocks: &[Block], _: &[Tool]) -> Translated<Value> {
         Ok(json!({"role": "model", "parts": write_parts(blocks, &[], true)?}))
     }
 }
 
-fn read_choice(fields: &mut Fields) -> Carried<Option<Choice>> {
+fn read_choice(fields: &mut Fields) -> Translated<Option<Choice>> {
     let mut tools = fields.within("toolConfig").in_camel_case();
     let mut calling = tools.within("functionCallingConfig").in_camel_case();
     let (mode, allowed) = (string(&calling.take("mode")), calling.take("allowedFunctionNames"));
@@ -140,7 +139,7 @@ fn read_choice(fields: &mut Fields) -> Carried<Option<Choice>> {
         ("ANY", []) => Some(Choice::Any),
         ("ANY", [name]) => Some(Choice::Tool(string(name))),
         (_, []) => None,
-        _ => return Err(Uncarried("a choice among `allowedFunctionNames`".to_owned())),
+        _ => return Err(Untranslatable::Feature("a choice among `allowedFunctionNames`")),
     };
     calling.finish().and(tools.finish()).map(|()| choice)
 }
@@ -155,7 +154,7 @@ fn read_format(config: &mut Fields) -> Option<Format> {
 }
 
 fn read_tool(declaration: &Value) -> Tool {
-    match either(declaration, ["parametersJsonSchema", "parameters_json_schema"]) {
+    match field(declaration, "parametersJsonSchema") {
         Value::Null => Tool::of(declaration, &json_schema(&declaration["parameters"])),
         schema => Tool::of(declaration, schema),
     }
@@ -185,18 +184,18 @@ fn json_schema(schema: &Value) -> Value {
 }
 
 /// One block for each part.
-fn read_parts(content: &Value) -> Carried<Vec<Block>> {
+fn read_parts(content: &Value) -> Translated<Vec<Block>> {
     list(&content["parts"]).iter().map(read_part).collect()
 }
 
-fn read_part(part: &Value) -> Carried<Block> {
+fn read_part(part: &Value) -> Translated<Block> {
     let mut fields = Fields::of(part).in_camel_case();
     fields.pass_over("thoughtSignature partMetadata");
     let [text, thought, call, result, inline, file] =
         ["text", "thought", "functionCall", "functionResponse", "inlineData", "fileData"]
             .map(|name| fields.take(name));
     fields.finish()?;
-    let mime = |media| string(either(media, ["mimeType", "mime_type"]));
+    let mime = |media| string(field(media, "mimeType"));
     Ok(if call.is_object() {
         let arguments = object_arguments(&call["args"]);
         Block::Call(ToolCall { id: string(&call["id"]), name: string(&call["name"]), arguments })
@@ -209,7 +208,7 @@ fn read_part(part: &Value) -> Carried<Block> {
         let data = string(&inline["data"]).replace('-', "+").replace('_', "/");
         Block::Media(Media { mime: mime(&inline), source: Source::Base64(data) })
     } else if file.is_object() {
-        Block::Media(Media::at(&string(either(&file, ["fileUri", "file_uri"])), &mime(&file)))
+        Block::Media(Media::at(&string(field(&file, "fileUri")), &mime(&file)))
     } else if thought == true {
         Block::Reasoning(string(&text))
     } else {
@@ -228,7 +227,7 @@ fn pair_calls(content: &Value, turn: usize, blocks: &mut [Block], open: &mut Vec
                 open.push(call.clone());
             }
             Block::Result { id, .. } => {
-                let name = &either(part, ["functionResponse", "function_response"])["name"];
+                let name = &field(part, "functionResponse")["name"];
                 let own = open.iter().position(|call| call.id == *id);
                 if let Some(at) = own.or_else(|| open.iter().position(|call| *name == call.name)) {
                     *id = open.remove(at).id;
@@ -240,7 +239,7 @@ fn pair_calls(content: &Value, turn: usize, blocks: &mut [Block], open: &mut Vec
 }
 
 /// A result must name its tool, which is looked up in `history`.
-fn write_parts(blocks: &[Block], history: &[Turn], is_for_agent: bool) -> Carried<Vec<Value>> {
+fn write_parts(blocks: &[Block], history: &[Turn], is_for_agent: bool) -> Translated<Vec<Value>> {
     // Gemini is shown only the IDs that it gave itself.
     let with_id = |mut fields: Value, id: &str| {
         if is_for_agent || !id.starts_with(MADE_UP_ID) {
@@ -262,8 +261,7 @@ fn write_parts(blocks: &[Block], history: &[Turn], is_for_agent: bool) -> Carrie
             Block::Result { id, content, is_error } => {
                 let earlier = history.iter().rev().flat_map(|turn| &turn.blocks);
                 let name = earlier.filter_map(Block::call).find(|call| call.id == *id);
-                let name =
-                    name.ok_or_else(|| Uncarried("a result that answers no call".to_owned()))?;
+                let name = name.ok_or(Untranslatable::Feature("a result that answers no call"))?;
                 let response =
                     json!({if *is_error { "error" } else { "output" }: text_of(content)});
                 let fields = json!({"name": name.name, "response": response});

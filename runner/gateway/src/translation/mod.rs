@@ -1,6 +1,4 @@
 //! Lets an agent that speaks one dialect use a model that is served in another.
-//!
-//! It stands in front of the rest of the gateway, which sees and records the provider's side alone.
 
 mod anthropic;
 mod fields;
@@ -13,34 +11,21 @@ mod request;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 use runner_model::catalogue::{Profile, Thinking};
 use runner_model::conversation::{Message, Part, Speaker};
-use runner_model::outcome::{ErrorKind, Fault};
+
 use runner_model::provider::{Api, Model};
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, CallError};
 use crate::chat::Reply;
-use crate::dialect::{self, Endpoint};
-use crate::ending::Ending;
-use crate::own_calls::{ask_for_caching, output_limit};
-use crate::session::{Session, Stop};
-use crate::tool_names::{self, ToolNames};
+use crate::defaults::output_limit;
+use crate::{dialect, tool_names};
 pub(crate) use memory::Memory;
-use request::{Block, Carried, Choice, Reasoning, Request, Tool, Uncarried};
+use request::{Block, Choice, Reasoning, Request, Translated, Translator};
+pub(crate) use request::{Tool, Untranslatable};
 
 /// Fewer than text has, so that a prompt is never taken for smaller than it is.
 const BYTES_PER_TOKEN: u64 = 3;
-
-trait Translator {
-    fn read_request(&self, body: &Value) -> Carried<Request>;
-    fn write_request(&self, request: &Request, model: &str, profile: &Profile) -> Carried<Value>;
-    /// A model's turn, as a reply holds it.
-    fn read_turn(&self, turn: &Value) -> Carried<Vec<Block>>;
-    fn write_turn(&self, blocks: &[Block], tools: &[Tool]) -> Carried<Value>;
-}
 
 fn translator(api: Api) -> &'static dyn Translator {
     match api {
@@ -51,72 +36,20 @@ fn translator(api: Api) -> &'static dyn Translator {
     }
 }
 
-impl Session {
-    /// The agent gets each reply once it has ended, so a stream that breaks is repeated behind its back.
-    pub(crate) async fn call_translated(
-        self: &Arc<Self>,
-        asked: Call,
-        to: Api,
-    ) -> Result<Answer, CallError> {
-        if asked.endpoint == Endpoint::CountTokens {
-            return Err(CallError::new(404, "tokens cannot be counted through translation"));
-        }
-        let (from, model) = (asked.api, &asked.model);
-        let provider = &self.gateway.upstream(model).provider;
-        let profile = provider.profile(model);
-        let refuse = |(from, to): (Api, Api), what: Uncarried| {
-            let message = format!("{model}: {what} cannot be translated from {from} to {to}");
-            self.stop().raise(Stop::Fault(Fault::new(ErrorKind::Setup, &message)));
-            CallError::new(400, message)
-        };
-
-        let translated = request((from, to), &asked.body, model, &profile, &self.state().memory);
-        let (mut body, tools) = translated.map_err(|what| refuse((from, to), what))?;
-        ask_for_caching(to, provider, model, &mut body);
-        if asked.stream && to != Api::Gemini {
-            body["stream"] = true.into();
-        }
-        let call = Call {
-            stream: asked.stream,
-            is_sandboxed: true,
-            is_collected: true,
-            tool_names: ToolNames::new(tools.iter().map(Tool::given_and_own_name)),
-            ..Call::new(asked.role, model, to, Endpoint::Inference, body)
-        };
-        let answered = match self.call(call).await {
-            Ok(Answer::Whole { reply: Some(reply), .. }) => reply,
-            Ok(_) => return Err(CallError::new(502, format!("{model} sent no reply"))),
-            Err(error) if error.ending == Ending::Filtered => Reply::refusal(),
-            // The words by which Anthropic's clients know to shorten the conversation.
-            Err(error) if error.ending == Ending::Overflow => {
-                let message = format!("prompt is too long: {}", error.message);
-                return Err(CallError { message, status: 400, body: None, ..error });
-            }
-            Err(error) => return Err(CallError { body: None, ..error }),
-        };
-        let body = reply((to, from), answered, &tools, &mut self.state().memory);
-        let body = body.map_err(|what| refuse((to, from), what))?;
-        Ok(match asked.stream {
-            true => Answer::streaming(asked.dialect, &body),
-            false => Answer::Whole { body: body.to_string().into(), reply: None },
-        })
-    }
-}
-
 /// Also returns the tools as the agent knows them.
-fn request(
+pub(crate) fn request(
     (from, to): (Api, Api),
     body: &Value,
     model: &Model,
     profile: &Profile,
     memory: &Memory,
-) -> Carried<(Value, Vec<Tool>)> {
+) -> Translated<(Value, Vec<Tool>)> {
     let mut request = translator(from).read_request(body)?;
     let tools = request.tools.clone();
     memory.restore(&mut request);
     let mut blocks = request.turns.iter().flat_map(|turn| &turn.blocks);
     if to != Api::OpenaiChat && blocks.any(|block| block.reasoning().is_some()) {
-        return Err(Uncarried("reasoning that this model did not sign".to_owned()));
+        return Err(Untranslatable::Feature("reasoning that this model did not sign"));
     }
     // Codex asks so for more after a reply that was cut off. Others take it for a reply begun, or refuse it.
     if to != Api::OpenaiResponses
@@ -127,7 +60,7 @@ fn request(
     make_valid(&mut request);
     leave_out_what_is_overridden(&mut request, model);
     if request.verbosity.is_some() && matches!(to, Api::Anthropic | Api::Gemini) {
-        return Err(Uncarried::setting("verbosity"));
+        return Err(Untranslatable::Setting("verbosity"));
     }
     if profile.thinking == Some(Thinking::None) {
         (request.reasoning, request.shows_reasoning) = (None, false);
@@ -181,12 +114,12 @@ fn limit(request: &Request, to: Api, model: &Model, profile: &Profile, bytes: u6
 }
 
 /// The whole body that the agent gets.
-fn reply(
+pub(crate) fn reply(
     (from, to): (Api, Api),
     reply: Reply,
     tools: &[Tool],
     memory: &mut Memory,
-) -> Carried<Value> {
+) -> Translated<Value> {
     let turn = reply.message.verbatim.as_ref().map(|turn| translator(from).read_turn(turn));
     let mut blocks = memory.keep(turn.transpose()?.unwrap_or_default());
     let mut parts = Vec::new();
@@ -198,7 +131,7 @@ fn reply(
                 parts.push(Part::ToolCall(call.clone()));
             }
             Block::Text(text) => parts.push(Part::text(text.as_str())),
-            Block::Media(media) if to != Api::Gemini => return Err(media.uncarried()),
+            Block::Media(media) if to != Api::Gemini => return Err(media.untranslatable()),
             _ => {}
         }
     }

@@ -7,14 +7,14 @@ use super::request::*;
 use crate::dialect::{flatten, string};
 
 /// Either dialect's form: chat completions has the name one level down.
-pub(super) fn read_choice(choice: &Value) -> Carried<Option<Choice>> {
+pub(super) fn read_choice(choice: &Value) -> Translated<Option<Choice>> {
     match (choice.as_str(), choice["function"]["name"].as_str().or(choice["name"].as_str())) {
         _ if choice.is_null() => Ok(None),
         (Some("auto"), _) => Ok(None),
         (Some("none"), _) => Ok(Some(Choice::None)),
         (Some("required"), _) => Ok(Some(Choice::Any)),
         (_, Some(name)) => Ok(Some(Choice::Tool(name.to_owned()))),
-        _ => Err(Uncarried::kind("a `tool_choice`", choice)),
+        _ => Err(Untranslatable::kind("a `tool_choice`", choice)),
     }
 }
 
@@ -33,7 +33,7 @@ pub(super) fn write_choice(request: &Request, body: &mut Value, named: fn(&str) 
 }
 
 /// `details` holds the schema, and is `format` itself in the Responses API.
-pub(super) fn read_format(format: &Value, details: &Value) -> Carried<Option<Format>> {
+pub(super) fn read_format(format: &Value, details: &Value) -> Translated<Option<Format>> {
     match format["type"].as_str() {
         None | Some("text") => Ok(None),
         Some("json_object") => Ok(Some(Format::Json)),
@@ -41,7 +41,7 @@ pub(super) fn read_format(format: &Value, details: &Value) -> Carried<Option<For
             let (schema, is_strict) = (details["schema"].clone(), details["strict"] == true);
             Ok(Some(Format::Schema { schema, is_strict }))
         }
-        Some(_) => Err(Uncarried::kind("an output format", format)),
+        Some(_) => Err(Untranslatable::kind("an output format", format)),
     }
 }
 
@@ -55,7 +55,7 @@ pub(super) fn effort(reasoning: Option<Reasoning>, profile: &Profile) -> Option<
 }
 
 /// A message's content in either dialect.
-pub(super) fn read_content(content: &Value) -> Carried<Vec<Block>> {
+pub(super) fn read_content(content: &Value) -> Translated<Vec<Block>> {
     let read = |part: &Value| {
         let field = |name: &str| part[name].as_str().or(part["file"][name].as_str());
         let image = part["image_url"]["url"].as_str().or(field("image_url"));
@@ -72,9 +72,9 @@ pub(super) fn read_content(content: &Value) -> Carried<Vec<Block>> {
                 source: Source::Base64(string(&audio["data"])),
             }),
             _ if field("file_id").is_some() => {
-                return Err(Uncarried("a file that another provider stores".to_owned()));
+                return Err(Untranslatable::Feature("a file that another provider stores"));
             }
-            _ => return Err(Uncarried::kind("content", part)),
+            _ => return Err(Untranslatable::kind("content", part)),
         })
     };
     match content {

@@ -1,15 +1,15 @@
 //! OpenAI chat completions, to and from the common form.
 
 use runner_model::catalogue::Profile;
-use runner_model::conversation::{Speaker, ToolCall};
+use runner_model::conversation::Speaker;
 use runner_model::provider::Api;
 use serde_json::{Value, json};
 
 use super::fields::{Fields, write_settings};
+use super::openai;
 use super::request::*;
-use super::{Translator, openai};
 use crate::dialect::openai_chat::reasoning_and_text;
-use crate::dialect::{items, object, overwrite, parse_arguments, speaker, string};
+use crate::dialect::{self, items, object, overwrite, parse_arguments, speaker, string};
 
 /// Where servers put reasoning that they want back.
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
@@ -19,7 +19,7 @@ const SIGNATURE: &str = "extra_content";
 pub(super) struct OpenAiChat;
 
 impl Translator for OpenAiChat {
-    fn read_request(&self, body: &Value) -> Carried<Request> {
+    fn read_request(&self, body: &Value) -> Translated<Request> {
         let mut fields = Fields::of(body);
         fields.pass_over(
             "model stream stream_options user metadata store safety_identifier service_tier usage \
@@ -30,7 +30,7 @@ impl Translator for OpenAiChat {
         let limits = [fields.take("max_completion_tokens"), fields.take("max_tokens")];
         let format = fields.take("response_format");
         let mut request = Request {
-            tools: items(&fields.take("tools")).iter().map(read_tool).collect::<Carried<_>>()?,
+            tools: items(&fields.take("tools")).iter().map(read_tool).collect::<Translated<_>>()?,
             choice: openai::read_choice(&fields.take("tool_choice"))?,
             one_call_a_turn: fields.take("parallel_tool_calls") == false,
             max_tokens: limits.iter().find_map(Value::as_u64),
@@ -46,7 +46,12 @@ impl Translator for OpenAiChat {
         fields.finish().map(|()| request)
     }
 
-    fn write_request(&self, request: &Request, model: &str, profile: &Profile) -> Carried<Value> {
+    fn write_request(
+        &self,
+        request: &Request,
+        model: &str,
+        profile: &Profile,
+    ) -> Translated<Value> {
         // Many open models' templates refuse a system message that is not the first.
         let (system, turns) = request.split_system()?;
         let mut messages = Vec::from_iter(
@@ -81,9 +86,9 @@ impl Translator for OpenAiChat {
         Ok(body)
     }
 
-    fn read_turn(&self, turn: &Value) -> Carried<Vec<Block>> {
+    fn read_turn(&self, turn: &Value) -> Translated<Vec<Block>> {
         if let Some(field) = ["audio", "images"].iter().find(|field| !is_blank(&turn[**field])) {
-            return Err(Uncarried(format!("the `{field}` of a reply")));
+            return Err(Untranslatable::ReplyField(field));
         }
         let mut signed = json!({});
         for field in REASONING_FIELDS.into_iter().filter(|&field| !is_blank(&turn[field])) {
@@ -96,13 +101,13 @@ impl Translator for OpenAiChat {
         said.map(Ok).chain(items(&turn["tool_calls"]).iter().map(read_call)).collect()
     }
 
-    fn write_turn(&self, blocks: &[Block], _: &[Tool]) -> Carried<Value> {
+    fn write_turn(&self, blocks: &[Block], _: &[Tool]) -> Translated<Value> {
         let mut message = json!({"role": "assistant", "content": text_of(blocks)});
         let mut calls = Vec::new();
         for block in blocks {
             match block {
                 Block::Text(_) | Block::Result { .. } => {}
-                Block::Media(media) => return Err(media.uncarried()),
+                Block::Media(media) => return Err(media.untranslatable()),
                 Block::Reasoning(text) => {
                     message["reasoning_content"] = (string(&message["reasoning_content"]) + text).into();
                 }
@@ -126,32 +131,28 @@ fn is_blank(value: &Value) -> bool {
     value.is_null() || value.as_array().is_some_and(Vec::is_empty)
 }
 
-fn read_tool(tool: &Value) -> Carried<Tool> {
+fn read_tool(tool: &Value) -> Translated<Tool> {
     match &tool["function"] {
-        Value::Null => Err(Uncarried::kind("a tool", tool)),
+        Value::Null => Err(Untranslatable::kind("a tool", tool)),
         function => Ok(Tool::of(function, &function["parameters"])),
     }
 }
 
-fn read_call(call: &Value) -> Carried<Block> {
-    match &call["function"] {
-        Value::Null => Err(Uncarried::kind("a call", call)),
-        function => Ok(Block::Call(ToolCall {
-            id: string(&call["id"]),
-            name: string(&function["name"]),
-            arguments: parse_arguments(&function["arguments"]),
-        })),
-    }
+fn read_call(call: &Value) -> Translated<Block> {
+    let function = Some(&call["function"]).filter(|function| !function.is_null());
+    let function = function.ok_or_else(|| Untranslatable::kind("a call", call))?;
+    let arguments = parse_arguments(&function["arguments"]);
+    Ok(Block::Call(dialect::read_call(&call["id"], &function["name"], arguments)))
 }
 
-fn read_message(message: &Value) -> Carried<Vec<Block>> {
+fn read_message(message: &Value) -> Translated<Vec<Block>> {
     let content = openai::read_content(&message["content"])?;
     if message["role"] == "tool" {
         let id = string(&message["tool_call_id"]);
         return Ok(vec![Block::Result { id, content, is_error: false }]);
     }
     if message["role"] == "function" || !message["function_call"].is_null() {
-        return Err(Uncarried("a call in the older `function_call` form".to_owned()));
+        return Err(Untranslatable::Feature("a call in the older `function_call` form"));
     }
     let reasoning = message["reasoning_content"].as_str().map(|text| Block::Reasoning(text.into()));
     let refusal = message["refusal"].as_str().map(|text| Block::Text(text.into()));
@@ -161,7 +162,7 @@ fn read_message(message: &Value) -> Carried<Vec<Block>> {
 }
 
 /// Each result is a message of text alone, so its images follow in the user's.
-fn write_user_turn(blocks: &[Block]) -> Carried<Vec<Value>> {
+fn write_user_turn(blocks: &[Block]) -> Translated<Vec<Value>> {
     let (mut messages, mut own) = (Vec::new(), Vec::new());
     for block in blocks {
         match block {
@@ -177,13 +178,13 @@ fn write_user_turn(blocks: &[Block]) -> Carried<Vec<Value>> {
         _ if own.is_empty() => return Ok(messages),
         // Not every server takes a list.
         None => text_of(&own).into(),
-        Some(_) => own.iter().map(write_part).collect::<Carried<Value>>()?,
+        Some(_) => own.iter().map(write_part).collect::<Translated<Value>>()?,
     };
     messages.push(json!({"role": "user", "content": content}));
     Ok(messages)
 }
 
-fn write_part(block: &Block) -> Carried<Value> {
+fn write_part(block: &Block) -> Translated<Value> {
     let Block::Media(media) = block else {
         return Ok(json!({"type": "text", "text": text_of(std::slice::from_ref(block))}));
     };
@@ -197,6 +198,6 @@ fn write_part(block: &Block) -> Carried<Value> {
         (Source::Base64(_), None) if media.mime == PDF => {
             Ok(json!({"type": "file", "file": {"filename": "file.pdf", "file_data": media.url()}}))
         }
-        _ => Err(media.uncarried()),
+        _ => Err(media.untranslatable()),
     }
 }

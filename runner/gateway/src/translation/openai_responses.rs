@@ -6,8 +6,8 @@ use runner_model::provider::Api;
 use serde_json::{Value, json};
 
 use super::fields::{Fields, write_settings};
+use super::openai;
 use super::request::*;
-use super::{Translator, openai};
 use crate::dialect::openai_responses::{PLAIN, TOOL_SEARCH, output_text};
 use crate::dialect::{flatten, items, object, overwrite, parse_arguments, speaker, string};
 
@@ -17,7 +17,7 @@ const INPUT: &str = "input";
 pub(super) struct OpenAiResponses;
 
 impl Translator for OpenAiResponses {
-    fn read_request(&self, body: &Value) -> Carried<Request> {
+    fn read_request(&self, body: &Value) -> Translated<Request> {
         let mut fields = Fields::of(body);
         fields.pass_over(
             "model stream stream_options user metadata client_metadata store include service_tier \
@@ -54,7 +54,12 @@ impl Translator for OpenAiResponses {
         reasoning.finish().and(text.finish()).and(fields.finish()).map(|()| request)
     }
 
-    fn write_request(&self, request: &Request, model: &str, profile: &Profile) -> Carried<Value> {
+    fn write_request(
+        &self,
+        request: &Request,
+        model: &str,
+        profile: &Profile,
+    ) -> Translated<Value> {
         let mut input = Vec::new();
         for Turn { speaker, blocks } in &request.turns {
             input.extend(write_items(*speaker, blocks, &[])?);
@@ -93,7 +98,7 @@ impl Translator for OpenAiResponses {
         Ok(body)
     }
 
-    fn read_turn(&self, turn: &Value) -> Carried<Vec<Block>> {
+    fn read_turn(&self, turn: &Value) -> Translated<Vec<Block>> {
         let mut blocks = Vec::new();
         for item in items(turn) {
             if item["type"] == "reasoning" {
@@ -109,7 +114,7 @@ impl Translator for OpenAiResponses {
         Ok(blocks)
     }
 
-    fn write_turn(&self, blocks: &[Block], tools: &[Tool]) -> Carried<Value> {
+    fn write_turn(&self, blocks: &[Block], tools: &[Tool]) -> Translated<Value> {
         write_items(Speaker::Assistant, blocks, tools).map(Value::from)
     }
 }
@@ -121,7 +126,7 @@ fn qualified(namespace: Option<&str>, name: &str) -> String {
 }
 
 /// A later definition of a tool takes the place of an earlier one.
-fn read_tools(list: &Value, namespace: Option<&Value>, tools: &mut Vec<Tool>) -> Carried<()> {
+fn read_tools(list: &Value, namespace: Option<&Value>, tools: &mut Vec<Tool>) -> Translated<()> {
     for definition in items(list) {
         let mut tool = Tool::of(definition, &definition["parameters"]);
         match definition["type"].as_str() {
@@ -143,7 +148,7 @@ fn read_tools(list: &Value, namespace: Option<&Value>, tools: &mut Vec<Tool>) ->
             Some(TOOL_SEARCH) if definition["execution"] == "client" => {
                 (tool.name, tool.kind) = (TOOL_SEARCH.to_owned(), ToolKind::Search);
             }
-            _ => return Err(Uncarried::kind("a tool", definition)),
+            _ => return Err(Untranslatable::kind("a tool", definition)),
         }
         if let Some(namespace) = namespace {
             tool.namespace = Some(string(&namespace["name"])).filter(|name| name != PLAIN);
@@ -160,7 +165,7 @@ fn read_tools(list: &Value, namespace: Option<&Value>, tools: &mut Vec<Tool>) ->
     Ok(())
 }
 
-fn read_item(item: &Value) -> Carried<(Speaker, Vec<Block>)> {
+fn read_item(item: &Value) -> Translated<(Speaker, Vec<Block>)> {
     let id = string(&item["call_id"]);
     let call = |name: &str, arguments| {
         let name = qualified(item["namespace"].as_str(), item["name"].as_str().unwrap_or(name));
@@ -194,12 +199,12 @@ fn read_item(item: &Value) -> Carried<(Speaker, Vec<Block>)> {
             ))])
         }
         "additional_tools" => (Speaker::System, Vec::new()),
-        _ => return Err(Uncarried::kind("an item", item)),
+        _ => return Err(Untranslatable::kind("an item", item)),
     })
 }
 
 /// `tools` are the agent's, whose calls take the form of their kind.
-fn write_items(speaker: Speaker, blocks: &[Block], tools: &[Tool]) -> Carried<Vec<Value>> {
+fn write_items(speaker: Speaker, blocks: &[Block], tools: &[Tool]) -> Translated<Vec<Value>> {
     let mut written: Vec<Value> = Vec::new();
     for block in blocks {
         let item = match block {
@@ -216,7 +221,7 @@ fn write_items(speaker: Speaker, blocks: &[Block], tools: &[Tool]) -> Carried<Ve
                         let text = (!text.is_empty()).then(|| Ok(input_text(&text)));
                         text.into_iter()
                             .chain(media_of(content).map(write_media))
-                            .collect::<Carried<Value>>()?
+                            .collect::<Translated<Value>>()?
                     }
                 };
                 json!({"type": "function_call_output", "call_id": id, "output": output})
@@ -225,7 +230,9 @@ fn write_items(speaker: Speaker, blocks: &[Block], tools: &[Tool]) -> Carried<Ve
                 message(speaker, output_text(text))
             }
             Block::Text(text) => message(speaker, input_text(text)),
-            Block::Media(media) if speaker == Speaker::Assistant => return Err(media.uncarried()),
+            Block::Media(media) if speaker == Speaker::Assistant => {
+                return Err(media.untranslatable());
+            }
             Block::Media(media) => message(speaker, write_media(media)?),
         };
         let is_more = speaker != Speaker::Assistant && item["type"] == "message";
@@ -245,12 +252,12 @@ fn input_text(text: &str) -> Value {
     json!({"type": "input_text", "text": text})
 }
 
-fn write_media(media: &Media) -> Carried<Value> {
+fn write_media(media: &Media) -> Translated<Value> {
     match &media.source {
         _ if media.is_image() => {
             Ok(json!({"type": "input_image", "image_url": media.url(), "detail": "auto"}))
         }
-        _ if media.mime != PDF => Err(media.uncarried()),
+        _ if media.mime != PDF => Err(media.untranslatable()),
         Source::Url(url) => Ok(json!({"type": "input_file", "file_url": url})),
         Source::Base64(_) => {
             Ok(json!({"type": "input_file", "filename": "file.pdf", "file_data": media.url()}))

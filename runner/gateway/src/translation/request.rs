@@ -2,27 +2,49 @@
 
 use std::collections::BTreeMap;
 
+use runner_model::catalogue::Profile;
 use runner_model::conversation::{Speaker, ToolCall};
+use runner_model::text::excerpt;
 use serde_json::{Value, json};
 
-/// Names what has no place in the other dialect.
+use crate::dialect::string;
+
+/// What has no place in the other dialect.
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub(super) struct Uncarried(pub String);
-
-pub(super) type Carried<T> = Result<T, Uncarried>;
-
-impl Uncarried {
+pub(crate) enum Untranslatable {
     /// By its name in chat completions.
-    pub fn setting(name: &str) -> Self {
-        Self(format!("the setting `{name}` (`params: {{{name}: null}}` leaves it out)"))
-    }
+    #[error("the setting `{0}` (`params: {{{0}: null}}` leaves it out)")]
+    Setting(&'static str),
+    #[error("the field `{0}`")]
+    Field(String),
+    #[error("the `{0}` of a reply")]
+    ReplyField(&'static str),
+    #[error("{what} of the type `{}`", excerpt(.kind, 80))]
+    Kind { what: &'static str, kind: String },
+    #[error("the reasoning effort `{0:.40}`")]
+    Effort(String),
+    #[error("reasoning within {0} tokens of output")]
+    ReasoningWithin(u64),
+    #[error("{0}")]
+    Feature(&'static str),
+}
 
+pub(super) type Translated<T> = Result<T, Untranslatable>;
+
+impl Untranslatable {
     /// Of a tool or a block, by its `type`.
-    pub fn kind(what: &str, value: &Value) -> Self {
-        let kind = runner_model::text::excerpt(value["type"].as_str().unwrap_or_default(), 80);
-        Self(format!("{what} of the type `{kind}`"))
+    pub fn kind(what: &'static str, value: &Value) -> Self {
+        Self::Kind { what, kind: string(&value["type"]) }
     }
+}
+
+pub(super) trait Translator {
+    fn read_request(&self, body: &Value) -> Translated<Request>;
+    fn write_request(&self, request: &Request, model: &str, profile: &Profile)
+    -> Translated<Value>;
+    /// A model's turn, as a reply holds it.
+    fn read_turn(&self, turn: &Value) -> Translated<Vec<Block>>;
+    fn write_turn(&self, blocks: &[Block], tools: &[Tool]) -> Translated<Value>;
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -76,7 +98,7 @@ pub(super) enum Source {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Tool {
+pub(crate) struct Tool {
     /// With its namespace, as `NAMESPACE__TOOL`.
     pub name: String,
     pub description: String,
@@ -88,7 +110,7 @@ pub(super) struct Tool {
 
 /// The Responses API has two kinds of tool that the others call as functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum ToolKind {
+pub(crate) enum ToolKind {
     #[default]
     Function,
     FreeForm,
@@ -146,7 +168,7 @@ impl Request {
     }
 
     /// The system prompt and the other turns, for a dialect that has the system speak only first.
-    pub fn split_system(&self) -> Carried<(String, Vec<Turn>)> {
+    pub fn split_system(&self) -> Translated<(String, Vec<Turn>)> {
         let opening = self.turns.first().filter(|turn| turn.speaker == Speaker::System);
         let mut rest = Self::default();
         for Turn { speaker, blocks } in &self.turns[usize::from(opening.is_some())..] {
@@ -155,7 +177,7 @@ impl Request {
         }
         let opening = opening.map_or(&[][..], |turn| &turn.blocks);
         if opening.iter().any(|block| !matches!(block, Block::Text(_))) {
-            return Err(Uncarried("a system prompt that is not all text".to_owned()));
+            return Err(Untranslatable::Feature("a system prompt that is not all text"));
         }
         Ok((text_of(opening), rest.turns))
     }
@@ -200,15 +222,13 @@ impl Block {
 impl Media {
     /// From a `data:` URL. Bare data, and what is at any other URL, is taken to be a `mime`.
     pub fn at(url: &str, mime: &str) -> Self {
-        match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
-            Some((mime, data)) => {
-                Self { mime: mime.to_owned(), source: Source::Base64(data.to_owned()) }
-            }
-            None if !url.contains("://") => {
-                Self { mime: mime.to_owned(), source: Source::Base64(url.to_owned()) }
-            }
-            None => Self { mime: mime.to_owned(), source: Source::Url(url.to_owned()) },
-        }
+        let (mime, source) =
+            match url.strip_prefix("data:").and_then(|it| it.split_once(";base64,")) {
+                Some((mime, data)) => (mime, Source::Base64(data.to_owned())),
+                None if !url.contains("://") => (mime, Source::Base64(url.to_owned())),
+                None => (mime, Source::Url(url.to_owned())),
+            };
+        Self { mime: mime.to_owned(), source }
     }
 
     pub fn url(&self) -> String {
@@ -222,11 +242,8 @@ impl Media {
         self.mime.starts_with("image/")
     }
 
-    pub fn uncarried(&self) -> Uncarried {
-        Uncarried(format!(
-            "this input of the type `{}`",
-            runner_model::text::excerpt(&self.mime, 80)
-        ))
+    pub fn untranslatable(&self) -> Untranslatable {
+        Untranslatable::Kind { what: "this input", kind: self.mime.clone() }
     }
 }
 
@@ -236,11 +253,10 @@ pub(super) const PDF: &str = "application/pdf";
 impl Tool {
     /// From the `name`, `description` and `strict` of a definition.
     pub fn of(definition: &Value, schema: &Value) -> Self {
-        let text = |field| crate::dialect::string(&definition[field]);
         let no_arguments = json!({"type": "object", "properties": {}});
         Self {
-            name: text("name"),
-            description: text("description"),
+            name: string(&definition["name"]),
+            description: string(&definition["description"]),
             schema: if schema.is_null() { no_arguments } else { schema.clone() },
             is_strict: definition["strict"] == true,
             ..Self::default()
@@ -272,12 +288,12 @@ const BUDGETS: [(Effort, u64); 4] =
 
 impl Reasoning {
     /// From an effort's name in any dialect.
-    pub fn named(name: &Value) -> Carried<Option<Self>> {
+    pub fn named(name: &Value) -> Translated<Option<Self>> {
         let Some(name) = name.as_str().map(str::to_lowercase) else { return Ok(None) };
         match serde_json::from_value(name.as_str().into()) {
             Ok(effort) => Ok(Some(Self::Effort(effort))),
             Err(_) if name == "none" => Ok(Some(Self::Off)),
-            Err(_) => Err(Uncarried(format!("the reasoning effort `{name:.40}`"))),
+            Err(_) => Err(Untranslatable::Effort(name)),
         }
     }
 

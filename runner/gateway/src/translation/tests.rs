@@ -25,7 +25,7 @@ fn write(api: Api, request: &Request) -> Value {
     translator(api).write_request(request, "m", &Profile::default()).unwrap()
 }
 
-fn translate(pair: (Api, Api), body: &Value, memory: &Memory) -> Carried<Value> {
+fn translate(pair: (Api, Api), body: &Value, memory: &Memory) -> Translated<Value> {
     request(pair, body, &model(json!({})), &Profile::default(), memory).map(|(body, _)| body)
 }
 
@@ -225,7 +225,7 @@ fn what_cannot_be_carried_is_named() {
         ),
     ] {
         let refusal = translate(pair, &body, &Memory::default()).unwrap_err();
-        assert!(refusal.0.contains(name), "{refusal}");
+        assert!(refusal.to_string().contains(name), "{refusal}");
     }
     let (pair, without) = ((Api::OpenaiChat, Api::Anthropic), model(json!({"seed": null})));
     let body = json!({"seed": 2, "n": 1, "logit_bias": null, "presence_penalty": 0});
@@ -329,7 +329,7 @@ fn what_the_model_is_known_to_refuse_is_named_and_params_can_leave_it_out() {
     ] {
         let (pair, body) = ((Api::OpenaiChat, Api::Anthropic), json!({name: value, "top_p": 1}));
         let sent = |params| request(pair, &body, &model(params), &profile, &Memory::default());
-        assert_eq!(sent(json!({})).err(), Some(Uncarried::setting(name)));
+        assert_eq!(sent(json!({})).err(), Some(Untranslatable::Setting(name)));
         assert_eq!(sent(json!({name: null})).unwrap().0["top_p"], Value::Null);
     }
 }
