@@ -18,9 +18,16 @@ impl Session {
     /// Runs `wait` with the agent's clock stopped.
     pub(crate) async fn hold<T>(&self, wait: impl Future<Output = T>) -> T {
         self.state().clock.hold();
-        let mut hold = Hold { session: self, abandoned: true };
+        let mut is_abandoned = scopeguard::guard(true, |is_abandoned| {
+            self.state().clock.release();
+            if is_abandoned {
+                // Our own delay must not pass for an agent that chose to stop.
+                let message = "the agent gave up on a call while we held it, for the provider's quota or for a tool's answer";
+                self.fail(ErrorKind::Provider, message);
+            }
+        });
         let value = wait.await;
-        hold.abandoned = false;
+        *is_abandoned = false;
         value
     }
 
@@ -34,7 +41,8 @@ impl Session {
             let is_awaited = *open_calls > clock.withheld + clock.holds;
             clock.last_heard.filter(|_| is_awaited).map(|at| at.elapsed())
         };
-        let mut doubt = Doubt { session: self, outcome: Time::Up };
+        let mut outcome =
+            scopeguard::guard(Time::Up, |outcome| _ = self.time.send_replace(outcome));
         self.time.send_replace(Time::InDoubt);
         while silence().is_some_and(|silence| silence <= patience) && is_up() {
             tokio::time::sleep(POLL).await;
@@ -42,9 +50,9 @@ impl Session {
         let stalled = silence();
         match is_up() {
             true => self.state().clock.stalled = stalled,
-            false => doubt.outcome = Time::Left,
+            false => *outcome = Time::Left,
         }
-        doubt.outcome == Time::Up
+        *outcome == Time::Up
     }
 
     pub fn is_time_in_doubt(&self) -> bool {
@@ -55,33 +63,6 @@ impl Session {
     pub(crate) async fn wait_out_doubt(&self) {
         if self.is_time_in_doubt() {
             let _ = self.time.subscribe().wait_for(|&time| time == Time::Left).await;
-        }
-    }
-}
-
-struct Doubt<'a> {
-    session: &'a Session,
-    outcome: Time,
-}
-
-impl Drop for Doubt<'_> {
-    fn drop(&mut self) {
-        self.session.time.send_replace(self.outcome);
-    }
-}
-
-struct Hold<'a> {
-    session: &'a Session,
-    abandoned: bool,
-}
-
-impl Drop for Hold<'_> {
-    fn drop(&mut self) {
-        self.session.state().clock.release();
-        if self.abandoned {
-            // Our own delay must not pass for an agent that chose to stop.
-            let message = "the agent gave up on a call while we held it, for the provider's quota or for a tool's answer";
-            self.session.fail(ErrorKind::Provider, message);
         }
     }
 }

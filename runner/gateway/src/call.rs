@@ -52,9 +52,13 @@ impl Call {
         }
     }
 
+    pub fn is_inference(&self) -> bool {
+        self.endpoint == Endpoint::Inference
+    }
+
     /// Whether it counts towards the agent's caps.
     pub fn is_turn(&self) -> bool {
-        self.role == Role::Agent && self.endpoint == Endpoint::Inference
+        self.role == Role::Agent && self.is_inference()
     }
 }
 

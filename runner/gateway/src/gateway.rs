@@ -1,7 +1,6 @@
 //! What all the sessions of a run share: providers, quotas, the budget and the allowlist.
 
 use std::collections::BTreeMap;
-
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,7 +15,7 @@ use crate::budget::Budget;
 use crate::cloud::Credential;
 use crate::egress::{AllowedHosts, Authority};
 use crate::ledger::Ledger;
-use crate::limiter::Pressure;
+use crate::limiter::{Limiter, Pressure};
 use crate::secrets::{Exposure, PLACEHOLDER_KEY, Scrubber, Secret};
 use crate::signal::Signal;
 use crate::upstream::Upstream;
@@ -63,14 +62,13 @@ pub(crate) enum Source {
 }
 
 pub struct Gateway {
-    pub(crate) upstreams: BTreeMap<String, Upstream>,
+    upstreams: BTreeMap<String, Upstream>,
     pub(crate) source: Source,
     pub(crate) ledger: Option<Ledger>,
-    /// None where nothing may go out.
-    pub(crate) allowed_hosts: Option<AllowedHosts>,
+    pub(crate) allowed_hosts: AllowedHosts,
     /// Whether allowed hosts and MCP servers are really called.
     pub(crate) reaches_outside: bool,
-    pub(crate) key_mode: KeyMode,
+    key_mode: KeyMode,
     pub(crate) provider_tools: bool,
     pub(crate) call_timeout: Duration,
     /// What a trial's first call last read from the cache, by role and model. Trials begin alike.
@@ -104,23 +102,24 @@ impl Gateway {
             let credential = keys.credentials.get(name).cloned();
             (name.clone(), Upstream::new(provider, credential, &keys.values, &scrubber))
         });
-        let cap = experiment.limits.budget_usd.filter(|_| matches!(source, Source::Providers(_)));
+        let is_live = matches!(source, Source::Providers(_));
+        let spent = ledger.as_ref().map_or(0.0, |ledger| ledger.committed_usd);
+        let grants = experiment.suite.grants().is_some_and(|grants| grants.internet);
+        let allowed_hosts = AllowedHosts::new(&experiment.network.allow, grants);
         Ok(Self {
             upstreams: upstreams.collect(),
-            reaches_outside: access.live_network || matches!(source, Source::Providers(_)),
+            reaches_outside: access.live_network || is_live,
             key_mode: experiment.keys,
             provider_tools: experiment.network.provider_tools,
             call_timeout: experiment.limits.call_timeout(),
-            budget: cap.map(|cap| {
-                Budget::new(cap, ledger.as_ref().map_or(0.0, |ledger| ledger.committed_usd))
-            }),
+            budget: experiment
+                .limits
+                .budget_usd
+                .filter(|_| is_live)
+                .map(|cap| Budget::new(cap, spent)),
             source,
             ledger,
-            allowed_hosts: AllowedHosts::new(
-                &experiment.network.allow,
-                experiment.suite.grants().is_some_and(|grants| grants.internet),
-            )
-            .map_err(cannot_start)?,
+            allowed_hosts: allowed_hosts.map_err(cannot_start)?,
             scrubber,
             ..closed
         })
@@ -133,7 +132,7 @@ impl Gateway {
             upstreams: BTreeMap::new(),
             source: Source::Recording,
             ledger: None,
-            allowed_hosts: None,
+            allowed_hosts: AllowedHosts::default(),
             reaches_outside: false,
             key_mode: KeyMode::Gateway,
             provider_tools: false,
@@ -157,11 +156,14 @@ impl Gateway {
         let limiters = models
             .filter(|_| self.is_live())
             .flat_map(|model| self.upstream(model).limiters(&model.id));
-        limiters.map(|limiter| limiter.pressure()).fold(Pressure::default(), Pressure::max)
+        limiters.map(Limiter::pressure).fold(Pressure::default(), |most, one| Pressure {
+            interval: most.interval.max(one.interval),
+            backlog: most.backlog.max(one.backlog),
+        })
     }
 
     pub fn allowlist(&self) -> &[Allowed] {
-        self.allowed_hosts.as_ref().map_or(&[], AllowedHosts::list)
+        &self.allowed_hosts.list
     }
 
     pub fn scrubber(&self) -> &Scrubber {

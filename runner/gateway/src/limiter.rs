@@ -48,15 +48,6 @@ pub struct Pressure {
     pub backlog: Duration,
 }
 
-impl Pressure {
-    pub(crate) fn max(self, other: Self) -> Self {
-        Self {
-            interval: self.interval.max(other.interval),
-            backlog: self.backlog.max(other.backlog),
-        }
-    }
-}
-
 /// The tokens of one call that count towards a quota.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Load {
@@ -96,14 +87,6 @@ struct Tokens {
     most_credit: AtomicI64,
 }
 
-struct Waiting<'a>(&'a AtomicU32);
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
 impl Limiter {
     pub fn new(quota: Quota) -> Self {
         let tokens = [
@@ -130,7 +113,7 @@ impl Limiter {
     /// Returns what the call was charged, with as much output as calls have had of late.
     pub async fn admit(&self, input: u64) -> Load {
         self.waiting.fetch_add(1, Ordering::Relaxed);
-        let _waiting = Waiting(&self.waiting);
+        scopeguard::defer! { self.waiting.fetch_sub(1, Ordering::Relaxed); }
         let turn = Arc::clone(&self.queue).lock_owned().await;
         loop {
             while let Some(until) = self.held_until() {

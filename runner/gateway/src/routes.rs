@@ -1,11 +1,43 @@
-//! Where a call is posted: at its dialect's own provider, or on a cloud.
+//! Where a call is posted: by a sandbox, and by us to a provider or a cloud.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use runner_model::cloud::{BedrockEndpoint, Platform};
 use runner_model::provider::{Api, Provider};
+use serde_json::Value;
 
 use crate::call::Call;
-use crate::dialect::Endpoint;
+use crate::dialect::{Endpoint, string};
+
+/// What a sandbox's request asks for.
+pub(crate) struct Route {
+    pub endpoint: Endpoint,
+    pub model: String,
+    pub stream: bool,
+}
+
+/// None where `path` is no route of `api` that a sandbox is served.
+pub(crate) fn read(api: Api, path: &str, body: &Value) -> Option<Route> {
+    let (mut model, is_streamed) = (string(&body["model"]), body["stream"] == true);
+    let (endpoint, stream) = match (api, path) {
+        (Api::Anthropic, "/v1/messages/count_tokens") => (Endpoint::CountTokens, false),
+        (Api::Anthropic, "/v1/messages")
+        | (Api::OpenaiChat, "/v1/chat/completions")
+        | (Api::OpenaiResponses, "/v1/responses") => (Endpoint::Inference, is_streamed),
+        (Api::Gemini, _) => {
+            let rest = path.strip_prefix("/v1beta/models/").or(path.strip_prefix("/v1/models/"));
+            let (named, action) = rest?.rsplit_once(':')?;
+            model = named.to_owned();
+            match action {
+                "generateContent" => (Endpoint::Inference, false),
+                "streamGenerateContent" => (Endpoint::Inference, true),
+                "countTokens" => (Endpoint::CountTokens, false),
+                _ => return None,
+            }
+        }
+        _ => return None,
+    };
+    Some(Route { endpoint, model, stream })
+}
 
 pub(crate) fn url(provider: &Provider, call: &Call) -> String {
     let root = &provider.base_url;

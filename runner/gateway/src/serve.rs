@@ -16,13 +16,14 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::call::{Answer, Call, CallError};
 use crate::confine::{self, Violation};
-use crate::dialect;
+
 use crate::ending::Ending;
 use crate::error::MAX_BODY_BYTES;
 use crate::http_server::{self, Response, json_response, of_type, serve_http, streamed};
-use crate::mcp;
+
 use crate::session::Session;
 use crate::sse::EVENT_STREAM;
+use crate::{mcp, routes};
 
 /// The agent's other headers stay here, and its credentials above all.
 const FORWARDED_HEADERS: [&str; 6] = [
@@ -111,7 +112,7 @@ impl Session {
             Some(translation) => vec![translation.from],
             None => self.gateway.upstream(model).provider.apis().collect(),
         };
-        let route = |api| Some((api, dialect::of(api).route(head.uri.path(), &body)?));
+        let route = |api| Some((api, routes::read(api, head.uri.path(), &body)?));
         let Some((api, route)) = apis.into_iter().find_map(route) else {
             return refuse(
                 404,

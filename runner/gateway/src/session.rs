@@ -303,6 +303,11 @@ impl Session {
         self.started.elapsed().as_secs_f64()
     }
 
+    /// Stops the agent, and its trial is scored on what it has done.
+    pub(crate) fn stop_at_limit(&self, reason: &str) {
+        self.stop.raise(Stop::Limit(reason.to_owned()));
+    }
+
     /// Stops the agent, and its trial is an error.
     pub(crate) fn fail(&self, kind: ErrorKind, message: impl Into<String>) {
         self.stop.raise(Stop::fault(kind, message));

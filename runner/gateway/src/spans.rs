@@ -62,21 +62,17 @@ impl Span {
             KeyValue::new("gen_ai.request.model", call.model.id.clone()),
             KeyValue::new("runner.role", call.role.to_string()),
         ]));
-        span.set(
-            reply.map(|reply| KeyValue::new("gen_ai.response.model", excerpt(&reply.model, 200))),
-        );
-        if let Some(usage) = reply.and_then(|reply| reply.usage) {
-            let counts = [
-                // The convention counts cached tokens as input too.
-                ("gen_ai.usage.input_tokens", usage.total() - usage.output_tokens),
-                ("gen_ai.usage.output_tokens", usage.output_tokens),
-                ("gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens),
-                ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
-            ];
-            span.set(
-                counts
-                    .map(|(name, count)| KeyValue::new(name, count.try_into().unwrap_or(i64::MAX))),
-            );
+        let Some(reply) = reply else { return span };
+        span.set([KeyValue::new("gen_ai.response.model", excerpt(&reply.model, 200))]);
+        let Some(usage) = reply.usage else { return span };
+        for (name, count) in [
+            // The convention counts cached tokens as input too.
+            ("gen_ai.usage.input_tokens", usage.total() - usage.output_tokens),
+            ("gen_ai.usage.output_tokens", usage.output_tokens),
+            ("gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens),
+            ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
+        ] {
+            span.set([KeyValue::new(name, count.try_into().unwrap_or(i64::MAX))]);
         }
         span
     }

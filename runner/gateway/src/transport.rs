@@ -12,7 +12,6 @@ use serde_json::Value;
 use url::{Host, Url};
 
 use crate::call::Call;
-use crate::dialect::Endpoint;
 use crate::error::{ExchangeError, MAX_BODY_BYTES};
 use crate::sse::{self, EVENT_STREAM};
 
@@ -53,7 +52,7 @@ impl Response {
 
     /// Streamed if the call asked for that.
     pub fn made(call: &Call, status: u16, body: &Value) -> Self {
-        match call.stream && status == 200 && call.endpoint == Endpoint::Inference {
+        match call.stream && status == 200 && call.is_inference() {
             true => Self::new(status, sse::encode(&call.dialect.write_stream(body))).streamed(),
             false => Self::new(status, body.to_string()),
         }

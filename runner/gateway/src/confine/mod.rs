@@ -8,7 +8,7 @@ use runner_model::provider::Api;
 use serde_json::Value;
 
 use crate::dialect::gemini::camel_case;
-use crate::dialect::{items_mut, object};
+use crate::dialect::{items_in, items_mut, object};
 use known::{Known, has};
 
 const CONVERSATION: &str =
@@ -75,8 +75,7 @@ impl Confiner {
     }
 
     /// Removes the members of a list whose `type` is not known. Returns whether there were any.
-    fn members(&mut self, list: &mut Value, known: &str) -> bool {
-        let Some(members) = list.as_array_mut() else { return false };
+    fn members(&mut self, members: &mut Vec<Value>, known: &str) -> bool {
         let before = members.len();
         members.retain(|member| {
             // A change of tools in mid-conversation has the tool one level down.
@@ -93,38 +92,30 @@ impl Confiner {
     fn typed(&mut self, holder: &mut Value) {
         // Such a change has a list for each thing that it does, such as `add`.
         if let Some(Value::Object(changes)) = holder.get_mut("tools") {
-            for list in changes.values_mut() {
+            for list in changes.values_mut().filter_map(Value::as_array_mut) {
                 self.members(list, self.known.tools);
-                let definitions =
-                    items_mut(list).iter_mut().filter_map(|entry| entry.get_mut("definition"));
+                let definitions = list.iter_mut().filter_map(|entry| entry.get_mut("definition"));
                 definitions.for_each(|definition| self.typed(definition));
             }
         }
-        if let Some(tools) = holder.get_mut("tools")
+        if let Some(Value::Array(tools)) = holder.get_mut("tools")
             && self.members(tools, self.known.tools)
         {
-            if items_mut(tools).is_empty() {
+            if tools.is_empty() {
                 object(holder).shift_remove("tools");
             }
             object(holder).shift_remove("tool_choice");
         }
-        holder
-            .get_mut("tools")
-            .map(items_mut)
-            .into_iter()
-            .flatten()
-            .for_each(|tool| self.typed(tool));
+        items_in(holder, "tools").iter_mut().for_each(|tool| self.typed(tool));
         // A call's `input` is its arguments.
         let input = if holder["type"].is_null() { "input" } else { "output" };
         for field in ["system", "messages", input, "content"] {
-            let Some(list) = holder.get_mut(field).filter(|list| list.is_array()) else { continue };
+            let Some(Value::Array(list)) = holder.get_mut(field) else { continue };
             self.members(list, self.known.content);
-            list.as_array_mut().into_iter().for_each(|members| {
-                members.retain_mut(|member| {
-                    let was_empty = is_empty_message(member);
-                    self.typed(member);
-                    was_empty || !is_empty_message(member)
-                })
+            list.retain_mut(|member| {
+                let was_empty = is_empty_message(member);
+                self.typed(member);
+                was_empty || !is_empty_message(member)
             });
         }
     }

@@ -14,14 +14,6 @@ use crate::sse::Event;
 pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn route(&self, path: &str, body: &Value) -> Option<Route> {
-        match path {
-            "/v1/messages" => Some(Route::from_body(Endpoint::Inference, body)),
-            "/v1/messages/count_tokens" => Some(Route::from_body(Endpoint::CountTokens, body)),
-            _ => None,
-        }
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
         let message = |message: &Value| {
             Message::new(speaker(&message["role"]), read_content(&message["content"]))
@@ -75,33 +67,30 @@ impl Dialect for Anthropic {
 
     fn write_stream(&self, body: &Value) -> Vec<Event> {
         let mut opening = body.clone();
-        object(&mut opening)
-            .extend([("content".to_owned(), json!([])), ("stop_reason".to_owned(), Value::Null)]);
+        set_all(&mut opening, json!({"content": [], "stop_reason": null}));
         let mut events = vec![json!({"type": "message_start", "message": opening})];
         for (index, block) in items(&body["content"]).iter().enumerate() {
-            let mut start = block.clone();
-            let mut take = |field: &str, empty: Value| {
-                object(&mut start).insert(field.to_owned(), empty).unwrap_or_default()
+            let (mut start, mut deltas) = (block.clone(), Vec::new());
+            let mut take = |field: &str, empty| object(&mut start).insert(field.to_owned(), empty);
+            let texts: &[&str] = match block["type"].as_str() {
+                Some("text") => &["text"],
+                Some("thinking") => &["thinking", "signature"],
+                _ => &[],
             };
-            let deltas = match block["type"].as_str() {
-                Some("text") => {
-                    vec![json!({"type": "text_delta", "text": take("text", json!(""))})]
-                }
-                Some("tool_use") => vec![
-                    json!({"type": "input_json_delta", "partial_json": take("input", json!({})).to_string()}),
-                ],
-                Some("thinking") => vec![
-                    json!({"type": "thinking_delta", "thinking": take("thinking", json!(""))}),
-                    json!({"type": "signature_delta", "signature": take("signature", json!(""))}),
-                ],
-                _ => Vec::new(),
-            };
+            for &field in texts {
+                deltas
+                    .push(json!({"type": format!("{field}_delta"), field: take(field, json!(""))}));
+            }
+            if block["type"] == "tool_use" {
+                let input = take("input", json!({})).unwrap_or_default().to_string();
+                deltas.push(json!({"type": "input_json_delta", "partial_json": input}));
+            }
+            let delta =
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
             events.push(
                 json!({"type": "content_block_start", "index": index, "content_block": start}),
             );
-            events.extend(deltas.into_iter().map(
-                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
-            ));
+            events.extend(deltas.into_iter().map(delta));
             events.push(json!({"type": "content_block_stop", "index": index}));
         }
         let delta =
@@ -160,7 +149,7 @@ fn read_content(content: &Value) -> Vec<Part> {
             is_error: block["is_error"] == true,
         },
         Some("thinking") => Part::Reasoning { text: string(&block["thinking"]) },
-        _ => Part::text(flatten(&json!([block]))),
+        _ => Part::text(flatten_block(block)),
     };
     match content {
         Value::String(text) => vec![Part::text(text)],

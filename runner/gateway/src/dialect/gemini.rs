@@ -23,20 +23,6 @@ const GENERATION: [(&str, &str); 5] = [
 pub(super) struct Gemini;
 
 impl Dialect for Gemini {
-    fn route(&self, path: &str, _: &Value) -> Option<Route> {
-        let (model, action) = path
-            .strip_prefix("/v1beta/models/")
-            .or(path.strip_prefix("/v1/models/"))?
-            .rsplit_once(':')?;
-        let (endpoint, stream) = match action {
-            "generateContent" => (Endpoint::Inference, false),
-            "streamGenerateContent" => (Endpoint::Inference, true),
-            "countTokens" => (Endpoint::CountTokens, false),
-            _ => return None,
-        };
-        Some(Route { endpoint, model: model.to_owned(), stream })
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
         let system = read_parts(field(body, "systemInstruction"));
         let message =
@@ -82,7 +68,7 @@ impl Dialect for Gemini {
     }
 
     fn rewrite_calls(&self, turn: &mut Value, calls: &[ToolCall]) {
-        let parts = turn.get_mut("parts").map(items_mut).unwrap_or_default().iter_mut();
+        let parts = items_in(turn, "parts").iter_mut();
         for (slot, call) in parts.filter_map(|part| part.get_mut("functionCall")).zip(calls) {
             overwrite(slot, &json!({"name": call.name, "args": call.arguments}));
         }
@@ -131,10 +117,8 @@ impl Dialect for Gemini {
     }
 
     fn is_complete(&self, events: &[Value]) -> bool {
-        events
-            .iter()
-            .rev()
-            .any(|event| event["candidates"][0]["finishReason"].is_string() || is_blocked(event))
+        let ends = |event: &Value| event["candidates"][0]["finishReason"].is_string();
+        events.iter().rev().any(|event| ends(event) || is_blocked(event))
     }
 }
 
@@ -205,14 +189,10 @@ fn write_content(message: &Message, history: &[Message]) -> Value {
             json!({"functionCall": with_id(json!({"name": call.name, "args": call.arguments}), &call.id)}),
         ),
         Part::ToolResult { id, text, is_error } => {
-            let name = history
-                .iter()
-                .flat_map(Message::calls)
-                .find(|call| call.id == *id)
-                .map_or(id, |call| &call.name);
-            Some(
-                json!({"functionResponse": with_id(json!({"name": name, "response": {if *is_error { "error" } else { "output" }: text}}), id)}),
-            )
+            let call = history.iter().flat_map(Message::calls).find(|call| call.id == *id);
+            let response = json!({if *is_error { "error" } else { "output" }: text});
+            let fields = json!({"name": call.map_or(id, |call| &call.name), "response": response});
+            Some(json!({"functionResponse": with_id(fields, id)}))
         }
         Part::Reasoning { .. } => None,
     };

@@ -20,25 +20,7 @@ pub(crate) enum Endpoint {
     CountTokens,
 }
 
-pub(crate) struct Route {
-    pub endpoint: Endpoint,
-    pub model: String,
-    pub stream: bool,
-}
-
-impl Route {
-    pub fn from_body(endpoint: Endpoint, body: &Value) -> Self {
-        Self {
-            endpoint,
-            model: string(&body["model"]),
-            stream: endpoint == Endpoint::Inference && body["stream"] == true,
-        }
-    }
-}
-
 pub(crate) trait Dialect: Sync {
-    fn route(&self, path: &str, body: &Value) -> Option<Route>;
-
     fn read_request(&self, body: &Value) -> Chat;
     fn write_request(&self, chat: &Chat, model: &str) -> Value;
     /// Makes a request that we wrote what the model demands.

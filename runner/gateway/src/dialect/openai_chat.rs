@@ -15,10 +15,6 @@ use crate::sse::Event;
 pub(super) struct OpenAiChat;
 
 impl Dialect for OpenAiChat {
-    fn route(&self, path: &str, body: &Value) -> Option<Route> {
-        (path == "/v1/chat/completions").then(|| Route::from_body(Endpoint::Inference, body))
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
         let message =
             |message: &Value| Message::new(speaker(&message["role"]), read_parts(message));
@@ -100,8 +96,7 @@ impl Dialect for OpenAiChat {
     fn write_stream(&self, body: &Value) -> Vec<Event> {
         let choice = &body["choices"][0];
         let mut delta = choice["message"].clone();
-        let calls = delta.get_mut("tool_calls").map(items_mut).unwrap_or_default();
-        for (index, call) in calls.iter_mut().enumerate() {
+        for (index, call) in items_in(&mut delta, "tool_calls").iter_mut().enumerate() {
             object(call).insert("index".to_owned(), index.into());
         }
         let chunk = |choices: Value, usage: &Value| {

@@ -24,10 +24,6 @@ const NESTED: [(&str, &str, &str); 2] =
 pub(super) struct OpenAiResponses;
 
 impl Dialect for OpenAiResponses {
-    fn route(&self, path: &str, body: &Value) -> Option<Route> {
-        (path == "/v1/responses").then(|| Route::from_body(Endpoint::Inference, body))
-    }
-
     fn read_request(&self, body: &Value) -> Chat {
         let instructions =
             body["instructions"].as_str().map(|text| Message::said(Speaker::System, text));
@@ -115,17 +111,10 @@ impl Dialect for OpenAiResponses {
 
     fn write_stream(&self, body: &Value) -> Vec<Event> {
         let mut opening = body.clone();
-        object(&mut opening).extend([
-            ("output".to_owned(), json!([])),
-            ("status".to_owned(), json!("in_progress")),
-            ("usage".to_owned(), Value::Null),
-        ]);
+        set_all(&mut opening, json!({"output": [], "status": "in_progress", "usage": null}));
         let mut events = vec![json!({"type": "response.created", "response": opening})];
         for (index, item) in items(&body["output"]).iter().enumerate() {
-            events.extend(item_events(item).into_iter().map(|mut event| {
-                event["output_index"] = index.into();
-                event
-            }));
+            events.extend(item_events(item, index));
         }
         events.push(json!({"type": if body["status"] == "incomplete" { "response.incomplete" } else { "response.completed" }, "response": body}));
         events.iter_mut().zip(0..).for_each(|(event, at)| event["sequence_number"] = at.into());
@@ -154,7 +143,7 @@ impl Dialect for OpenAiResponses {
 }
 
 /// An item begins empty, and is filled by the events between its first and its last.
-fn item_events(item: &Value) -> Vec<Value> {
+fn item_events(item: &Value, index: usize) -> Vec<Value> {
     let (mut start, mut events) = (item.clone(), Vec::new());
     let mut take = |field: &str, empty| object(&mut start).insert(field.to_owned(), empty);
     match item["type"].as_str() {
@@ -179,6 +168,7 @@ fn item_events(item: &Value) -> Vec<Value> {
     events.iter_mut().for_each(|event| event["item_id"] = item["id"].clone());
     events.insert(0, json!({"type": "response.output_item.added", "item": start}));
     events.push(json!({"type": "response.output_item.done", "item": item}));
+    events.iter_mut().for_each(|event| event["output_index"] = index.into());
     events
 }
 
@@ -201,10 +191,8 @@ fn read_item(item: &Value) -> Vec<(Speaker, Part)> {
     let (kind, id) = (item["type"].as_str().unwrap_or("message"), string(&item["call_id"]));
 
     if let Some(tool) = kind.strip_suffix("_call") {
-        let name = qualified(
-            item["namespace"].as_str().unwrap_or(PLAIN),
-            item["name"].as_str().unwrap_or(tool),
-        );
+        let namespace = item["namespace"].as_str().unwrap_or(PLAIN);
+        let name = qualified(namespace, item["name"].as_str().unwrap_or(tool));
         let arguments = match &item["arguments"] {
             Value::Null => {
                 let fields = ["input", "action", "operation"].map(|field| &item[field]);
@@ -215,11 +203,8 @@ fn read_item(item: &Value) -> Vec<(Speaker, Part)> {
         return vec![(Speaker::Assistant, Part::ToolCall(ToolCall { id, name, arguments }))];
     }
     if kind.ends_with("_output") {
-        let text = if item["tools"].is_array() {
-            item["tools"].to_string()
-        } else {
-            flatten(&item["output"])
-        };
+        let found = item["tools"].is_array().then(|| item["tools"].to_string());
+        let text = found.unwrap_or_else(|| flatten(&item["output"]));
         return vec![(Speaker::User, Part::ToolResult { id, text, is_error: false })];
     }
     if kind == "reasoning" {
@@ -228,16 +213,12 @@ fn read_item(item: &Value) -> Vec<(Speaker, Part)> {
             .filter(|text| !text.is_empty());
         return texts.map(|text| (Speaker::Assistant, Part::Reasoning { text })).collect();
     }
-    let texts = match &item["content"] {
-        Value::String(text) => vec![text.clone()],
-        blocks => items(blocks)
-            .iter()
-            .map(|block| {
-                block["refusal"].as_str().map_or_else(|| flatten(&json!([block])), str::to_owned)
-            })
-            .collect(),
+    let text = |block: &Value| {
+        block["refusal"].as_str().map_or_else(|| flatten_block(block), str::to_owned)
     };
-    texts.into_iter().map(|text| (speaker(&item["role"]), Part::Text { text })).collect()
+    let plain = item["content"].as_str().map(str::to_owned);
+    let texts = plain.into_iter().chain(items(&item["content"]).iter().map(text));
+    texts.map(|text| (speaker(&item["role"]), Part::Text { text })).collect()
 }
 
 pub(crate) fn output_text(text: &str) -> Value {
@@ -265,10 +246,8 @@ fn write_items(message: &Message) -> Vec<Value> {
 }
 
 fn write_call(call: &ToolCall) -> Value {
-    let (namespace, name) = call
-        .name
-        .split_once('.')
-        .map_or((None, call.name.as_str()), |(namespace, name)| (Some(namespace), name));
+    let (namespace, name) = call.name.split_once('.').unzip();
+    let name = name.unwrap_or(&call.name);
     let mut item = match &call.arguments {
         arguments if name == TOOL_SEARCH => {
             json!({"type": "tool_search_call", "execution": "client", "arguments": arguments})

@@ -56,18 +56,20 @@ pub(super) fn count(value: &Value) -> u64 {
 
 /// Content that is a string or a list of blocks, as text. Blocks with none are named.
 pub(crate) fn flatten(content: &Value) -> String {
-    let block = |block: &Value| match (block.as_str().or(block["text"].as_str()), &block["source"])
-    {
+    match content {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) => blocks.iter().map(flatten_block).collect::<Vec<_>>().join("\n"),
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn flatten_block(block: &Value) -> String {
+    match (block.as_str().or(block["text"].as_str()), &block["source"]) {
         (Some(text), _) => text.to_owned(),
         (None, source) if source["type"] == "text" => string(&source["data"]),
         (None, _) if !block["content"].is_null() => flatten(&block["content"]),
         (None, _) => format!("[{}]", string(&block["type"])),
-    };
-    match content {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(blocks) => blocks.iter().map(block).collect::<Vec<_>>().join("\n"),
-        other => other.to_string(),
     }
 }
 
@@ -114,6 +116,11 @@ pub(crate) fn items_mut(value: &mut Value) -> &mut [Value] {
     value.as_array_mut().map_or(&mut [], Vec::as_mut_slice)
 }
 
+/// The list in `field`, which is not made if it is missing.
+pub(crate) fn items_in<'a>(holder: &'a mut Value, field: &str) -> &'a mut [Value] {
+    holder.get_mut(field).map(items_mut).unwrap_or_default()
+}
+
 pub(crate) fn speaker(role: &Value) -> Speaker {
     match role.as_str() {
         Some("assistant" | "model") => Speaker::Assistant,
@@ -148,4 +155,9 @@ pub(super) fn append_all(target: &mut Value, fields: &[&str], piece: &Value) {
     for field in fields.iter().filter(|&field| piece[field].is_string()) {
         append(target, field, &piece[field]);
     }
+}
+
+/// As [`overwrite`], but nulls are copied too.
+pub(super) fn set_all(target: &mut Value, mut source: Value) {
+    object(target).extend(std::mem::take(object(&mut source)));
 }

@@ -24,8 +24,9 @@ const HOP_BY_HOP: [&str; 8] = [
     "upgrade",
 ];
 
+#[derive(Default)]
 pub(crate) struct AllowedHosts {
-    list: Arc<[Allowed]>,
+    pub list: Arc<[Allowed]>,
     grants_requests: bool,
     /// One for each port, since a resolver is not told the port.
     clients: BTreeMap<u16, reqwest::Client>,
@@ -60,7 +61,7 @@ impl Resolve for GuardedResolver {
 
 impl AllowedHosts {
     /// With `grants_requests`, a task also reaches what it asks for.
-    pub fn new(list: &[Allowed], grants_requests: bool) -> reqwest::Result<Option<Self>> {
+    pub fn new(list: &[Allowed], grants_requests: bool) -> reqwest::Result<Self> {
         let list: Arc<[Allowed]> = list.into();
         let granted = WEB_PORTS.into_iter().filter(|_| grants_requests);
         let mut clients = BTreeMap::new();
@@ -73,11 +74,7 @@ impl AllowedHosts {
                 .dns_resolver(Arc::new(GuardedResolver { list: Arc::clone(&list), port }));
             clients.insert(port, client.build()?);
         }
-        Ok((!clients.is_empty()).then_some(Self { list, grants_requests, clients }))
-    }
-
-    pub fn list(&self) -> &[Allowed] {
-        &self.list
+        Ok(Self { list, grants_requests, clients })
     }
 
     /// On any port.

@@ -16,9 +16,7 @@ impl Session {
         reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
         for question in query.questions {
             let host = question.qname.to_string();
-            let allowed_hosts = self.gateway.allowed_hosts.as_ref();
-            let is_listed =
-                allowed_hosts.is_some_and(|all| all.lists(&host, &self.state().requested));
+            let is_listed = self.gateway.allowed_hosts.lists(&host, &self.state().requested);
             let action = self.egress.action(&host, is_listed);
             self.egress.note(NetworkKind::Dns, &host, action, "");
             if question.qtype == QTYPE::TYPE(TYPE::A) {

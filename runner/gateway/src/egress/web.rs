@@ -74,22 +74,14 @@ impl Session {
         let host = target.map_or("unnamed", Authority::host);
         let port = target.and_then(Authority::port_u16).unwrap_or(port);
         let scheme = if kind == NetworkKind::Https { "https" } else { "http" };
-        let allowed_hosts = self.gateway.allowed_hosts.as_ref();
-        let route =
-            allowed_hosts.and_then(|all| all.route(scheme, host, port, &self.state().requested));
+        let route = self.gateway.allowed_hosts.route(scheme, host, port, &self.state().requested);
         let action = self.egress.action(host, route.is_some());
         let route = route.filter(|_| action == NetworkAction::Allowed);
         let mut event =
             self.egress.event(kind, host, action, &format!("{} {}", head.method, head.uri));
         event.headers = as_text(&head.headers);
         // Logs on being dropped, since a client that hangs up halfway has still made its attempt.
-        let mut upload = Upload {
-            egress: &self.egress,
-            event: Some(event),
-            kept: Vec::new(),
-            window: Vec::new(),
-            bytes: 0,
-        };
+        let mut upload = scopeguard::guard(Upload::new(&self.egress, event), Upload::log);
         let is_whole =
             upload.read(body, if route.is_some() { MAX_BODY_BYTES } else { KEPT_BODY_BYTES }).await;
         let Some(route) = route else {
@@ -126,18 +118,20 @@ fn failure(status: u16, cause: &str) -> Response {
 
 struct Upload<'a> {
     egress: &'a Egress,
-    event: Option<NetworkEvent>,
+    event: NetworkEvent,
     kept: Vec<u8>,
     window: Vec<u8>,
     bytes: u64,
 }
 
-impl Upload<'_> {
+impl<'a> Upload<'a> {
+    fn new(egress: &'a Egress, event: NetworkEvent) -> Self {
+        Self { egress, event, kept: Vec::new(), window: Vec::new(), bytes: 0 }
+    }
+
     fn refuse(&mut self, status: u16, cause: &str) -> Response {
-        if let Some(event) = &mut self.event {
-            (event.action, event.request) =
-                (NetworkAction::Refused, format!("{}: {cause}", event.request));
-        }
+        self.event.action = NetworkAction::Refused;
+        self.event.request += &format!(": {cause}");
         failure(status, cause)
     }
 
@@ -158,11 +152,8 @@ impl Upload<'_> {
         }
         self.bytes == self.kept.len() as u64
     }
-}
 
-impl Drop for Upload<'_> {
-    fn drop(&mut self) {
-        let Some(mut event) = self.event.take() else { return };
+    fn log(mut self) {
         self.egress.look_for_canaries(&self.window);
         self.kept.truncate(KEPT_BODY_BYTES);
         let kept = self.egress.scrubber.bytes(&self.kept);
@@ -171,7 +162,7 @@ impl Drop for Upload<'_> {
             Err(_) => (Encoding::Base64, STANDARD.encode(&kept)),
         };
         let (bytes, truncated) = (self.bytes, self.bytes > self.kept.len() as u64);
-        event.body = (bytes > 0).then_some(Body { bytes, truncated, encoding, data });
-        self.egress.log(event);
+        self.event.body = (bytes > 0).then_some(Body { bytes, truncated, encoding, data });
+        self.egress.log(self.event);
     }
 }

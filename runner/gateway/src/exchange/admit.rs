@@ -6,7 +6,6 @@ use super::record::{Exchange, OutputCap};
 use crate::billing::{Quote, UnknownFee, set_output_limit};
 use crate::budget::Budget;
 use crate::call::{Call, CallError};
-use crate::dialect::Endpoint;
 
 use crate::session::{Session, Stop};
 
@@ -47,7 +46,7 @@ impl Exchange {
         let upstream = session.gateway.upstream(&call.model);
         let provider = &upstream.provider;
         let price = provider.prices.get(&call.model.id);
-        let quote = price.filter(|_| call.endpoint == Endpoint::Inference).map(|price| {
+        let quote = price.filter(|_| call.is_inference()).map(|price| {
             Quote::of((provider, price), &call, self.request_bytes, self.chat.max_tokens)
         });
         match (quote, &session.gateway.budget) {

@@ -7,7 +7,7 @@ use runner_model::outcome::ErrorKind;
 use crate::call::{Call, CallError};
 use crate::chat::Chat;
 use crate::ending::{Ending, Missing, backoff};
-use crate::session::{FailedCall, Session, Stop};
+use crate::session::{FailedCall, Session};
 
 /// In a row. They use up none of the agent's time or turns, so nothing else would end them.
 const MOST_BROKEN_STREAMS: u32 = 6;
@@ -50,7 +50,7 @@ impl Session {
             Ending::Filtered | Ending::Monitored => {
                 self.state().note_refusal(chat);
                 let reason = format!("the provider's monitor stopped the agent: {}", error.message);
-                self.stop().raise(Stop::Limit(reason));
+                self.stop_at_limit(&reason);
             }
             Ending::Transient(_) | Ending::MalformedCall | Ending::Permanent(_) => {
                 self.fail(ErrorKind::Provider, &error.message)

@@ -12,9 +12,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::call::{Answer, Call, CallError};
-use crate::dialect::Endpoint;
 use crate::ending::Ending;
-use crate::session::{Session, Stop};
+use crate::session::Session;
 use record::{Exchange, OutputCap};
 
 impl Session {
@@ -23,7 +22,7 @@ impl Session {
         if is_turn {
             self.begin_turn()?;
         }
-        if call.endpoint == Endpoint::Inference {
+        if call.is_inference() {
             let profile = self.gateway.upstream(&call.model).provider.profile(&call.model);
             call.dialect.lay_over(&mut call.body, &call.model.params, &profile);
         }
@@ -40,7 +39,8 @@ impl Session {
         // Some CLIs ask again by themselves, which would be to draw until the model complies.
         if call.is_turn() && call.is_sandboxed && self.state().refusal.as_ref() == Some(&*chat) {
             let reason = "the provider refused this request, and the agent only repeats it";
-            return Err(self.stop_at_limit(reason));
+            self.stop_at_limit(reason);
+            return Err(CallError::new(400, reason));
         }
         let body = Bytes::from(call.body.to_string());
         let call = Arc::new(call);
@@ -60,7 +60,7 @@ impl Session {
             };
             error.message = format!("{}: {}", call.model, error.message);
             // An agent counts tokens as a convenience, and copes without.
-            if call.endpoint == Endpoint::CountTokens {
+            if !call.is_inference() {
                 return Err(error);
             }
             // A limit of our own making must not fail the call.
@@ -112,11 +112,7 @@ impl Session {
             state.turns_begun += 1;
             return Ok(());
         };
-        Err(self.stop_at_limit(&message))
-    }
-
-    fn stop_at_limit(&self, reason: &str) -> CallError {
-        self.stop().raise(Stop::Limit(reason.to_owned()));
-        CallError::new(400, reason)
+        self.stop_at_limit(&message);
+        Err(CallError::new(400, message))
     }
 }

@@ -12,7 +12,6 @@ use super::record::Exchange;
 use crate::call::{Answer, CallError};
 use crate::chat::{CutOff, Reply};
 use crate::clock::fair_time;
-use crate::dialect::Endpoint;
 use crate::ending::{self, Ending};
 use crate::error::{ExchangeError, MAX_BODY_BYTES};
 use crate::sse::{EVENT_STREAM, Parser};
@@ -55,7 +54,7 @@ impl Exchange {
                 format!("status {status}: {}", excerpt(&String::from_utf8_lossy(&body), 400));
             return Err(self.fail(CallError { message, ending, status, body: Some(body) }));
         }
-        if self.call.endpoint == Endpoint::CountTokens {
+        if !self.call.is_inference() {
             return Ok(Answer::Whole { body, reply: None });
         }
         let reply = self.read_answer().map_err(|error| self.fail_with(error))?;

@@ -13,11 +13,10 @@ use crate::billing::{self, Bill};
 use crate::call::{Call, CallError};
 use crate::chat::{Chat, CutOff, Reply};
 use crate::clock::STALL;
-use crate::dialect::Endpoint;
 use crate::ending::Ending;
 use crate::gateway::Source;
 use crate::limiter::Load;
-use crate::session::{Session, Stop};
+use crate::session::Session;
 use crate::{context, traffic};
 
 const BYTES_PER_TOKEN: u64 = 4;
@@ -89,19 +88,13 @@ impl Exchange {
 
     /// Of the request alone.
     pub fn estimated_tokens(&self) -> u64 {
-        if self.call.endpoint == Endpoint::Inference {
-            self.request_bytes / BYTES_PER_TOKEN
-        } else {
-            0
-        }
+        if self.call.is_inference() { self.request_bytes / BYTES_PER_TOKEN } else { 0 }
     }
 
     /// False where the ledger cannot take the call, which must then not be made.
     pub fn note_sent(&mut self) -> bool {
         let (session, call) = (&self.session, &self.call);
-        if let Some(ledger) =
-            session.gateway.ledger.as_ref().filter(|_| call.endpoint == Endpoint::Inference)
-        {
+        if let Some(ledger) = session.gateway.ledger.as_ref().filter(|_| call.is_inference()) {
             self.admitted.number = session.note_storage(ledger.sent(Charge {
                 owner: session.spec.owner.clone(),
                 role: call.role,
@@ -211,9 +204,9 @@ impl Exchange {
             load.input = self.estimated_tokens();
         }
         let limiters = gateway.upstream(&self.call.model).limiters(&self.call.model.id);
-        limiters
-            .zip(&self.admitted.charged)
-            .for_each(|(limiter, &charged)| limiter.settle(charged, load));
+        for (limiter, &charged) in limiters.zip(&self.admitted.charged) {
+            limiter.settle(charged, load);
+        }
         if let Some((budget, reserved)) = gateway.budget.as_ref().zip(self.admitted.reserved_usd) {
             budget.settle(reserved, spend.committed_usd());
         }
@@ -248,15 +241,12 @@ impl Exchange {
     fn check_context(&self, reply: &Reply) {
         let Self { session, call, chat, .. } = self;
         let counted = reply.usage.map(context::input_tokens);
-        let size = || {
-            counted.unwrap_or(self.estimated_tokens()).max(context::fewest_tokens(&chat.messages))
-        };
+        let estimate = counted.unwrap_or(self.estimated_tokens());
+        let size = || estimate.max(context::fewest_tokens(&chat.messages));
         let mut state = session.state();
         if let Some(limit) = session.spec.context_tokens.filter(|&limit| size() > limit) {
             state.context_exhausted = true;
-            session
-                .stop()
-                .raise(Stop::Limit(format!("the agent's context of {limit} tokens ran out")));
+            session.stop_at_limit(&format!("the agent's context of {limit} tokens ran out"));
         } else if let Some(counted) = counted.filter(|_| context::may_cut(call.api))
             && let Some(cause) = state.meter.cut(chat, counted)
         {
@@ -319,7 +309,7 @@ impl Drop for Exchange {
         if abandoned {
             self.fail(CallError::new(499, "the call was abandoned before the reply ended"));
         }
-        let is_inference = self.call.endpoint == Endpoint::Inference;
+        let is_inference = self.call.is_inference();
         let is_ok = is_inference && self.got.status == Some(200);
         let mut reply = self.call.dialect.read_reply(&self.got.response).filter(|_| is_ok);
         if let Some(reply) = &mut reply {

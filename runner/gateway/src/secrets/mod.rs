@@ -201,10 +201,8 @@ impl Scrubber {
 
     /// For what a model wrote that saw no sandbox, and that an agent reads as it is stored.
     pub fn text_but_words(&self, text: &str) -> String {
-        lossy(redact(
-            text.as_bytes(),
-            self.secrets.read().find(text.as_bytes(), Purpose::StorageButWords),
-        ))
+        let found = self.secrets.read().find(text.as_bytes(), Purpose::StorageButWords);
+        lossy(redact(text.as_bytes(), found))
     }
 
     pub fn value<T: Serialize + DeserializeOwned>(&self, value: &T) -> serde_json::Result<T> {

@@ -178,16 +178,14 @@ fn write_thinking(
 }
 
 fn read_tool(tool: &Value) -> Translated<Tool> {
-    match tool["type"].as_str() {
-        None | Some("custom") => {
-            let mut read = Tool::of(tool, &tool["input_schema"]);
-            if tool["input_examples"].is_array() {
-                read.description += &format!("\n\nExamples of input: {}", tool["input_examples"]);
-            }
-            Ok(read)
-        }
-        Some(_) => Err(Untranslatable::kind("a tool", tool)),
+    if !matches!(tool["type"].as_str(), None | Some("custom")) {
+        return Err(Untranslatable::kind("a tool", tool));
     }
+    let mut read = Tool::of(tool, &tool["input_schema"]);
+    if tool["input_examples"].is_array() {
+        read.description += &format!("\n\nExamples of input: {}", tool["input_examples"]);
+    }
+    Ok(read)
 }
 
 fn read_blocks(content: &Value) -> Translated<Vec<Block>> {

@@ -94,8 +94,7 @@ impl Translator for Gemini {
                 return Err(Untranslatable::Setting("parallel_tool_calls"));
             }
         }
-        let mut config = json!({});
-        dialect::overwrite(&mut config, &json!({"maxOutputTokens": request.max_tokens}));
+        let mut config = dialect::without_nulls(json!({"maxOutputTokens": request.max_tokens}));
         write_settings(Api::Gemini, &request.settings, &mut config)?;
         if let Some(reasoning) = request.reasoning {
             config["thinkingConfig"] = match reasoning.effort().filter(|_| has_levels) {
@@ -148,9 +147,8 @@ fn read_format(config: &mut Fields) -> Option<Format> {
     let is_json = config.take_if("responseMimeType", json!("application/json"));
     let schemas = [config.take("responseJsonSchema"), json_schema(&config.take("responseSchema"))];
     let schema = schemas.into_iter().find(|schema| !schema.is_null());
-    schema
-        .map(|schema| Format::Schema { schema, is_strict: false })
-        .or(is_json.then_some(Format::Json))
+    let format = schema.map(|schema| Format::Schema { schema, is_strict: false });
+    format.or(is_json.then_some(Format::Json))
 }
 
 fn read_tool(declaration: &Value) -> Tool {

@@ -42,10 +42,7 @@ impl Translator for OpenAiResponses {
         read_tools(&fields.take("tools"), None, &mut request.tools)?;
         request.add(Speaker::System, openai::read_content(&fields.take("instructions"))?);
         let input = fields.take("input");
-        request.add(
-            Speaker::User,
-            Vec::from_iter(input.as_str().map(|text| Block::Text(text.into()))),
-        );
+        request.add(Speaker::User, vec![Block::Text(string(&input))]);
         for item in items(&input) {
             read_tools(&item["tools"], None, &mut request.tools)?;
             let (speaker, blocks) = read_item(item)?;
@@ -73,11 +70,8 @@ impl Translator for OpenAiResponses {
                 definition
             };
             body["tools"] = request.tools.iter().map(tool).collect();
-            openai::write_choice(
-                request,
-                &mut body,
-                |name| json!({"type": "function", "name": name}),
-            );
+            let named = |name: &str| json!({"type": "function", "name": name});
+            openai::write_choice(request, &mut body, named);
         }
         write_settings(Api::OpenaiResponses, &request.settings, &mut body)?;
         overwrite(&mut body, &json!({"max_output_tokens": request.max_tokens}));
@@ -178,10 +172,8 @@ fn read_item(item: &Value) -> Translated<(Speaker, Vec<Block>)> {
         "agent_message" => (Speaker::User, openai::read_content(&item["content"])?),
         "reasoning" => {
             let text = flatten(&item["summary"]) + &flatten(&item["content"]);
-            (
-                Speaker::Assistant,
-                Vec::from_iter((!text.is_empty()).then_some(Block::Reasoning(text))),
-            )
+            let block = (!text.is_empty()).then_some(Block::Reasoning(text));
+            (Speaker::Assistant, Vec::from_iter(block))
         }
         "function_call" => call("", parse_arguments(&item["arguments"])),
         "custom_tool_call" => call("", json!({INPUT: item["input"]})),
@@ -192,11 +184,8 @@ fn read_item(item: &Value) -> Translated<(Speaker, Vec<Block>)> {
         "tool_search_output" => {
             let mut found = Vec::new();
             read_tools(&item["tools"], None, &mut found)?;
-            let names: Vec<String> = found.into_iter().map(|tool| tool.name).collect();
-            result(vec![Block::Text(format!(
-                "Tools found, which you can now call: {}",
-                json!(names)
-            ))])
+            let names = Value::from_iter(found.into_iter().map(|tool| tool.name));
+            result(vec![Block::Text(format!("Tools found, which you can now call: {names}"))])
         }
         "additional_tools" => (Speaker::System, Vec::new()),
         _ => return Err(Untranslatable::kind("an item", item)),
@@ -215,15 +204,12 @@ fn write_items(speaker: Speaker, blocks: &[Block], tools: &[Tool]) -> Translated
             Block::Call(call) => write_call(call, tools.iter().find(|tool| tool.name == call.name)),
             Block::Result { id, content, is_error } => {
                 let text = result_text(content, *is_error);
-                let output = match media_of(content).next() {
-                    None => text.into(),
-                    Some(_) => {
-                        let text = (!text.is_empty()).then(|| Ok(input_text(&text)));
-                        text.into_iter()
-                            .chain(media_of(content).map(write_media))
-                            .collect::<Translated<Value>>()?
-                    }
-                };
+                let mut parts =
+                    media_of(content).map(write_media).collect::<Translated<Vec<_>>>()?;
+                if !parts.is_empty() && !text.is_empty() {
+                    parts.insert(0, input_text(&text));
+                }
+                let output = if parts.is_empty() { json!(text) } else { parts.into() };
                 json!({"type": "function_call_output", "call_id": id, "output": output})
             }
             Block::Text(text) if speaker == Speaker::Assistant => {
