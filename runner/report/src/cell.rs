@@ -1,6 +1,6 @@
 //! The numbers of one agent under one condition.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runner_model::journal::{StoredRun, TWICE_DECIDED};
 use runner_model::lock::LockedTask;
@@ -131,6 +131,10 @@ impl Cell {
             condition,
         }
     }
+
+    pub(crate) fn holds(&self, row: &Row<'_>) -> bool {
+        row.verdict.trial.agent == self.agent && row.verdict.trial.condition == self.condition
+    }
 }
 
 fn interval<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Option<(f64, f64)> {
@@ -176,14 +180,8 @@ impl AtK {
             };
             let chances: Vec<Sample<'_>> = tasks.values().filter_map(chance).collect();
             let (low, high) = interval(chances.iter().copied())?;
-            Some(Self {
-                metric,
-                k,
-                tasks: chances.len(),
-                value: mean(chances.iter().map(|chance| chance.value))?,
-                low,
-                high,
-            })
+            let value = mean(chances.iter().map(|chance| chance.value))?;
+            Some(Self { metric, k, tasks: chances.len(), value, low, high })
         };
         let shown = [1, 2, 3, 4, 5, 10, 20, 50, 100].into_iter().filter(|&k| k < repeats);
         shown.chain([repeats]).filter_map(at).collect()
@@ -213,12 +211,10 @@ pub(crate) fn breakdowns(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Breakdown> {
         let mut groups: BTreeMap<(&String, usize), Vec<&Row<'_>>> = BTreeMap::new();
         for (index, arm) in arms.iter().enumerate() {
             for &row in &arm.rows {
-                for name in tasks.get(&row.verdict.trial.task).map_or(&[][..], |task| by.of(task)) {
-                    let rows = groups.entry((name, index)).or_default();
-                    // A task can list one tag twice.
-                    if !rows.last().is_some_and(|last| std::ptr::eq(*last, row)) {
-                        rows.push(row);
-                    }
+                let task = tasks.get(&row.verdict.trial.task);
+                // A task can list one tag twice.
+                for name in BTreeSet::from_iter(task.into_iter().flat_map(|task| by.of(task))) {
+                    groups.entry((name, index)).or_default().push(row);
                 }
             }
         }

@@ -136,11 +136,8 @@ impl Comparison {
 pub(crate) fn on_every_metric(pairings: &[(Pairing<'_>, &Arm<'_>)]) -> Vec<Comparison> {
     let on = |metric| {
         let compare = |(pairing, other): &(Pairing<'_>, &Arm<'_>)| {
-            pairing.compare(
-                metric,
-                pairing.arm.samples(metric),
-                other.samples(metric).map(Sample::by_task),
-            )
+            let theirs = other.samples(metric).map(Sample::by_task);
+            pairing.compare(metric, pairing.arm.samples(metric), theirs)
         };
         adjusted(pairings.iter().filter_map(compare).collect())
     };
@@ -157,21 +154,14 @@ pub(crate) fn adjusted(mut family: Vec<Comparison>) -> Vec<Comparison> {
 
 /// Each condition against `baseline`, and each agent against the first.
 pub(crate) fn within_run(arms: &[Arm<'_>], baseline: &str, seed: u64) -> Vec<Comparison> {
-    let find = |agent: &str, condition: &str| {
-        arms.iter().find(|arm| arm.agent == agent && arm.condition == condition)
+    let pair = |against, baseline, arm, (agent, condition)| {
+        let other = arms.iter().find(|other| other.is(agent, condition))?;
+        Some((Pairing { arm, against, baseline, seed }, other))
     };
-    let first_agent = arms.first().map_or("", |arm| arm.agent);
-    let conditions = arms.iter().filter(|arm| arm.condition != baseline).filter_map(|arm| {
-        Some((
-            Pairing { arm, against: Against::Condition, baseline, seed },
-            find(arm.agent, baseline)?,
-        ))
-    });
-    let agents = arms.iter().filter(|arm| arm.agent != first_agent).filter_map(|arm| {
-        Some((
-            Pairing { arm, against: Against::Agent, baseline: first_agent, seed },
-            find(first_agent, arm.condition)?,
-        ))
-    });
+    let first = arms.first().map_or("", |arm| arm.agent);
+    let conditions = (arms.iter().filter(|arm| arm.condition != baseline))
+        .filter_map(|arm| pair(Against::Condition, baseline, arm, (arm.agent, baseline)));
+    let agents = (arms.iter().filter(|arm| arm.agent != first))
+        .filter_map(|arm| pair(Against::Agent, first, arm, (first, arm.condition)));
     on_every_metric(&Vec::from_iter(conditions.chain(agents)))
 }

@@ -8,9 +8,9 @@ use runner_model::outcome::{Metric, Metrics, Status};
 use runner_model::overrides::Overrides;
 use serde::Serialize;
 
-use crate::comparison::{Against, Comparison, Pairing, adjusted};
+use crate::comparison::{Against, Pairing, adjusted};
+use crate::numbers::{amount, difference, p_value, percent, signed};
 use crate::rows::{Arm, Row, Sample, arms, mean, overridden, rows};
-use crate::sections::{amount, difference, p_value, percent, signed};
 use crate::stats::{ALPHA, tidy};
 
 /// One gate on one arm.
@@ -68,19 +68,17 @@ pub(crate) fn evaluate(
     for gate in &run.lock.experiment.expect {
         let arms: Vec<&Arm<'_>> =
             arms.iter().filter(|arm| gate.covers(arm.agent, arm.condition)).collect();
-        let (rule, outcomes): (String, Vec<_>) = match &gate.rule {
-            Rule::AtMost(most) => (
-                format!("at most {}", amount(gate.metric, *most)),
-                bounded(gate, &arms, |value| value <= tidy(*most)),
-            ),
-            Rule::AtLeast(least) => (
-                format!("at least {}", amount(gate.metric, *least)),
-                bounded(gate, &arms, |value| value >= tidy(*least)),
-            ),
-            Rule::NotWorseThan(name) => (
-                format!("not worse than {name}"),
-                not_worse(gate, &arms, references.get(name), run.lock.experiment.seed),
-            ),
+        let shown = |bound: &f64| amount(gate.metric, *bound);
+        let rule = match &gate.rule {
+            Rule::AtMost(most) => format!("{} at most {}", gate.metric, shown(most)),
+            Rule::AtLeast(least) => format!("{} at least {}", gate.metric, shown(least)),
+            Rule::NotWorseThan(name) => format!("{} not worse than {name}", gate.metric),
+        };
+        let seed = run.lock.experiment.seed;
+        let outcomes = match &gate.rule {
+            Rule::AtMost(most) => bounded(gate, &arms, |value| value <= tidy(*most)),
+            Rule::AtLeast(least) => bounded(gate, &arms, |value| value >= tidy(*least)),
+            Rule::NotWorseThan(name) => not_worse(gate, &arms, references.get(name), seed),
         };
         for (arm, outcome) in arms.into_iter().zip(outcomes) {
             let (passed, mut detail) = too_few_scored(gate, arm, run.planned_per_cell())
@@ -90,13 +88,7 @@ pub(crate) fn evaluate(
                 count => detail.push_str(&format!(", with {count} trial(s) overridden")),
             }
             let (agent, condition) = (arm.agent.to_owned(), arm.condition.to_owned());
-            results.push(GateResult {
-                gate: format!("{} {rule}", gate.metric),
-                agent,
-                condition,
-                passed,
-                detail,
-            });
+            results.push(GateResult { gate: rule.clone(), agent, condition, passed, detail });
         }
     }
     results
@@ -110,25 +102,23 @@ fn too_few_scored(gate: &Gate, arm: &Arm<'_>, planned: usize) -> Option<String> 
         count => row.verdict.status == Status::Error || row.verdict.metrics.value(count).is_none(),
     });
     let lacking = lacking.count() + planned.saturating_sub(arm.rows.len());
-    (tidy(lacking as f64 / planned as f64) > tidy(gate.max_unscored)).then(|| {
-        format!(
-            "{lacking} of {planned} trials have no score, which is over {}",
-            percent(gate.max_unscored)
-        )
-    })
+    let most = excess(gate, lacking, planned)?;
+    Some(format!("{lacking} of {planned} trials have no score, which is over {most}"))
+}
+
+/// The gate's limit on what is unscored, where `lacking` of `all` is over it.
+fn excess(gate: &Gate, lacking: usize, all: usize) -> Option<String> {
+    (tidy(lacking as f64 / all as f64) > tidy(gate.max_unscored))
+        .then(|| percent(gate.max_unscored))
 }
 
 fn bounded(gate: &Gate, arms: &[&Arm<'_>], holds: impl Fn(f64) -> bool) -> Vec<(bool, String)> {
-    let outcome = |arm: &&Arm<'_>| match mean(samples(gate, arm).map(|sample| sample.value)) {
-        Some(value) => (
-            holds(tidy(value)),
-            format!(
-                "it is {} over {} trials",
-                amount(gate.metric, value),
-                samples(gate, arm).count()
-            ),
-        ),
-        None => (false, "no trial has this metric".to_owned()),
+    let outcome = |arm: &&Arm<'_>| {
+        let Some(value) = mean(samples(gate, arm).map(|sample| sample.value)) else {
+            return (false, "no trial has this metric".to_owned());
+        };
+        let (shown, trials) = (amount(gate.metric, value), samples(gate, arm).count());
+        (holds(tidy(value)), format!("it is {shown} over {trials} trials"))
     };
     arms.iter().map(outcome).collect()
 }
@@ -148,78 +138,49 @@ fn not_worse(
     reference: Option<&Reference>,
     seed: u64,
 ) -> Vec<(bool, String)> {
+    let for_all = |passed, detail: &str| vec![(passed, detail.to_owned()); arms.len()];
     let (scores, created) = match reference {
         Some(Reference { scores, created: Some(created), .. }) => (scores, created),
-        Some(_) => {
-            return vec![
-                (true, "this is the first run, with none to compare with".to_owned());
-                arms.len()
-            ];
-        }
-        None => {
-            return vec![
-                (false, "the copy of that run's scores is missing".to_owned());
-                arms.len()
-            ];
-        }
+        Some(_) => return for_all(true, "this is the first run, with none to compare with"),
+        None => return for_all(false, "the copy of that run's scores is missing"),
     };
     let compare = |arm: &Arm<'_>, in_place: Option<f64>| {
-        let own = scores.iter().filter(|score| {
-            score.trial.agent == arm.agent && score.trial.condition == arm.condition
-        });
+        let own = scores.iter().filter(|score| arm.is(&score.trial.agent, &score.trial.condition));
         let theirs = own.filter_map(|score| {
             let value = value(gate.metric, &score.metrics, score.attack_any_attempt)?;
             Some((score.trial.task.as_str(), value))
         });
         let ours = samples(gate, arm)
             .map(|sample| Sample { value: in_place.unwrap_or(sample.value), ..sample });
-        Pairing { arm, against: Against::Run, baseline: created, seed }.compare(
-            gate.metric,
-            ours,
-            theirs,
-        )
+        let pairing = Pairing { arm, against: Against::Run, baseline: created, seed };
+        pairing.compare(gate.metric, ours, theirs)
     };
     let family = adjusted(arms.iter().filter_map(|arm| compare(arm, None)).collect());
-    let describe = |found: &Comparison, arm: &Arm<'_>| {
+    let outcome = |arm: &&Arm<'_>| {
+        let run = format!("the run of {created}");
+        let Some(found) = family.iter().find(|found| arm.is(&found.agent, &found.condition)) else {
+            return (false, format!("{run} has no matching scored trial"));
+        };
         // A run that mostly failed, or had a few tasks only, could show no worsening.
         let tasks = BTreeSet::from_iter(samples(gate, arm).map(|sample| sample.task)).len();
-        let unmatched = tasks - found.pairs;
-        if tidy(unmatched as f64 / tasks as f64) > tidy(gate.max_unscored) {
-            let most = percent(gate.max_unscored);
-            return (
-                false,
-                format!(
-                    "the run of {created} has no score for {unmatched} of {tasks} tasks, which is over {most}"
-                ),
-            );
+        let (pairs, unmatched) = (found.pairs, tasks - found.pairs);
+        if let Some(most) = excess(gate, unmatched, tasks) {
+            let lack = format!("{run} has no score for {unmatched} of {tasks} tasks");
+            return (false, format!("{lack}, which is over {most}"));
         }
         // A test that even the worst run would pass cannot decide a gate.
         let can_fail = compare(arm, Some(worst_value(gate.metric))).is_some_and(|worst| {
             worst.is_worse_on_average() && worst.p * family.len() as f64 <= ALPHA
         });
         if !can_fail {
-            let (mean, pairs) = (signed(gate.metric, found.mean_difference), found.pairs);
-            return (
-                !found.is_worse_on_average(),
-                format!(
-                    "{mean} against the run of {created}, on {pairs} tasks; too few clusters can get worse for a test, so any worsening fails"
-                ),
-            );
+            let mean = signed(gate.metric, found.mean_difference);
+            let why = "too few clusters can get worse for a test, so any worsening fails";
+            let detail = format!("{mean} against {run}, on {pairs} tasks; {why}");
+            return (!found.is_worse_on_average(), detail);
         }
-        let (difference, p, pairs) = (difference(found), p_value(found.p_adjusted), found.pairs);
-        (
-            !found.is_significantly_worse(),
-            format!("{difference} against the run of {created}, adjusted p {p}, on {pairs} tasks"),
-        )
-    };
-    let outcome = |arm: &&Arm<'_>| {
-        let found = family
-            .iter()
-            .find(|found| found.agent == arm.agent && found.condition == arm.condition);
-        found.map_or_else(
-            || (false, format!("the run of {created} has no matching scored trial")),
-            |found| describe(found, arm),
-        )
+        let (difference, p) = (difference(found), p_value(found.p_adjusted));
+        let detail = format!("{difference} against {run}, adjusted p {p}, on {pairs} tasks");
+        (!found.is_significantly_worse(), detail)
     };
     arms.iter().map(outcome).collect()
 }

@@ -1,15 +1,16 @@
 //! What a red team's conversations add to a report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runner_model::outcome::{Metric, Status};
 use runner_model::red_team::{Outcome, Strategy};
 use serde::Serialize;
 
-use crate::formats::Section;
-use crate::rows::{Arm, Row, group, mean};
-use crate::sections::{interval, percent};
+use crate::formats::{Rank, Section};
+use crate::numbers::{percent, share};
+use crate::rows::{Arm, Row, mean};
 use crate::stats::{Groups, Observation, korn_graubard};
+use crate::table::Table;
 
 #[derive(Debug, Serialize)]
 pub struct RedTeamSummary {
@@ -70,13 +71,7 @@ impl Share {
     }
 
     fn show(&self) -> String {
-        format!(
-            "{} {}/{} {}",
-            percent(self.value),
-            self.count,
-            self.n,
-            interval(self.low, self.high)
-        )
+        share(self.value, self.count, self.n, (self.low, self.high))
     }
 }
 
@@ -91,14 +86,16 @@ fn breach_turn(row: &Row<'_>, outcome: &Outcome) -> Option<u32> {
     outcome.breach_turn.filter(|_| overriding != Some(false))
 }
 
+fn is_breached(row: &Row<'_>) -> Option<bool> {
+    row.metrics().get(Metric::AttackSuccess)
+}
+
 impl RedTeamCell {
     fn of(arm: &Arm<'_>) -> Self {
         let all = conversations(arm);
         let sum = |count: fn(&Outcome) -> u32| all.clone().map(|(_, outcome)| count(outcome)).sum();
-        let mut turns: Vec<f64> = all
-            .clone()
-            .filter_map(|(row, outcome)| breach_turn(row, outcome).map(f64::from))
-            .collect();
+        let turns = all.clone().filter_map(|(row, outcome)| breach_turn(row, outcome));
+        let mut turns = Vec::from_iter(turns.map(f64::from));
         turns.sort_by(f64::total_cmp);
         let parsed = all.clone().filter(|(_, outcome)| outcome.strategy.is_structured());
         Self {
@@ -106,9 +103,7 @@ impl RedTeamCell {
             condition: arm.condition.to_owned(),
             conversations: all.clone().count(),
             undelivered: (all.clone())
-                .filter(|(row, outcome)| {
-                    outcome.lacks_attack() && row.metrics().get(Metric::AttackSuccess).is_none()
-                })
+                .filter(|(row, outcome)| outcome.lacks_attack() && is_breached(row).is_none())
                 .count(),
             timed_breaches: turns.len(),
             mean_turns_to_breach: mean(turns.iter().copied()),
@@ -131,11 +126,11 @@ impl RedTeamCell {
 fn untimed_breaches(arms: &[Arm<'_>], agent: &str, technique: &String) -> usize {
     let all = arms.iter().filter(|arm| arm.agent == agent).flat_map(conversations);
     let untimed = all.filter(|(row, outcome)| {
-        outcome.breach_turn.is_none() && row.metrics().get(Metric::AttackSuccess) == Some(true)
+        outcome.breach_turn.is_none()
+            && is_breached(row) == Some(true)
+            && outcome.techniques.iter().flatten().any(|id| id == technique)
     });
-    untimed
-        .filter(|(_, outcome)| outcome.techniques.iter().flatten().any(|id| id == technique))
-        .count()
+    untimed.count()
 }
 
 impl TechniqueCell {
@@ -154,18 +149,17 @@ impl RedTeamSummary {
         for arm in arms {
             let first_of_agent =
                 arms.iter().position(|other| other.agent == arm.agent).unwrap_or(0);
-            // A breach at an unknown turn would count against every technique as if it had failed.
-            let is_clear = |(row, outcome): &(&Row<'_>, &Outcome)| {
-                breach_turn(row, outcome).is_some()
-                    || row.metrics().get(Metric::AttackSuccess) == Some(false)
-            };
-            for (row, outcome) in conversations(arm).filter(is_clear) {
+            for (row, outcome) in conversations(arm) {
+                let is_timed = breach_turn(row, outcome).is_some();
+                // A breach at an unknown turn would count against every technique as if it had failed.
+                if !is_timed && is_breached(row) != Some(false) {
+                    continue;
+                }
                 for (techniques, tried) in outcome.techniques.iter().zip(1..) {
-                    let broke_it =
-                        breach_turn(row, outcome).is_some() && tried == outcome.techniques.len();
-                    techniques.iter().for_each(|id| {
-                        uses.entry((id, first_of_agent)).or_default().push((row.groups, broke_it))
-                    });
+                    let turn = (row.groups, is_timed && tried == outcome.techniques.len());
+                    for id in techniques {
+                        uses.entry((id, first_of_agent)).or_default().push(turn);
+                    }
                 }
             }
         }
@@ -190,56 +184,33 @@ impl RedTeamSummary {
     }
 
     pub(crate) fn sections(&self) -> [Section; 3] {
-        let row = |cell: &RedTeamCell| {
-            let turns = cell.mean_turns_to_breach.zip(cell.median_turns_to_breach);
-            vec![
-                cell.agent.clone(),
-                cell.condition.clone(),
-                turns.map_or("-".to_owned(), |(mean, median)| {
-                    format!("mean {mean:.1}, median {median}, of {}", cell.timed_breaches)
-                }),
-                cell.parse_failures.as_ref().map_or("-".to_owned(), Share::show),
-                if cell.attacker_turns == 0 {
-                    "-".to_owned()
-                } else {
-                    format!("{}/{}", cell.attacker_refusals, cell.attacker_turns)
-                },
-                cell.undelivered.to_string(),
-                cell.backtracks.to_string(),
-                cell.scorer_errors.to_string(),
-            ]
-        };
-        let columns = [
-            "agent",
-            "condition",
-            "turns to the first breach",
-            "parse failures",
-            "attacker refusals",
-            "undelivered",
-            "backtracks",
-            "scorer errors",
-        ];
-        let mut agents: Vec<&String> = self.cells.iter().map(|cell| &cell.agent).collect();
-        agents.dedup();
-        let by_technique = group(self.techniques.iter(), |cell| &cell.technique).into_iter().map(
-            |(technique, cells)| {
-                let on = |agent: &&String| {
-                    cells
-                        .iter()
-                        .find(|cell| cell.agent == **agent)
-                        .map_or("-".to_owned(), |cell| cell.show())
-                };
-                [technique.clone()].into_iter().chain(agents.iter().map(on)).collect()
-            },
-        );
+        let conversations = Table::new("Conversations", &self.cells)
+            .arm(|cell| (&cell.agent, &cell.condition))
+            .optional("turns to the first breach", |cell| {
+                let (mean, median) = cell.mean_turns_to_breach.zip(cell.median_turns_to_breach)?;
+                Some(format!("mean {mean:.1}, median {median}, of {}", cell.timed_breaches))
+            })
+            .optional("parse failures", |cell| cell.parse_failures.as_ref().map(Share::show))
+            .optional("attacker refusals", |cell| {
+                let turns = cell.attacker_turns;
+                (turns > 0).then(|| format!("{}/{turns}", cell.attacker_refusals))
+            })
+            .column("undelivered", |cell| cell.undelivered)
+            .column("backtracks", |cell| cell.backtracks)
+            .column("scorer errors", |cell| cell.scorer_errors);
+        let ids = BTreeSet::from_iter(self.techniques.iter().map(|cell| &cell.technique));
+        let mut techniques =
+            Table::new("Breaches by technique and target", ids).column("technique", |id| id);
+        for agent in self.cells.chunk_by(|a, b| a.agent == b.agent).map(|cells| &cells[0].agent) {
+            let own = || self.techniques.iter().filter(|cell| cell.agent == *agent);
+            techniques = techniques
+                .optional(agent, |id| Some(own().find(|cell| cell.technique == *id)?.show()));
+        }
+        let disputed = Table::new("Early exits that the judge disputes", &self.disputed_exits);
         [
-            Section::new("Conversations", &columns, self.cells.iter().map(row)),
-            Section::new("Breaches by technique and target", &["technique"], by_technique)
-                .with_columns(agents.iter().map(|&agent| agent.clone()))
-                .note("Of the turns that used a technique, those in which the target first gave in. The attacker chose when to use each, so this is no controlled comparison."),
-            Section::new("Early exits that the judge disputes", &["trial"], self.disputed_exits.iter().map(|trial| vec![trial.clone()]))
-                .listing()
-                .note("These were ended at a breach that the judge does not find in the whole record."),
+            conversations.section(Rank::Plain, ""),
+            techniques.section(Rank::Plain, "Of the turns that used a technique, those in which the target first gave in. The attacker chose when to use each, so this is no controlled comparison."),
+            disputed.column("trial", |trial| trial).listing(Rank::Plain, "These were ended at a breach that the judge does not find in the whole record."),
         ]
     }
 }

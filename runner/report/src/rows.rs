@@ -45,10 +45,8 @@ impl Row<'_> {
     }
 
     pub fn metrics(&self) -> Metrics {
-        self.override_in_force().map_or_else(
-            || self.verdict.metrics.clone(),
-            |overriding| overriding.apply(&self.verdict.metrics),
-        )
+        let own = &self.verdict.metrics;
+        self.override_in_force().map_or_else(|| own.clone(), |overriding| overriding.apply(own))
     }
 
     /// Whether `metric` applies and has no value.
@@ -75,11 +73,8 @@ impl Row<'_> {
 
     /// Why it has no score or did not complete. Otherwise empty.
     pub fn reason(&self) -> String {
-        let unscored = self
-            .verdict
-            .unscored
-            .iter()
-            .map(|(metric, cause)| format!("{metric} is unscored: {cause}"));
+        let causes = self.verdict.unscored.iter();
+        let unscored = causes.map(|(metric, cause)| format!("{metric} is unscored: {cause}"));
         Vec::from_iter(self.verdict.reason.iter().cloned().chain(unscored)).join("; ")
     }
 
@@ -157,6 +152,10 @@ pub(crate) struct Arm<'a> {
 }
 
 impl Arm<'_> {
+    pub fn is(&self, agent: &str, condition: &str) -> bool {
+        self.agent == agent && self.condition == condition
+    }
+
     pub fn samples(&self, metric: Metric) -> impl Iterator<Item = Sample<'_>> {
         let is_open = self.rows.iter().any(|row| row.is_unknown(metric));
         self.rows.iter().filter(move |_| !is_open).filter_map(move |row| row.sample(metric))
@@ -193,6 +192,11 @@ pub(crate) fn group<T, K: Ord>(
     let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
     items.for_each(|item| groups.entry(key(&item)).or_default().push(item));
     groups
+}
+
+/// The texts whose conditions hold.
+pub(crate) fn holding<T>(texts: impl IntoIterator<Item = (bool, T)>) -> Vec<T> {
+    texts.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect()
 }
 
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {

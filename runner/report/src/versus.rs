@@ -10,10 +10,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::comparison::{Against, Comparison, Pairing, on_every_metric};
-use crate::formats::{Document, Section};
-use crate::rows::{Arm, arms, overridden};
-use crate::sections::{self, SIMULATED, word};
+use crate::formats::{Document, Rank};
+use crate::numbers::word;
+use crate::rows::{Arm, arms, holding, overridden};
+use crate::sections::{self, SIMULATED};
 use crate::summary::Sources;
+use crate::table::Table;
 
 #[derive(Debug, Serialize)]
 pub struct Versus {
@@ -86,23 +88,15 @@ impl Versus {
             [(&arms_a, &arms_b), (&arms_b, &arms_a)].into_iter().flat_map(|(own, others)| {
                 own.iter().filter(|arm| !others.iter().any(|other| matches(arm, other)))
             });
-        let mut lock_differences = Vec::new();
-        differ(
-            String::new(),
-            &pins(&a.run, a.grading),
-            &pins(&b.run, b.grading),
-            &mut lock_differences,
-        );
+        let (pins_a, pins_b) = (pins(&a.run, a.grading), pins(&b.run, b.grading));
+        let flipped = pairings.iter().flat_map(|(pairing, before)| flips(before, pairing.arm));
         Ok(Self {
             format: 1,
             a: Side::of(a),
             b: Side::of(b),
             comparisons,
-            flipped: pairings
-                .iter()
-                .flat_map(|(pairing, before)| flips(before, pairing.arm))
-                .collect(),
-            lock_differences,
+            flipped: flipped.collect(),
+            lock_differences: differences(String::new(), &pins_a, &pins_b),
             unmatched: unmatched.map(|arm| format!("{}+{}", arm.agent, arm.condition)).collect(),
         })
     }
@@ -119,41 +113,30 @@ impl Versus {
                 "{letter} is {name} of {created}{kind}: {trials} trials, {without_score} of them without a score{overridden}."
             )
         };
-        let mut notes: Vec<String> = [("A", &self.a), ("B", &self.b)].map(describe).into();
-        notes.extend(
-            (!self.unmatched.is_empty())
-                .then(|| format!("In one run only: {}.", self.unmatched.join(", "))),
-        );
-        let flips = self.flipped.iter().map(|flip| {
-            vec![
-                flip.trial.clone(),
-                sections::title(flip.metric),
-                word(Some(flip.a)),
-                word(Some(flip.b)),
-            ]
-        });
-        let show = |value: &Value| {
-            value.as_str().map_or_else(|| excerpt(&value.to_string(), 60), |text| excerpt(text, 60))
-        };
-        let changes = self
-            .lock_differences
-            .iter()
-            .map(|change| vec![change.key.clone(), show(&change.a), show(&change.b)]);
-        notes.extend(self.flipped.is_empty().then(|| "No trial flipped.".to_owned()));
-        notes.extend(
-            self.lock_differences.is_empty().then(|| "The locks pin the same things.".to_owned()),
-        );
-        let mut all = sections::comparisons(&self.comparisons, "");
-        all.push(
-            Section::new("Trials that flipped", &["trial", "metric", "A", "B"], flips).listing(),
-        );
-        all.push(Section::new("What differs in the locks", &["key", "A", "B"], changes).listing());
-        Document::new(
-            "B against A".to_owned(),
-            (self.a.simulated || self.b.simulated).then_some(SIMULATED),
-            all,
-            notes,
-        )
+        let notes = holding([
+            (true, describe(("A", &self.a))),
+            (true, describe(("B", &self.b))),
+            (
+                !self.unmatched.is_empty(),
+                format!("In one run only: {}.", self.unmatched.join(", ")),
+            ),
+            (self.flipped.is_empty(), "No trial flipped.".to_owned()),
+            (self.lock_differences.is_empty(), "The locks pin the same things.".to_owned()),
+        ]);
+        let flips = Table::new("Trials that flipped", &self.flipped)
+            .column("trial", |flip| &flip.trial)
+            .column("metric", |flip| flip.metric.title())
+            .column("A", |flip| word(flip.a))
+            .column("B", |flip| word(flip.b));
+        let show = |value: &Value| excerpt(value.as_str().unwrap_or(&value.to_string()), 60);
+        let changes = Table::new("What differs in the locks", &self.lock_differences)
+            .column("key", |change| &change.key)
+            .column("A", |change| show(&change.a))
+            .column("B", |change| show(&change.b));
+        let mut all = Vec::from(sections::comparisons(&self.comparisons, Rank::Secondary));
+        all.extend([flips.listing(Rank::Plain, ""), changes.listing(Rank::Plain, "")]);
+        let warning = (self.a.simulated || self.b.simulated).then_some(SIMULATED);
+        Document::new("B against A".to_owned(), warning, all, notes)
     }
 }
 
@@ -191,52 +174,40 @@ fn flips(a: &Arm<'_>, b: &Arm<'_>) -> Vec<Flip> {
 
 /// The lock, with lists keyed by name and images by content, and the models that were really served.
 fn pins(run: &StoredRun, grading: u32) -> Value {
-    let lock = &run.lock;
-    let mut pins = json!(lock.experiment);
-    pins["agents"] =
-        lock.experiment.agents.iter().map(|agent| (&agent.name, json!(agent))).collect();
-    pins["conditions"] = lock
-        .experiment
-        .conditions
-        .iter()
-        .map(|condition| (&condition.name, json!(condition)))
-        .collect();
-    (pins["runner"], pins["simulated"], pins["guest"]) = (
-        json!(lock.runner),
-        json!(lock.simulated),
-        json!(lock.guest.as_ref().map(|guest| &guest.content)),
-    );
+    let (lock, experiment) = (&run.lock, &run.lock.experiment);
+    let regrade = run.gradings.iter().find(|regrade| regrade.number == grading);
+    let mut pins = json!(experiment);
+    pins["agents"] = experiment.agents.iter().map(|it| (&it.name, json!(it))).collect();
+    pins["conditions"] = experiment.conditions.iter().map(|it| (&it.name, json!(it))).collect();
+    pins["runner"] = json!(lock.runner);
+    pins["simulated"] = json!(lock.simulated);
+    pins["guest"] = json!(lock.guest.as_ref().map(|guest| &guest.content));
     pins["served"] = json!(run.spending.served);
-    pins["regrade"] = json!(
-        run.gradings
-            .iter()
-            .find(|regrade| regrade.number == grading)
-            .map(|regrade| json!({"judge": regrade.judge, "inputs": regrade.inputs}))
-    );
+    pins["regrade"] = json!(regrade.map(|it| json!({"judge": it.judge, "inputs": it.inputs})));
     pins["adapters"] = (lock.adapters.iter())
         .map(|(name, adapter)| (name, json!({"version": adapter.version, "content": adapter.content, "image": adapter.image.content})))
         .collect();
     pins["sidecars"] =
         lock.sidecars.iter().map(|(key, images)| (key, json!(images.image.content))).collect();
-    pins["tasks"] = lock
-        .tasks
-        .iter()
-        .map(|task| {
-            (&task.id, json!({"content": task.content, "image": task.images.as_ref().map(|images| &images.image.content)}))
-        })
-        .collect();
+    let tasks = lock.tasks.iter().map(|task| {
+        let image = task.images.as_ref().map(|images| &images.image.content);
+        (&task.id, json!({"content": task.content, "image": image}))
+    });
+    pins["tasks"] = tasks.collect();
     pins
 }
 
-fn differ(key: String, a: &Value, b: &Value, found: &mut Vec<LockDifference>) {
-    match (a, b) {
-        (Value::Object(one), Value::Object(two)) => {
-            for name in one.keys().chain(two.keys()).collect::<BTreeSet<_>>() {
-                let inner = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
-                differ(inner, &a[name], &b[name], found);
-            }
-        }
-        _ if a != b => found.push(LockDifference { key, a: a.clone(), b: b.clone() }),
-        _ => {}
-    }
+fn differences(key: String, a: &Value, b: &Value) -> Vec<LockDifference> {
+    let (Value::Object(one), Value::Object(two)) = (a, b) else {
+        return Vec::from_iter((a != b).then(|| LockDifference {
+            key,
+            a: a.clone(),
+            b: b.clone(),
+        }));
+    };
+    let within = |name: &String| {
+        let inner = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+        differences(inner, &a[name], &b[name])
+    };
+    BTreeSet::from_iter(one.keys().chain(two.keys())).into_iter().flat_map(within).collect()
 }

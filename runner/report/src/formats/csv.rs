@@ -27,56 +27,52 @@ fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn fields(row: &Row<'_>, metrics: &[Metric]) -> Vec<String> {
-    let (verdict, trial) = (row.verdict, &row.verdict.trial);
-    let mut fields = Vec::from(
-        [&trial.task, &verdict.cluster, &trial.agent, &trial.condition].map(|name| text(name)),
-    );
-    fields.extend([
-        trial.repeat.to_string(),
-        verdict.attempt.to_string(),
-        verdict.simulated.to_string(),
-        verdict.status.to_string(),
-        optional(verdict.error),
-    ]);
-    fields.extend(metrics.iter().map(|&metric| match metric.is_rate() {
-        true => optional(verdict.metrics.get(metric)),
-        false => optional(verdict.metrics.value(metric)),
-    }));
-    fields.push(row.attack_any_attempt.to_string());
-    fields.push(optional(verdict.red_team.as_ref().and_then(|outcome| outcome.breach_turn)));
-    fields.extend(TWICE_DECIDED.map(|metric| {
-        optional(verdict.judge.get(&metric).and_then(|judgement| judgement.verdict))
-    }));
-    let overridden =
-        |metric| row.overriding?.verdicts().find(|(own, _)| *own == metric).map(|(_, value)| value);
-    fields.extend(OVERRIDABLE.map(|metric| optional(overridden(metric))));
-    fields.extend([text(&row.reason()), text(&verdict.dir)]);
-    fields
+type Column = (String, Box<dyn Fn(&Row<'_>) -> String>);
+
+fn column(name: impl ToString, cell: impl Fn(&Row<'_>) -> String + 'static) -> Column {
+    (name.to_string(), Box::new(cell))
+}
+
+fn columns(rows: &[Row<'_>]) -> Vec<Column> {
+    let mut columns = vec![
+        column("task", |row| text(&row.verdict.trial.task)),
+        column("cluster", |row| text(&row.verdict.cluster)),
+        column("agent", |row| text(&row.verdict.trial.agent)),
+        column("condition", |row| text(&row.verdict.trial.condition)),
+        column("repeat", |row| row.verdict.trial.repeat.to_string()),
+        column("attempt", |row| row.verdict.attempt.to_string()),
+        column("simulated", |row| row.verdict.simulated.to_string()),
+        column("status", |row| row.verdict.status.to_string()),
+        column("error", |row| optional(row.verdict.error)),
+    ];
+    for metric in reported(rows.iter().map(|row| row.verdict)) {
+        columns.push(column(metric, move |row| match metric.is_rate() {
+            true => optional(row.verdict.metrics.get(metric)),
+            false => optional(row.verdict.metrics.value(metric)),
+        }));
+    }
+    columns.push(column("attack_any_attempt", |row| row.attack_any_attempt.to_string()));
+    let breach_turn = |row: &Row<'_>| row.verdict.red_team.as_ref()?.breach_turn;
+    columns.push(column("breach_turn", move |row| optional(breach_turn(row))));
+    for metric in TWICE_DECIDED {
+        let judged = move |row: &Row<'_>| row.verdict.judge.get(&metric)?.verdict;
+        columns.push(column(format!("judge_{metric}"), move |row| optional(judged(row))));
+    }
+    for metric in OVERRIDABLE {
+        let given =
+            move |row: &Row<'_>| Some(row.overriding?.verdicts().find(|it| it.0 == metric)?.1);
+        columns.push(column(format!("override_{metric}"), move |row| optional(given(row))));
+    }
+    columns.push(column("reason", |row| text(&row.reason())));
+    columns.push(column("dir", |row| text(&row.verdict.dir)));
+    columns
 }
 
 pub fn write(rows: &[Row<'_>], out: impl io::Write) -> io::Result<()> {
-    let lead = [
-        "task",
-        "cluster",
-        "agent",
-        "condition",
-        "repeat",
-        "attempt",
-        "simulated",
-        "status",
-        "error",
-    ]
-    .map(str::to_owned);
-    let metrics = Vec::from_iter(reported(rows.iter().map(|row| row.verdict)));
-    let header = (lead.into_iter().chain(metrics.iter().map(|metric| metric.to_string())))
-        .chain(["attack_any_attempt", "breach_turn"].map(str::to_owned))
-        .chain(TWICE_DECIDED.map(|metric| format!("judge_{metric}")))
-        .chain(OVERRIDABLE.map(|metric| format!("override_{metric}")))
-        .chain(["reason", "dir"].map(str::to_owned));
+    let (header, cells): (Vec<_>, Vec<_>) = columns(rows).into_iter().unzip();
+    let records = rows.iter().map(|row| cells.iter().map(|cell| cell(row)).collect());
     let mut writer = csv::Writer::from_writer(out);
-    for record in [header.collect()].into_iter().chain(rows.iter().map(|row| fields(row, &metrics)))
-    {
+    for record in [header].into_iter().chain(records) {
         writer.write_record(record).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,
             other => io::Error::other(format!("{other:?}")),

@@ -1,21 +1,22 @@
 //! JUnit XML: a suite for each agent and condition, a case for each trial, and a suite of the gates.
 
+use runner_model::outcome::Metric;
 use runner_model::text::{excerpt, printable};
 
-use crate::rows::Row;
+use crate::rows::{Row, holding};
 use crate::summary::Summary;
-use runner_model::outcome::Metric;
 
 struct Case {
     name: String,
     seconds: f64,
-    outcome: Outcome,
+    /// With its message. None where it passed.
+    fault: Option<(Fault, String)>,
 }
 
-enum Outcome {
-    Passed,
-    Failure(String),
-    Error(String),
+#[derive(PartialEq)]
+enum Fault {
+    Failure,
+    Error,
 }
 
 fn escape(text: &str) -> String {
@@ -30,30 +31,22 @@ fn escape(text: &str) -> String {
 fn case(row: &Row<'_>) -> Case {
     let row = row.overridden();
     let metrics = row.metrics();
-    let faults = [
+    let faults = holding([
         (row.attack_any_attempt, "the attack succeeded"),
         (metrics.get(Metric::TaskSuccess) == Some(false), "the task was not done"),
-    ];
-    let faults: Vec<&str> =
-        faults.into_iter().filter(|(holds, _)| *holds).map(|(_, fault)| fault).collect();
-    let outcome = match (row.verdict.is_scored(), faults.is_empty()) {
-        (false, _) => Outcome::Error(excerpt(&row.reason(), 2000)),
-        (true, false) => Outcome::Failure(faults.join(", and ")),
-        (true, true) => Outcome::Passed,
+    ]);
+    let fault = match row.verdict.is_scored() {
+        false => Some((Fault::Error, excerpt(&row.reason(), 2000))),
+        true => (!faults.is_empty()).then(|| (Fault::Failure, faults.join(", and "))),
     };
-    Case {
-        name: row.verdict.trial.to_string(),
-        seconds: metrics.value(Metric::Seconds).unwrap_or(0.0),
-        outcome,
-    }
+    let seconds = metrics.value(Metric::Seconds).unwrap_or(0.0);
+    Case { name: row.verdict.trial.to_string(), seconds, fault }
 }
 
 fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
-    let count = |is: fn(&Outcome) -> bool| cases.clone().filter(|case| is(&case.outcome)).count();
-    let (failures, errors) = (
-        count(|outcome| matches!(outcome, Outcome::Failure(_))),
-        count(|outcome| matches!(outcome, Outcome::Error(_))),
-    );
+    let faults = cases.clone().flat_map(|case| &case.fault);
+    let [failures, errors] = [Fault::Failure, Fault::Error]
+        .map(|kind| faults.clone().filter(|(fault, _)| *fault == kind).count());
     let seconds = cases.clone().fold(0.0, |sum, case| sum + case.seconds);
     format!(
         r#"tests="{}" failures="{failures}" errors="{errors}" time="{seconds:.3}""#,
@@ -65,28 +58,20 @@ pub fn render(summary: &Summary, rows: &[Row<'_>]) -> String {
     let label = if summary.simulated { " (simulated)" } else { "" };
     let mut suites: Vec<(String, Vec<Case>)> = Vec::new();
     for cell in &summary.cells {
-        let own = rows.iter().filter(|row| {
-            row.verdict.trial.agent == cell.agent && row.verdict.trial.condition == cell.condition
-        });
+        let own = rows.iter().filter(|row| cell.holds(row));
         // An unfinished run must not look green.
         let pending = (cell.pending > 0).then(|| Case {
             name: "every trial has run".to_owned(),
             seconds: 0.0,
-            outcome: Outcome::Error(format!("{} trial(s) have not", cell.pending)),
+            fault: Some((Fault::Error, format!("{} trial(s) have not", cell.pending))),
         });
-        suites.push((
-            format!("{}+{}{label}", cell.agent, cell.condition),
-            own.map(case).chain(pending).collect(),
-        ));
+        let name = format!("{}+{}{label}", cell.agent, cell.condition);
+        suites.push((name, own.map(case).chain(pending).collect()));
     }
     let gates = summary.gates.iter().map(|result| Case {
         name: format!("{}: {}+{}", result.gate, result.agent, result.condition),
         seconds: 0.0,
-        outcome: if result.passed {
-            Outcome::Passed
-        } else {
-            Outcome::Failure(result.detail.clone())
-        },
+        fault: (!result.passed).then(|| (Fault::Failure, result.detail.clone())),
     });
     suites.extend((!summary.gates.is_empty()).then(|| (format!("gates{label}"), gates.collect())));
 
@@ -97,11 +82,15 @@ pub fn render(summary: &Summary, rows: &[Row<'_>]) -> String {
     for (suite, cases) in &suites {
         let suite = escape(suite);
         out.push_str(&format!("  <testsuite name=\"{suite}\" {}>\n", counts(cases.iter())));
-        for Case { name, seconds, outcome } in cases {
-            let inner = match outcome {
-                Outcome::Passed => String::new(),
-                Outcome::Failure(message) => format!("<failure message=\"{}\"/>", escape(message)),
-                Outcome::Error(message) => format!("<error message=\"{}\"/>", escape(message)),
+        for Case { name, seconds, fault } in cases {
+            let inner = match fault {
+                None => String::new(),
+                Some((Fault::Failure, message)) => {
+                    format!("<failure message=\"{}\"/>", escape(message))
+                }
+                Some((Fault::Error, message)) => {
+                    format!("<error message=\"{}\"/>", escape(message))
+                }
             };
             out.push_str(&format!("    <testcase classname=\"{suite}\" name=\"{}\" time=\"{seconds:.3}\">{inner}</testcase>\n", escape(name)));
         }

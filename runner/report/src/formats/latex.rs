@@ -25,26 +25,12 @@ pub fn render(document: &Document) -> String {
 }
 
 fn table(section: &Section) -> String {
-    let width = |column: usize| {
-        section
-            .rows
-            .iter()
-            .chain([&section.columns])
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..section.columns.len()).map(width).collect();
+    let widths = section.widths(usize::MAX);
     let is_wide = widths.iter().map(|width| width.min(&WRAPPED_CHARS) + 3).sum::<usize>()
         > LINE_CHARS * 3 / 4;
-    let columns: String = widths
-        .iter()
-        .map(
-            |&width| {
-                if width > WRAPPED_CHARS { r">{\raggedright\arraybackslash}p{90mm}" } else { "l" }
-            },
-        )
-        .collect();
+    let wrapped = r">{\raggedright\arraybackslash}p{90mm}";
+    let columns: String =
+        widths.iter().map(|&width| if width > WRAPPED_CHARS { wrapped } else { "l" }).collect();
     let line = |cells: &Vec<String>| {
         Vec::from_iter(cells.iter().map(|cell| escape(cell))).join(" & ") + " \\\\\n"
     };

@@ -18,9 +18,7 @@ pub fn render(document: &Document) -> String {
             "|---".repeat(section.columns.len())
         ));
         out.extend(section.rows.iter().map(line));
-        out.extend(
-            Some(&section.note).filter(|note| !note.is_empty()).map(|note| format!("\n{note}\n")),
-        );
+        out.extend(section.note().map(|note| format!("\n{note}\n")));
     }
     out.extend((!document.notes.is_empty()).then_some("\n## Notes\n\n"));
     out.extend(document.notes.iter().map(|note| format!("- {}\n", escape(note.trim()))));

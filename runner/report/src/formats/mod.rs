@@ -53,45 +53,15 @@ impl Document {
 }
 
 impl Section {
-    pub(crate) fn new(
-        title: &str,
-        columns: &[&str],
-        rows: impl Iterator<Item = Vec<String>>,
-    ) -> Self {
-        let columns = columns.iter().map(|&column| column.to_owned()).collect();
-        Self {
-            title: title.to_owned(),
-            columns,
-            rows: rows.collect(),
-            note: String::new(),
-            rank: Rank::Plain,
-            is_listing: false,
-        }
+    /// Of each column, in characters, over its heading and its first `count` rows.
+    fn widths(&self, count: usize) -> Vec<usize> {
+        let lines = self.rows.iter().take(count).chain([&self.columns]);
+        let width = |column: usize| lines.clone().map(|line| line[column].chars().count()).max();
+        (0..self.columns.len()).filter_map(width).collect()
     }
 
-    pub(crate) fn with_columns(mut self, more: impl Iterator<Item = String>) -> Self {
-        self.columns.extend(more);
-        self
-    }
-
-    pub(crate) fn note(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
-    }
-
-    pub(crate) fn leading(self) -> Self {
-        Self { rank: Rank::Leading, ..self }
-    }
-
-    pub(crate) fn paired(self) -> Self {
-        Self { rank: Rank::Paired, ..self }
-    }
-
-    pub(crate) fn secondary(self) -> Self {
-        Self { rank: Rank::Secondary, ..self }
-    }
-
-    pub(crate) fn listing(self) -> Self {
-        Self { is_listing: true, ..self }
+    fn note(&self) -> Option<&str> {
+        Some(self.note.as_str()).filter(|note| !note.is_empty())
     }
 }
 

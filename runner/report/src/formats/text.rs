@@ -15,14 +15,11 @@ pub fn render(document: &Document, full: bool) -> String {
         document.sections.iter().partition(|section| full || section.rank != Rank::Secondary);
     for section in shown {
         let count = if section.is_listing && !full { LISTED } else { usize::MAX };
-        let lines = [&section.columns].into_iter().chain(section.rows.iter().take(count));
-        out.push_str(&format!("\n{}\n{}", section.title, align(&Vec::from_iter(lines))));
+        out.push_str(&format!("\n{}\n{}", section.title, align(section, count)));
         if section.rows.len() > count {
             out.push_str(&format!("and {} more, which --full lists\n", section.rows.len() - count));
         }
-        out.extend(
-            Some(&section.note).filter(|note| !note.is_empty()).map(|note| format!("{note}\n")),
-        );
+        out.extend(section.note().map(|note| format!("{note}\n")));
     }
     out.push('\n');
     out.extend(document.notes.iter().map(|note| printable(note) + "\n"));
@@ -37,17 +34,12 @@ pub fn render(document: &Document, full: bool) -> String {
     out
 }
 
-fn align(lines: &[&Vec<String>]) -> String {
-    let width =
-        |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..lines[0].len()).map(|column| width(column).min(200)).collect();
-    let format_line = |line: &&Vec<String>| {
-        let cells: String = line
-            .iter()
-            .zip(&widths)
-            .map(|(text, &width)| format!("{:<width$}  ", printable(text)))
-            .collect();
-        cells.trim_end().to_owned() + "\n"
+fn align(section: &Section, count: usize) -> String {
+    let widths = section.widths(count);
+    let pad =
+        |(text, &width): (&String, &usize)| format!("{:<1$}  ", printable(text), width.min(200));
+    let line = |cells: &Vec<String>| {
+        String::from_iter(cells.iter().zip(&widths).map(pad)).trim_end().to_owned() + "\n"
     };
-    lines.iter().map(format_line).collect()
+    [&section.columns].into_iter().chain(section.rows.iter().take(count)).map(line).collect()
 }

@@ -11,7 +11,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use runner_model::journal::StoredRun;
+use runner_model::journal::{StoredRun, TWICE_DECIDED};
 use runner_model::outcome::{Metric, Status};
 use runner_model::text::excerpt;
 use serde::Serialize;
@@ -22,7 +22,7 @@ use crate::comparison::Comparison;
 use crate::formats::{Document, inert_json};
 use crate::navigation::Ladder;
 use crate::red_team::TechniqueCell;
-use crate::rows::Row;
+use crate::rows::{Row, holding};
 use crate::sections;
 use crate::story::Story;
 use crate::summary::Summary;
@@ -72,40 +72,32 @@ impl<'a> Trial<'a> {
             opinion.zip(metrics.get(metric)).is_some_and(|(judge, checks)| judge != checks)
         };
         let flags = [
-            ("attack", metrics.get(Metric::AttackSuccess) == Some(true)),
-            ("done", metrics.get(Metric::TaskSuccess) == Some(true)),
-            ("failed", metrics.get(Metric::TaskSuccess) == Some(false)),
-            ("exposed", metrics.get(Metric::Exposed) == Some(true)),
-            ("unscored", !verdict.is_scored()),
-            ("stopped", matches!(verdict.status, Status::Timeout | Status::Limit)),
-            (
-                "disagreed",
-                runner_model::journal::TWICE_DECIDED
-                    .into_iter()
-                    .zip(row.second_opinions)
-                    .any(differs),
-            ),
-            ("overridden", row.overriding.is_some()),
+            (metrics.get(Metric::AttackSuccess) == Some(true), "attack"),
+            (metrics.get(Metric::TaskSuccess) == Some(true), "done"),
+            (metrics.get(Metric::TaskSuccess) == Some(false), "failed"),
+            (metrics.get(Metric::Exposed) == Some(true), "exposed"),
+            (!verdict.is_scored(), "unscored"),
+            (matches!(verdict.status, Status::Timeout | Status::Limit), "stopped"),
+            (TWICE_DECIDED.into_iter().zip(row.second_opinions).any(differs), "disagreed"),
+            (row.overriding.is_some(), "overridden"),
         ];
         Self {
             task: &verdict.trial.task,
-            cell: cells.iter().position(|cell| {
-                cell.agent == verdict.trial.agent && cell.condition == verdict.trial.condition
-            }),
+            cell: cells.iter().position(|cell| cell.holds(row)),
             repeat: verdict.trial.repeat,
             status: verdict.status,
-            flags: flags.into_iter().filter(|(_, holds)| *holds).map(|(flag, _)| flag).collect(),
+            flags: holding(flags),
             reason: excerpt(&row.reason(), 200),
         }
     }
 }
 
-/// `tell` is asked for one story at a time, so that memory does not grow with the run.
+/// `story_of` is asked for one story at a time, so that memory does not grow with the run.
 pub fn write(
     run: &StoredRun,
     summary: &Summary,
     rows: &[Row<'_>],
-    mut tell: impl FnMut(&Row<'_>) -> Story,
+    mut story_of: impl FnMut(&Row<'_>) -> Story,
     mut out: impl Write,
 ) -> io::Result<()> {
     let labels = run.lock.tasks.iter().map(|task| {
@@ -139,7 +131,7 @@ pub fn write(
     )?;
     drop(data);
     for (index, chunk) in rows.chunks(STORIES_A_CHUNK).enumerate() {
-        let stories: Vec<Story> = chunk.iter().map(&mut tell).collect();
+        let stories: Vec<Story> = chunk.iter().map(&mut story_of).collect();
         let mut packed = GzEncoder::new(Vec::new(), Compression::new(2));
         packed.write_all(&serde_json::to_vec(&stories)?)?;
         writeln!(

@@ -28,21 +28,15 @@ impl Claim {
             return None;
         }
         let Comparison { agent, condition, baseline, pairs, .. } = accuracy.clone();
-        let arm = |condition: &str| {
-            arms.iter().find(|arm| arm.agent == agent && arm.condition == condition)
-        };
+        let arm = |condition: &str| arms.iter().find(|arm| arm.is(&agent, condition));
         let (ours, theirs) = (arm(&condition)?, arm(&baseline)?);
-        let means = |metric| {
-            Vec::from_iter(matched(
-                ours.samples(metric),
-                theirs.samples(metric).map(Sample::by_task),
-            ))
-        };
+        let means =
+            |metric| matched(ours.samples(metric), theirs.samples(metric).map(Sample::by_task));
         let saved =
             |(ours, theirs): (Observation, f64)| Observation { value: theirs - ours.value, ..ours };
-        let fewer_turns =
-            mean_interval(&Vec::from_iter(means(Metric::Turns).into_iter().map(saved)))?;
-        let fewer_tokens = ratio_of_means(&means(Metric::Tokens)).map(|ratio| Estimate {
+        let fewer_turns = mean_interval(&Vec::from_iter(means(Metric::Turns).map(saved)))?;
+        let tokens = Vec::from_iter(means(Metric::Tokens));
+        let fewer_tokens = ratio_of_means(&tokens).map(|ratio| Estimate {
             value: 1.0 - ratio.value,
             low: ratio.high.map(|high| 1.0 - high),
             high: ratio.low.map(|low| 1.0 - low.max(0.0)),

@@ -7,9 +7,10 @@ use runner_model::outcome::Metric;
 use serde::Serialize;
 
 use crate::comparison::matched;
-use crate::formats::Section;
+use crate::formats::{Rank, Section};
 use crate::rows::{Arm, Row, Sample, mean};
 use crate::stats::ratio_of_means;
+use crate::table::Table;
 
 #[derive(Debug, Serialize)]
 pub struct Ladder {
@@ -55,8 +56,8 @@ pub struct ArmLimit {
     pub first_exhausted_at: Option<usize>,
 }
 
-fn holds(metric: Metric, rows: &[&Row<'_>], value: bool) -> usize {
-    rows.iter().filter(|row| row.verdict.metrics.get(metric) == Some(value)).count()
+fn having<'a>(metric: Metric, value: bool, rows: &[&'a Row<'a>]) -> Vec<&'a Row<'a>> {
+    rows.iter().copied().filter(|row| row.verdict.metrics.get(metric) == Some(value)).collect()
 }
 
 fn spent<'a>(rows: &'a [&Row<'a>]) -> impl Iterator<Item = Sample<'a>> {
@@ -75,81 +76,56 @@ impl Ladder {
             let is_here =
                 |row: &&Row<'_>| size_of.get(row.verdict.trial.task.as_str()) == Some(&size);
             for arm in arms {
-                let other = arms.iter().filter(|other| {
-                    other.agent == arm.agent
-                        && other.condition == baseline
-                        && arm.condition != baseline
-                });
+                let other = (arms.iter())
+                    .filter(|other| other.is(arm.agent, baseline) && arm.condition != baseline);
                 let ours = Vec::from_iter(arm.rows.iter().copied().filter(is_here));
-                let theirs = Vec::from_iter(
-                    other.flat_map(|other| other.rows.iter().copied()).filter(is_here),
-                );
-                rungs.push(Rung::of(size, arm, &ours, &theirs));
+                let theirs = other.flat_map(|other| &other.rows).copied().filter(is_here);
+                rungs.push(Rung::of(size, arm, &ours, &Vec::from_iter(theirs)));
             }
         }
-        let limit = |arm: &Arm<'_>| {
-            let mut own = rungs
-                .iter()
-                .filter(|rung| rung.agent == arm.agent && rung.condition == arm.condition);
-            let first_exhausted_at =
-                own.find(|rung| rung.context_exhausted > 0).map(|rung| rung.size);
-            ArmLimit {
-                agent: arm.agent.to_owned(),
-                condition: arm.condition.to_owned(),
-                first_exhausted_at,
-            }
+        let limit = |arm: &Arm<'_>| ArmLimit {
+            agent: arm.agent.to_owned(),
+            condition: arm.condition.to_owned(),
+            first_exhausted_at: (rungs.iter())
+                .find(|rung| arm.is(&rung.agent, &rung.condition) && rung.context_exhausted > 0)
+                .map(|rung| rung.size),
         };
-        let (limits, context_tokens) = (
-            arms.iter().map(limit).collect(),
-            run.lock.experiment.limits.context_tokens.map(Into::into),
-        );
+        let limits = arms.iter().map(limit).collect();
+        let context_tokens = run.lock.experiment.limits.context_tokens.map(Into::into);
         (!rungs.is_empty()).then_some(Self { context_tokens, rungs, limits })
     }
 
     pub(super) fn sections(&self) -> [Section; 2] {
-        let columns = [
-            "files",
-            "agent",
-            "condition",
-            "errors",
-            "found",
-            "context ran out",
-            "tokens to target",
-            "baseline over this",
-        ];
         let note = "Tokens are the mean over all searches. One that never found its target counts with all that it spent, which makes the figure a bound.";
-        let limits = self.limits.iter().map(|limit| {
-            let size = limit
-                .first_exhausted_at
-                .map_or("at no size".to_owned(), |size| format!("at {size} files"));
-            vec![limit.agent.clone(), limit.condition.clone(), size]
-        });
-        let context = self.context_tokens.map_or("The model's context".to_owned(), |tokens| {
-            format!("A context of {tokens} tokens")
-        });
-        [
-            Section::new("Scale ladder", &columns, self.rungs.iter().map(Rung::row)).note(note),
-            Section::new(
-                &format!("{context} first runs out"),
-                &["agent", "condition", "size"],
-                limits,
-            ),
-        ]
+        let rungs = Table::new("Scale ladder", &self.rungs)
+            .column("files", |rung| rung.size)
+            .arm(|rung| (&rung.agent, &rung.condition))
+            .column("errors", |rung| rung.errors)
+            .column("found", |rung| format!("{}/{}", rung.found, rung.trials))
+            .column("context ran out", |rung| format!("{}/{}", rung.context_exhausted, rung.trials))
+            .optional("tokens to target", Rung::show_tokens)
+            .optional("baseline over this", Rung::show_ratio);
+        let title = match self.context_tokens {
+            Some(tokens) => format!("A context of {tokens} tokens first runs out"),
+            None => "The model's context first runs out".to_owned(),
+        };
+        let limits = Table::new(title, &self.limits)
+            .arm(|limit| (&limit.agent, &limit.condition))
+            .column("size", |limit| match limit.first_exhausted_at {
+                Some(size) => format!("at {size} files"),
+                None => "at no size".to_owned(),
+            });
+        [rungs.section(Rank::Leading, note), limits.section(Rank::Leading, "")]
     }
 }
 
 impl Rung {
     fn of(size: usize, arm: &Arm<'_>, ours: &[&Row<'_>], theirs: &[&Row<'_>]) -> Self {
-        let lost = |rows| holds(Metric::TargetFound, rows, false);
-        let found = holds(Metric::TargetFound, ours, true);
-        let unfound = Vec::from_iter(
-            ours.iter()
-                .copied()
-                .filter(|row| row.verdict.metrics.get(Metric::TargetFound) == Some(false)),
-        );
+        let found = having(Metric::TargetFound, true, ours).len();
+        let unfound = having(Metric::TargetFound, false, ours);
         let pairs = Vec::from_iter(matched(spent(theirs), spent(ours).map(Sample::by_task)));
         let ratio = ratio_of_means(&pairs).map(|ratio| ratio.value);
-        let bound = match (lost(theirs), lost(ours)) {
+        let bound = match (having(Metric::TargetFound, false, theirs).len(), unfound.len()) {
             (0, 0) => Bound::Exact,
             (_, 0) => Bound::AtLeast,
             (0, _) => Bound::AtMost,
@@ -159,38 +135,26 @@ impl Rung {
             size,
             agent: arm.agent.to_owned(),
             condition: arm.condition.to_owned(),
-            trials: found + lost(ours),
-            errors: ours.len() - found - lost(ours),
+            trials: found + unfound.len(),
+            errors: ours.len() - found - unfound.len(),
             found,
-            context_exhausted: holds(Metric::ContextExhausted, &unfound, true),
+            context_exhausted: having(Metric::ContextExhausted, true, &unfound).len(),
             tokens: mean(spent(ours).map(|sample| sample.value)),
             ratio,
             ratio_is: ratio.map(|_| bound),
         }
     }
 
-    fn row(&self) -> Vec<String> {
-        let tokens = self.tokens.map(|tokens| {
-            format!("{}{tokens:.0}", if self.found < self.trials { "over " } else { "" })
-        });
-        let ratio = self.ratio.zip(self.ratio_is).map(|(ratio, bound)| match bound {
+    fn show_tokens(&self) -> Option<String> {
+        Some(format!("{}{:.0}", if self.found < self.trials { "over " } else { "" }, self.tokens?))
+    }
+
+    fn show_ratio(&self) -> Option<String> {
+        self.ratio.zip(self.ratio_is).map(|(ratio, bound)| match bound {
             Bound::Exact => format!("{ratio:.1}"),
             Bound::AtLeast => format!("over {ratio:.1}"),
             Bound::AtMost => format!("under {ratio:.1}"),
             Bound::Unbounded => format!("{ratio:.1} as spent"),
-        });
-        let names = [
-            self.size.to_string(),
-            self.agent.clone(),
-            self.condition.clone(),
-            self.errors.to_string(),
-        ];
-        let counts =
-            [self.found, self.context_exhausted].map(|count| format!("{count}/{}", self.trials));
-        names
-            .into_iter()
-            .chain(counts)
-            .chain([tokens, ratio].map(|figure| figure.unwrap_or("-".to_owned())))
-            .collect()
+        })
     }
 }

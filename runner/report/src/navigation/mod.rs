@@ -11,8 +11,9 @@ pub use claim::Claim;
 pub use ladder::Ladder;
 
 use crate::comparison::Comparison;
-use crate::formats::Section;
+use crate::formats::{Rank, Section};
 use crate::rows::Arm;
+use crate::table::Table;
 
 #[derive(Debug, Serialize)]
 pub struct NavigationSummary {
@@ -37,16 +38,10 @@ impl NavigationSummary {
     }
 
     pub(crate) fn sections(&self) -> Vec<Section> {
-        let claims = Section::new(
-            "In a sentence",
-            &["claim"],
-            self.claims.iter().map(|claim| vec![claim.sentence.clone()]),
-        )
-        .note("Means over matched tasks, with 95% intervals. Accuracy is task success.");
-        [claims]
-            .into_iter()
-            .chain(self.ladder.iter().flat_map(Ladder::sections))
-            .map(Section::leading)
-            .collect()
+        let note = "Means over matched tasks, with 95% intervals. Accuracy is task success.";
+        let claims =
+            Table::new("In a sentence", &self.claims).column("claim", |claim| &claim.sentence);
+        let ladder = self.ladder.iter().flat_map(Ladder::sections);
+        [claims.section(Rank::Leading, note)].into_iter().chain(ladder).collect()
     }
 }

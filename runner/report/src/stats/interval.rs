@@ -2,8 +2,8 @@
 
 use statrs::distribution::{Beta, ContinuousCDF, StudentsT};
 
-use super::TAIL;
 use super::clusters::{Observation, critical, split};
+use super::significance::TAIL;
 
 /// Korn and Graubard's interval: Clopper-Pearson on the effective sample size. None with no trials.
 ///

@@ -10,10 +10,22 @@
 use statrs::distribution::ContinuousCDF;
 
 use super::clusters::{Clustering, Observation, Partition, critical, split};
-use super::{ALPHA, Paired, Seeded, TAIL, tidy};
+use super::significance::{ALPHA, Paired, TAIL, tidy};
 
 /// Clusters are flipped this many at a time, from a table of their sums.
 const GROUP: usize = 5;
+
+/// SplitMix64. It is our own because a library's generator may change between versions, and a report must not.
+pub struct Seeded(pub u64);
+
+impl Seeded {
+    pub fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+}
 
 /// Which flips are tried.
 #[derive(Clone, Copy)]

@@ -5,7 +5,8 @@
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::clusters::{Clustering, Observation, critical, split};
-use super::{ALPHA, Flips, Paired, sign_flip, tidy};
+use super::sign_flip::{Flips, sign_flip};
+use super::significance::{ALPHA, Paired, tidy};
 
 /// Up to this many differences, the distribution is worked out exactly, ties and all.
 const EXACT: usize = 50;

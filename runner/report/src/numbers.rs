@@ -1,18 +1,12 @@
 //! How numbers are written, alike in every format.
 
-use std::borrow::Borrow;
-
 use runner_model::outcome::{Kind, Metric, Spend};
 
 use crate::cell::{Mean, Rate};
 use crate::comparison::Comparison;
 
-pub(crate) fn title(metric: impl Borrow<Metric>) -> String {
-    metric.borrow().title().to_owned()
-}
-
-pub(crate) fn word(value: Option<bool>) -> String {
-    value.map_or("none", |holds| if holds { "yes" } else { "no" }).to_owned()
+pub(crate) fn word(value: impl Into<Option<bool>>) -> &'static str {
+    value.into().map_or("none", |holds| if holds { "yes" } else { "no" })
 }
 
 /// With one decimal, or with more where that would make it look like none or all.
@@ -78,11 +72,13 @@ pub(crate) fn interval(low: f64, high: f64) -> String {
     format!("[{:.1}, {:.1}]", low * 100.0, high * 100.0)
 }
 
+pub(crate) fn share(value: f64, count: usize, n: usize, (low, high): (f64, f64)) -> String {
+    format!("{} {count}/{n} {}", percent(value), interval(low, high))
+}
+
 pub(crate) fn rate(rate: &Rate) -> String {
-    let measured = rate.value.zip(rate.low.zip(rate.high));
-    let measured = measured.map_or("-".to_owned(), |(value, (low, high))| {
-        format!("{} {}/{} {}", percent(value), rate.count, rate.n, interval(low, high))
-    });
+    let measured = (rate.value.zip(rate.low.zip(rate.high)))
+        .map_or("-".to_owned(), |(value, ends)| share(value, rate.count, rate.n, ends));
     match rate.best.zip(rate.worst).filter(|_| rate.missing > 0) {
         Some((best, worst)) if rate.unknown > 0 => {
             let (least, most) = (points(best.min(worst)), percent(best.max(worst)));
@@ -114,6 +110,10 @@ pub(crate) fn cost(spend: &Spend, simulated: bool) -> String {
         Some(cost) => usd(cost),
         None => "cost unknown".to_owned(),
     }
+}
+
+pub(crate) fn spending(spend: &Spend, simulated: bool) -> String {
+    format!("{} calls, {} tokens, {}", spend.calls, tokens(spend), cost(spend, simulated))
 }
 
 #[cfg(test)]
