@@ -68,9 +68,9 @@ impl BaseLayers {
     }
 
     pub fn with_layer(&self, layer: &[u8]) -> Self {
-        let mut taller = self.clone();
-        taller.diff_ids.push(Digest::of(layer).to_string());
-        taller
+        let mut whole = self.clone();
+        whole.diff_ids.push(Digest::of(layer).to_string());
+        whole
     }
 
     /// The base's entry point, volumes and health check are left out on purpose: the guest is PID 1.

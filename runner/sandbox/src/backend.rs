@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use runner_guest::mux::Incoming;
 use runner_model::cluster::BackendKind;
-use runner_model::experiment::Limits;
 use runner_model::lock::Image;
-use tokio_util::sync::CancellationToken;
 
-use crate::docker::{Container, Engine, Volume};
+use crate::docker::{Container, Engine};
+use crate::error::Context;
 use crate::kubernetes::{Cluster, Pod};
-use crate::{Channel, Error};
+use crate::{Channel, Error, Mounted, SandboxSpec};
 
 const CONTAINER_START_TIME: Duration = Duration::from_secs(180);
 
@@ -18,35 +17,6 @@ const CONTAINER_START_TIME: Duration = Duration::from_secs(180);
 pub enum Backend {
     Docker(Engine),
     Kubernetes(Cluster),
-}
-
-/// An image whose files are mounted beside a task's.
-pub struct Mounted {
-    pub image: Image,
-    /// None on a cluster, where each pod makes its own copy.
-    pub(crate) volume: Option<Volume>,
-}
-
-pub struct SandboxSpec<'a> {
-    pub run: &'a str,
-    pub image: &'a Image,
-    pub guest: &'a Mounted,
-    pub agent: Option<&'a Mounted>,
-    pub limits: Limits,
-    /// For a task that was written for a plain container, where root installs packages and others use sudo.
-    pub is_administered: bool,
-    /// Ends the wait of a pod that is still pending.
-    pub stopping: Option<&'a CancellationToken>,
-}
-
-impl SandboxSpec<'_> {
-    pub(crate) fn capabilities(&self) -> Vec<&'static str> {
-        // All that the guest needs, to own files, become the agent's user and kill its processes.
-        let guests = ["CHOWN", "DAC_OVERRIDE", "SETUID", "SETGID", "KILL"];
-        // The rest of Docker's own, but for raw sockets and devices.
-        let roots = ["FOWNER", "FSETID", "SETFCAP", "SETPCAP", "SYS_CHROOT", "AUDIT_WRITE"];
-        guests.into_iter().chain(roots.into_iter().filter(|_| self.is_administered)).collect()
-    }
 }
 
 /// Must be ended with [`Instance::remove`].
@@ -108,7 +78,7 @@ impl Instance {
             Self::Container(container) => {
                 tokio::time::timeout(CONTAINER_START_TIME, container.start())
                     .await
-                    .map_err(Error::engine("start a container"))?
+                    .context("start a container")?
             }
             Self::Pod(pod) => pod.start().await,
         }

@@ -34,14 +34,9 @@ pub struct Captured {
 impl Captured {
     /// Both streams, for a person or a model to read.
     pub fn text(&self) -> String {
-        let (stdout, stderr) =
-            (String::from_utf8_lossy(&self.stdout), String::from_utf8_lossy(&self.stderr));
-        let gap = if stdout.is_empty() || stdout.ends_with('\n') || stderr.is_empty() {
-            ""
-        } else {
-            "\n"
-        };
-        format!("{stdout}{gap}{stderr}")
+        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|it| String::from_utf8_lossy(it));
+        let is_parted = stdout.is_empty() || stdout.ends_with('\n') || stderr.is_empty();
+        format!("{stdout}{}{stderr}", if is_parted { "" } else { "\n" })
     }
 }
 
@@ -85,16 +80,8 @@ impl Channel {
             Item { path: path.clone(), kind }
         };
         let items = files.iter().map(&mut item).collect();
-        self.perform(
-            &Request::Prepare {
-                uid,
-                owned: owned.iter().map(|&dir| dir.to_owned()).collect(),
-                items,
-                disk,
-            },
-            &payload,
-        )
-        .await
+        let owned = owned.iter().map(|&dir| dir.to_owned()).collect();
+        self.perform(&Request::Prepare { uid, owned, items, disk }, &payload).await
     }
 
     pub async fn exec(
@@ -126,23 +113,23 @@ impl Channel {
 
     /// Starts a program, and returns its stdin and stdout.
     pub async fn pipe(&self, exec: Exec) -> Result<Stream, Error> {
-        let mut stream = self.ask(&Request::Pipe(exec), &[]).await?;
-        next(&mut stream).await?;
-        Ok(stream)
+        self.open(&Request::Pipe(exec)).await
     }
 
     /// To a port on the sandbox's own loopback.
     pub async fn connect(&self, port: u16) -> Result<Stream, Error> {
-        let mut stream = self.ask(&Request::Connect(port), &[]).await?;
-        next(&mut stream).await?;
-        Ok(stream)
+        self.open(&Request::Connect(port)).await
+    }
+
+    async fn open(&self, request: &Request) -> Result<Stream, Error> {
+        let mut stream = self.ask(request, &[]).await?;
+        next(&mut stream).await.map(|_| stream)
     }
 
     /// None where there is no such file.
     pub async fn read(&self, path: &str, max_bytes: u64) -> Result<Option<Vec<u8>>, Error> {
-        let (reply, content) =
-            next(&mut self.ask(&Request::Read { path: path.to_owned(), max_bytes }, &[]).await?)
-                .await?;
+        let request = Request::Read { path: path.to_owned(), max_bytes };
+        let (reply, content) = next(&mut self.ask(&request, &[]).await?).await?;
         Ok(matches!(reply, Response::Stdout).then_some(content))
     }
 

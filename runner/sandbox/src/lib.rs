@@ -4,11 +4,15 @@ mod archive;
 mod backend;
 mod channel;
 pub mod docker;
+mod error;
 pub mod kubernetes;
 mod owner;
+mod spec;
 
-pub use backend::{Backend, Instance, Mounted, SandboxSpec};
+pub use backend::{Backend, Instance};
 pub use channel::{Captured, Changed, Channel, Output};
+pub use error::Error;
+pub use spec::{Mounted, SandboxSpec};
 
 /// Where the guest's volume is mounted.
 pub const GUEST_DIR: &str = "/opt/runner/guest";
@@ -20,32 +24,3 @@ const GUEST: &str = "/opt/runner/guest/runner-guest";
 const LABEL: &str = "runner.kind";
 /// On a sandbox, with its run's ID.
 const RUN_LABEL: &str = "runner.run";
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot reach a Docker engine at {host}: {cause}")]
-    Unreachable { host: String, cause: String },
-    #[error("the Docker engine at {host} is version {version}, and runner needs 20.10 or later")]
-    TooOld { host: String, version: String },
-    #[error("cannot {action}: {cause}")]
-    Engine { action: String, cause: String },
-    #[error("the sandbox stopped answering: {0}")]
-    Channel(#[from] std::io::Error),
-    /// The guest or the cluster is well, and will not do what it was asked. Trying again would not help.
-    #[error("{0}")]
-    Refused(String),
-}
-
-impl Error {
-    /// The engine reports this only in words.
-    pub fn is_out_of_space(&self) -> bool {
-        self.to_string().to_lowercase().contains("no space left on device")
-    }
-
-    fn engine<E: std::error::Error>(action: impl Into<String>) -> impl FnOnce(E) -> Self {
-        move |error| Self::Engine {
-            action: action.into(),
-            cause: runner_model::error::chain(&error),
-        }
-    }
-}

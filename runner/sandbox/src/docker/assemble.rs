@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Seek};
 
 use runner_model::Digest;
 use runner_model::files::{Entry, FileTree};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Engine, LABEL, PREFIX};
 use crate::Error;
 use crate::archive::{self, BaseLayers};
+use crate::error::Context;
 
 const MANIFEST: &str = "manifest.json";
 
@@ -58,7 +59,7 @@ impl Engine {
                 continue;
             }
             let layer = archive::tar_of(layer.files, layer.root, layer.owner)
-                .map_err(Error::engine("pack a task's files"))?;
+                .context("pack a task's files")?;
             let whole = base_layers.with_layer(&layer);
             let config = whole.config(LABEL).to_string().into_bytes();
             let digest = Digest::of(&config);
@@ -92,11 +93,8 @@ impl Engine {
                 ..Default::default()
             });
         };
-        let gone = || Error::Engine {
-            action: format!("use image {}", base.tag),
-            cause: "it has just been removed".to_owned(),
-        };
-        Ok(self.inspect(&base.id).await?.ok_or_else(gone)?.1)
+        let found = self.inspect(&base.id).await?.ok_or("it has just been removed");
+        Ok(found.context(format!("use image {}", base.tag))?.1)
     }
 
     async fn load(
@@ -106,16 +104,14 @@ impl Engine {
         images: BTreeMap<String, Parts>,
     ) -> Result<(), Error> {
         let saved = match base {
-            Some(base) if !self.takes_thin_archives => {
-                let mut file =
-                    tempfile::tempfile().map_err(Error::engine("make a temporary file"))?;
+            Some(base) if !self.takes_partial_archives => {
+                let mut file = tempfile::tempfile().context("make a temporary file")?;
                 self.save(&[&base.id], &mut file).await?;
                 Some(file)
             }
             _ => None,
         };
-        let file = write_archive(saved, base_layers, images)
-            .map_err(Error::engine("write an image archive"))?;
+        let file = write_archive(saved, base_layers, images).context("write an image archive")?;
         self.import(file).await
     }
 }
@@ -126,26 +122,22 @@ fn write_archive(
     images: BTreeMap<String, Parts>,
 ) -> io::Result<File> {
     let mut tar = tar::Builder::new(tempfile::tempfile()?);
-    let base_layers = match saved_base {
+    let base_paths = match saved_base {
         Some(saved) => copy_layers(saved, &mut tar)?,
         None => {
             (0..base_layers.diff_ids.len()).map(|index| format!("absent-{index}.tar")).collect()
         }
     };
     let mut add = |path: &str, content: Vec<u8>| {
-        archive::append(
-            &mut tar,
-            path,
-            &Entry::File { content: content.into(), executable: false },
-            0,
-        )
+        let entry = Entry::File { content: content.into(), executable: false };
+        archive::append(&mut tar, path, &entry, 0)
     };
     let mut listings = Vec::new();
     for (index, (tag, parts)) in images.into_iter().enumerate() {
         let (config, layer) = (format!("config-{index}.json"), format!("layer-{index}.tar"));
         add(&config, parts.config)?;
         add(&layer, parts.layer)?;
-        let layers = base_layers.iter().cloned().chain([layer]).collect();
+        let layers = base_paths.iter().cloned().chain([layer]).collect();
         listings.push(Listing { config, repo_tags: Some(vec![tag]), layers });
     }
     add(MANIFEST, serde_json::to_vec(&listings)?)?;
@@ -159,21 +151,17 @@ fn copy_layers(mut saved: File, tar: &mut tar::Builder<File>) -> io::Result<Vec<
     saved.rewind()?;
     let mut listings: Vec<Listing> = Vec::new();
     for entry in tar::Archive::new(saved).entries()? {
-        let mut entry = entry?;
+        let entry = entry?;
         let path = entry.path()?.into_owned();
         if path.as_os_str() == MANIFEST {
-            let mut text = String::new();
-            entry.read_to_string(&mut text)?;
-            listings = serde_json::from_str(&text)?;
+            listings = serde_json::from_reader(entry)?;
         } else if path.components().count() > 1 || path.extension() == Some("tar".as_ref()) {
             // Docker keeps layers in folders, and Podman at the top.
             tar.append_data(&mut entry.header().clone(), path, entry)?;
         }
     }
-    listings
-        .pop()
-        .map(|listing| listing.layers)
-        .ok_or_else(|| io::Error::other("the exported image has no manifest"))
+    let listing = listings.pop().ok_or(io::Error::other("the exported image has no manifest"))?;
+    Ok(listing.layers)
 }
 
 #[cfg(test)]
@@ -199,7 +187,7 @@ mod tests {
         let first = engine.assemble("test", base.first(), &top).await.unwrap();
         assert_eq!(engine.base_layers(first.first()).await.unwrap().diff_ids.len(), 2);
         remove(&engine, &first[0]).await;
-        engine.takes_thin_archives = false;
+        engine.takes_partial_archives = false;
         let second = engine.assemble("test", base.first(), &top).await.unwrap();
         remove(&engine, &second[0]).await;
         remove(&engine, &base[0]).await;

@@ -1,22 +1,19 @@
 //! One container a trial, with its stdin and stdout as the channel.
 
-use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bollard::container::LogOutput;
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
-use bollard::query_parameters::{
-    AttachContainerOptions, ListContainersOptions, RemoveContainerOptions, WaitContainerOptions,
-};
-use futures::{StreamExt, TryStreamExt, future};
+use bollard::query_parameters::AttachContainerOptions;
+use futures::{TryStreamExt, future};
 use parking_lot::Mutex;
 use runner_guest::mux::Incoming;
-
 use tokio_util::io::StreamReader;
 
-use super::{Engine, RUN_LABEL, found, has_status, labels};
+use super::{Engine, RUN_LABEL, labels};
+use crate::error::Context;
 use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const MAX_STDERR_BYTES: usize = 4096;
@@ -34,6 +31,7 @@ impl Engine {
         let memory = Some(spec.limits.memory.0 as i64);
         // Docker lets anyone bind them, which the guest does for HTTP and DNS.
         let low_ports: &[&str] = if self.is_podman { &["NET_BIND_SERVICE"] } else { &[] };
+        let volumes = [spec.guest].into_iter().chain(spec.agent).flat_map(|it| &it.volume);
         let host_config = HostConfig {
             // Also removes it when the controller dies, since the guest then exits.
             auto_remove: Some(true),
@@ -48,14 +46,7 @@ impl Engine {
             pids_limit: Some(spec.limits.pids.get().into()),
             // A log would hold the channel's traffic, keys included, and slow it tenfold.
             log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
-            mounts: Some(
-                [spec.guest]
-                    .into_iter()
-                    .chain(spec.agent)
-                    .flat_map(|mounted| &mounted.volume)
-                    .map(|volume| volume.mount(true))
-                    .collect(),
-            ),
+            mounts: Some(volumes.map(|volume| volume.mount(true)).collect()),
             ..Default::default()
         };
         let body = ContainerCreateBody {
@@ -74,51 +65,18 @@ impl Engine {
             host_config: Some(host_config),
             ..Default::default()
         };
-        let created = self
-            .docker
-            .create_container(None, body)
-            .await
-            .map_err(Error::engine("create a container"))?;
-        Ok(Container { engine: self.clone(), id: created.id, stderr: Arc::default() })
+        let created = self.docker.create_container(None, body).await;
+        let id = created.context("create a container")?.id;
+        Ok(Container { engine: self.clone(), id, stderr: Arc::default() })
     }
 
     /// Removes whatever containers of this run are left.
     pub async fn sweep(&self, run: &str) -> Result<(), Error> {
-        let filters = HashMap::from([("label".to_owned(), vec![format!("{RUN_LABEL}={run}")])]);
-        let options =
-            ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
-        let containers = self
-            .docker
-            .list_containers(Some(options))
-            .await
-            .map_err(Error::engine("list containers"))?;
+        let containers = self.containers(&format!("{RUN_LABEL}={run}")).await?;
         for id in containers.into_iter().filter_map(|container| container.id) {
             self.remove_container(&id).await?;
         }
         Ok(())
-    }
-
-    pub(super) async fn remove_container(&self, id: &str) -> Result<(), Error> {
-        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-        match found(self.docker.remove_container(id, Some(options)).await) {
-            // The engine is removing it already.
-            Err(error) if has_status(&error, 409) => {
-                self.is_removed_within(id, Duration::from_secs(60)).await;
-                Ok(())
-            }
-            other => other.map(drop).map_err(Error::engine("remove a container")),
-        }
-    }
-
-    async fn is_removed_within(&self, id: &str, patience: Duration) -> bool {
-        let mut wait = std::pin::pin!(
-            self.docker
-                .wait_container(id, Some(WaitContainerOptions { condition: "removed".to_owned() }))
-        );
-        match tokio::time::timeout(patience, wait.next()).await {
-            Ok(Some(result)) => found(result).is_ok(),
-            _ => false,
-        }
     }
 }
 
@@ -132,11 +90,9 @@ impl Container {
             stderr: true,
             ..Default::default()
         };
-        let attached = docker
-            .attach_container(&self.id, Some(options))
-            .await
-            .map_err(Error::engine("attach to a container"))?;
-        docker.start_container(&self.id, None).await.map_err(Error::engine("start a container"))?;
+        let attached = docker.attach_container(&self.id, Some(options)).await;
+        let attached = attached.context("attach to a container")?;
+        docker.start_container(&self.id, None).await.context("start a container")?;
         let stderr = Arc::clone(&self.stderr);
         let stdout = attached.output.map_err(io::Error::other).try_filter_map(move |frame| {
             future::ok(match frame {

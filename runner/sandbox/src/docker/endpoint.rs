@@ -10,12 +10,38 @@ use runner_model::Digest;
 use serde_json::Value;
 use url::Url;
 
-use super::settings::{Settings, read_json};
+use super::settings::{ReadError, Settings, read_json};
 
 pub(super) const SYSTEM_SOCKET: &str = "/var/run/docker.sock";
 const DEFAULT_CONTEXT: &str = "default";
 const DEFAULT_PORT: u16 = 2375;
 const FIRST_ANSWER_SECONDS: u64 = 10;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum FindError {
+    #[error("{setting} names `{name}`, but neither DOCKER_CONFIG nor HOME is set")]
+    NoStore { setting: &'static str, name: String },
+    #[error("{setting} names `{name}`, which is no context in {}; there are: {known}", store.display())]
+    NoContext { setting: &'static str, name: String, store: PathBuf, known: String },
+    #[error("{0} has no Docker endpoint")]
+    NoEndpoint(String),
+    #[error("{origin} gives `{host}`: {source}")]
+    Address { origin: String, host: String, source: AddressError },
+    #[error(transparent)]
+    Read(#[from] ReadError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum AddressError {
+    #[error("write it as unix:///PATH or tcp://HOST:PORT")]
+    Malformed,
+    #[error(
+        "runner does not speak SSH; forward the engine's socket with \
+         `ssh -NL /tmp/docker.sock:/var/run/docker.sock HOST`, \
+         and set DOCKER_HOST=unix:///tmp/docker.sock"
+    )]
+    Ssh,
+}
 
 #[derive(Debug)]
 pub(super) struct Endpoint {
@@ -30,7 +56,7 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn find(settings: &Settings, system_socket: &Path) -> Result<Self, String> {
+    pub fn find(settings: &Settings, system_socket: &Path) -> Result<Self, FindError> {
         if let Some(host) = settings.variable("DOCKER_HOST") {
             return Self::of_host_variable(settings, host);
         }
@@ -53,7 +79,7 @@ impl Endpoint {
         Self::new(&format!("unix://{}", socket.display()), origin.to_owned(), None, false)
     }
 
-    fn of_host_variable(settings: &Settings, host: &str) -> Result<Self, String> {
+    fn of_host_variable(settings: &Settings, host: &str) -> Result<Self, FindError> {
         let verifies = settings.variable("DOCKER_TLS_VERIFY").is_some();
         let skips = !verifies && settings.variable("DOCKER_TLS").is_some();
         let dir = settings.variable("DOCKER_CERT_PATH").map(PathBuf::from).or(settings.dir());
@@ -62,25 +88,35 @@ impl Endpoint {
         Self::new(host, "DOCKER_HOST".to_owned(), tls, skips)
     }
 
-    fn of_context(settings: &Settings, name: &str, setting: &str) -> Result<Self, String> {
-        let store = settings.dir().map(|dir| dir.join("contexts")).ok_or_else(|| {
-            format!("{setting} names `{name}`, but neither DOCKER_CONFIG nor HOME is set")
-        })?;
+    fn of_context(
+        settings: &Settings,
+        name: &str,
+        setting: &'static str,
+    ) -> Result<Self, FindError> {
+        let dir = settings.dir().ok_or(FindError::NoStore { setting, name: name.to_owned() })?;
+        let store = dir.join("contexts");
         let id = Digest::of(name);
         let meta: Option<Value> = read_json(&store.join("meta").join(id.hex()).join("meta.json"))?;
-        let meta = meta.ok_or_else(|| {
-            let (dir, known) = (store.display(), context_names(&store).join(", "));
-            format!("{setting} names `{name}`, which is no context in {dir}; there are: {known}")
-        })?;
+        let Some(meta) = meta else {
+            let known = context_names(&store).join(", ");
+            return Err(FindError::NoContext { setting, name: name.to_owned(), store, known });
+        };
         let (docker, origin) = (&meta["Endpoints"]["docker"], format!("context `{name}`"));
-        let host = docker["Host"].as_str().ok_or(format!("{origin} has no Docker endpoint"))?;
+        let Some(host) = docker["Host"].as_str() else { return Err(FindError::NoEndpoint(origin)) };
         let skips = docker["SkipTLSVerify"] == true;
         let dir = store.join("tls").join(id.hex()).join("docker");
         Self::new(host, origin, (skips || dir.is_dir()).then_some(dir), skips)
     }
 
-    fn new(host: &str, origin: String, tls: Option<PathBuf>, skips: bool) -> Result<Self, String> {
-        let host = address(host).map_err(|cause| format!("{origin} gives `{host}`: {cause}"))?;
+    fn new(
+        host: &str,
+        origin: String,
+        tls: Option<PathBuf>,
+        skips: bool,
+    ) -> Result<Self, FindError> {
+        let unfit =
+            |source| FindError::Address { origin: origin.clone(), host: host.into(), source };
+        let host = address(host).map_err(unfit)?;
         let tls = tls.filter(|_| host.starts_with("tcp:"));
         Ok(Self { skips_verification: skips && tls.is_some(), host, origin, tls })
     }
@@ -92,12 +128,10 @@ impl Endpoint {
     pub fn client(&self) -> Result<Docker, DockerError> {
         let (host, seconds, version) = (&self.host, FIRST_ANSWER_SECONDS, API_DEFAULT_VERSION);
         let Some(dir) = &self.tls else {
-            let connect = if self.is_socket() {
-                Docker::connect_with_unix
-            } else {
-                Docker::connect_with_http
+            return match self.is_socket() {
+                true => Docker::connect_with_unix(host, seconds, version),
+                false => Docker::connect_with_http(host, seconds, version),
             };
-            return connect(host, seconds, version);
         };
         #[expect(deprecated, reason = "it is the one provider that is built")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -122,25 +156,24 @@ impl fmt::Display for Endpoint {
 }
 
 /// Fills in what `docker` lets a user leave out.
-fn address(host: &str) -> Result<String, &'static str> {
-    const FORMS: &str = "write it as unix:///PATH or tcp://HOST:PORT";
+fn address(host: &str) -> Result<String, AddressError> {
+    use AddressError::{Malformed, Ssh};
     match host.split_once("://").unwrap_or(("tcp", host)) {
         ("unix", "") => Ok(format!("unix://{SYSTEM_SOCKET}")),
         ("unix", _) => Ok(host.to_owned()),
         (scheme @ ("tcp" | "http" | "https"), rest) => {
             let local = if rest.is_empty() || rest.starts_with(':') { "localhost" } else { "" };
-            let url = Url::parse(&format!("tcp://{local}{rest}")).map_err(|_| FORMS)?;
+            let url = Url::parse(&format!("tcp://{local}{rest}")).map_err(|_| Malformed)?;
             let usual = match scheme {
                 "http" => 80,
                 "https" => 443,
                 _ => DEFAULT_PORT,
             };
-            Ok(format!("tcp://{}:{}", url.host_str().ok_or(FORMS)?, url.port().unwrap_or(usual)))
+            let host = url.host_str().ok_or(Malformed)?;
+            Ok(format!("tcp://{host}:{}", url.port().unwrap_or(usual)))
         }
-        ("ssh", _) => Err("runner does not speak SSH; forward the engine's socket with \
-             `ssh -NL /tmp/docker.sock:/var/run/docker.sock HOST`, \
-             and set DOCKER_HOST=unix:///tmp/docker.sock"),
-        _ => Err(FORMS),
+        ("ssh", _) => Err(Ssh),
+        _ => Err(Malformed),
     }
 }
 
@@ -172,10 +205,10 @@ mod tests {
             ("tcp://[::1]:1/", "tcp://[::1]:1"),
             ("https://engine.example", "tcp://engine.example:443"),
         ] {
-            assert_eq!(address(given).as_deref(), Ok(whole));
+            assert_eq!(address(given).unwrap(), whole);
         }
         for given in ["/var/run/docker.sock", "npipe:////./pipe/a", "fd://", "tcp://a:b"] {
-            assert!(address(given).unwrap_err().contains("unix:///PATH"), "{given}");
+            assert!(address(given).unwrap_err().to_string().contains("unix:///PATH"), "{given}");
         }
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Engine, LABEL, PREFIX, Proxies, found};
 use crate::archive::BaseLayers;
+use crate::error::Context;
 use crate::{Error, archive};
 
 /// The host's trusted roots, for a recipe that downloads from behind a TLS-inspecting proxy.
@@ -19,41 +20,26 @@ impl Engine {
     }
 
     pub(super) async fn inspect(&self, tag: &str) -> Result<Option<(Image, BaseLayers)>, Error> {
-        let image = found(self.docker.inspect_image(tag).await)
-            .map_err(Error::engine(format!("look up image {tag}")))?;
-        Ok(image.map(|image| {
-            let config = image.config.unwrap_or_default();
-            let defaults = ImageDefaults {
-                workdir: config.working_dir.unwrap_or_default(),
-                user: config.user.unwrap_or_default(),
-                home: config
-                    .env
-                    .iter()
-                    .flatten()
-                    .find_map(|variable| Some(variable.strip_prefix("HOME=")?.to_owned())),
-                entrypoint: config.entrypoint.unwrap_or_default(),
-            };
-            let base_layers = BaseLayers {
-                architecture: image.architecture.unwrap_or_default(),
-                env: config.env.unwrap_or_default(),
-                diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
-            };
-            // The containerd store lists a digest for images that no registry has, ours among them.
-            let repo_digest =
-                image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
-            let (tag, id) = (tag.to_owned(), image.id.unwrap_or_default());
-            (
-                Image {
-                    tag,
-                    id,
-                    content: base_layers.digest(),
-                    config: None,
-                    repo_digest,
-                    defaults,
-                },
-                base_layers,
-            )
-        }))
+        let image = found(self.docker.inspect_image(tag).await);
+        let Some(image) = image.context(format!("look up image {tag}"))? else { return Ok(None) };
+        let config = image.config.unwrap_or_default();
+        let env = config.env.unwrap_or_default();
+        let defaults = ImageDefaults {
+            workdir: config.working_dir.unwrap_or_default(),
+            user: config.user.unwrap_or_default(),
+            home: env.iter().find_map(|variable| Some(variable.strip_prefix("HOME=")?.to_owned())),
+            entrypoint: config.entrypoint.unwrap_or_default(),
+        };
+        let layers = BaseLayers {
+            architecture: image.architecture.unwrap_or_default(),
+            env,
+            diff_ids: image.root_fs.and_then(|root| root.layers).unwrap_or_default(),
+        };
+        // The containerd store lists a digest for images that no registry has, ours among them.
+        let repo_digest =
+            image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
+        let (tag, id, content) = (tag.to_owned(), image.id.unwrap_or_default(), layers.digest());
+        Ok(Some((Image { tag, id, content, config: None, repo_digest, defaults }, layers)))
     }
 
     /// What [`Engine::build`] would reuse.
@@ -67,11 +53,10 @@ impl Engine {
     }
 
     pub(super) async fn expect(&self, tag: &str) -> Result<Image, Error> {
-        let missing = || Error::Engine {
-            action: format!("make image {tag}"),
-            cause: "the engine does not have it".to_owned(),
-        };
-        self.find(tag).await?.ok_or_else(missing)
+        self.find(tag)
+            .await?
+            .ok_or("the engine does not have it")
+            .context(format!("make image {tag}"))
     }
 
     /// Uses the engine's copy where it has one.
@@ -85,7 +70,7 @@ impl Engine {
             reference.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
         let query = [("fromImage", reference), ("tag", if has_version { "" } else { "latest" })];
         let request = super::registry::authorized(reference);
-        self.follow(format!("pull image {reference}"), "/images/create", &query, request).await?;
+        self.follow(&format!("pull image {reference}"), "/images/create", &query, request).await?;
         self.expect(reference).await
     }
 
@@ -105,7 +90,7 @@ impl Engine {
         let action = format!("build image {tag}");
         let mut context = with_host_ca(context);
         let proxies = self.proxies_for(&mut context);
-        let body = archive::tar_of(&context, "", 0).map_err(Error::engine(&action))?;
+        let body = archive::tar_of(&context, "", 0).context(&action)?;
         let images = arguments.iter().map(|(name, image)| (name, &image.tag));
         let arguments: Value =
             images.chain(&proxies.values).map(|(name, value)| (name, value.as_str())).collect();
@@ -117,7 +102,7 @@ impl Engine {
             ("buildargs", &arguments.to_string()),
             ("labels", &json!({LABEL: "image"}).to_string()),
         ];
-        self.follow(action, "/build", &query, BollardRequest::new(body_full(body.into()))).await?;
+        self.follow(&action, "/build", &query, BollardRequest::new(body_full(body.into()))).await?;
         self.expect(&tag).await
     }
 

@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use bollard::models::ContainerSummaryStateEnum;
-use bollard::query_parameters::{ListContainersOptions, ListVolumesOptions};
+use bollard::query_parameters::ListVolumesOptions;
 
+use super::lifecycle::with_label;
 use super::volumes::FILLED_LABEL;
-use super::{Engine, LABEL};
+use super::{Engine, LABEL, OWNER_LABEL};
 use crate::Error;
+use crate::error::Context;
 use crate::owner::{self, Liveness};
 
-pub(super) const OWNER_LABEL: &str = "runner.owner";
 /// No live runner leaves a container unstarted, or a volume unfilled, for this long.
 const STALE: Duration = Duration::from_secs(3600);
 
@@ -49,15 +50,7 @@ fn is_left(
 impl Engine {
     /// Never anything of a runner that is still going.
     pub async fn leftovers(&self) -> Result<Vec<Leftover>, Error> {
-        let filters = Some(HashMap::from([("label".to_owned(), vec![LABEL.to_owned()])]));
-        let options =
-            ListContainersOptions { all: true, filters: filters.clone(), ..Default::default() };
-        let containers = self
-            .docker
-            .list_containers(Some(options))
-            .await
-            .map_err(Error::engine("list containers"))?;
-        let containers = containers.into_iter().filter_map(|container| {
+        let containers = self.containers(LABEL).await?.into_iter().filter_map(|container| {
             let created = container.created.and_then(|seconds| u64::try_from(seconds).ok());
             let created =
                 created.map(|seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds));
@@ -66,13 +59,9 @@ impl Engine {
                 .then_some(Leftover::Container(container.id?))
         });
         let list_volumes = async || {
-            let listed = self
-                .docker
-                .list_volumes(Some(ListVolumesOptions { filters: filters.clone() }))
-                .await;
-            Ok::<_, Error>(
-                listed.map_err(Error::engine("list volumes"))?.volumes.unwrap_or_default(),
-            )
+            let options = ListVolumesOptions { filters: with_label(LABEL) };
+            let listed = self.docker.list_volumes(Some(options)).await;
+            listed.map(|listed| listed.volumes.unwrap_or_default()).context("list volumes")
         };
         let mut volumes = list_volumes().await?;
         volumes.retain(|volume| {

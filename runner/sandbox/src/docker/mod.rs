@@ -5,6 +5,7 @@ mod container;
 mod endpoint;
 mod images;
 mod leftovers;
+mod lifecycle;
 mod progress;
 mod proxies;
 mod registry;
@@ -25,6 +26,7 @@ pub use leftovers::Leftover;
 pub use terminal::{Terminal, TerminalControl};
 pub use volumes::Volume;
 
+use crate::error::Context;
 use crate::{Error, LABEL, RUN_LABEL};
 use endpoint::{Endpoint, SYSTEM_SOCKET};
 use proxies::Proxies;
@@ -32,6 +34,9 @@ use settings::Settings;
 
 /// Of the name of every image and volume that we make.
 const PREFIX: &str = "runner-";
+/// On every container and volume, with the process that made it.
+const OWNER_LABEL: &str = "runner.owner";
+const CALL_TIME: Duration = Duration::from_secs(1800);
 
 /// What `runner doctor` tells of an engine.
 #[derive(Debug)]
@@ -50,7 +55,7 @@ pub struct Engine {
     architecture: String,
     cpus: f64,
     /// Docker's classic store loads an image without the layers that it has already.
-    takes_thin_archives: bool,
+    takes_partial_archives: bool,
     is_podman: bool,
     proxies: std::sync::Arc<Proxies>,
 }
@@ -59,31 +64,22 @@ impl Engine {
     /// Connects to the engine that the `docker` command would use.
     pub async fn connect() -> Result<Self, Error> {
         let settings = Settings::load();
-        let endpoint = Endpoint::find(&settings, SYSTEM_SOCKET.as_ref()).map_err(|cause| {
-            Error::Engine { action: "find the Docker engine".to_owned(), cause }
-        })?;
+        let endpoint =
+            Endpoint::find(&settings, SYSTEM_SOCKET.as_ref()).context("find the Docker engine")?;
         let host = endpoint.host.clone();
         let unreachable = |error: DockerError| Error::Unreachable {
             host: endpoint.to_string(),
-            cause: runner_model::error::chain(&error),
+            source: error.into(),
         };
         let docker = endpoint.client().map_err(unreachable)?;
         let version = docker.version().await.map_err(unreachable)?;
         if !is_supported(version.api_version.as_deref().unwrap_or_default()) {
             return Err(Error::TooOld { host, version: version.version.unwrap_or_default() });
         }
-        let docker = docker
-            .negotiate_version()
-            .await
-            .map_err(unreachable)?
-            .with_timeout(Duration::from_secs(1800));
+        let docker = docker.negotiate_version().await.map_err(unreachable)?.with_timeout(CALL_TIME);
         let info = docker.info().await.map_err(unreachable)?;
-        let on_containerd = info
-            .driver_status
-            .iter()
-            .flatten()
-            .flatten()
-            .any(|word| word.contains("io.containerd.snapshotter"));
+        let mut driver = info.driver_status.iter().flatten().flatten();
+        let on_containerd = driver.any(|word| word.contains("io.containerd.snapshotter"));
         // Podman lists an "Engine" too.
         let components = || version.components.iter().flatten().map(|component| &component.name);
         let is_podman = components().any(|name| name.contains("Podman"));
@@ -100,22 +96,19 @@ impl Engine {
             ("cpus", info.cpu_cfs_quota),
             ("pids", info.pids_limit),
         ];
+        let unenforced = limits.into_iter().filter(|(_, works)| *works == Some(false));
         let facts = Facts {
             host,
             version: version.version.unwrap_or_default(),
             root_dir: info.docker_root_dir,
-            unenforced: limits
-                .into_iter()
-                .filter(|(_, works)| *works == Some(false))
-                .map(|(name, _)| name)
-                .collect(),
+            unenforced: unenforced.map(|(name, _)| name).collect(),
         };
         Ok(Self {
             facts: facts.into(),
             docker,
             architecture: version.arch.unwrap_or_default(),
             cpus: info.ncpu.map_or(f64::MAX, |count| count as f64),
-            takes_thin_archives: is_docker && !on_containerd,
+            takes_partial_archives: is_docker && !on_containerd,
             is_podman,
             proxies,
         })
@@ -127,12 +120,8 @@ impl Engine {
 }
 
 fn labels(kind: &str, more: Option<(&str, &str)>) -> HashMap<String, String> {
-    let labels = [(LABEL, kind), (leftovers::OWNER_LABEL, &crate::owner::THIS_PROCESS)];
-    labels
-        .into_iter()
-        .chain(more)
-        .map(|(label, value)| (label.to_owned(), value.to_owned()))
-        .collect()
+    let labels = [(LABEL, kind), (OWNER_LABEL, &crate::owner::THIS_PROCESS)];
+    labels.into_iter().chain(more).map(|(label, value)| (label.into(), value.into())).collect()
 }
 
 /// Engine 20.10 speaks API 1.41.

@@ -24,7 +24,7 @@ impl Engine {
     /// the work. So this borrows a call that yields raw bytes, and sends `request` in its place.
     pub(super) async fn follow(
         &self,
-        action: String,
+        action: &str,
         path: &str,
         query: &[(&str, &str)],
         request: BollardRequest,
@@ -65,6 +65,7 @@ impl Engine {
             log.drain(..log.len().saturating_sub(LOG_LINES));
         };
         log.push_front(cause);
-        Err(Error::Engine { action, cause: self.proxies.redact(&Vec::from(log).join("\n    ")) })
+        // Only the text is kept, since a source would show what is redacted.
+        Err(Error::engine(action, self.proxies.redact(&Vec::from(log).join("\n    "))))
     }
 }

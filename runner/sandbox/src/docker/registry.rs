@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::Engine;
 use crate::Error;
+use crate::error::Context;
 
 /// The name under which Docker stores the login for its default registry.
 const DEFAULT_REGISTRY: &str = "https://index.docker.io/v1/";
@@ -39,13 +40,9 @@ pub(super) fn authorized(reference: &str) -> BollardRequest {
         Err(_) => json!({}),
     };
     let mut request = BollardRequest::new(body_full(Default::default()));
-    request.headers_mut().extend(
-        URL_SAFE
-            .encode(login.to_string())
-            .parse()
-            .ok()
-            .map(|value| (http::HeaderName::from_static("x-registry-auth"), value)),
-    );
+    if let Ok(value) = URL_SAFE.encode(login.to_string()).parse() {
+        request.headers_mut().insert("x-registry-auth", value);
+    }
     request
 }
 
@@ -56,44 +53,22 @@ impl Engine {
         let (name, action) =
             (format!("{repository}:{tag}"), format!("push {} to {repository}", image.tag));
         let options = TagImageOptions { repo: Some(repository.to_owned()), tag: Some(tag.clone()) };
-        self.docker.tag_image(&image.id, Some(options)).await.map_err(Error::engine(&action))?;
+        self.docker.tag_image(&image.id, Some(options)).await.context(&action)?;
         let pushed = async {
-            self.follow(
-                action.clone(),
-                &format!("/images/{repository}/push"),
-                &[("tag", &tag)],
-                authorized(repository),
-            )
-            .await?;
-            let digests = self
-                .docker
-                .inspect_image(&name)
-                .await
-                .map_err(Error::engine(&action))?
-                .repo_digests;
+            let path = format!("/images/{repository}/push");
+            self.follow(&action, &path, &[("tag", &tag)], authorized(repository)).await?;
+            let digests = self.docker.inspect_image(&name).await.context(&action)?.repo_digests;
             let is_ours = |known: &str| {
                 known == repository || repository.strip_prefix("docker.io/") == Some(known)
             };
-            let digest = digests
-                .iter()
-                .flatten()
-                .filter_map(|digest| digest.split_once('@'))
-                .find(|(known, _)| is_ours(known));
-            let (_, digest) = digest.ok_or_else(|| Error::Engine {
-                action: action.clone(),
-                cause: "the engine gave no digest".to_owned(),
-            })?;
+            let mut digests = digests.iter().flatten().filter_map(|digest| digest.split_once('@'));
+            let digest = digests.find(|(known, _)| is_ours(known));
+            let (_, digest) = digest.ok_or("the engine gave no digest").context(&action)?;
             Ok(Image { repo_digest: Some(format!("{repository}@{digest}")), ..image.clone() })
         };
         let pushed = pushed.await;
-        let _ = self
-            .docker
-            .remove_image(
-                &name,
-                Some(RemoveImageOptions { noprune: true, ..Default::default() }),
-                None,
-            )
-            .await;
+        let options = RemoveImageOptions { noprune: true, ..Default::default() };
+        let _ = self.docker.remove_image(&name, Some(options), None).await;
         pushed
     }
 }

@@ -8,6 +8,8 @@ use runner_model::text::decode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::error::Cause;
+
 /// It has no `Debug`, since a proxy's URL may hold a password.
 #[derive(Default)]
 pub(super) struct Settings {
@@ -47,17 +49,26 @@ impl Settings {
     }
 }
 
-/// None for a file that is missing or empty. An error quotes nothing from the file.
-pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, String> {
-    let unreadable = |cause: String| format!("cannot read {}: {cause}", path.display());
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ReadError {
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: Cause },
+    /// With no source, since the parser's own error may quote a password.
+    #[error("cannot read {}: line {line}, column {column} is {what}", path.display())]
+    Invalid { path: PathBuf, line: usize, column: usize, what: &'static str },
+}
+
+/// None for a file that is missing or empty.
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ReadError> {
+    let unreadable = |source| ReadError::Unreadable { path: path.to_owned(), source };
     let text = match std::fs::read(path) {
-        Ok(bytes) => decode(&bytes).map_err(unreadable)?,
+        Ok(bytes) => decode(&bytes).map_err(|error| unreadable(error.into()))?,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(unreadable(error.to_string())),
+        Err(error) => return Err(unreadable(error.into())),
     };
     serde_json::Deserializer::from_str(&text).into_iter().next().transpose().map_err(|error| {
         let what = if error.is_data() { "not what Docker expects" } else { "not JSON" };
-        unreadable(format!("line {}, column {} is {what}", error.line(), error.column()))
+        ReadError::Invalid { path: path.into(), line: error.line(), column: error.column(), what }
     })
 }
 

@@ -8,10 +8,10 @@ use bollard::models::ExecConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, future};
 use runner_guest::protocol::{Exec, Program};
-
 use tokio::io::AsyncWrite;
 
 use super::{Container, Engine};
+use crate::error::Context;
 use crate::{Error, Output};
 
 pub struct Terminal {
@@ -44,8 +44,8 @@ impl Container {
             ..Default::default()
         };
         let docker = &self.engine.docker;
-        let id = docker.create_exec(&self.id, config).await.map_err(Error::engine(ACTION))?.id;
-        let started = docker.start_exec(&id, None).await.map_err(Error::engine(ACTION))?;
+        let id = docker.create_exec(&self.id, config).await.context(ACTION)?.id;
+        let started = docker.start_exec(&id, None).await.context(ACTION)?;
         let StartExecResults::Attached { output, input } = started else {
             return Err(Error::Refused("the engine did not attach the shell".to_owned()));
         };
@@ -55,11 +55,8 @@ impl Container {
                 other => Output::Stdout(other.into_bytes().into()),
             }))
         });
-        Ok(Terminal {
-            input,
-            output: output.boxed(),
-            control: TerminalControl { engine: self.engine.clone(), id },
-        })
+        let control = TerminalControl { engine: self.engine.clone(), id };
+        Ok(Terminal { input, output: output.boxed(), control })
     }
 }
 

@@ -2,26 +2,28 @@
 
 use std::fs::File;
 use std::io::{Seek, Write};
+use std::pin::pin;
 
 use bollard::BollardRequest;
 use bollard::models::ContainerCreateBody;
 use bollard::query_parameters::{DownloadFromContainerOptions, LogsOptions, TagImageOptions};
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use runner_model::lock::Image;
 use tokio_util::io::ReaderStream;
 
-use super::{Engine, labels};
-
+use super::Engine;
+use super::lifecycle::{NEVER_STARTED, helper};
 use crate::Error;
+use crate::error::{Cause, Context};
 
-/// Exported images travel under this name, so that loading them moves none of the user's tags.
+/// Exported images have this name, so that loading them moves none of the user's tags.
 const PINNED: &str = "runner-pinned";
 
 impl Engine {
     /// The image with exactly the pinned content, wherever its tag points now.
     pub async fn find_pinned(&self, pinned: &Image) -> Result<Option<Image>, Error> {
-        let travelling = format!("{PINNED}:{}", pinned.content.short());
-        for name in [&pinned.id, &travelling, &pinned.tag].into_iter().chain(&pinned.repo_digest) {
+        let exported = format!("{PINNED}:{}", pinned.content.short());
+        for name in [&pinned.id, &exported, &pinned.tag].into_iter().chain(&pinned.repo_digest) {
             if let Some(image) =
                 self.find(name).await?.filter(|image| image.content == pinned.content)
             {
@@ -50,58 +52,39 @@ impl Engine {
             let options =
                 TagImageOptions { repo: Some(PINNED.to_owned()), tag: Some(tag.to_owned()) };
             let tagged = self.docker.tag_image(&image.id, Some(options)).await;
-            tagged.map_err(Error::engine(format!("tag image {}", image.tag)))?;
+            tagged.context(format!("tag image {}", image.tag))?;
             names.push(format!("{PINNED}:{tag}"));
         }
         self.save(&Vec::from_iter(names.iter().map(String::as_str)), out).await
     }
 
     pub(super) async fn save(&self, names: &[&str], out: &mut impl Write) -> Result<(), Error> {
-        const ACTION: &str = "export images";
-        let mut chunks = std::pin::pin!(self.docker.export_images(names));
-        while let Some(chunk) = chunks.next().await {
-            out.write_all(&chunk.map_err(Error::engine(ACTION))?).map_err(Error::engine(ACTION))?;
-        }
-        Ok(())
+        write_all(self.docker.export_images(names), out).await.context("export images")
     }
 
     /// A tar archive of what `image` has at `path`.
     pub async fn copy_out(&self, image: &Image, path: &str) -> Result<File, Error> {
         let action = format!("copy {path} out of {}", image.tag);
-        let body = ContainerCreateBody {
-            image: Some(image.id.clone()),
-            cmd: Some(vec!["never-started".to_owned()]),
-            labels: Some(labels("filler", None)),
-            ..Default::default()
-        };
-        let id = self.docker.create_container(None, body).await.map_err(Error::engine(&action))?.id;
+        let body = helper(image, NEVER_STARTED);
+        let id = self.docker.create_container(None, body).await.context(&action)?.id;
         let copied = async {
             let mut file = tempfile::tempfile()?;
             let options = DownloadFromContainerOptions { path: path.to_owned() };
-            let mut chunks =
-                std::pin::pin!(self.docker.download_from_container(&id, Some(options)));
-            while let Some(chunk) = chunks.next().await {
-                file.write_all(&chunk.map_err(std::io::Error::other)?)?;
-            }
-            file.rewind().map(|()| file)
+            write_all(self.docker.download_from_container(&id, Some(options)), &mut file).await?;
+            file.rewind()?;
+            Ok::<_, Cause>(file)
         };
-        let copied = copied.await.map_err(Error::engine(action));
+        let copied = copied.await.context(action);
         self.remove_container(&id).await.and(copied)
     }
 
     /// Runs `command` in `image` with no network, and fails with what it printed unless it succeeds.
     pub async fn try_command(&self, image: &Image, command: &[&str]) -> Result<(), Error> {
         let action = format!("run `{}` in {}", command.join(" "), image.tag);
-        let body = ContainerCreateBody {
-            image: Some(image.id.clone()),
-            cmd: Some(command.iter().map(|&word| word.to_owned()).collect()),
-            network_disabled: Some(true),
-            labels: Some(labels("filler", None)),
-            ..Default::default()
-        };
-        let id = self.docker.create_container(None, body).await.map_err(Error::engine(&action))?.id;
+        let body = ContainerCreateBody { network_disabled: Some(true), ..helper(image, command) };
+        let id = self.docker.create_container(None, body).await.context(&action)?.id;
         let ran = async {
-            self.docker.start_container(&id, None).await.map_err(Error::engine(&action))?;
+            self.docker.start_container(&id, None).await.context(&action)?;
             if let Some(Ok(_)) = self.docker.wait_container(&id, None).boxed().next().await {
                 return Ok(());
             }
@@ -109,10 +92,7 @@ impl Engine {
                 self.docker.logs(&id, Some(LogsOptions { stderr: true, ..Default::default() }));
             let cause: String =
                 lines.filter_map(async |line| Some(line.ok()?.to_string())).collect().await;
-            Err(Error::Engine {
-                action: action.clone(),
-                cause: runner_model::text::excerpt(&cause, 600),
-            })
+            Err(Error::engine(&action, runner_model::text::excerpt(&cause, 600)))
         };
         let ran = ran.await;
         self.remove_container(&id).await.and(ran)
@@ -121,6 +101,17 @@ impl Engine {
     pub async fn import(&self, archive: File) -> Result<(), Error> {
         let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(archive), 256 << 10);
         let request = BollardRequest::new(bollard::body_try_stream(chunks));
-        self.follow("load images".to_owned(), "/images/load", &[("quiet", "true")], request).await
+        self.follow("load images", "/images/load", &[("quiet", "true")], request).await
     }
+}
+
+async fn write_all(
+    chunks: impl Stream<Item = Result<impl AsRef<[u8]>, bollard::errors::Error>>,
+    out: &mut impl Write,
+) -> Result<(), Cause> {
+    let mut chunks = pin!(chunks);
+    while let Some(chunk) = chunks.next().await {
+        out.write_all(chunk?.as_ref())?;
+    }
+    Ok(())
 }

@@ -1,17 +1,17 @@
 //! Read-only volumes that put the guest and an agent's CLI beside any task image.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use bollard::models::{
     ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions, VolumeCreateRequest,
 };
 use bollard::query_parameters::RemoveVolumeOptions;
-
 use runner_model::lock::Image;
 
+use super::lifecycle::{NEVER_STARTED, helper};
 use super::{Engine, LABEL, PREFIX, found, labels};
 use crate::Error;
+use crate::error::Context;
 
 /// On an empty marker volume, with the name of the volume that is complete.
 pub(super) const FILLED_LABEL: &str = "runner.filled";
@@ -56,24 +56,17 @@ impl Engine {
             Volume { name: format!("{marker}-{:016x}", RandomState::new().hash_one(0)), path };
         self.create_volume(&ours.name, None).await?;
         // The engine fills an empty volume from the image when a container is created with it.
-        let filler = ContainerCreateBody {
-            image: Some(image.id.clone()),
-            cmd: Some(vec!["never-started".to_owned()]),
-            labels: Some(labels("filler", None)),
-            host_config: Some(HostConfig {
-                mounts: Some(vec![ours.mount(false)]),
-                ..Default::default()
-            }),
-            ..Default::default()
-        };
+        let mounts = Some(vec![ours.mount(false)]);
+        let host_config = Some(HostConfig { mounts, ..Default::default() });
+        let filler = ContainerCreateBody { host_config, ..helper(image, NEVER_STARTED) };
         let filler = self.docker.create_container(None, filler).await;
-        let filler = filler.map_err(Error::engine(format!("fill a volume from {}", image.tag)))?.id;
+        let filler = filler.context(format!("fill a volume from {}", image.tag))?.id;
         if self.is_podman {
             // It fills them only on the way to a start, which then fails for want of the command.
             let _ = self.docker.start_container(&filler, None).await;
         }
         self.remove_container(&filler).await?;
-        match self.create_volume(&marker, Some(&ours.name)).await?.remove(FILLED_LABEL) {
+        match self.create_volume(&marker, Some(&ours.name)).await? {
             Some(name) if name != ours.name => {
                 self.remove_volume(&ours.name).await.map(|()| Volume { name, path })
             }
@@ -82,33 +75,24 @@ impl Engine {
     }
 
     async fn label(&self, volume: &str, label: &str) -> Result<Option<String>, Error> {
-        let volume = found(self.docker.inspect_volume(volume).await)
-            .map_err(Error::engine("look up a volume"))?;
+        let volume = found(self.docker.inspect_volume(volume).await).context("look up a volume")?;
         Ok(volume.and_then(|mut volume| volume.labels.remove(label)))
     }
 
-    /// Returns the labels of the volume, which may have been there already.
+    /// Returns what it is a marker for. It may have been there already, for another.
     async fn create_volume(
         &self,
         name: &str,
         filled: Option<&str>,
-    ) -> Result<HashMap<String, String>, Error> {
-        let labels = labels("volume", filled.map(|name| (FILLED_LABEL, name)));
-        let request = VolumeCreateRequest {
-            name: Some(name.to_owned()),
-            labels: Some(labels),
-            ..Default::default()
-        };
-        Ok(self
-            .docker
-            .create_volume(request)
-            .await
-            .map_err(Error::engine("create a volume"))?
-            .labels)
+    ) -> Result<Option<String>, Error> {
+        let labels = Some(labels("volume", filled.map(|name| (FILLED_LABEL, name))));
+        let request = VolumeCreateRequest { name: Some(name.into()), labels, ..Default::default() };
+        let mut volume = self.docker.create_volume(request).await.context("create a volume")?;
+        Ok(volume.labels.remove(FILLED_LABEL))
     }
 
     pub(super) async fn remove_volume(&self, name: &str) -> Result<(), Error> {
         let removal = self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await;
-        found(removal).map(drop).map_err(Error::engine("remove a volume"))
+        found(removal).map(drop).context("remove a volume")
     }
 }

@@ -6,95 +6,86 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use kube::api::{AttachParams, AttachedProcess, DeleteParams, WatchEvent, WatchParams};
+use kube::api::{AttachParams, DeleteParams, WatchEvent, WatchParams};
 use runner_guest::mux::Incoming;
 use runner_guest::protocol::POD_SILENCE;
-use runner_model::cluster::Isolation;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::blueprint::{self, RELAY};
-use super::probe::Listener;
+use super::namespace::{Namespace, failed, in_time, request};
+use super::pod_spec::{self, RELAY};
+use super::probe::{Link, Listener};
 use super::state::{self, DELETED, State};
-use super::{Cluster, REQUEST_TIME, SANDBOX, failed};
+use crate::error::Context;
 use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const PAUSE: Duration = Duration::from_secs(1);
-
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Must be ended with [`Pod::remove`].
 pub struct Pod {
-    cluster: Cluster,
+    namespace: Arc<Namespace>,
     name: String,
     created: Instant,
     stopping: CancellationToken,
-    pub(super) address: Option<IpAddr>,
+    address: Option<IpAddr>,
     node: Option<IpAddr>,
     /// What it has to be shown not to reach, before it is used.
     listener: Option<Arc<Listener>>,
-    /// The `exec`, and what keeps it from falling silent.
-    link: Option<(AttachedProcess, AbortOnDropHandle<()>)>,
+    link: Option<Link>,
 }
 
 fn not_started(cause: impl Into<String>) -> Error {
-    Error::Engine { action: "start a pod".to_owned(), cause: cause.into() }
+    Error::engine("start a pod", cause.into())
 }
 
-impl Cluster {
-    pub(crate) async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Pod, Error> {
-        match self.0.settings.isolation {
-            // A policy is applied to each pod in its own time, and on its own node.
-            Isolation::NetworkPolicy => self.create_probed(spec).await,
-            Isolation::Interface => self.create_as(SANDBOX, spec).await,
-        }
-    }
-
-    pub(super) async fn create_probed(&self, spec: &SandboxSpec<'_>) -> Result<Pod, Error> {
-        let listener = Some(self.listener(spec).await?);
-        Ok(Pod { listener, ..self.create_as(SANDBOX, spec).await? })
-    }
-
+impl Pod {
     /// Waits where the namespace's quota is used up, since our other pods will free it.
-    pub(super) async fn create_as(&self, kind: &str, spec: &SandboxSpec<'_>) -> Result<Pod, Error> {
+    pub(super) async fn create(
+        namespace: &Arc<Namespace>,
+        kind: &str,
+        spec: &SandboxSpec<'_>,
+        listener: Option<Arc<Listener>>,
+    ) -> Result<Self, Error> {
         let name = format!("runner-{kind}-{:016x}", RandomState::new().hash_one(0));
-        let blueprint = blueprint::pod(&name, kind, spec, &self.0.settings)?;
-        let (began, stopping) = (Instant::now(), spec.stopping.cloned().unwrap_or_default());
+        let pod = pod_spec::pod(&name, kind, spec, &namespace.settings)?;
+        let (created, stopping) = (Instant::now(), spec.stopping.cloned().unwrap_or_default());
         loop {
-            let created =
-                timeout(REQUEST_TIME, self.0.pods.create(&Default::default(), &blueprint)).await;
-            match created.map_err(Error::engine("create a pod"))? {
+            match in_time("create a pod", namespace.pods.create(&Default::default(), &pod)).await? {
                 Err(kube::Error::Api(status))
                     if status.message.contains("exceeded quota")
                         || status.code == 409 && status.reason == "Conflict" =>
                 {
-                    if timeout(PAUSE, stopping.run_until_cancelled(self.stalled(began)))
-                        .await
-                        .is_ok()
-                    {
+                    let given_up = stopping.run_until_cancelled(namespace.stalled(created));
+                    if timeout(PAUSE, given_up).await.is_ok() {
                         return Err(not_started(status.message));
                     }
                 }
                 // Only a repeat of this very request can have taken the name.
                 Err(kube::Error::Api(status)) if status.code == 409 => break,
-                created => break drop(created.map_err(failed("create a pod"))?),
+                answer => break drop(answer.map_err(failed("create a pod"))?),
             }
         }
-        Ok(Pod {
-            cluster: self.clone(),
-            name,
-            created: began,
-            stopping,
-            address: None,
-            node: None,
-            listener: None,
-            link: None,
-        })
+        let (namespace, (address, node, link)) = (Arc::clone(namespace), Default::default());
+        Ok(Self { namespace, name, created, stopping, address, node, listener, link })
     }
-}
 
-impl Pod {
+    /// Removes the pod if it cannot be one.
+    pub(super) async fn into_listener(mut self) -> Result<Listener, Error> {
+        let started = async {
+            let (channel, incoming) = self.connect().await?;
+            Listener::start(channel, incoming, self.address).await
+        };
+        match started.await {
+            Ok(mut listener) => {
+                listener.link = self.link;
+                Ok(listener)
+            }
+            Err(error) => self.remove().await.and(Err(error)),
+        }
+    }
+
     pub(crate) async fn start(&mut self) -> Result<(Channel, Incoming), Error> {
         let (channel, incoming) = self.connect().await?;
         if let Some(listener) = self.listener.take() {
@@ -103,35 +94,28 @@ impl Pod {
         Ok((channel, incoming))
     }
 
-    pub(super) async fn connect(&mut self) -> Result<(Channel, Incoming), Error> {
+    async fn connect(&mut self) -> Result<(Channel, Incoming), Error> {
         let (mut waiting, stopping) = (String::new(), self.stopping.clone());
-        let seconds = self.cluster.0.settings.start_timeout.0.as_secs_f64();
-        let (cluster, created) = (self.cluster.clone(), self.created);
+        let seconds = self.namespace.settings.start_timeout.0.as_secs_f64();
+        let (namespace, created) = (Arc::clone(&self.namespace), self.created);
         let waited = tokio::select! {
             waited = self.wait(&mut waiting) => Some(waited),
             () = stopping.cancelled() => Some(Err(not_started("the run was stopped"))),
-            () = cluster.stalled(created) => None,
+            () = namespace.stalled(created) => None,
         };
         waited.ok_or_else(|| {
-            let help = match waiting.contains("Insufficient cpu") {
-                true => {
-                    "; a pod asks for all of `limits.cpus`, so lower that to what a node has free"
-                }
-                false => "",
-            };
+            let help =
+                "; a pod asks for all of `limits.cpus`, so lower that to what a node has free";
+            let help = if waiting.contains("Insufficient cpu") { help } else { "" };
             not_started(format!("it was still pending after {seconds} s: {waiting}{help}"))
         })??;
-        *cluster.progress() = Instant::now();
+        *namespace.progress.lock() = Instant::now();
 
         let streams =
             AttachParams::default().container(RELAY).stdin(true).stdout(true).stderr(false);
         let streams = streams.max_stdin_buf_size(BUFFER_BYTES).max_stdout_buf_size(BUFFER_BYTES);
-        let exec =
-            timeout(REQUEST_TIME, self.cluster.0.pods.exec(&self.name, [GUEST, "relay"], &streams))
-                .await;
-        let mut exec = exec
-            .map_err(Error::engine("exec in a pod"))?
-            .map_err(Error::engine("exec in a pod"))?;
+        let exec = namespace.pods.exec(&self.name, [GUEST, "relay"], &streams);
+        let mut exec = in_time("exec in a pod", exec).await?.context("exec in a pod")?;
         let (output, input) =
             exec.stdout().zip(exec.stdin()).ok_or_else(|| not_started("`exec` gave no streams"))?;
         let (channel, incoming) = Channel::new(tokio::io::join(output, input));
@@ -147,18 +131,15 @@ impl Pod {
 
     /// Keeps in `waiting` what it waits for.
     async fn wait(&mut self, waiting: &mut String) -> Result<(), Error> {
-        let (pods, only) = (
-            self.cluster.0.pods.clone(),
-            WatchParams::default().fields(&format!("metadata.name={}", self.name)).timeout(60),
-        );
+        let pods = self.namespace.pods.clone();
+        let only =
+            WatchParams::default().fields(&format!("metadata.name={}", self.name)).timeout(60);
         let mut watch = async || {
             let Some(mut pod) = pods.get_opt(&self.name).await? else {
                 return Ok(Some(State::Lost(DELETED.to_owned())));
             };
-            let mut events = pods
-                .watch(&only, pod.metadata.resource_version.as_deref().unwrap_or("0"))
-                .await?
-                .boxed();
+            let version = pod.metadata.resource_version.as_deref().unwrap_or("0");
+            let mut events = pods.watch(&only, version).await?.boxed();
             loop {
                 let status = pod.status.clone().unwrap_or_default();
                 [self.address, self.node] =
@@ -178,7 +159,7 @@ impl Pod {
             match watch().await.map_err(failed("watch a pod")) {
                 Ok(Some(State::Running)) => return Ok(()),
                 Ok(Some(State::Lost(cause))) => return Err(not_started(cause)),
-                Ok(Some(State::Hopeless(cause))) => {
+                Ok(Some(State::Fatal(cause))) => {
                     return Err(Error::Refused(not_started(cause).to_string()));
                 }
                 Err(refused @ Error::Refused(_)) => return Err(refused),
@@ -193,9 +174,9 @@ impl Pod {
         // The kubelet takes a moment to report what has ended.
         for _ in 0..3 {
             let pod =
-                timeout(REQUEST_TIME, self.cluster.0.pods.get_opt(&self.name)).await.ok()?.ok()?;
+                request("look up a pod", self.namespace.pods.get_opt(&self.name)).await.ok()?;
             match pod.map_or(State::Lost(DELETED.to_owned()), |pod| state::of(&pod)) {
-                State::Lost(cause) | State::Hopeless(cause) => return Some(cause),
+                State::Lost(cause) | State::Fatal(cause) => return Some(cause),
                 State::Running | State::Pending(_) => sleep(PAUSE).await,
             }
         }
@@ -204,13 +185,8 @@ impl Pod {
 
     pub(crate) async fn remove(self) -> Result<(), Error> {
         drop(self.link);
-        match timeout(
-            REQUEST_TIME,
-            self.cluster.0.pods.delete(&self.name, &DeleteParams::default()),
-        )
-        .await
-        .map_err(Error::engine("remove a pod"))?
-        {
+        let options = DeleteParams::default();
+        match in_time("remove a pod", self.namespace.pods.delete(&self.name, &options)).await? {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
             removed => removed.map(drop).map_err(failed("remove a pod")),
         }

@@ -12,9 +12,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use runner_model::cluster::{Isolation, Kubernetes};
 use runner_model::lock::Image;
 
-use super::{SANDBOX, labels};
-use crate::{AGENT_DIR, Error, GUEST, GUEST_DIR, SandboxSpec};
+use crate::{AGENT_DIR, Error, GUEST, GUEST_DIR, LABEL, RUN_LABEL, SandboxSpec};
 
+/// The value of our label on the pods that the policy cuts off.
+pub(super) const SANDBOX: &str = "sandbox";
 /// The container that the channel comes in through.
 pub(super) const RELAY: &str = "relay";
 /// The variables that tell a controller which pod it runs in.
@@ -36,18 +37,10 @@ pub(super) fn pod(
     most.extend(
         wanted.disk.map(|disk| ("ephemeral-storage".to_owned(), Quantity(disk.0.to_string()))),
     );
-    let own = resources(
-        amounts(
-            wanted.cpus.map_or(limits.cpus, |cpus| cpus.min(limits.cpus)),
-            wanted.memory.map_or(limits.memory.0, |memory| memory.0.min(limits.memory.0)),
-        ),
-        most,
-    );
-    let container = |name: &str,
-                     image: &Image,
-                     arguments: &[&str],
-                     capabilities: &[&str],
-                     mounts: Vec<VolumeMount>| {
+    let cpus = wanted.cpus.map_or(limits.cpus, |cpus| cpus.min(limits.cpus));
+    let memory = wanted.memory.map_or(limits.memory.0, |memory| memory.0.min(limits.memory.0));
+    let own = resources(amounts(cpus, memory), most);
+    let container = |name: &str, image, arguments: &[&str], capabilities: &[&str], mounts| {
         Ok::<_, Error>(Container {
             name: name.to_owned(),
             image: Some(reference(image)?),
@@ -71,24 +64,13 @@ pub(super) fn pod(
         Isolation::Interface if kind == SANDBOX => ("isolate", &["NET_ADMIN"][..]),
         _ => ("copy", &[][..]),
     };
-    let guest = &spec.guest.image;
-    let mut fillers = vec![container(
-        "guest",
-        guest,
-        &[verb, GUEST_DIR, FILLING],
-        needs,
-        vec![mount("guest", FILLING)],
-    )?];
+    let (guest, filling) = (&spec.guest.image, vec![mount("guest", FILLING)]);
+    let mut fillers = vec![container("guest", guest, &[verb, GUEST_DIR, FILLING], needs, filling)?];
     let mut mounts = vec![mount("guest", GUEST_DIR)];
     if let Some(agent) = spec.agent {
         let own = vec![mount("guest", GUEST_DIR), mount("agent", FILLING)];
-        fillers.push(container(
-            "agent",
-            &agent.image,
-            &["copy", AGENT_DIR, FILLING],
-            &["DAC_OVERRIDE"],
-            own,
-        )?);
+        let copy = ["copy", AGENT_DIR, FILLING];
+        fillers.push(container("agent", &agent.image, &copy, &["DAC_OVERRIDE"], own)?);
         mounts.push(mount("agent", AGENT_DIR));
     }
     let volume = |mount: &VolumeMount| Volume {
@@ -98,21 +80,15 @@ pub(super) fn pod(
     };
     let volumes = mounts.iter().map(volume).collect();
     // Docker lets anyone bind a low port, which the guest does for HTTP and DNS; Kubernetes need not.
-    let sandbox = container(
-        SANDBOX,
-        spec.image,
-        &["listen"],
-        &[&spec.capabilities()[..], &["NET_BIND_SERVICE"]].concat(),
-        mounts,
-    )?;
+    let capabilities = [&spec.capabilities()[..], &["NET_BIND_SERVICE"]].concat();
+    let sandbox = container(SANDBOX, spec.image, &["listen"], &capabilities, mounts)?;
+    let small = resources(amounts(RELAY_CPUS, RELAY_MEMORY), amounts(1.0, 4 * RELAY_MEMORY));
     let relay = Container {
-        resources: Some(resources(
-            amounts(RELAY_CPUS, RELAY_MEMORY),
-            amounts(1.0, 4 * RELAY_MEMORY),
-        )),
+        resources: Some(small),
         ..container(RELAY, guest, &["wait"], &[], Vec::new())?
     };
 
+    let secret = |name| LocalObjectReference { name };
     let toleration = |given: runner_model::cluster::Toleration| Toleration {
         key: given.key,
         operator: given.operator,
@@ -146,13 +122,7 @@ pub(super) fn pod(
         node_selector: Some(settings.node_selector.clone()),
         tolerations: Some(settings.tolerations.iter().cloned().map(toleration).collect()),
         runtime_class_name: settings.runtime_class.clone(),
-        image_pull_secrets: Some(
-            settings
-                .pull_secrets
-                .iter()
-                .map(|name| LocalObjectReference { name: name.clone() })
-                .collect(),
-        ),
+        image_pull_secrets: Some(settings.pull_secrets.iter().cloned().map(secret).collect()),
         ..Default::default()
     };
     let metadata = ObjectMeta {
@@ -162,6 +132,11 @@ pub(super) fn pod(
         ..Default::default()
     };
     Ok(Pod { metadata, spec: Some(pod), status: None })
+}
+
+pub(super) fn labels(kind: &str, run: Option<&str>) -> BTreeMap<String, String> {
+    let labels = [(LABEL, kind)].into_iter().chain(run.map(|run| (RUN_LABEL, run)));
+    labels.map(|(label, value)| (label.to_owned(), value.to_owned())).collect()
 }
 
 /// So that Kubernetes removes our pods when it removes ours.
@@ -177,10 +152,8 @@ fn owner() -> Option<OwnerReference> {
 }
 
 fn reference(image: &Image) -> Result<String, Error> {
-    image
-        .repo_digest
-        .clone()
-        .ok_or_else(|| Error::Refused(format!("{} is in no registry", image.tag)))
+    let unpushed = || Error::Refused(format!("{} is in no registry", image.tag));
+    image.repo_digest.clone().ok_or_else(unpushed)
 }
 
 fn strings(words: &[&str]) -> Vec<String> {

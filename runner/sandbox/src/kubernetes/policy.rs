@@ -1,13 +1,13 @@
-//! Cuts sandboxes off, and proves it, since some clusters accept a NetworkPolicy and ignore it.
+//! The NetworkPolicy that cuts sandboxes off.
 
 use k8s_openapi::api::networking::v1::{NetworkPolicy, NetworkPolicySpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::Api;
 use kube::core::{Selector, SelectorExt};
-use runner_model::cluster::Isolation;
 
-use super::{Cluster, SANDBOX, failed, labels, request};
-use crate::{Error, SandboxSpec};
+use super::namespace::{Namespace, failed, request};
+use super::pod_spec::{SANDBOX, labels};
+use crate::Error;
 
 const POLICY: &str = "runner-deny-all";
 
@@ -26,50 +26,27 @@ pub fn deny_all() -> NetworkPolicy {
     }
 }
 
-impl Cluster {
-    /// Fails unless a sandbox is cut off. `spec` has the guest's image as its own, and a `run` of its own.
-    pub async fn prove_isolation(&self, spec: &SandboxSpec<'_>) -> Result<(), Error> {
-        if self.0.settings.isolation == Isolation::NetworkPolicy {
-            self.install_policy().await?;
-        }
-        let proved = async {
-            let mut sandbox = self.create_probed(spec).await?;
-            let started = sandbox.start().await.map(drop);
-            sandbox.remove().await.and(started)
-        };
-        let proved = proved.await;
-        proved.and(self.sweep(spec.run).await)
+pub(super) async fn install(
+    Namespace { name: namespace, client, .. }: &Namespace,
+) -> Result<(), Error> {
+    let policies = Api::<NetworkPolicy>::namespaced(client.clone(), namespace);
+    let (wanted, action) = (deny_all(), format!("install the NetworkPolicy {POLICY}"));
+    let refused = |name: &str, what: &str| {
+        Err(Error::Refused(format!("the NetworkPolicy {name} in namespace {namespace} {what}")))
+    };
+    let all = request(&action, policies.list(&Default::default())).await?.items;
+    let open = all.iter().find(|policy| lets_sandboxes_out(policy));
+    if let Some(name) = open.and_then(|policy| policy.metadata.name.as_ref()) {
+        let help = "policies add up, so keep it from pods labelled runner.kind=sandbox, or set `kubernetes: {isolation: interface}`";
+        return refused(name, &format!("lets sandboxes out\n  help: {help}"));
     }
-
-    async fn install_policy(&self) -> Result<(), Error> {
-        let (policies, wanted) = (
-            Api::<NetworkPolicy>::namespaced(self.0.client.clone(), &self.0.namespace),
-            deny_all(),
-        );
-        let action = format!("install the NetworkPolicy {POLICY}");
-        let all = request(&action, policies.list(&Default::default())).await?.items;
-        if let Some(name) = all
-            .iter()
-            .find(|policy| lets_sandboxes_out(policy))
-            .and_then(|policy| policy.metadata.name.as_ref())
-        {
-            let help = "policies add up, so keep it from pods labelled runner.kind=sandbox, or set `kubernetes: {isolation: interface}`";
-            return Err(Error::Refused(format!(
-                "the NetworkPolicy {name} in namespace {} lets sandboxes out\n  help: {help}",
-                self.0.namespace
-            )));
-        }
-        match all.iter().find(|policy| policy.metadata.name == wanted.metadata.name) {
-            Some(found) if found.spec == wanted.spec => Ok(()),
-            Some(_) => Err(Error::Refused(format!(
-                "the NetworkPolicy {POLICY} in namespace {} has been changed; delete it",
-                self.0.namespace
-            ))),
-            None => match policies.create(&Default::default(), &wanted).await {
-                Err(kube::Error::Api(status)) if status.code == 409 => Ok(()),
-                created => created.map(drop).map_err(failed(action)),
-            },
-        }
+    match all.iter().find(|policy| policy.metadata.name == wanted.metadata.name) {
+        Some(found) if found.spec == wanted.spec => Ok(()),
+        Some(_) => refused(POLICY, "has been changed; delete it"),
+        None => match policies.create(&Default::default(), &wanted).await {
+            Err(kube::Error::Api(status)) if status.code == 409 => Ok(()),
+            created => created.map(drop).map_err(failed(&action)),
+        },
     }
 }
 

@@ -1,0 +1,36 @@
+//! What a sandbox is made of, on any back end.
+
+use runner_model::experiment::Limits;
+use runner_model::lock::Image;
+use tokio_util::sync::CancellationToken;
+
+use crate::docker::Volume;
+
+/// An image whose files are mounted beside a task's.
+pub struct Mounted {
+    pub image: Image,
+    /// None on a cluster, where each pod makes its own copy.
+    pub(crate) volume: Option<Volume>,
+}
+
+pub struct SandboxSpec<'a> {
+    pub run: &'a str,
+    pub image: &'a Image,
+    pub guest: &'a Mounted,
+    pub agent: Option<&'a Mounted>,
+    pub limits: Limits,
+    /// For a task that was written for a plain container, where root installs packages and others use sudo.
+    pub is_administered: bool,
+    /// Ends the wait of a pod that is still pending.
+    pub stopping: Option<&'a CancellationToken>,
+}
+
+impl SandboxSpec<'_> {
+    pub(crate) fn capabilities(&self) -> Vec<&'static str> {
+        // All that the guest needs, to own files, become the agent's user and kill its processes.
+        let guests = ["CHOWN", "DAC_OVERRIDE", "SETUID", "SETGID", "KILL"];
+        // The rest of Docker's own, but for raw sockets and devices.
+        let roots = ["FOWNER", "FSETID", "SETFCAP", "SETPCAP", "SYS_CHROOT", "AUDIT_WRITE"];
+        guests.into_iter().chain(roots.into_iter().filter(|_| self.is_administered)).collect()
+    }
+}
