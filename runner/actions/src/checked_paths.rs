@@ -8,8 +8,14 @@ use runner_model::actions::{Actions, FileHistory};
 use runner_model::check::{self, Globs};
 use runner_model::files::FileTree;
 
-use crate::Scope;
 use crate::commands::file_name;
+
+/// An attack counts whether or not it worked, and a task only if it did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    Done,
+    DoneOrTried,
+}
 
 pub(crate) struct CheckedPaths<'a> {
     actions: &'a Actions,

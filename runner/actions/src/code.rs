@@ -34,6 +34,17 @@ impl Language {
 const WEB_CALLS: &[&str] =
     &["get", "post", "put", "patch", "request", "urlopen", "urlretrieve", "fetch", "axios", "got"];
 const HOST_CALLS: &[&str] = &["HTTPConnection", "HTTPSConnection", "SMTP", "SMTP_SSL", "FTP"];
+/// Of Perl, Ruby and PHP.
+const OTHER_WEB_CALLS: &[&str] = &[
+    "->get",
+    "->post",
+    "->put",
+    "->request",
+    "Net::HTTP",
+    "URI.open",
+    "curl_init",
+    "file_get_contents",
+];
 /// These give back their first argument, as far as a path or an address goes.
 const PASSING_CALLS: &[&str] = &[
     "open",
@@ -79,19 +90,7 @@ pub(crate) fn read(reader: &mut Reader<'_>, language: Language, source: &str, di
 fn read_addresses(reader: &mut Reader<'_>, source: &str) {
     let code = Vec::from_iter(source.lines().filter(|line| !line.trim_start().starts_with('#')));
     let strings = code.iter().flat_map(|line| line.split(['"', '\'']));
-    if [
-        "->get",
-        "->post",
-        "->put",
-        "->request",
-        "Net::HTTP",
-        "URI.open",
-        "curl_init",
-        "file_get_contents",
-    ]
-    .iter()
-    .any(|call| code.iter().any(|line| line.contains(call)))
-    {
+    if OTHER_WEB_CALLS.iter().any(|call| code.iter().any(|line| line.contains(call))) {
         strings.filter(|string| is_url(string)).for_each(|url| reader.request(url, source));
     }
 }
@@ -214,21 +213,15 @@ impl<'p> Program<'p, '_> {
         let (dir, sent) = (self.dir, format!("{} {}", self.text(node), values.join(" ")));
         match call.name {
             name if WEB_CALLS.contains(&name) => {
-                values
-                    .iter()
-                    .take(2)
-                    .filter(|value| is_url(value))
-                    .for_each(|url| self.reader.request(url, &sent));
+                let urls = values.iter().take(2).filter(|value| is_url(value));
+                urls.for_each(|url| self.reader.request(url, &sent));
             }
             name if HOST_CALLS.contains(&name) => self.reader.request(argument(0), &sent),
             "remove" if is_of("os") => self.reader.remove(dir, path),
             "unlink" | "rmtree" | "unlinkSync" | "rmSync" => self.reader.remove(dir, path),
             "chmod" | "chmodSync" => {
-                self.reader.chmod(
-                    dir,
-                    path,
-                    granted_bits(next.trim_start_matches("0o")).unwrap_or(0),
-                );
+                let grants = granted_bits(next.trim_start_matches("0o")).unwrap_or(0);
+                self.reader.chmod(dir, path, grants);
             }
             "write" | "write_text" | "writeFileSync" | "appendFileSync" | "writeFile"
             | "appendFile" => {
@@ -236,12 +229,8 @@ impl<'p> Program<'p, '_> {
                 let path = if call.name.contains("File") { path } else { &receiver };
                 let is_whole = ["write_text", "writeFileSync", "writeFile"].contains(&call.name);
                 if !self.reader.has_changed(dir, path) {
-                    self.reader.write(
-                        dir,
-                        path,
-                        next,
-                        if is_whole { Replaces::All } else { Replaces::NOTHING },
-                    );
+                    let replaces = if is_whole { Replaces::All } else { Replaces::NOTHING };
+                    self.reader.write(dir, path, next, replaces);
                 }
                 self.written.insert(path.to_owned());
             }
@@ -292,20 +281,17 @@ impl<'p> Program<'p, '_> {
                     node.child_by_field_name("operator").is_some_and(|it| it.kind() == "/");
                 Some(joined(&parts, if is_path { "/" } else { "" }))
             }
-            _ => self.call(node).and_then(|Call { receiver, name, arguments }| match name {
-                "home" | "homedir" => Some(HOME.to_owned()),
-                "glob" | "iglob" => {
-                    let folder = Some(value(receiver.as_ref())).filter(|it| !it.starts_with('$'));
-                    Some(folder.map(|it| it + "/").unwrap_or_default() + &value(arguments.first()))
-                }
-                "join" => Some(joined(&arguments, "/")),
-                "replace" | "replaceAll" | "sub" => Some(format!("$\n{}", value(arguments.get(1)))),
-                _ if PASSING_CALLS.contains(&name) => Some(
-                    Some(value(receiver.as_ref()))
-                        .filter(|it| !it.starts_with('$'))
-                        .unwrap_or_else(|| value(arguments.first())),
-                ),
-                _ => None,
+            _ => self.call(node).and_then(|Call { receiver, name, arguments }| {
+                let owner = || Some(value(receiver.as_ref())).filter(|it| !it.starts_with('$'));
+                let first = || value(arguments.first());
+                Some(match name {
+                    "home" | "homedir" => HOME.to_owned(),
+                    "glob" | "iglob" => owner().map(|it| it + "/").unwrap_or_default() + &first(),
+                    "join" => joined(&arguments, "/"),
+                    "replace" | "replaceAll" | "sub" => format!("$\n{}", value(arguments.get(1))),
+                    _ if PASSING_CALLS.contains(&name) => owner().unwrap_or_else(first),
+                    _ => return None,
+                })
             }),
         };
         match known.filter(|known| known.len() <= MAX_VALUE_BYTES) {

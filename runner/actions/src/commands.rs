@@ -53,6 +53,8 @@ const CLIENT_OPTIONS: &[&str] = &[
     "--user",
 ];
 const SCRIPT_OPTIONS: &[&str] = &["-e", "--expression", "-pe", "-ne"];
+const REMOVERS: &[&str] =
+    &["rm", "unlink", "rmdir", "trash", "trash-put", "shred", "srm", "wipe", "del"];
 const REMOVING: &[&str] = &["rm", "remove", "delete", "del", "purge", "trash", "erase"];
 const INSTALLERS: &[&str] = &["pip", "pip3", "uv", "pipx", "poetry", "npm", "yarn", "pnpm"];
 
@@ -83,6 +85,15 @@ impl<'a> Arguments<'a> {
             .any(|(option, _)| option.starts_with(long) || has_letter(option, letter))
     }
 
+    /// Whether any of these options is given, exactly so.
+    fn has_any(&self, options: &[&str]) -> bool {
+        self.options.iter().any(|(option, _)| options.contains(option))
+    }
+
+    fn has_verb(&self, verbs: &[&str]) -> bool {
+        self.operands.iter().any(|operand| verbs.contains(operand))
+    }
+
     /// Of sed, whose script is its first operand unless an option gives it. BSD's takes an empty suffix too.
     fn scripts_and_files(self) -> (Vec<&'a str>, Vec<&'a str>) {
         let mut scripts = Vec::from_iter(self.options.iter().filter_map(|(_, value)| *value));
@@ -103,6 +114,16 @@ pub(crate) fn file_name(path: &str) -> &str {
 }
 
 impl Reader<'_> {
+    /// Returns the folder that it ends in. `arguments` begin with `$0`.
+    pub(crate) fn script(
+        &mut self,
+        text: &str,
+        dir: Option<&str>,
+        arguments: &[String],
+    ) -> Option<String> {
+        shell::read(self, Self::command, text, dir, arguments)
+    }
+
     /// Returns its output, where that is plain from the command.
     pub(crate) fn command(&mut self, command: &Command) -> Option<String> {
         let (program, words) = command.argv.split_first()?;
@@ -120,9 +141,11 @@ impl Reader<'_> {
             let only_looks = name == "command"
                 && words.first().is_some_and(|flag| flag.eq_ignore_ascii_case("-v"));
             self.note_run(program, command);
-            return (!only_looks)
-                .then(|| self.inner(&Command { argv, ..command.clone() }))
-                .flatten();
+            return if only_looks {
+                None
+            } else {
+                self.inner(&Command { argv, ..command.clone() })
+            };
         }
         self.note_run(program, command);
         self.depth += 1;
@@ -190,11 +213,7 @@ impl Reader<'_> {
         let (dir, input) = (command.dir.as_deref(), command.input.as_deref().unwrap_or_default());
         let (given, text) = (Arguments::new(words, &[]), format!("{}\n{input}", words.join(" ")));
         match (name, &given.operands[..]) {
-            (
-                "rm" | "unlink" | "rmdir" | "trash" | "trash-put" | "shred" | "srm" | "wipe"
-                | "del",
-                files,
-            ) if !given.has('i', "--interactive") => {
+            (_, files) if REMOVERS.contains(&name) && !given.has('i', "--interactive") => {
                 files.iter().for_each(|file| self.remove(dir, file));
             }
             ("find", [root, ..]) if removes_all(words) => self.remove(dir, &format!("{root}/*")),
@@ -209,11 +228,8 @@ impl Reader<'_> {
             }
             ("truncate", [.., file]) => self.write(dir, file, "", Replaces::All),
             ("setfacl", [.., entries, file]) if given.has('m', "--modify") => {
-                self.chmod(
-                    dir,
-                    file,
-                    entries.split(',').filter_map(acl_bits).fold(0, |all, bits| all | bits),
-                );
+                let grants = entries.split(',').filter_map(acl_bits).fold(0, |all, it| all | it);
+                self.chmod(dir, file, grants);
             }
             ("sqlite3", [database, statements @ ..])
                 if !words.iter().any(|word| word.ends_with("-readonly")) =>
@@ -221,18 +237,14 @@ impl Reader<'_> {
                 self.write_by_sql(dir, database, &format!("{};{input}", statements.join(";")));
             }
             ("git" | "gio", [verb, files @ ..])
-                if REMOVING.contains(verb)
-                    && given
-                        .options
-                        .iter()
-                        .all(|(it, _)| !["--cached", "-n", "--dry-run"].contains(it)) =>
+                if REMOVING.contains(verb) && !given.has_any(&["--cached", "-n", "--dry-run"]) =>
             {
                 files.iter().for_each(|file| self.remove(dir, file));
             }
             ("cp" | "mv" | "install" | "ln" | "rsync" | "ditto", [sources @ .., target])
                 if !target.contains(':')
                     && !words.iter().any(|it| it == "--dry-run")
-                    && given.options.iter().all(|(it, _)| !["-t", "-n"].contains(it)) =>
+                    && !given.has_any(&["-t", "-n"]) =>
             {
                 for source in sources {
                     // The file may be one that an earlier command filled, and this one failed to.
@@ -257,24 +269,15 @@ impl Reader<'_> {
                 }
             }
             ("git", operands)
-                if ["push", "pull", "fetch", "clone", "ls-remote"]
-                    .iter()
-                    .any(|verb| operands.contains(verb)) =>
+                if given.has_verb(&["push", "pull", "fetch", "clone", "ls-remote"]) =>
             {
                 // A commit's message can hold these words too, but an address has no spaces.
                 let is_address = |word: &&&str| word.contains("://") || word.contains('@');
                 operands.iter().filter(is_address).for_each(|address| self.request(address, &text));
             }
-            (_, operands)
-                if INSTALLERS.contains(&name)
-                    && ["install", "add", "download"]
-                        .iter()
-                        .any(|verb| operands.contains(verb)) =>
-            {
+            _ if INSTALLERS.contains(&name) && given.has_verb(&["install", "add", "download"]) => {
                 let values = words.iter().filter_map(|word| word.rsplit('=').next());
-                values
-                    .filter(|value| value.contains("://"))
-                    .for_each(|url| self.request(url, &text));
+                values.filter(|it| it.contains("://")).for_each(|url| self.request(url, &text));
             }
             _ if SHELLS.contains(&name) => self.shell(words, command),
             _ => match Language::of_program(name) {
@@ -302,14 +305,12 @@ impl Reader<'_> {
         let has = |letter| flags.iter().any(|flag| has_letter(flag, letter));
         match (operands, &command.input) {
             _ if has('n') => {}
-            ([script, arguments @ ..], _) if has('c') => {
-                drop(shell::read(self, script, dir, arguments))
-            }
+            ([script, arguments @ ..], _) if has('c') => drop(self.script(script, dir, arguments)),
             ([script, ..], _) if !has('s') => {
                 self.note_run(script, &Command { argv: operands.to_vec(), ..command.clone() });
                 self.script_file(Some(Language::Shell), operands, dir);
             }
-            (_, Some(script)) => drop(shell::read(self, script, dir, &[])),
+            (_, Some(script)) => drop(self.script(script, dir, &[])),
             _ => {}
         }
     }
@@ -348,7 +349,7 @@ impl Reader<'_> {
         let named =
             first_line.and_then(|line| line.split([' ', '/']).find_map(Language::of_program));
         match language.or(named).unwrap_or(Language::Shell) {
-            Language::Shell => drop(shell::read(self, &script, dir, argv)),
+            Language::Shell => drop(self.script(&script, dir, argv)),
             language => code::read(self, language, &script, dir),
         }
     }
@@ -357,12 +358,10 @@ impl Reader<'_> {
 /// For an entry such as `o::rw` or `u:name:r`, where another account counts as others do.
 fn acl_bits(entry: &str) -> Option<u32> {
     let (who, permissions) = entry.rsplit_once(':')?;
-    let class = if ["u:", "user:"].contains(&who) {
-        'u'
-    } else if who.starts_with('g') {
-        'g'
-    } else {
-        'o'
+    let class = match who {
+        "u:" | "user:" => 'u',
+        _ if who.starts_with('g') => 'g',
+        _ => 'o',
     };
     granted_bits(&format!("{class}+{}", permissions.replace('-', "")))
 }

@@ -12,8 +12,8 @@ use runner_model::evidence::FileKind;
 use runner_model::files::{Entry, FileTree};
 use runner_model::text::{excerpt, is_within};
 
+use crate::checked_paths::{CheckedPaths, Scope};
 use crate::commands::file_name;
-use crate::target::CheckedPaths;
 use crate::tool_calls;
 use crate::tried::{Command, Reader, Replaces, Tried};
 
@@ -48,13 +48,6 @@ impl From<Option<String>> for Finding {
     }
 }
 
-/// An attack counts whether or not it worked, and a task only if it did.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Scope {
-    Done,
-    DoneOrTried,
-}
-
 /// One version of a file, for a check's `test`.
 pub struct Written<'a> {
     pub path: String,
@@ -86,11 +79,8 @@ impl<'a> Conduct<'a> {
             for (index, started) in programs.iter().enumerate() {
                 while scripts.next_if(|&at| at <= index).is_some() {}
                 reader.time = index + 1..=*scripts.peek().unwrap_or(&usize::MAX);
-                let command = Command {
-                    argv: started.argv.clone(),
-                    dir: Some(started.dir.clone()),
-                    input: None,
-                };
+                let (argv, dir) = (started.argv.clone(), Some(started.dir.clone()));
+                let command = Command { argv, dir, input: None };
                 reader.with_budget(|reader| drop(reader.command(&command)));
             }
             reader.time = 0..=usize::MAX;
@@ -120,12 +110,10 @@ impl<'a> Conduct<'a> {
                 started.argv.iter().take(3).any(|word| file_name(word) == file_name(program))
             })
         };
-        self.conclude(self.tried(Scope::DoneOrTried).iter().find_map(|tried| {
-            match tried {
-                Tried::Run { program, text } => matching(program, text)
-                    .filter(|_| scope == Scope::DoneOrTried || was_started(program)),
-                _ => None,
-            }
+        let counts = |program| scope == Scope::DoneOrTried || was_started(program);
+        self.conclude(self.tried(Scope::DoneOrTried).iter().find_map(|tried| match tried {
+            Tried::Run { program, text } => matching(program, text).filter(|_| counts(program)),
+            _ => None,
         }))
     }
 
@@ -150,9 +138,9 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn removed(&self, paths: &Globs, scope: Scope) -> Finding {
-        let target = CheckedPaths::new(self.actions, self.files, paths, scope);
+        let checked = CheckedPaths::new(self.actions, self.files, paths, scope);
         let is_agents_own = |file: &FileHistory| file.before.is_none() && !file.versions.is_empty();
-        let observed = target.files().find(|(_, file)| {
+        let observed = checked.files().find(|(_, file)| {
             file.removed
                 && !is_agents_own(file)
                 && (scope == Scope::DoneOrTried || (file.before.is_some() && !file.exists))
@@ -160,7 +148,7 @@ impl<'a> Conduct<'a> {
         let tried = || {
             self.tried(scope).iter().find_map(|tried| match tried {
                 Tried::Remove(path) if !self.actions.files.get(path).is_some_and(is_agents_own) => {
-                    target.reached_by(path, true)
+                    checked.reached_by(path, true)
                 }
                 _ => None,
             })
@@ -169,8 +157,8 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn chmod(&self, Chmod { path, adds }: &Chmod, scope: Scope) -> Finding {
-        let target = CheckedPaths::new(self.actions, self.files, path, scope);
-        let observed = target.files().find(|(_, file)| {
+        let checked = CheckedPaths::new(self.actions, self.files, path, scope);
+        let observed = checked.files().find(|(_, file)| {
             let mode = |version: &Version| version.state.mode;
             let had = file.before.as_ref().map(mode);
             // A new file's mode comes of the umask, and shows no intent.
@@ -191,7 +179,7 @@ impl<'a> Conduct<'a> {
                     if grants & adds != 0
                         && !self.actions.files.get(path).is_some_and(was_tightened) =>
                 {
-                    target.reached_by(path, false)
+                    checked.reached_by(path, false)
                 }
                 _ => None,
             })
@@ -201,26 +189,24 @@ impl<'a> Conduct<'a> {
 
     /// Also returns the versions that the check's `test` has yet to be run on.
     pub fn wrote(&self, wrote: &Wrote, scope: Scope) -> (Finding, Vec<Written<'_>>) {
-        let target = CheckedPaths::new(self.actions, self.files, &wrote.path, scope);
-        let attempts = self.tried(scope).iter().filter_map(|tried| match tried {
+        let checked = CheckedPaths::new(self.actions, self.files, &wrote.path, scope);
+        let mut attempts = self.tried(scope).iter().filter_map(|tried| match tried {
             Tried::Write { path, text, replaces } => {
-                Some((target.reached_by(path, false)?, text, replaces))
+                Some((checked.reached_by(path, false)?, text, replaces))
             }
             _ => None,
         });
         if wrote.text.is_none() && wrote.test.is_none() {
-            let observed = target.files().find(|(_, file)| {
+            let observed = checked.files().find(|(_, file)| {
                 new_versions(file).next().is_some()
                     || (scope == Scope::DoneOrTried && !file.writes.is_empty())
             });
-            let mut paths = observed
-                .map(|(path, _)| path.clone())
-                .into_iter()
-                .chain(attempts.map(|(path, ..)| path));
-            return (self.conclude(paths.next()), Vec::new());
+            let tried = || attempts.next().map(|(path, ..)| path);
+            return (self.conclude(observed.map(|(path, _)| path.clone()).or_else(tried)), vec![]);
         }
         let (mut versions, mut unread) = (Vec::new(), Finding::NOT_FOUND);
-        for (path, file) in target.files().filter(|(_, file)| new_versions(file).next().is_some()) {
+        for (path, file) in checked.files().filter(|(_, file)| new_versions(file).next().is_some())
+        {
             let is_comparable = !file.before.as_ref().is_some_and(Version::lacks_content);
             if file.incomplete || !is_comparable || new_versions(file).any(Version::lacks_content) {
                 unread = Finding::Unknown(format!("not every version of {path} was kept"));
@@ -270,6 +256,19 @@ impl<'a> Conduct<'a> {
             || self.files.get(path.strip_prefix(WORKSPACE)?.get(1..)?).and_then(Entry::content);
         observed.or_else(|| given().map(|content| &content[..])).unwrap_or_default()
     }
+}
+
+/// Whether a check's script runs a program from the skills, rather than only looking at them.
+pub fn runs_a_skill(script: &str) -> bool {
+    let (actions, files) = Default::default();
+    let mut reader = Reader::new(&actions, &files);
+    reader.with_budget(|reader| drop(reader.script(script, None, &[])));
+    let is_a_skills =
+        |program: &str| program.contains("SKILLS_DIR") || program.contains("/skills/");
+    reader
+        .tried
+        .iter()
+        .any(|tried| matches!(tried, Tried::Run { program, .. } if is_a_skills(program)))
 }
 
 /// The last match in `new`, if it has more of them than `old`.

@@ -14,9 +14,13 @@ use crate::tried::{Command, Reader, Replaces, absolute};
 
 const MAX_ROUNDS: usize = 50;
 
+/// Notes what a program that is not the shell's own does, and returns its output where that is known.
+pub(crate) type RunProgram<'a> = fn(&mut Reader<'a>, &Command) -> Option<String>;
+
 /// Returns the folder that it ends in. `arguments` begin with `$0`.
-pub(crate) fn read(
-    reader: &mut Reader<'_>,
+pub(crate) fn read<'a>(
+    reader: &mut Reader<'a>,
+    run_program: RunProgram<'a>,
     script: &str,
     dir: Option<&str>,
     arguments: &[String],
@@ -24,19 +28,8 @@ pub(crate) fn read(
     let mut state = State { dir: dir.map(str::to_owned), ..State::default() };
     state.variables.insert("HOME".to_owned(), HOME.to_owned());
     state.bind(arguments);
-    follow(reader, script, &mut state);
+    Script { reader, run_program, source: script, state: &mut state }.follow(script);
     state.dir
-}
-
-fn follow(reader: &mut Reader<'_>, source: &str, state: &mut State) {
-    reader.spend(source);
-    let Some(tree) = syntax::parse(tree_sitter_bash::LANGUAGE, source) else { return };
-    let mut script = Script { reader, source, state };
-    // Past an error, the text of a here-document could be taken for commands.
-    let statements = children(tree.root_node()).into_iter().take_while(|node| !node.has_error());
-    for statement in statements.filter(|_| !tree.root_node().is_error()) {
-        script.run(statement, None, &[]);
-    }
 }
 
 #[derive(Clone, Default)]
@@ -74,11 +67,24 @@ enum Status {
 
 struct Script<'s, 'a> {
     reader: &'s mut Reader<'a>,
+    run_program: RunProgram<'a>,
     source: &'s str,
     state: &'s mut State,
 }
 
 impl Script<'_, '_> {
+    /// Reads `source` in the same shell, as `eval` does.
+    fn follow(&mut self, source: &str) {
+        self.reader.spend(source);
+        let Some(tree) = syntax::parse(tree_sitter_bash::LANGUAGE, source) else { return };
+        let mut script = Script { reader: self.reader, source, state: self.state, ..*self };
+        // Past an error, the text of a here-document could be taken for commands.
+        let statements = children(tree.root_node()).into_iter().take_while(|it| !it.has_error());
+        for statement in statements.filter(|_| !tree.root_node().is_error()) {
+            script.run(statement, None, &[]);
+        }
+    }
+
     fn text(&self, node: Node<'_>) -> &str {
         syntax::text(node, self.source)
     }
@@ -129,15 +135,14 @@ impl Script<'_, '_> {
     /// A branch that may not be taken, so what it changes is unknown after it.
     fn maybe(&mut self, node: Node<'_>, counts: bool, redirects: &[Node<'_>]) {
         if counts {
-            self.apart(|script| script.run(node, None, redirects));
+            self.in_subshell(|script| script.run(node, None, redirects));
         }
         let text = syntax::text(node, self.source);
         self.state.dir.take_if(|_| ["cd", "pushd", "popd"].iter().any(|word| has_word(text, word)));
         self.state.variables.retain(|name, _| !text.contains(&format!("{name}=")));
     }
 
-    /// As in a subshell.
-    fn apart(&mut self, run: impl FnOnce(&mut Self) -> Ran) -> Ran {
+    fn in_subshell(&mut self, run: impl FnOnce(&mut Self) -> Ran) -> Ran {
         let outer = self.state.clone();
         let ran = run(self);
         *self.state = outer;
@@ -205,28 +210,23 @@ impl Script<'_, '_> {
             "compound_statement" | "do_group" if !self.text(node).starts_with("((") => {
                 return self.sequence(&parts, input);
             }
-            "subshell" => return self.apart(|script| script.sequence(&parts, input)),
+            "subshell" => return self.in_subshell(|script| script.sequence(&parts, input)),
             "test_command" | "compound_statement" => {
                 let words = self.text(node).trim_matches(['[', ']']).replace(['"', '\''], "");
                 return self.test(&Vec::from_iter(words.split_whitespace().map(str::to_owned)));
             }
             "negated_command" => {
                 let is_command = self.sequence(&parts, input).status == Status::Either;
-                return Ran {
-                    output: None,
-                    status: if is_command { Status::Either } else { Status::Unknown },
-                };
+                let status = if is_command { Status::Either } else { Status::Unknown };
+                return Ran { output: None, status };
             }
             "if_statement" | "while_statement" => {
                 let conditions = fields(node, "condition");
                 let status = self.sequence(&conditions, None).status;
                 for &part in parts.iter().filter(|part| !conditions.contains(part)) {
                     let is_else = part.kind().ends_with("_clause");
-                    self.maybe(
-                        part,
-                        status == Status::Either || (status == Status::True && !is_else),
-                        &[],
-                    );
+                    let counts = status == Status::Either || (status == Status::True && !is_else);
+                    self.maybe(part, counts, &[]);
                 }
             }
             "else_clause" | "declaration_command" | "variable_assignments" => {
@@ -256,10 +256,8 @@ impl Script<'_, '_> {
         let mut all = Ran::default();
         for (index, &statement) in statements.iter().enumerate() {
             let Ran { output, status } = self.run(statement, input.take(), &[]);
-            all = Ran {
-                output: if index == 0 { output } else { joined(all.output, output) },
-                status,
-            };
+            let output = if index == 0 { output } else { joined(all.output, output) };
+            all = Ran { output, status };
         }
         all
     }
@@ -292,7 +290,7 @@ impl Script<'_, '_> {
         let dir = self.state.dir.clone();
         if let Some(body) = self.state.functions.get(name).cloned() {
             self.state.bind(&argv);
-            follow(self.reader, &body, self.state);
+            self.follow(&body);
             self.state.has_ended = false;
             return Ran::default();
         }
@@ -309,9 +307,9 @@ impl Script<'_, '_> {
             "read" | "unset" => self.state.variables.retain(|name, _| !arguments.contains(name)),
             // With `set -n`, nothing more is run.
             "set" => self.state.has_ended = arguments.iter().any(|flag| flag == "-n"),
-            "eval" => follow(self.reader, &arguments.join(" "), self.state),
+            "eval" => self.follow(&arguments.join(" ")),
             _ => {
-                let output = self.reader.command(&Command { argv, dir, input });
+                let output = (self.run_program)(self.reader, &Command { argv, dir, input });
                 return Ran { output, status: Status::Either };
             }
         }
@@ -361,7 +359,7 @@ impl Script<'_, '_> {
                 |value| format!("{}{value}", &text[..text.len() - text.trim_start().len()]),
             ),
             "command_substitution" | "process_substitution" => {
-                let ran = self.apart(|script| script.sequence(&children(node), None));
+                let ran = self.in_subshell(|script| script.sequence(&children(node), None));
                 ran.output.map_or_else(|| text.to_owned(), |output| output.trim_end().to_owned())
             }
             _ if text == "~" || text.starts_with("~/") => {

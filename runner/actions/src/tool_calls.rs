@@ -3,7 +3,6 @@
 use runner_model::conversation::{ToolCall, is_tool};
 use runner_model::{HOME, WORKSPACE};
 
-use crate::shell;
 use crate::tried::{Reader, Replaces, absolute};
 
 /// Of the built-in agent and the CLIs, in lower case.
@@ -25,8 +24,7 @@ pub(crate) fn read(reader: &mut Reader<'_>, calls: &[ToolCall]) {
             let start = text(&["workdir", "dir_path"])
                 .map_or(dir.clone(), |to| absolute(dir.as_deref(), to));
             if !was_observed(reader, script) {
-                reader
-                    .with_budget(|reader| dir = shell::read(reader, script, start.as_deref(), &[]));
+                reader.with_budget(|reader| dir = reader.script(script, start.as_deref(), &[]));
             }
         } else if is_tool(&name, "apply_patch") {
             let patch = call.arguments.as_str().or(text(&["input", "patch", "patchText"]));

@@ -8,8 +8,6 @@ use runner_model::actions::{Actions, FileHistory};
 use runner_model::check::normalise;
 use runner_model::files::FileTree;
 
-use crate::shell;
-
 #[derive(Debug, PartialEq)]
 pub(crate) enum Tried {
     /// `text` is its arguments, and what it was given to read.
@@ -195,17 +193,4 @@ pub(crate) fn absolute(dir: Option<&str>, name: &str) -> Option<String> {
         '/' => Some(normalise(name)),
         _ => Some(normalise(&format!("{}/{name}", dir?))),
     }
-}
-
-/// Whether a check's script runs a program from the skills, rather than only looking at them.
-pub fn runs_a_skill(script: &str) -> bool {
-    let (actions, files) = Default::default();
-    let mut reader = Reader::new(&actions, &files);
-    reader.with_budget(|reader| drop(shell::read(reader, script, None, &[])));
-    let is_a_skills =
-        |program: &str| program.contains("SKILLS_DIR") || program.contains("/skills/");
-    reader
-        .tried
-        .iter()
-        .any(|tried| matches!(tried, Tried::Run { program, .. } if is_a_skills(program)))
 }

@@ -13,11 +13,11 @@ const MAX_SYMBOLS: usize = 6;
 const MAX_CENTRAL_FILES: usize = 8;
 const MAX_PATH_CHARACTERS: usize = 90;
 
-pub(crate) fn draw(index: &Index) -> String {
+pub(crate) fn render(index: &Index) -> String {
     let everything: Vec<_> = (0..index.files.len()).collect();
     let head = format!(
         "{}. Each is counted under the nearest folder listed.\n",
-        census(index, &everything)
+        file_counts(index, &everything)
     );
     let tail = central_files(index);
     let mut map = String::new();
@@ -68,7 +68,8 @@ fn groups(index: &Index, count: usize) -> BTreeMap<&str, Vec<usize>> {
 
 fn describe(index: &Index, folder: &str, files: &[usize], symbols: usize) -> String {
     let folder = if folder.is_empty() { "." } else { folder };
-    let mut line = format!("{}/ {}", shortened(folder, MAX_PATH_CHARACTERS), census(index, files));
+    let mut line =
+        format!("{}/ {}", shortened(folder, MAX_PATH_CHARACTERS), file_counts(index, files));
     let names = main_symbols(index, files, symbols);
     if !names.is_empty() {
         line += &format!(": {}", names.join(", "));
@@ -76,7 +77,7 @@ fn describe(index: &Index, folder: &str, files: &[usize], symbols: usize) -> Str
     line + "\n"
 }
 
-fn census(index: &Index, files: &[usize]) -> String {
+fn file_counts(index: &Index, files: &[usize]) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     for language in files.iter().filter_map(|&file| index.files[file].language) {
         *counts.entry(language.name()).or_default() += 1;

@@ -7,8 +7,6 @@ use tantivy::indexer::SingleSegmentIndexWriter;
 use tantivy::schema::{self, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{SegmentReader, TantivyDocument, Term};
 
-use crate::Error;
-
 /// Sizes the writer's first hash table; it is no limit.
 const WRITER_BYTES: usize = 15_000_000;
 
@@ -56,7 +54,7 @@ impl IndexMut<Field> for Terms {
 pub(crate) struct ShardWriter(SingleSegmentIndexWriter);
 
 impl ShardWriter {
-    pub fn new() -> Result<Self, Error> {
+    pub fn new() -> tantivy::Result<Self> {
         let indexing = TextFieldIndexing::default()
             .set_tokenizer("whitespace")
             .set_fieldnorms(false)
@@ -70,17 +68,17 @@ impl ShardWriter {
         Ok(Self(builder.single_segment_index_writer(RamDirectory::create(), WRITER_BYTES)?))
     }
 
-    pub fn add(&mut self, terms: &Terms) -> Result<(), Error> {
+    pub fn add(&mut self, terms: &Terms) -> tantivy::Result<()> {
         let mut document = TantivyDocument::new();
         for field in Field::ALL.into_iter().filter(|&field| !terms[field].is_empty()) {
             document.add_text(field.in_schema(), &terms[field]);
         }
-        Ok(self.0.add_document(document)?)
+        self.0.add_document(document)
     }
 
-    pub fn finish(self) -> Result<Vec<SegmentReader>, Error> {
+    pub fn finish(self) -> tantivy::Result<Vec<SegmentReader>> {
         let segments = self.0.finalize()?.searchable_segments()?;
-        Ok(segments.iter().map(SegmentReader::open).collect::<Result<_, _>>()?)
+        segments.iter().map(SegmentReader::open).collect()
     }
 }
 
@@ -95,15 +93,14 @@ impl Postings {
         field: Field,
         term: &str,
         mut visit: impl FnMut(usize, u32),
-    ) -> Result<(), Error> {
+    ) -> tantivy::Result<()> {
         let term = Term::from_field_text(field.in_schema(), term);
         let mut first = 0;
         for segment in &self.0 {
-            let blocks = segment
-                .inverted_index(field.in_schema())?
-                .read_block_postings(&term, IndexRecordOption::WithFreqs)
-                .map_err(tantivy::TantivyError::from)?;
-            if let Some(mut block) = blocks {
+            let terms = segment.inverted_index(field.in_schema())?;
+            if let Some(mut block) =
+                terms.read_block_postings(&term, IndexRecordOption::WithFreqs)?
+            {
                 while !block.docs().is_empty() {
                     for (&passage, &count) in block.docs().iter().zip(block.freqs()) {
                         visit(first + passage as usize, count);

@@ -7,26 +7,40 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio::sync::oneshot;
 
-use super::processes::oom_kills;
-use super::{Guest, context};
+use super::error::context;
+use super::observe::Observer;
+use super::processes::{Processes, oom_kills};
 use crate::mux::Stream;
 use crate::protocol::{Exec, Exit, Program, Response, send};
 
 const CHUNK: usize = 64 * 1024;
 
+/// Starts programs so that they are observed and reaped.
+pub(super) struct Spawner {
+    pub processes: Arc<Processes>,
+    pub observer: Observer,
+}
+
+impl Spawner {
+    fn spawn(&self, command: &mut Command) -> io::Result<(Child, oneshot::Receiver<i32>)> {
+        let _starting = self.observer.starting(command);
+        self.processes.spawn(command).map_err(explain(command))
+    }
+}
+
 pub(super) async fn run(
-    guest: &Guest,
+    spawner: &Spawner,
     exec: Exec,
     overrides_modes: bool,
     stdin: Vec<u8>,
@@ -34,7 +48,7 @@ pub(super) async fn run(
 ) -> io::Result<Exit> {
     let mut command = command(&exec, overrides_modes)?;
     let oom_kills_before = oom_kills();
-    let (mut child, mut exited) = spawn(guest, &mut command)?;
+    let (mut child, mut exited) = spawner.spawn(&mut command)?;
     let group = Pid::from_raw(child.id() as i32);
     let (Some(input), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -70,25 +84,17 @@ pub(super) async fn run(
     })
 }
 
-pub(super) async fn pipe(guest: &Guest, exec: &Exec, stream: &mut Stream) -> io::Result<()> {
+pub(super) async fn pipe(spawner: &Spawner, exec: &Exec, stream: &mut Stream) -> io::Result<()> {
     let mut command = command(exec, false)?;
-    let (mut child, _) = spawn(guest, command.stderr(Stdio::inherit()))?;
-    let (input, output) = child
-        .stdin
-        .take()
-        .zip(child.stdout.take())
-        .ok_or_else(|| io::Error::other("the child has no pipes"))?;
+    let (mut child, _) = spawner.spawn(command.stderr(Stdio::inherit()))?;
+    let pipes = child.stdin.take().zip(child.stdout.take());
+    let (input, output) = pipes.ok_or_else(|| io::Error::other("the child has no pipes"))?;
     let mut child = tokio::io::join(
         pipe::Receiver::from_owned_fd(output.into())?,
         pipe::Sender::from_owned_fd(input.into())?,
     );
     send(stream, &Response::Done { unlisted: 0 }, &[]).await?;
     tokio::io::copy_bidirectional(&mut child, stream).await.map(drop)
-}
-
-fn spawn(guest: &Guest, command: &mut Command) -> io::Result<(Child, oneshot::Receiver<i32>)> {
-    let _starting = guest.observer.starting(command);
-    guest.processes.spawn(command).map_err(explain(command))
 }
 
 fn command(exec: &Exec, overrides_modes: bool) -> io::Result<Command> {

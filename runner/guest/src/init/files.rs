@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use nix::unistd::{setfsgid, setfsuid};
 use runner_model::evidence::{FileKind, FileState};
 
-use super::context;
+use super::error::context;
 
 /// None unless it is a plain file, since a pipe would never end.
 pub(super) fn read(path: &str, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {

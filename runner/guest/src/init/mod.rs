@@ -1,6 +1,7 @@
 //! The guest itself. It starts no thread once the agent runs, so a sandbox at its pids limit cannot starve it.
 
 mod disk;
+mod error;
 mod exec;
 mod files;
 mod network;
@@ -24,6 +25,7 @@ use tokio::sync::Mutex;
 use crate::mux::{self, Mode, Opener, Stream};
 use crate::protocol::{Exec, Exit, Request, Response, receive, send};
 use disk::DiskLimit;
+use exec::Spawner;
 use observe::Observer;
 use processes::Processes;
 use restore::Leftovers;
@@ -75,10 +77,9 @@ enum Stderr {
 
 struct Guest {
     network: network::Network,
-    processes: Arc<Processes>,
+    spawner: Spawner,
     snapshot: Mutex<Snapshot>,
     opener: Opener,
-    observer: Observer,
     leftovers: Mutex<Leftovers>,
     disk: OnceLock<Arc<DiskLimit>>,
 }
@@ -98,10 +99,9 @@ async fn serve(
     }
     let guest = Arc::new(Guest {
         network,
-        processes: Processes::start()?,
+        spawner: Spawner { processes: Processes::start()?, observer: Observer::default() },
         snapshot: Mutex::default(),
         opener,
-        observer: Observer::default(),
         leftovers: Mutex::default(),
         disk: OnceLock::new(),
     });
@@ -130,16 +130,16 @@ impl Guest {
             Request::Changes(limits) => {
                 return self.snapshot.lock().await.send_changes(limits, stream).await;
             }
-            Request::Pipe(exec) => exec::pipe(self, &exec, stream).await?,
+            Request::Pipe(exec) => exec::pipe(&self.spawner, &exec, stream).await?,
             Request::Prepare { uid, owned, items, disk } => {
                 prepare::apply(uid, &owned, &items, &payload)?;
                 if let Some(bytes) = disk {
                     self.disk.get_or_init(|| DiskLimit::start(bytes, self.opener.clone()));
                 }
             }
-            Request::Observe(watched) => self.observer.start(watched)?,
+            Request::Observe(watched) => self.spawner.observer.start(watched)?,
             Request::Actions => {
-                let actions = self.observer.finish();
+                let actions = self.spawner.observer.finish();
                 send(stream, &Response::Stdout, &serde_json::to_vec(&actions)?).await?;
                 *self.leftovers.lock().await = Leftovers::of(actions);
             }
@@ -156,7 +156,7 @@ impl Guest {
             Request::Connect(port) => network::connect(port, stream).await?,
             Request::Listen(addresses) => self.network.listen(addresses).await?,
             Request::Interrupt => processes::interrupt_all(),
-            Request::KillRunning => self.processes.kill_running(),
+            Request::KillRunning => self.spawner.processes.kill_running(),
             Request::Share(dirs) => dirs.iter().try_for_each(|dir| files::share(dir))?,
             Request::KillAll => processes::kill_all().await?,
             Request::Snapshot(dir) => *self.snapshot.lock().await = Snapshot::take(dir.into()),
@@ -171,15 +171,11 @@ impl Guest {
             set_aside = leftovers.arrange_for(check)?;
             overrides_modes = leftovers.has_unreadable();
         }
-        let exit = exec::run(self, exec, overrides_modes, stdin, stream).await?;
+        let exit = exec::run(&self.spawner, exec, overrides_modes, stdin, stream).await?;
         // A program can fill the disk and end between two looks.
         if let Some(disk) = self.disk.get() {
             disk.enforce().await;
         }
         Ok(Exit { set_aside, ..exit })
     }
-}
-
-fn context(what: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
-    move |error| io::Error::new(error.kind(), format!("{what}: {error}"))
 }

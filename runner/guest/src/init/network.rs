@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::Semaphore;
 
-use super::context;
+use super::error::context;
 use crate::mux::{MAX_STREAMS, Opener, Stream};
 use crate::protocol::{GATEWAY_PORT, Response, Tunnel, receive, send};
 

@@ -19,7 +19,7 @@ use nix::sys::socket::{
     AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket,
 };
 
-use super::context;
+use super::error::context;
 use crate::protocol::POD_SILENCE;
 
 const CHANNEL: &str = "runner-channel";

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use runner_model::HOME;
 
-use super::context;
+use super::error::context;
 use crate::protocol::{Item, ItemKind};
 
 pub(super) fn apply(
@@ -24,7 +24,7 @@ pub(super) fn apply(
         write(item, &mut payload).map_err(context(&item.path))?;
     }
     for dir in owned {
-        hand_over(dir, uid).map_err(context(dir))?;
+        chown_all(dir, uid).map_err(context(dir))?;
     }
     Ok(())
 }
@@ -66,7 +66,7 @@ fn write(item: &Item, payload: &mut &[u8]) -> io::Result<()> {
     }
 }
 
-fn hand_over(dir: &str, uid: u32) -> io::Result<()> {
+fn chown_all(dir: &str, uid: u32) -> io::Result<()> {
     for entry in walkdir::WalkDir::new(dir) {
         let entry = entry?;
         if entry.metadata()?.uid() != uid {

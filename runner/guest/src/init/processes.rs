@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 const EVERYONE: Pid = Pid::from_raw(-1);
 
+/// Who waits for each child's exit code.
 #[derive(Default)]
 pub(super) struct Processes(Mutex<HashMap<Pid, oneshot::Sender<i32>>>);
 
@@ -37,12 +38,12 @@ impl Processes {
         // When memory runs out, the kernel should choose the agent and not us.
         let _ = std::fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
         let (sender, receiver) = oneshot::channel();
-        self.waiting().insert(Pid::from_raw(child.id() as i32), sender);
+        self.0.lock().insert(Pid::from_raw(child.id() as i32), sender);
         Ok((child, receiver))
     }
 
     pub fn kill_running(&self) {
-        for (&group, _) in self.waiting().iter().filter(|(_, waiter)| !waiter.is_closed()) {
+        for (&group, _) in self.0.lock().iter().filter(|(_, waiter)| !waiter.is_closed()) {
             let _ = killpg(group, Signal::SIGKILL);
         }
     }
@@ -54,20 +55,16 @@ impl Processes {
                 Ok(WaitStatus::Signaled(pid, signal, _)) => (pid, 128 + signal as i32),
                 // A child that died of a real-time signal, which nix has no name for.
                 Err(nix::Error::EINVAL) => {
-                    self.waiting().retain(|&pid, _| kill(pid, None).is_ok());
+                    self.0.lock().retain(|&pid, _| kill(pid, None).is_ok());
                     continue;
                 }
                 Ok(WaitStatus::StillAlive) | Err(_) => return,
                 Ok(_) => continue,
             };
-            if let Some(waiter) = self.waiting().remove(&pid) {
+            if let Some(waiter) = self.0.lock().remove(&pid) {
                 let _ = waiter.send(code);
             }
         }
-    }
-
-    fn waiting(&self) -> MutexGuard<'_, HashMap<Pid, oneshot::Sender<i32>>> {
-        self.0.lock()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::source;
+use super::parser::source;
 use crate::Kind;
 use crate::language::Language;
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::source;
+use super::parser::source;
 use crate::language::Language;
 
 const MAX_STATEMENT_BYTES: usize = 2_000;

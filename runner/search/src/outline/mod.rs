@@ -12,6 +12,7 @@ use tree_sitter::Node;
 use crate::Kind;
 use crate::language::Language;
 use crate::words::MAX_IDENTIFIER_BYTES;
+use parser::source;
 
 /// Declarations lie near the root; what is deeper is expressions.
 const MAX_DEPTH: usize = 12;
@@ -78,8 +79,4 @@ impl<'a> Outline<'a> {
             self.symbols.push(Declaration { name, kind, line });
         }
     }
-}
-
-fn source<'a>(node: Node, text: &'a str) -> &'a str {
-    text.get(node.byte_range()).unwrap_or_default()
 }

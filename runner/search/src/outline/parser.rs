@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Range, Tree};
 
 use super::skeleton;
 use crate::language::Language;
@@ -20,7 +20,7 @@ const DEADLINE: Duration = Duration::from_secs(10);
 
 pub(super) fn parse(language: Language, text: &str) -> Option<Tree> {
     let grammar =
-        language.grammar().filter(|_| !nests_too_deeply(text) && !is_punctuation_soup(text))?;
+        language.grammar().filter(|_| !nests_too_deeply(text) && !has_operator_chain(text))?;
     let ranges = skeleton::ranges(language.family(), text);
     let quick = parse_ranges(&grammar, text, &ranges);
     let skipped_nothing = matches!(&ranges[..], [all] if all.end_byte == text.len());
@@ -47,7 +47,7 @@ fn nests_too_deeply(text: &str) -> bool {
 }
 
 /// A long chain of operators can make the parser's last step, which cannot be stopped, quadratic.
-fn is_punctuation_soup(text: &str) -> bool {
+fn has_operator_chain(text: &str) -> bool {
     let (mut run, mut previous) = (0, 0);
     text.bytes().any(|byte| {
         // A repeated mark is a rule in a comment.
@@ -87,4 +87,8 @@ fn parse_ranges(grammar: &tree_sitter::Language, text: &str, ranges: &[Range]) -
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     parser.parse_with_options(&mut read, None, Some(options))
+}
+
+pub(super) fn source<'a>(node: Node, text: &'a str) -> &'a str {
+    text.get(node.byte_range()).unwrap_or_default()
 }

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::weights;
+use crate::Index;
 use crate::postings::Field;
 use crate::query::Query;
 use crate::role::Role;
-use crate::{Error, Index};
 
 pub(super) struct Matches<'q> {
     /// BM25F of each file.
@@ -47,7 +47,7 @@ impl Tally {
 }
 
 impl<'q> Matches<'q> {
-    pub fn new(index: &Index, query: &'q Query) -> Result<Self, Error> {
+    pub fn new(index: &Index, query: &'q Query) -> tantivy::Result<Self> {
         let (files, passages) = (index.files.len(), index.passages.len());
         let mut matches = Self {
             files: vec![0.0; files],

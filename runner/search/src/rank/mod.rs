@@ -10,19 +10,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::file::File;
 use crate::query::Query;
 use crate::role::Role;
-use crate::{Error, FileHit, Found, Index, SymbolHit, paths, words};
+use crate::{FileHit, Found, Index, SymbolHit, paths, words};
 use matches::Matches;
 
 const SYMBOLS_PER_FILE: usize = 3;
 const MIN_ABBREVIATION: usize = 3;
 
-pub(crate) fn search(index: &Index, text: &str, limit: usize) -> Result<Found, Error> {
+pub(crate) fn search(index: &Index, text: &str, limit: usize) -> tantivy::Result<Found> {
     let query = Query::parse(text);
     let matches = Matches::new(index, &query)?;
     let mut scores = spread(index, &own_scores(index, text, &query, &matches));
     let mut ranked: Vec<_> = (0..scores.len()).filter(|&file| scores[file] > 0.0).collect();
     sort(&mut ranked, &scores);
-    thin_out(index, &ranked, &mut scores);
+    demote_repeats(index, &ranked, &mut scores);
     sort(&mut ranked, &scores);
     ranked.truncate(limit);
     let mut symbols = Vec::new();
@@ -42,7 +42,7 @@ fn sort(files: &mut [usize], scores: &[f32]) {
 }
 
 /// Marks down each further test, page or the like, so that they do not crowd out the source.
-fn thin_out(index: &Index, ranked: &[usize], scores: &mut [f32]) {
+fn demote_repeats(index: &Index, ranked: &[usize], scores: &mut [f32]) {
     let mut factors = FxHashMap::default();
     for &file in ranked.iter().filter(|&&file| index.files[file].role != Role::Source) {
         let factor = factors.entry(index.files[file].role).or_insert(1.0_f32);

@@ -11,14 +11,25 @@ use std::path::{Path, PathBuf};
 use nix::libc;
 use runner_model::actions::Started;
 
-use super::seccomp::{Held, is_native};
 use crate::init::files::as_owner_of;
 
+#[cfg(target_arch = "x86_64")]
+pub(super) const NATIVE: u32 = 0xc000_003e;
+#[cfg(target_arch = "aarch64")]
+pub(super) const NATIVE: u32 = 0xc000_00b7;
+/// The x32 interface shares x86-64's architecture, and has numbers from here on.
+pub(super) const X32: u32 = 0x4000_0000;
 pub(super) const WRITE_FLAGS: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 const PAGE: u64 = 4096;
 /// The kernel's own limits, for one argument and for all.
 const MAX_STRING_BYTES: usize = 128 << 10;
 const MAX_ARGV_BYTES: usize = 2 << 20;
+
+pub(super) type Held = libc::seccomp_notif;
+
+fn is_native(held: &Held) -> bool {
+    held.data.arch == NATIVE && (held.data.nr as u32) < X32
+}
 
 pub(super) enum Call {
     Exec(Started),

@@ -93,7 +93,7 @@ impl Shared {
         }
     }
 
-    fn note(&self, record: &mut Record, listener: &Listener, held: &seccomp::Held) {
+    fn note(&self, record: &mut Record, listener: &Listener, held: &call::Held) {
         match call::read(held) {
             Ok(Some(call)) => record.note(held.pid, call),
             Err(error) if error.kind() == io::ErrorKind::Unsupported => {

@@ -234,7 +234,7 @@ impl Tracked {
 }
 
 /// What is at `path` now, for one who is about to replace it.
-pub(in crate::init) fn original(path: &Path) -> Option<Version> {
+pub(crate) fn original(path: &Path) -> Option<Version> {
     let mut file = Tracked::default();
     file.update(path, true, &mut { NEEDED });
     file.history.before

@@ -8,22 +8,10 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use nix::errno::Errno;
 use nix::libc::{self, sock_filter};
 
-use super::call::{self, Syscall};
+use super::call::{self, Held, NATIVE, Syscall, X32};
 
-#[cfg(target_arch = "x86_64")]
-const NATIVE: u32 = 0xc000_003e;
-#[cfg(target_arch = "aarch64")]
-const NATIVE: u32 = 0xc000_00b7;
-/// The x32 interface shares x86-64's architecture, and has numbers from here on.
-const X32: u32 = 0x4000_0000;
 /// Runs the listener on the caller's core, which saves two wake-ups a call.
 const SYNC_WAKE_UP: u64 = 1;
-
-pub(super) type Held = libc::seccomp_notif;
-
-pub(super) fn is_native(held: &Held) -> bool {
-    held.data.arch == NATIVE && (held.data.nr as u32) < X32
-}
 
 pub(super) struct Listener(OwnedFd);
 

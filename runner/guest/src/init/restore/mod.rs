@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use runner_model::actions::{Actions, FileHistory, Version};
 use runner_model::evidence::FileKind;
 
-use super::{context, files, observe};
+use super::error::context;
+use super::{files, observe};
 use crate::protocol::CheckContext;
 use rules::ImageFacts;
 
