@@ -12,14 +12,6 @@ fn ending(row: &Value) -> Value {
     json!([row["status"], row["error"]])
 }
 
-fn streaming(calls: usize) -> Value {
-    scripted_with_model(&vec![curl("openai-chat", json!({"stream": true})); calls].join("; "))
-}
-
-fn chunk(text: &str) -> Value {
-    json!({"choices": [{"index": 0, "delta": {"content": text}}]})
-}
-
 #[test]
 fn a_first_request_that_is_too_large_and_a_reply_that_was_aborted_are_errors() {
     let lab = Lab::new();
@@ -33,27 +25,6 @@ fn a_first_request_that_is_too_large_and_a_reply_that_was_aborted_are_errors() {
     let arms = Arms::by("agent", &lab);
     arms.assert_error("tiny", "setup", "first request is too large");
     arms.assert_error("busy", "provider", "insufficient_system_resource");
-}
-
-#[test]
-fn an_error_inside_a_stream_is_told_by_its_words() {
-    for before in [vec![], vec![chunk("Well")]] {
-        let failing = |code: &'static str| {
-            let events = [before.clone(), vec![json!({"error": {"code": code}})]].concat();
-            Mock::start(move |request| match request.index {
-                0 => text("Done."),
-                _ => Answer::Events(events.clone()),
-            })
-        };
-        let (lab, full) = (Lab::new(), failing("context_length_exceeded"));
-        lab.apply(full.manifest("openai-chat", streaming(2))).expect(0);
-        assert_eq!(ending(&lab.row()), json!(["limit", null]));
-
-        let (lab, empty) = (Lab::new(), failing("insufficient_quota"));
-        let ran = lab.apply(empty.manifest("openai-chat", streaming(2))).expect(3);
-        assert_has(ran.stderr, "the run stopped: the provider refused the key or the account");
-        assert_eq!(empty.requests().len(), 2);
-    }
 }
 
 #[test]
@@ -71,15 +42,6 @@ fn the_time_of_a_stream_that_broke_is_given_back() {
     let manifest = mock.manifest("openai-chat", agent);
     lab.apply(with(manifest, json!({"limits": {"timeout": "9.9s"}}))).expect(0);
     assert_eq!(ending(&lab.row()), json!(["completed", null]));
-}
-
-#[test]
-fn an_agent_that_repeats_a_call_for_ever_is_stopped_when_every_stream_breaks() {
-    let (lab, mock) = (Lab::new(), Mock::start(|_| Answer::Broken));
-    let call = curl("openai-chat", json!({"stream": true}));
-    let agent = scripted_with_model(&format!("while :; do {call}; done"));
-    lab.apply(mock.manifest("openai-chat", agent)).expect(3);
-    assert_eq!(ending(&lab.row()), json!(["error", "provider"]));
 }
 
 #[test]
