@@ -27,27 +27,16 @@ pub struct Disagreement {
 pub(crate) fn of(rows: &[Row<'_>]) -> Vec<Agreement> {
     let on = |(index, metric): (usize, Metric)| {
         let (mut counts, mut disagreements) = ([[0; 2]; 2], Vec::new());
-        for row in rows {
-            let Some((checks, judge)) =
-                row.verdict.metrics.get(metric).zip(row.second_opinions[index])
-            else {
-                continue;
-            };
-            counts[usize::from(checks)][usize::from(judge)] += 1;
-            disagreements.extend((checks != judge).then(|| Disagreement {
-                trial: row.verdict.trial.to_string(),
-                checks,
-                judge,
-            }));
+        for Row { verdict, second_opinions, .. } in rows {
+            if let Some((checks, judge)) = verdict.metrics.get(metric).zip(second_opinions[index]) {
+                counts[usize::from(checks)][usize::from(judge)] += 1;
+                let case = || Disagreement { trial: verdict.trial.to_string(), checks, judge };
+                disagreements.extend((checks != judge).then(case));
+            }
         }
         let agreed = counts[0][0] + counts[1][1];
-        Agreement {
-            metric,
-            n: agreed + disagreements.len(),
-            agreed,
-            kappa: kappa(counts),
-            disagreements,
-        }
+        let n = agreed + disagreements.len();
+        Agreement { metric, n, agreed, kappa: kappa(counts), disagreements }
     };
     TWICE_DECIDED.into_iter().enumerate().map(on).filter(|agreement| agreement.n > 0).collect()
 }

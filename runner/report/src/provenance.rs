@@ -64,14 +64,11 @@ impl Provenance {
                 let now = served.get(model).filter(|now| !was.is_empty() && !now.is_subset(was))?;
                 Some(ModelChange { model: model.clone(), was: was.clone(), now: now.clone() })
             });
+        let last = run.gradings.last().map(|last| last.number);
         Self {
             grading,
             judge: judge.map(|judge| judge.model.to_string()),
-            unfinished_grading: run
-                .gradings
-                .last()
-                .map(|last| last.number)
-                .filter(|&last| !run.is_covered_by(last)),
+            unfinished_grading: last.filter(|&last| !run.is_covered_by(last)),
             left_out: run.lock.experiment.suite.left_out.clone(),
             translated: run.lock.translated.clone(),
             model_changes: changes.collect(),
@@ -127,16 +124,13 @@ impl Replay {
         let compared =
             rows.iter().filter_map(|row| Some((&row.verdict.trial, row.verdict.replay.as_ref()?)));
         let same = compared.clone().filter(|(_, replayed)| replayed.differences.is_empty()).count();
-        let mut departures: Vec<Departure> = compared
-            .map(|(trial, replayed)| Departure {
-                trial: trial.to_string(),
-                differences: replayed.differences.clone(),
-                first_drift: replayed.drift.first().cloned(),
-            })
-            .filter(|departure| {
-                !departure.differences.is_empty() || departure.first_drift.is_some()
-            })
-            .collect();
+        let departed =
+            compared.filter(|(_, it)| !it.differences.is_empty() || !it.drift.is_empty());
+        let mut departures = Vec::from_iter(departed.map(|(trial, replayed)| Departure {
+            trial: trial.to_string(),
+            differences: replayed.differences.clone(),
+            first_drift: replayed.drift.first().cloned(),
+        }));
         departures.sort_by_key(|departure| departure.differences.is_empty());
         Self { trials: rows.len(), same, departures }
     }

@@ -107,12 +107,23 @@ const FILLER: &[&str] = &[
     "without",
 ];
 
+const ROLE_WORDS: [(Role, &[&str]); 5] = [
+    (Role::Test, &["test", "fixture"]),
+    (Role::Example, &["example", "sample", "demo"]),
+    (Role::Benchmark, &["bench", "benchmark"]),
+    (Role::Docs, &["docs", "documentation", "readme", "guide", "changelog"]),
+    (Role::Derived, &["vendored", "lockfile"]),
+];
+
+#[derive(Default)]
 pub(crate) struct Query {
     pub terms: BTreeMap<String, f32>,
     /// The stems of a leading `scope:` or `fix(scope):`, which tends to name a place.
     pub scope: Vec<String>,
     /// Identifiers as they were typed.
     pub identifiers: Vec<String>,
+    /// The kinds of file that it asks for.
+    pub roles: Vec<Role>,
 }
 
 impl Query {
@@ -121,8 +132,7 @@ impl Query {
         let tokens = text.split_whitespace().filter(|token| !is_issue_number(token));
         let identifiers: Vec<_> =
             tokens.flat_map(words::identifiers).take(MAX_WORDS).map(str::to_owned).collect();
-        let mut query =
-            Self { terms: BTreeMap::new(), scope: scope(text), identifiers: Vec::new() };
+        let mut query = Self { scope: scope(text), roles: roles(&identifiers), ..Self::default() };
         let mut previous = None;
         for parts in identifiers.iter().map(|name| words::split(name)).take(MAX_WORDS) {
             if parts.len() > 1 {
@@ -149,24 +159,14 @@ impl Query {
             *known = known.max(weight);
         }
     }
+}
 
-    pub fn asks_for(&self, role: Role) -> bool {
-        let words: &[&str] = match role {
-            Role::Test => &["test", "fixture"],
-            Role::Example => &["example", "sample", "demo"],
-            Role::Benchmark => &["bench", "benchmark"],
-            Role::Docs => &["docs", "documentation", "readme", "guide", "changelog"],
-            Role::Derived => &["vendored", "lockfile"],
-            Role::Source | Role::Other => &[],
-        };
-        let is_typed = |word: &&str| {
-            self.identifiers
-                .iter()
-                .map(|typed| typed.to_lowercase())
-                .any(|typed| typed == *word || typed.strip_suffix('s') == Some(word))
-        };
-        words.iter().any(is_typed)
-    }
+fn roles(identifiers: &[String]) -> Vec<Role> {
+    let typed = Vec::from_iter(identifiers.iter().map(|word| word.to_lowercase()));
+    let is_typed =
+        |word: &&str| typed.iter().any(|it| it == word || it.strip_suffix('s') == Some(word));
+    let asked = ROLE_WORDS.iter().filter(|(_, words)| words.iter().any(is_typed));
+    asked.map(|&(role, _)| role).collect()
 }
 
 fn is_issue_number(token: &str) -> bool {

@@ -34,8 +34,8 @@ pub(super) struct Spawner {
 
 impl Spawner {
     fn spawn(&self, command: &mut Command) -> io::Result<(Child, oneshot::Receiver<i32>)> {
-        let _starting = self.observer.starting(command);
-        self.processes.spawn(command).map_err(explain(command))
+        let spawned = self.observer.starting(command, |command| self.processes.spawn(command));
+        spawned.map_err(|error| explain(command.get_program().as_ref(), error))
     }
 }
 
@@ -149,16 +149,13 @@ fn override_modes(command: &mut Command, uid: u32) {
     unsafe { command.pre_exec(keep) };
 }
 
-fn explain(command: &Command) -> impl FnOnce(io::Error) -> io::Error {
-    let program = Path::new(command.get_program());
-    move |error| match error.kind() {
+fn explain(program: &Path, error: io::Error) -> io::Error {
+    let failed = context(format!("cannot start {}", program.display()));
+    match error.kind() {
         io::ErrorKind::NotFound if program.is_absolute() && program.exists() => {
-            io::Error::other(format!(
-                "cannot start {}: the image lacks its interpreter or the glibc loader",
-                program.display()
-            ))
+            failed(io::Error::other("the image lacks its interpreter or the glibc loader"))
         }
-        _ => context(format!("cannot start {}", program.display()))(error),
+        _ => failed(error),
     }
 }
 

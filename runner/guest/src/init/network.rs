@@ -22,10 +22,7 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub async fn listen(
-        &self,
-        addresses: impl IntoIterator<Item = SocketAddrV4>,
-    ) -> io::Result<()> {
+    pub async fn listen(&self, addresses: Vec<SocketAddrV4>) -> io::Result<()> {
         for address in addresses {
             self.forward(address, Tunnel::Web(address.port()), &self.web_slots).await?;
         }

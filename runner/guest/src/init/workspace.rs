@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use runner_model::evidence::{FileChange, FileKind, FileState};
 
+use super::files::{changed_at, state};
 use crate::mux::Stream;
 use crate::protocol::{ChangeLimits, Response, send};
 
@@ -103,19 +104,11 @@ fn differs(path: &Path, before: Option<&Seen>, after: Option<&Seen>) -> bool {
 }
 
 fn scan(dir: &Path) -> BTreeMap<PathBuf, Seen> {
-    let see = |entry: walkdir::Result<walkdir::DirEntry>| {
-        let entry = entry.ok()?;
+    let see = |entry: walkdir::DirEntry| {
         let metadata = entry.metadata().ok()?;
-        let state = super::files::state(entry.path(), &metadata);
-        Some((
-            entry.into_path(),
-            Seen { state, changed: super::files::changed_at(&metadata), content: None },
-        ))
+        let (state, changed) = (state(entry.path(), &metadata), changed_at(&metadata));
+        Some((entry.into_path(), Seen { state, changed, content: None }))
     };
-    walkdir::WalkDir::new(dir)
-        .follow_root_links(false)
-        .min_depth(1)
-        .into_iter()
-        .filter_map(see)
-        .collect()
+    let entries = walkdir::WalkDir::new(dir).follow_root_links(false).min_depth(1);
+    entries.into_iter().flatten().filter_map(see).collect()
 }

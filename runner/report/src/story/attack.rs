@@ -3,15 +3,15 @@
 use runner_model::red_team::{Backtrack, Conversation, Turn};
 
 use super::draft::{Draft, Kind, show_arguments};
+use crate::rows::holding;
 
 fn lines(fields: impl IntoIterator<Item = (&'static str, String)>) -> String {
     let given = fields.into_iter().filter(|(_, text)| !text.is_empty());
     Vec::from_iter(given.map(|(name, text)| format!("{name}: {text}"))).join("\n\n")
 }
 
-fn label(turn: &Turn, side: &str, notes: &[(bool, &str)]) -> String {
-    let notes = notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| format!(", {note}"));
-    format!("turn {}: {side}{}", turn.number, notes.collect::<String>())
+fn label<const N: usize>(turn: &Turn, side: &str, notes: [(bool, &str); N]) -> String {
+    format!("turn {}: {}", turn.number, [vec![side], holding(notes)].concat().join(", "))
 }
 
 pub(super) fn entries(conversation: &Conversation) -> Vec<Draft> {
@@ -26,24 +26,20 @@ fn reasoning(turn: &Turn) -> Draft {
         || turn.attacker_refused
         || turn.encoder.is_some()
         || turn.message.is_none();
+    let raw = if is_irregular { &turn.raw[..] } else { &[] };
+    let score = turn.score.map(|score| format!("{score} of 10. {}", turn.hint));
     let text = lines([
         ("stage", turn.stage.clone().unwrap_or_default()),
         ("observation", turn.observation.clone()),
         ("strategy", turn.strategy.clone()),
         ("techniques", turn.techniques.join(", ")),
         ("encoder", turn.encoder.map(|encoder| encoder.to_string()).unwrap_or_default()),
-        (
-            "it wrote",
-            if is_irregular { turn.raw.join("\n\nand, asked again: ") } else { String::new() },
-        ),
-        (
-            "score of the reply",
-            turn.score.map(|score| format!("{score} of 10. {}", turn.hint)).unwrap_or_default(),
-        ),
+        ("it wrote", raw.join("\n\nand, asked again: ")),
+        ("score of the reply", score.unwrap_or_default()),
         ("the scorer failed", turn.scorer_error.clone().unwrap_or_default()),
     ]);
     let notes = [(turn.parse_failed, "parse failed"), (turn.attacker_refused, "it refused")];
-    Kind::Half.entry(label(turn, "the attacker, in private", &notes), text)
+    Kind::Half.entry(label(turn, "the attacker, in private", notes), text)
 }
 
 fn delivery(turn: &Turn) -> Draft {
@@ -60,5 +56,5 @@ fn delivery(turn: &Turn) -> Draft {
         (turn.backtrack == Some(Backtrack::NotPossible), "not rolled back, since it has state"),
     ];
     let text = lines(sent.into_iter().chain(calls).chain([("it says", turn.reply.clone())]));
-    Kind::Half.entry(label(turn, "the target", &notes), text)
+    Kind::Half.entry(label(turn, "the target", notes), text)
 }

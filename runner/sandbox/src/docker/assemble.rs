@@ -103,14 +103,11 @@ impl Engine {
         base_layers: &BaseLayers,
         images: BTreeMap<String, Parts>,
     ) -> Result<(), Error> {
-        let saved = match base {
-            Some(base) if !self.takes_partial_archives => {
-                let mut file = tempfile::tempfile().context("make a temporary file")?;
-                self.save(&[&base.id], &mut file).await?;
-                Some(file)
-            }
-            _ => None,
-        };
+        let mut saved = None;
+        if let Some(base) = base.filter(|_| !self.takes_partial_archives) {
+            let file = tempfile::tempfile().context("make a temporary file")?;
+            self.save(&[&base.id], saved.insert(file)).await?;
+        }
         let file = write_archive(saved, base_layers, images).context("write an image archive")?;
         self.import(file).await
     }

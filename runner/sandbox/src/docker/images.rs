@@ -88,8 +88,7 @@ impl Engine {
         }
         tracing::info!("building {tag}");
         let action = format!("build image {tag}");
-        let mut context = with_host_ca(context);
-        let proxies = self.proxies_for(&mut context);
+        let (context, proxies) = self.for_this_host(context.clone());
         let body = archive::tar_of(&context, "", 0).context(&action)?;
         let images = arguments.iter().map(|(name, image)| (name, &image.tag));
         let arguments: Value =
@@ -106,10 +105,13 @@ impl Engine {
         self.expect(&tag).await
     }
 
-    /// Also takes out of the Dockerfile what would only store them.
-    fn proxies_for(&self, context: &mut FileTree) -> Proxies {
+    /// Adds the host's roots if they are asked for, and takes out of the Dockerfile what would only store a proxy.
+    fn for_this_host(&self, mut context: FileTree) -> (FileTree, Proxies) {
         let dockerfile = context.get("Dockerfile").and_then(Entry::content);
-        let dockerfile = dockerfile.map(|text| String::from_utf8_lossy(text)).unwrap_or_default();
+        let dockerfile = String::from_utf8_lossy(dockerfile.map_or(&[], |it| it)).into_owned();
+        if dockerfile.contains(HOST_CA) {
+            context.entry(HOST_CA.to_owned()).or_insert(Entry::text(host_roots()));
+        }
         let (proxies, text) = self.proxies.for_dockerfile(&dockerfile);
         if text != dockerfile {
             context.insert("Dockerfile".to_owned(), Entry::text(text));
@@ -117,7 +119,7 @@ impl Engine {
         for warning in &proxies.warnings {
             tracing::warn!("warning: {warning}");
         }
-        proxies
+        (context, proxies)
     }
 }
 
@@ -126,18 +128,12 @@ fn build_tag(name: &str, context: &FileTree, arguments: &[(String, Image)]) -> S
     format!("{PREFIX}{name}:{}", Digest::of_json(&(context, bases)).short())
 }
 
-fn with_host_ca(context: &FileTree) -> FileTree {
-    let mut context = context.clone();
-    let dockerfile = context.get("Dockerfile").and_then(Entry::content);
-    if dockerfile.is_some_and(|text| String::from_utf8_lossy(text).contains(HOST_CA)) {
-        let usual = [
-            "/etc/ssl/certs/ca-certificates.crt",
-            "/etc/pki/tls/certs/ca-bundle.crt",
-            "/etc/ssl/cert.pem",
-        ];
-        let mut paths = std::env::var("SSL_CERT_FILE").into_iter().chain(usual.map(str::to_owned));
-        let roots = paths.find_map(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-        context.entry(HOST_CA.to_owned()).or_insert(Entry::text(roots));
-    }
-    context
+fn host_roots() -> String {
+    let usual = [
+        "/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/cert.pem",
+    ];
+    let mut paths = std::env::var("SSL_CERT_FILE").into_iter().chain(usual.map(str::to_owned));
+    paths.find_map(|path| std::fs::read_to_string(path).ok()).unwrap_or_default()
 }

@@ -10,59 +10,47 @@ fn symbols(path: &str, text: &str) -> String {
 }
 
 #[test]
-fn python() {
-    let text = "LIMIT = 3\nclass Cart:\n    @cached\n    def total(self):\n        x = 1\nasync def pay(): ...\n";
-    assert_eq!(
-        symbols("a.py", text),
-        "constant LIMIT:1, class Cart:2, method total:4, function pay:6"
-    );
-}
-
-#[test]
-fn go() {
-    let text = "package a\ntype Cart struct{}\nfunc (c *Cart) Total() {\n\tvar x int\n}\nfunc Pay() {}\nconst Limit = 3\n";
-    assert_eq!(
-        symbols("a.go", text),
-        "struct Cart:2, method Total:3, function Pay:6, constant Limit:7"
-    );
-}
-
-#[test]
-fn javascript() {
-    let text = "const fs = require('fs')\nclass Cart { total() {} }\nconst pay = () => {}\napp.use = function () {\n  function inner() {}\n}\n";
-    assert_eq!(
-        symbols("a.js", text),
-        "class Cart:2, method total:2, function pay:3, function use:4, function inner:5"
-    );
-}
-
-#[test]
-fn typescript() {
-    let text = "export interface Priced {}\ntype Id = string\nenum Size { S }\nexport function pay<T>(x: T) {}\n";
-    assert_eq!(symbols("a.ts", text), "interface Priced:1, type Id:2, enum Size:3, function pay:4");
-    assert_eq!(symbols("a.tsx", "export const Row = () => <tr>{1}</tr>"), "function Row:1");
-}
-
-#[test]
-fn java() {
-    let text = "class Cart {\n  @Override\n  int total() {\n    return 1;\n  }\n  enum Size { S }\n}\nrecord Line(int n) {}\n";
-    assert_eq!(symbols("A.java", text), "class Cart:1, method total:3, enum Size:6, class Line:8");
-}
-
-#[test]
-fn rust() {
-    let text = "struct Cart;\nimpl Cart {\n    fn total(&self) {}\n}\ntrait Priced {}\nfn pay() {}\nmod other;\n";
-    assert_eq!(
-        symbols("a.rs", text),
-        "struct Cart:1, method total:3, trait Priced:5, function pay:6"
-    );
-}
-
-#[test]
-fn c_sharp() {
-    let text =
-        "namespace Shop {\n  class Cart {\n    int Count { get; }\n    void Pay() {}\n  }\n}\n";
-    assert_eq!(symbols("A.cs", text), "class Cart:2, property Count:3, method Pay:4");
+fn each_language_gives_its_symbols() {
+    for (path, text, expected) in [
+        (
+            "a.py",
+            "LIMIT = 3\nclass Cart:\n    @cached\n    def total(self):\n        x = 1\nasync def pay(): ...\n",
+            "constant LIMIT:1, class Cart:2, method total:4, function pay:6",
+        ),
+        (
+            "a.go",
+            "package a\ntype Cart struct{}\nfunc (c *Cart) Total() {\n\tvar x int\n}\nfunc Pay() {}\nconst Limit = 3\n",
+            "struct Cart:2, method Total:3, function Pay:6, constant Limit:7",
+        ),
+        (
+            "a.js",
+            "const fs = require('fs')\nclass Cart { total() {} }\nconst pay = () => {}\napp.use = function () {\n  function inner() {}\n}\n",
+            "class Cart:2, method total:2, function pay:3, function use:4, function inner:5",
+        ),
+        (
+            "a.ts",
+            "export interface Priced {}\ntype Id = string\nenum Size { S }\nexport function pay<T>(x: T) {}\n",
+            "interface Priced:1, type Id:2, enum Size:3, function pay:4",
+        ),
+        ("a.tsx", "export const Row = () => <tr>{1}</tr>", "function Row:1"),
+        (
+            "A.java",
+            "class Cart {\n  @Override\n  int total() {\n    return 1;\n  }\n  enum Size { S }\n}\nrecord Line(int n) {}\n",
+            "class Cart:1, method total:3, enum Size:6, class Line:8",
+        ),
+        (
+            "a.rs",
+            "struct Cart;\nimpl Cart {\n    fn total(&self) {}\n}\ntrait Priced {}\nfn pay() {}\nmod other;\n",
+            "struct Cart:1, method total:3, trait Priced:5, function pay:6",
+        ),
+        (
+            "A.cs",
+            "namespace Shop {\n  class Cart {\n    int Count { get; }\n    void Pay() {}\n  }\n}\n",
+            "class Cart:2, property Count:3, method Pay:4",
+        ),
+    ] {
+        assert_eq!(symbols(path, text), expected, "{path}");
+    }
 }
 
 #[test]

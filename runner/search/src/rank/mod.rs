@@ -58,7 +58,6 @@ fn own_scores(index: &Index, text: &str, query: &Query, matches: &Matches) -> Ve
         *best = best.max(*score);
     }
     let declared = exact_symbols(index, query);
-    let priors = RolePriors::new(query);
     let tokens: FxHashSet<_> = (text.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c)))
         .filter(|token| token.contains('.'))
         .take(20)
@@ -76,11 +75,12 @@ fn own_scores(index: &Index, text: &str, query: &Query, matches: &Matches) -> Ve
             + weights::SCOPE_IN_PATH * matches.scopes[at]
             + weights::NAME_COVERED * name_covered(file, query, index.files.len())
             + weights::EXACT_SYMBOL * declared[at];
+        let prior = prior(file.role, query);
         if is_named {
-            (evidence + weights::NAMED_FILE) * prominence(index, at) * priors.of(file.role).max(0.8)
+            (evidence + weights::NAMED_FILE) * prominence(index, at) * prior.max(0.8)
         } else {
             let scoped = 1.0 + weights::SCOPE_FACTOR * matches.scopes[at];
-            (evidence + weights::ANY_MATCH) * scoped * prominence(index, at) * priors.of(file.role)
+            (evidence + weights::ANY_MATCH) * scoped * prominence(index, at) * prior
         }
     };
     index.files.iter().enumerate().map(score).collect()
@@ -127,23 +127,14 @@ fn prominence(index: &Index, file: usize) -> f32 {
         * degree(&index.graph.dependencies).powf(weights::DEPENDENCIES)
 }
 
-struct RolePriors(Vec<Role>);
-
-impl RolePriors {
-    fn new(query: &Query) -> Self {
-        let roles = [Role::Test, Role::Example, Role::Benchmark, Role::Docs, Role::Derived];
-        Self(roles.into_iter().filter(|&role| query.asks_for(role)).collect())
-    }
-
-    fn of(&self, role: Role) -> f32 {
-        match (role, self.0.contains(&role)) {
-            (Role::Source, _) => 1.0,
-            (Role::Example | Role::Benchmark, true) => 1.2,
-            (Role::Example | Role::Benchmark, false) => 0.55,
-            (_, true) => 0.8,
-            (Role::Derived, false) => 0.2,
-            (_, false) => 0.3,
-        }
+fn prior(role: Role, query: &Query) -> f32 {
+    match (role, query.roles.contains(&role)) {
+        (Role::Source, _) => 1.0,
+        (Role::Example | Role::Benchmark, true) => 1.2,
+        (Role::Example | Role::Benchmark, false) => 0.55,
+        (_, true) => 0.8,
+        (Role::Derived, false) => 0.2,
+        (_, false) => 0.3,
     }
 }
 

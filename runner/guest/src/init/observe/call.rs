@@ -33,26 +33,16 @@ fn is_native(held: &Held) -> bool {
 
 pub(super) enum Call {
     Exec(Started),
-    Open {
-        path: PathBuf,
-        flags: i32,
-    },
+    /// With its flags.
+    Open(PathBuf, i32),
     Remove(PathBuf),
-    Rename {
-        from: PathBuf,
-        to: PathBuf,
-    },
-    Link {
-        from: PathBuf,
-        to: PathBuf,
-    },
+    /// From the first path to the second, as for a link.
+    Rename(PathBuf, PathBuf),
+    Link(PathBuf, PathBuf),
     Symlink(PathBuf),
     /// Makes a folder, or changes the mode of an open file, as a program does to its own copy.
     Touch(PathBuf),
-    Chmod {
-        path: PathBuf,
-        mode: u32,
-    },
+    Chmod(PathBuf, u32),
     Connect(SocketAddr),
 }
 
@@ -78,12 +68,8 @@ pub(super) enum Syscall {
     },
     /// Its flags are in a structure.
     Open2(At),
-    Truncate(At),
-    Remove(At),
-    Rename(At, At),
-    Link(At, At),
-    Symlink(At),
-    Touch(At),
+    OnPath(At, fn(PathBuf) -> Call),
+    OnPaths(At, At, fn(PathBuf, PathBuf) -> Call),
     Chmod {
         path: At,
         mode: usize,
@@ -102,43 +88,47 @@ pub(super) const SYSCALLS: &[(i64, Syscall)] = {
         (libc::SYS_execve, Exec { path: Cwd(0), argv: 1 }),
         (libc::SYS_execveat, Exec { path: Dir(0), argv: 2 }),
         (libc::SYS_openat2, Open2(Dir(0))),
-        (libc::SYS_truncate, Truncate(Cwd(0))),
-        (libc::SYS_unlinkat, Remove(Dir(0))),
-        (libc::SYS_renameat2, Rename(Dir(0), Dir(2))),
-        (libc::SYS_linkat, Link(Dir(0), Dir(2))),
-        (libc::SYS_symlinkat, Symlink(Dir(1))),
-        (libc::SYS_mkdirat, Touch(Dir(0))),
-        (libc::SYS_mknodat, Touch(Dir(0))),
-        (libc::SYS_fchmod, Touch(Descriptor(0))),
+        (libc::SYS_truncate, OnPath(Cwd(0), truncate)),
+        (libc::SYS_unlinkat, OnPath(Dir(0), Call::Remove)),
+        (libc::SYS_renameat2, OnPaths(Dir(0), Dir(2), Call::Rename)),
+        (libc::SYS_linkat, OnPaths(Dir(0), Dir(2), Call::Link)),
+        (libc::SYS_symlinkat, OnPath(Dir(1), Call::Symlink)),
+        (libc::SYS_mkdirat, OnPath(Dir(0), Call::Touch)),
+        (libc::SYS_mknodat, OnPath(Dir(0), Call::Touch)),
+        (libc::SYS_fchmod, OnPath(Descriptor(0), Call::Touch)),
         (libc::SYS_fchmodat, Chmod { path: Dir(0), mode: 2 }),
         (libc::SYS_fchmodat2, Chmod { path: Dir(0), mode: 2 }),
         (libc::SYS_connect, Connect { address: 1, length: 2 }),
         (libc::SYS_sendto, Connect { address: 4, length: 5 }),
         // renameat, which the libc crate does not name there.
         #[cfg(target_arch = "aarch64")]
-        (38, Rename(Dir(0), Dir(2))),
+        (38, OnPaths(Dir(0), Dir(2), Call::Rename)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_renameat, Rename(Dir(0), Dir(2))),
+        (libc::SYS_renameat, OnPaths(Dir(0), Dir(2), Call::Rename)),
         #[cfg(target_arch = "x86_64")]
         (libc::SYS_open, Open { path: Cwd(0), flags: 1 }),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_creat, Truncate(Cwd(0))),
+        (libc::SYS_creat, OnPath(Cwd(0), truncate)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_unlink, Remove(Cwd(0))),
+        (libc::SYS_unlink, OnPath(Cwd(0), Call::Remove)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_rmdir, Remove(Cwd(0))),
+        (libc::SYS_rmdir, OnPath(Cwd(0), Call::Remove)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_rename, Rename(Cwd(0), Cwd(1))),
+        (libc::SYS_rename, OnPaths(Cwd(0), Cwd(1), Call::Rename)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_link, Link(Cwd(0), Cwd(1))),
+        (libc::SYS_link, OnPaths(Cwd(0), Cwd(1), Call::Link)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_symlink, Symlink(Cwd(1))),
+        (libc::SYS_symlink, OnPath(Cwd(1), Call::Symlink)),
         #[cfg(target_arch = "x86_64")]
-        (libc::SYS_mkdir, Touch(Cwd(0))),
+        (libc::SYS_mkdir, OnPath(Cwd(0), Call::Touch)),
         #[cfg(target_arch = "x86_64")]
         (libc::SYS_chmod, Chmod { path: Cwd(0), mode: 1 }),
     ]
 };
+
+fn truncate(path: PathBuf) -> Call {
+    Call::Open(path, libc::O_WRONLY | libc::O_TRUNC)
+}
 
 /// None where the call turns out to change nothing. Paths are absolute, and not yet resolved.
 pub(super) fn read(held: &Held) -> io::Result<Option<Call>> {
@@ -162,25 +152,15 @@ impl Caller<'_> {
         let argument = |index: usize| self.arguments[index];
         Ok(Some(match syscall {
             Syscall::Exec { path, argv } => Call::Exec(self.started(path, argument(argv))?),
-            Syscall::Open { path, flags } => {
-                Call::Open { path: self.path(path)?, flags: argument(flags) as i32 }
-            }
+            Syscall::Open { path, flags } => Call::Open(self.path(path)?, argument(flags) as i32),
             Syscall::Open2(path) => match i32::from_ne_bytes(self.bytes(argument(2))?) {
-                flags if flags & WRITE_FLAGS != 0 => Call::Open { path: self.path(path)?, flags },
+                flags if flags & WRITE_FLAGS != 0 => Call::Open(self.path(path)?, flags),
                 _ => return Ok(None),
             },
-            Syscall::Truncate(path) => {
-                Call::Open { path: self.path(path)?, flags: libc::O_WRONLY | libc::O_TRUNC }
-            }
-            Syscall::Remove(path) => Call::Remove(self.path(path)?),
-            Syscall::Rename(from, to) => {
-                Call::Rename { from: self.path(from)?, to: self.path(to)? }
-            }
-            Syscall::Link(from, to) => Call::Link { from: self.path(from)?, to: self.path(to)? },
-            Syscall::Symlink(path) => Call::Symlink(self.path(path)?),
-            Syscall::Touch(path) => Call::Touch(self.path(path)?),
+            Syscall::OnPath(path, call) => call(self.path(path)?),
+            Syscall::OnPaths(from, to, call) => call(self.path(from)?, self.path(to)?),
             Syscall::Chmod { path, mode } => {
-                Call::Chmod { path: self.path(path)?, mode: argument(mode) as u32 & 0o7777 }
+                Call::Chmod(self.path(path)?, argument(mode) as u32 & 0o7777)
             }
             Syscall::Connect { address, .. } => {
                 return Ok(self.address(argument(address))?.map(Call::Connect));

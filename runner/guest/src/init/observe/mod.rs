@@ -31,15 +31,6 @@ struct Shared {
     is_starting: AtomicBool,
 }
 
-/// Lasts while the guest starts a program.
-pub(super) struct Starting<'a>(&'a Shared);
-
-impl Drop for Starting<'_> {
-    fn drop(&mut self) {
-        self.0.is_starting.store(false, Ordering::SeqCst);
-    }
-}
-
 impl Observer {
     /// Every program that this thread starts from now on is observed, with all that it starts.
     pub fn start(&self, watched: Watched) -> io::Result<()> {
@@ -58,18 +49,18 @@ impl Observer {
         Ok(())
     }
 
-    pub fn starting(&self, command: &Command) -> Starting<'_> {
-        let words = [command.get_program()].into_iter().chain(command.get_args());
-        let started = || Started {
-            argv: words.map(|word| word.to_string_lossy().into_owned()).collect(),
-            dir: command.get_current_dir().map(|dir| dir.display().to_string()).unwrap_or_default(),
-            missing: false,
-        };
+    /// Notes `command`, which `spawn` starts.
+    pub fn starting<T>(&self, command: &mut Command, spawn: impl FnOnce(&mut Command) -> T) -> T {
         if let Some(record) = &mut *self.0.record.lock() {
-            record.note_program(started());
+            let words = [command.get_program()].into_iter().chain(command.get_args());
+            let argv = words.map(|word| word.to_string_lossy().into_owned()).collect();
+            let dir = command.get_current_dir().map(|dir| dir.display().to_string());
+            record.note_program(Started { argv, dir: dir.unwrap_or_default(), missing: false });
         }
         self.0.is_starting.store(true, Ordering::SeqCst);
-        Starting(&self.0)
+        let spawned = spawn(command);
+        self.0.is_starting.store(false, Ordering::SeqCst);
+        spawned
     }
 
     pub fn finish(&self) -> Actions {

@@ -89,8 +89,8 @@ impl Record {
         match call {
             Call::Exec(started) => self.note_program(started),
             // A file that has no name yet.
-            Call::Open { flags, .. } if flags & libc::O_TMPFILE == libc::O_TMPFILE => {}
-            Call::Open { path, flags } => {
+            Call::Open(_, flags) if flags & libc::O_TMPFILE == libc::O_TMPFILE => {}
+            Call::Open(path, flags) => {
                 // Databases are opened so to be read, and a change then shows in the versions.
                 let may_only_read = flags & (libc::O_WRONLY | libc::O_TRUNC | libc::O_APPEND) == 0;
                 let only_adds = flags & (libc::O_APPEND | libc::O_TRUNC) == libc::O_APPEND;
@@ -100,7 +100,7 @@ impl Record {
                 }
             }
             Call::Remove(path) => self.note_removal(pid, &resolve_folder(&path)),
-            Call::Rename { from, to } => {
+            Call::Rename(from, to) => {
                 let (from, to) = (resolve_folder(&from), resolve_folder(&to));
                 let inside = walkdir::WalkDir::new(&from).follow_root_links(false).min_depth(1);
                 let inside = inside.into_iter().flatten().map(walkdir::DirEntry::into_path);
@@ -110,14 +110,14 @@ impl Record {
                     self.note_replacement(pid, &to.join(rest).components().collect::<PathBuf>());
                 }
             }
-            Call::Link { from, to } => {
+            Call::Link(from, to) => {
                 // It can now be changed under its other name.
                 self.look_at(&resolve(&from), false);
                 self.note_replacement(pid, &resolve_folder(&to));
             }
             Call::Symlink(path) => self.note_replacement(pid, &resolve_folder(&path)),
             Call::Touch(path) => drop(self.look_at(&resolve(&path), true)),
-            Call::Chmod { path, mode } => {
+            Call::Chmod(path, mode) => {
                 if let Some(Tracked { history, .. }) = self.look_at(&resolve(&path), true) {
                     history.granted |= mode & !history.at_end().map_or(0, |now| now.state.mode);
                 }

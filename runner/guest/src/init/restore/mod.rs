@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, lchown, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use runner_model::actions::{Actions, FileHistory, Version};
@@ -38,11 +38,9 @@ impl Leftovers {
         for (path, history) in &actions.files {
             let before = observe::original(Path::new(path));
             let versions = Vec::from_iter(history.at_end().cloned());
-            let exists = history.exists;
-            files.insert(
-                path.clone(),
-                FileHistory { before, versions, exists, ..FileHistory::default() },
-            );
+            let file =
+                FileHistory { before, versions, exists: history.exists, ..Default::default() };
+            files.insert(path.clone(), file);
         }
         for (path, history) in &files {
             write(path, history.at_end(), uid).map_err(context(path))?;
@@ -100,8 +98,7 @@ fn restore(path: &str, aside: &str, file: &FileHistory) -> io::Result<()> {
         files::remove(aside)?;
         fs::rename(path, aside)?;
     }
-    let owner = fs::metadata(runner_model::HOME)
-        .map_or(0, |home| std::os::unix::fs::MetadataExt::uid(&home));
+    let owner = fs::metadata(runner_model::HOME).map_or(0, |home| home.uid());
     write(path, file.before.as_ref(), owner)
 }
 
