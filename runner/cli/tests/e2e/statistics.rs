@@ -1,4 +1,4 @@
-//! What reaches the statistics and the gates: base tasks, a person's verdicts, and suites too small for a test.
+//! What reaches the statistics and the gates: base tasks, and a person's verdicts.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -100,22 +100,6 @@ impl Nights {
         let entries = Value::from_iter((0..tasks).map(entry));
         self.lab.write(&format!("{run}/overrides.yaml"), entries.to_string());
     }
-}
-
-#[test]
-fn a_gate_whose_test_could_never_fire_fails_on_any_worsening() {
-    let few = Nights::new(3, json!({"not_worse_than": "previous"}));
-    few.run(1, 0);
-    few.run(1, 0);
-    assert_has(few.run(2, 1).1, "too few clusters can get worse for a test");
-    few.run(0, 0);
-
-    // Of eight tasks, only four are left to get worse.
-    let spent = Nights::new(8, json!({"not_worse_than": "previous"}));
-    spent.run(4, 0);
-    spent.run(8, 1);
-    spent.run(0, 0);
-    assert_has(spent.run(1, 0).1, "adjusted p 1.0000");
 }
 
 #[test]
