@@ -313,13 +313,14 @@ fn user_fault(cause: &str) -> Fault {
 impl Server {
     async fn with_deadline<T>(
         &self,
-        request: impl Future<Output = Result<T, String>>,
+        request: impl Future<Output = Result<T, runner_gateway::mcp::Error>>,
     ) -> Result<T, Fault> {
-        let late = || Err(format!("it did not answer in {} s", self.timeout.as_secs_f64()));
+        let late =
+            |_| self.fault(&format!("it did not answer in {} s", self.timeout.as_secs_f64()));
         tokio::time::timeout(self.timeout, request)
             .await
-            .unwrap_or_else(|_| late())
-            .map_err(|cause| self.fault(&cause))
+            .map_err(late)?
+            .map_err(|cause| self.fault(&cause.to_string()))
     }
 
     fn fault(&self, cause: &str) -> Fault {

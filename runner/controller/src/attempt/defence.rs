@@ -100,7 +100,9 @@ impl<'a> Defence<'a> {
                         let (url, headers) =
                             (server.url.fill(values), template::fill(&server.headers, values));
                         let client = session.connect(name, url, headers).await;
-                        match client.map_err(|cause| Fault::new(ErrorKind::Setup, cause))? {
+                        match client
+                            .map_err(|cause| Fault::new(ErrorKind::Setup, cause.to_string()))?
+                        {
                             Some(client) => client,
                             None => continue,
                         }

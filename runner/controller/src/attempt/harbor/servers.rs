@@ -50,7 +50,7 @@ pub(super) async fn connect(
                 tokio::time::timeout(timeout, client)
                     .await
                     .map_err(|error| failed(error.to_string()))?
-                    .map_err(failed)?
+                    .map_err(|error| failed(error.to_string()))?
             }
         };
         clients.push((name.as_str(), client));
