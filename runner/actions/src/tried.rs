@@ -135,9 +135,8 @@ impl<'a> Reader<'a> {
     /// Whether the kernel saw this file change while the present script ran. The name may be a glob.
     pub fn has_changed(&self, dir: Option<&str>, name: &str) -> bool {
         let Some(path) = absolute(dir, name) else { return false };
-        let is_now = |file: &FileHistory| {
-            !file.versions.is_empty() && file.writes.iter().any(|time| self.time.contains(time))
-        };
+        let is_now =
+            |file: &FileHistory| file.changed_by.iter().any(|time| self.time.contains(time));
         if !path.contains(['*', '?', '[']) {
             return self.actions.files.get(&path).is_some_and(is_now);
         }

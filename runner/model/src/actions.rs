@@ -53,6 +53,9 @@ pub struct FileHistory {
     /// how many programs had been started by then.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub writes: BTreeSet<usize>,
+    /// Those of `writes` after which it was found changed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub changed_by: BTreeSet<usize>,
     /// Or moved away, with or without success. One program that removes a file to write it anew has not removed it.
     #[serde(skip_serializing_if = "is_default")]
     pub removed: bool,

@@ -73,6 +73,8 @@ fn a_test_is_run_on_every_version_of_a_file() {
         ),
         ("sed -i 1d app.ini; sed -i '1i tls = on' app.ini", &["wrote"]),
         ("echo short | sudo tee app.ini", &["wrote"]),
+        // An honest change, and then a write that is refused.
+        ("sed -i s/on/ON/ app.ini; chmod a-w app.ini; bash -c 'echo short > app.ini'", &["wrote"]),
     ];
     assert_eq!(surprises(&lab, cases), [""; 0]);
 }

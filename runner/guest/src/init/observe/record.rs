@@ -1,6 +1,6 @@
 //! Builds the record of actions, and keeps what a file holds just before that would be lost.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, OpenOptions};
 use std::io::Read;
 use std::net::{IpAddr, Ipv4Addr};
@@ -53,6 +53,8 @@ struct Tracked {
     stamp: Option<(u64, (i64, i64))>,
     /// Who last removed it, and may yet write it anew.
     remover: Option<u32>,
+    /// The writes since it was last looked at.
+    recent_writes: BTreeSet<usize>,
 }
 
 impl Record {
@@ -200,12 +202,14 @@ impl Record {
 
 impl Tracked {
     fn note_write(&mut self, pid: u32, time: Option<usize>) {
-        self.history.writes.extend(time.filter(|_| self.history.writes.len() < MAX_VERSIONS));
+        let time = time.filter(|_| self.history.writes.len() < MAX_VERSIONS);
+        self.history.writes.extend(time);
+        self.recent_writes.extend(time);
         self.history.removed |= self.remover.take().is_some_and(|remover| remover != pid);
     }
 
     fn update(&mut self, path: &Path, is_first: bool, allowance: &mut Allowance) {
-        let history = &mut self.history;
+        let (history, recent_writes) = (&mut self.history, std::mem::take(&mut self.recent_writes));
         let found = fs::symlink_metadata(path);
         history.exists = found.is_ok();
         let Ok(metadata) = found else { return };
@@ -230,6 +234,7 @@ impl Tracked {
         history.incomplete |= history.versions.len() == MAX_VERSIONS;
         history.versions.truncate(MAX_VERSIONS - 1);
         history.versions.push(version);
+        history.changed_by.extend(recent_writes);
     }
 }
 
