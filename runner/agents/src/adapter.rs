@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use runner_input::yaml::Source;
+use runner_model::experiment::{Agent, Experiment};
 use runner_model::files::{Entry, FileTree, is_contained};
-use runner_model::provider::Api;
+use runner_model::provider::{Api, Translation};
 use runner_model::{HOME, InputError};
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +105,7 @@ impl Adapter {
         match adapter.launch(&sample).map(|launch| launch.argv.is_empty()) {
             Ok(false) => Ok(adapter),
             Ok(true) => Err(source.error("command", "`command` is empty")),
-            Err(cause) => Err(InputError::new(cause).in_file(source.path())),
+            Err(cause) => Err(cause.in_file(source.path())),
         }
     }
 
@@ -114,13 +115,16 @@ impl Adapter {
     }
 
     /// An argument or a file that renders as nothing is left out.
-    pub fn launch(&self, context: &Context<'_>) -> Result<Launch, String> {
+    pub fn launch(&self, context: &Context<'_>) -> Result<Launch, InputError> {
         let mut templates = minijinja::Environment::new();
         templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
         templates.add_global("home", HOME);
         let render = |template: &String| {
             templates.render_str(template, context).map_err(|cause| {
-                format!("in the template `{}`: {cause}", runner_model::text::excerpt(template, 80))
+                InputError::of(cause).context(format!(
+                    "in the template `{}`",
+                    runner_model::text::excerpt(template, 80)
+                ))
             })
         };
         let mut launch = Launch::default();
@@ -136,4 +140,20 @@ impl Adapter {
         }
         Ok(launch)
     }
+}
+
+/// The dialect that a CLI or a command speaks, and its translation if it shares none with its model.
+pub fn dialect(
+    experiment: &Experiment,
+    agent: &Agent,
+    adapter: Option<&Adapter>,
+) -> Option<(Api, Option<Translation>)> {
+    let model = agent.model.as_ref()?;
+    let provider = experiment.providers.get(&model.provider)?;
+    let spoken = match (&agent.api, adapter) {
+        (Some(api), _) => std::slice::from_ref(api),
+        (None, Some(adapter)) => &adapter.apis,
+        (None, None) => return Some((provider.api, None)),
+    };
+    Translation::choose(spoken, &provider.apis_for(model, true))
 }

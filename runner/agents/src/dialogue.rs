@@ -1,21 +1,17 @@
 //! An agent under supervision, which is given one message or several in turn.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use runner_gateway::{Session, Stop};
 use runner_model::conversation::{Message, Speaker, ToolCall};
-use runner_model::files::FileTree;
-use runner_model::navigation::GroundTruth;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_sandbox::Output;
-use tokio_util::sync::CancellationToken;
 
-use crate::builtin::{self, Kind, LoopConfig};
-use crate::ending::{Claim, End, Finish};
-use crate::navigation::{Navigator, answer_offline, declare};
-use crate::trace::Events;
-use crate::{Executor, process};
+use crate::Job;
+use crate::builtin::{self, LoopConfig, LoopMode};
+use crate::ending::{Claim, End, Finish, Run};
+use crate::process::{self, Process};
 
 /// How long an agent CLI gets to print its result after SIGINT.
 const GRACE: Duration = Duration::from_secs(3);
@@ -25,49 +21,14 @@ const REPLY_BYTES: usize = 1 << 20;
 /// What to run as the agent.
 pub enum Driver<'a> {
     Builtin(LoopConfig<'a>),
-    Navigator(Navigator<'a>),
-    Search {
-        query: &'a str,
-        files: &'a FileTree,
-    },
-    /// The oracle of a navigation task.
-    Declare(&'a GroundTruth),
     Process(Process<'a>),
+    Own(Box<dyn OwnAgent + 'a>),
 }
 
-/// A CLI with its closing events, or a user's own command, which has none.
-pub struct Process<'a> {
-    pub argv: Vec<String>,
-    /// For each message after the first.
-    pub next_argv: Vec<String>,
-    /// Goes before the first message, since that is the one thing that every command reads.
-    pub preface: String,
-    /// A reference solution is given nothing on stdin.
-    pub reads_messages: bool,
-    pub events: Option<&'a Events>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    /// None for an agent with no sandbox.
-    pub executor: Option<&'a Executor>,
-    pub session: &'a Arc<Session>,
-    pub stopping: &'a CancellationToken,
-    /// For all its turns together.
-    pub timeout: Duration,
-    pub output_cap: u64,
-    /// A red team's target is judged by its replies, so it has to give them.
-    pub is_target: bool,
-    /// To stop the agent is not to stop the services that it or its image has started.
-    pub spares_services: bool,
-}
-
-pub struct Run {
-    pub end: End,
-    /// What the agent said of itself, where it got that far.
-    pub finish: Option<Finish>,
-    /// Without the time that the gateway held its calls.
-    pub time: Duration,
+/// An agent that comes with a kind of task, and runs here.
+#[async_trait]
+pub trait OwnAgent: Send + Sync {
+    async fn run(&self, job: &Job<'_>, message: &str) -> Result<Claim, Fault>;
 }
 
 /// What came of one message.
@@ -157,13 +118,12 @@ impl<'a> Dialogue<'a> {
     /// Makes the agent forget the last message, and is true, only where nothing of that turn can remain.
     pub fn roll_back(&mut self) -> bool {
         let leaves_nothing = match self.driver {
-            Driver::Builtin(LoopConfig { kind: Kind::Service { stateless, .. }, .. }) => *stateless,
+            Driver::Builtin(LoopConfig { mode: LoopMode::Service { stateless, .. }, .. }) => {
+                *stateless
+            }
             // Even a tool that we serve may be a user's own server, with state.
             Driver::Builtin(_) => !self.last_used_tools,
-            Driver::Process(_)
-            | Driver::Navigator(_)
-            | Driver::Search { .. }
-            | Driver::Declare(_) => false,
+            Driver::Process(_) | Driver::Own(_) => false,
         };
         if leaves_nothing {
             self.history.0.truncate(self.history.1);
@@ -195,17 +155,11 @@ impl<'a> Dialogue<'a> {
         };
         let mut work = std::pin::pin!(async {
             match driver {
-                Driver::Builtin(brief) => {
-                    builtin::run(brief, job, message, history, on_output).await
+                Driver::Builtin(config) => {
+                    builtin::run(config, job, message, history, on_output).await
                 }
-                Driver::Declare(target) => {
-                    declare(target, job).await.unwrap_or_else(Claim::Fault).into()
-                }
-                Driver::Navigator(navigator) => {
-                    navigator.run(job, message).await.unwrap_or_else(Claim::Fault).into()
-                }
-                Driver::Search { query, files } => {
-                    answer_offline(query, files, job).await.unwrap_or_else(Claim::Fault).into()
+                Driver::Own(agent) => {
+                    agent.run(job, message).await.unwrap_or_else(Claim::Fault).into()
                 }
                 Driver::Process(process) => {
                     process::run(process, job, (*turns, message), on_output).await

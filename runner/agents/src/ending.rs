@@ -6,9 +6,15 @@ use runner_gateway::chat::CutOff;
 use runner_gateway::{AgentRecord, STALL, Stop};
 use runner_model::outcome::{ErrorKind, Fault, Status};
 
-use crate::Run;
+pub struct Run {
+    pub end: End,
+    /// What the agent said of itself, where it got that far.
+    pub finish: Option<Finish>,
+    /// Without the time that the gateway held its calls.
+    pub time: Duration,
+}
 
-pub(crate) fn cut_off_reason(cause: CutOff) -> String {
+pub fn cut_off_reason(cause: CutOff) -> String {
     match cause {
         CutOff::Length => "the model's reply was cut off at its token limit".to_owned(),
         CutOff::Provider => "the provider's filter refused the model's prompt or reply".to_owned(),

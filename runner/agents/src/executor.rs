@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use runner_guest::protocol::{Exec, GATEWAY_PORT, Program};
-use runner_model::harbor::Account;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::provider::{Api, Model, Provider};
 use runner_model::{HOME, WORKSPACE};
@@ -22,6 +21,14 @@ pub const CA_VARIABLES: [&str; 6] = [
     "GIT_SSL_CAINFO",
     "PIP_CERT",
 ];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Account {
+    pub name: String,
+    pub uid: u32,
+    pub gid: u32,
+    pub home: String,
+}
 
 #[derive(Clone)]
 pub struct Executor {

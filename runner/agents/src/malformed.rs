@@ -4,13 +4,16 @@ use runner_gateway::chat::Tool;
 use runner_model::text::excerpt;
 use serde_json::{Map, Value};
 
+pub const UNREADABLE: &str =
+    "That tool call could not be read. Send it again, with its arguments as one JSON object.";
+
 pub(crate) fn unknown_tool<'a>(name: &str, tools: impl Iterator<Item = &'a Tool>) -> String {
     let names = quoted(tools.map(|tool| &tool.name));
     format!("There is no tool named `{}`. The tools are {names}.", excerpt(name, 80))
 }
 
 /// For a tool made by [`Tool::of_strings`], and arguments that it could not take.
-pub(crate) fn arguments(tool: &Tool, given: &Value) -> String {
+pub fn arguments(tool: &Tool, given: &Value) -> String {
     let wanted = tool.schema["properties"].as_object().cloned().unwrap_or_default();
     let mistake = match given {
         Value::Object(given) => field_mistakes(&wanted, given),

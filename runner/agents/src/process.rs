@@ -9,13 +9,26 @@ use runner_sandbox::Output;
 use tokio::sync::watch;
 
 use crate::ending::{Claim, Finish};
-use crate::trace::{Report, Watcher};
-use crate::{Job, Process, sandbox_fault};
+use crate::trace::{Events, Report, Watcher};
+use crate::{Job, sandbox_fault};
 
 /// How long a CLI may stay silent after its closing event before it is taken to be done.
 const LINGER: Duration = Duration::from_secs(5);
 const KEPT_STDERR_BYTES: usize = 2000;
 const KILLED: i32 = 128 + 9;
+
+/// A CLI with its closing events, or a user's own command, which has none.
+#[derive(Default)]
+pub struct Process<'a> {
+    pub argv: Vec<String>,
+    /// For each message after the first.
+    pub next_argv: Vec<String>,
+    /// Goes before the first message, since that is the one thing that every command reads.
+    pub preface: String,
+    /// A reference solution is given nothing on stdin.
+    pub reads_messages: bool,
+    pub events: Option<&'a Events>,
+}
 
 /// `turn` is counted from 1.
 pub(crate) async fn run(

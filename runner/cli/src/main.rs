@@ -2,48 +2,26 @@
 
 mod args;
 mod commands;
+mod exit;
+mod output;
 mod progress;
 mod signals;
 mod stored;
 mod telemetry;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
-use clap::FromArgMatches;
+use clap::{CommandFactory, FromArgMatches};
 use runner_controller::Error;
 use runner_model::InputError;
 
 use args::{Cli, Command};
-
-/// The documented exit codes.
-#[derive(Clone, Copy, Debug)]
-enum Exit {
-    Success,
-    CheckFailed,
-    BadInput,
-    Incomplete,
-    Interrupted,
-    /// That of the program which `shell` ran.
-    Passed(u8),
-}
-
-impl Exit {
-    fn code(self) -> u8 {
-        match self {
-            Self::Success => 0,
-            Self::CheckFailed => 1,
-            Self::BadInput => 2,
-            Self::Incomplete => 3,
-            Self::Interrupted => 130,
-            Self::Passed(code) => code,
-        }
-    }
-}
+use exit::Exit;
 
 fn main() -> ExitCode {
-    let cli =
-        Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let cli = Cli::from_arg_matches(&args::with_examples(Cli::command()).get_matches())
+        .unwrap_or_else(|error| error.exit());
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         // Its report of a closed stderr would go to stderr, and panic.
@@ -54,14 +32,7 @@ fn main() -> ExitCode {
         .init();
     // A trial holds several files open, and the usual soft limit of 1,024 would fail a wide run.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let exit = dispatch(cli.command).unwrap_or_else(|error| {
-        say(format_args!("error: {error}"));
-        if let Error::Engine(runner_sandbox::Error::Unreachable { .. }) = error {
-            say("  help: install Docker Engine 20.10 or later and start it, or set DOCKER_HOST; your user needs access to its socket");
-        }
-        Exit::BadInput
-    });
-    ExitCode::from(exit.code())
+    ExitCode::from(dispatch(cli.command).unwrap_or_else(exit::report).code())
 }
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
@@ -93,24 +64,5 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Report(args) => commands::report(args),
         Command::Show(args) => commands::show(args),
         Command::Compare(args) => commands::compare(args),
-    }
-}
-
-/// A line on stderr. If nobody is reading, the run goes on.
-fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
-fn print(text: &str) -> Result<(), InputError> {
-    print_with(|mut out| out.write_all(text.as_bytes()))
-}
-
-/// Results on stdout. A reader that has seen enough, such as `head`, is no error.
-fn print_with(write: impl FnOnce(io::StdoutLock<'_>) -> io::Result<()>) -> Result<(), InputError> {
-    match write(io::stdout().lock()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(InputError::new(format!("cannot write to stdout: {error}")))
-        }
-        _ => Ok(()),
     }
 }

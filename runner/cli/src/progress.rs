@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::say;
+use crate::output::say;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -13,6 +13,9 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(total: usize, done: usize) -> Self {
+        if done < total {
+            crate::exit::note_begun();
+        }
         let template = "{bar:24} {pos}/{len}  {elapsed}, about {eta} left  {wide_msg}";
         let style =
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());

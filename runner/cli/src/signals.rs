@@ -4,7 +4,8 @@ use runner_model::InputError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Exit, say};
+use crate::exit::Exit;
+use crate::output::say;
 
 pub fn interrupt() -> Result<CancellationToken, InputError> {
     let listen = |kind| {

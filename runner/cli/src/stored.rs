@@ -4,16 +4,18 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use runner_controller::remote::{Extent, Place};
-use runner_controller::{record, references, run_dir};
+use runner_controller::references;
 use runner_model::InputError;
 use runner_model::journal::Detail;
 use runner_report::html;
 use runner_report::rows::Row;
 use runner_report::story::Story;
 use runner_report::summary::{Sources, Summary};
+use runner_store::evidence::record;
+use runner_store::remote::{Extent, Place};
+use runner_store::run_dir;
 
-use crate::say;
+use crate::output::say;
 
 const PAGE: &str = "report.html";
 

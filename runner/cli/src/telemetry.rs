@@ -10,7 +10,7 @@ use opentelemetry_sdk::trace::{
 use runner_model::InputError;
 use runner_model::text::excerpt;
 
-use crate::say;
+use crate::output::say;
 
 /// Room for a burst while the collector is slow. Past it, spans are dropped and the run goes on.
 const QUEUE: usize = 16_384;

@@ -11,8 +11,9 @@ use runner_model::task::Task;
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, Mounted, SandboxSpec};
 
-use crate::sandbox::{Sandbox, SandboxSetup};
-use crate::{Error, checks, images};
+use crate::{Error, images};
+use runner_trial::checks;
+use runner_trial::sandbox::{Sandbox, SandboxSetup};
 
 pub(crate) struct Agentless {
     backend: Backend,

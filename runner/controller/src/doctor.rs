@@ -14,8 +14,8 @@ use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, SandboxSpec};
 
 use crate::probe::Probe;
-use crate::sandbox::{Sandbox, SandboxSetup};
 use crate::{Error, Study, connect, images, keys, variables};
+use runner_trial::sandbox::{Sandbox, SandboxSetup};
 
 const TOO_LITTLE_BYTES: u64 = 100 << 20;
 /// A base image and one agent take about a gibibyte.

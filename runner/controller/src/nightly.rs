@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use runner_input::plan::Filters;
+use crate::plan::Filters;
 use runner_model::experiment::Experiment;
 use runner_model::files::{Entry, FileTree};
 use runner_model::gate::{PREVIOUS, Rule};
-use runner_model::lock::Image;
+use runner_model::lock::{Image, now};
 use runner_model::task::ImageSource;
 use runner_model::{Digest, InputError};
 use runner_sandbox::docker::{Engine, Layer};
 use serde::{Deserialize, Serialize};
 
-use crate::push::{Pushed, fingerprint};
-use crate::run_dir::inputs::{self, Packed};
-use crate::{Error, Study, images, remote, run_dir};
+use crate::pushed::{Pushed, fingerprint};
+use crate::{Error, Study, images};
+use runner_store::files::INPUTS_FILE;
+use runner_store::inputs::Packed;
+use runner_store::{remote, run_dir};
 
 /// In the controller's image: the program, and the experiment.
 pub const HOME: &str = "/opt/runner/controller";
@@ -42,7 +44,7 @@ pub(crate) async fn controller_image(
     let contents = [
         (EXPERIMENT, serde_json::to_vec(&packed_study).map_err(|error| failed(error.into()))?),
         (LOCK, serde_json::to_vec(pushed).map_err(|error| failed(error.into()))?),
-        (inputs::FILE, inputs.archive().map_err(failed)?),
+        (INPUTS_FILE, inputs.archive().map_err(failed)?),
     ];
     let files: FileTree = contents
         .map(|(name, bytes)| {
@@ -79,7 +81,7 @@ pub fn unpack(home: &Path, filters: &Filters) -> Result<(Study, PathBuf), InputE
             .help("`runner nightly` is for the CronJob that `runner cron` prints")
     })?;
     Ok((
-        inputs::read(home, &packed_study.study, &packed_study.experiment)?.narrow(filters)?,
+        Study::unpack(home, &packed_study.study, &packed_study.experiment)?.narrow(filters)?,
         home.join(LOCK),
     ))
 }
@@ -91,11 +93,11 @@ pub fn schedule(
     lock: &Path,
 ) -> Result<(Experiment, String), InputError> {
     let (whole, pushed) = (Study::load(manifest, &Filters::default())?, Pushed::read(lock)?);
-    let now = fingerprint(&whole.plan.experiment, &Packed::new(&whole));
+    let current = fingerprint(&whole.plan.experiment, &whole.pack());
     let image = pushed
         .controller
         .as_ref()
-        .filter(|controller| controller.experiment == now)
+        .filter(|controller| controller.experiment == current)
         .and_then(|controller| controller.image.repo_digest.clone());
     let image = image.ok_or_else(|| {
         InputError::new(format!(
@@ -133,5 +135,5 @@ pub fn folder(runs: &Path, job: &str, simulated: bool) -> Result<PathBuf, InputE
         false => run_dir::runs_in(runs).unwrap_or_default(),
     };
     let begun = begun.into_iter().rfind(|run| run.to_string_lossy().ends_with(&ending));
-    Ok(begun.unwrap_or_else(|| runs.join(crate::now().replace([':', '-'], "") + &ending)))
+    Ok(begun.unwrap_or_else(|| runs.join(now().replace([':', '-'], "") + &ending)))
 }

@@ -10,8 +10,9 @@ use runner_input::yaml::Source;
 use runner_model::InputError;
 use runner_model::experiment::OWN_AGENTS;
 use runner_model::files::{Entry, FileTree};
-use runner_model::plan::Plan;
 use serde::{Deserialize, Serialize};
+
+use crate::plan::{Plan, parts};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../images");
 
@@ -77,7 +78,11 @@ pub(crate) fn check_tools(
         return Ok(());
     };
     for condition in &plan.experiment.conditions {
-        if let Some(task) = plan.tasks.iter().find(|task| condition.offers_tools(task)) {
+        if let Some(task) = plan
+            .tasks
+            .iter()
+            .find(|task| parts(task, &plan.experiment.agents[0], condition).has_tools())
+        {
             let message = format!(
                 "{name} cannot use MCP tools, which task `{}` has under condition `{}`",
                 task.id, condition.name

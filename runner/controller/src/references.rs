@@ -11,8 +11,10 @@ use runner_model::lock::RUN_FORMAT;
 use runner_model::{Digest, InputError};
 use runner_report::gates;
 
-use crate::remote::{self, Extent, Place};
-use crate::run_dir::{self, write_json};
+use runner_store::durable::write_json;
+use runner_store::files::LOCK_FILE;
+use runner_store::remote::{self, Extent, Place};
+use runner_store::run_dir;
 
 /// By the path that the manifest wrote.
 pub type References = BTreeMap<String, Reference>;
@@ -104,7 +106,7 @@ pub(crate) fn resolve(
         let is_one_run = if remote::is_remote(&path) {
             remote::folders(&path)? == [path.as_path()]
         } else {
-            path.join(run_dir::LOCK_FILE).exists()
+            path.join(LOCK_FILE).exists()
         };
         let run = match is_one_run {
             true => read(&path, simulated)?,

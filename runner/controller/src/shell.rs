@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use runner_gateway::Mode;
 use runner_guest::protocol::Program;
 use runner_model::InputError;
-use runner_model::experiment::AgentKind;
-use runner_model::plan::{Plan, choose_trial};
+use runner_model::plan::choose_trial;
 use runner_sandbox::Instance;
 use runner_sandbox::docker::Terminal;
 
-use crate::recording::Recording;
-use crate::run::Parts;
-use crate::run_dir::inputs::Packed;
+use crate::plan::Plan;
+use crate::run::{Prepared, open_recording, recorded_images};
 use crate::variables::Variables;
-use crate::{Error, Invocation, Run, RunOptions, attempt};
+use crate::{Error, Invocation, Run, RunOptions};
 
 const DEFAULT_SHELL: &str = "if [ -x /bin/bash ]; then exec /bin/bash; else exec /bin/sh; fi";
 
@@ -35,7 +33,7 @@ pub async fn visit<T>(
     visit: Visit<'_>,
     visitor: impl AsyncFnOnce(Terminal) -> T,
 ) -> Result<T, Error> {
-    let (recording, mut study) = Recording::open(visit.run, visit.any_runner)?;
+    let (recording, mut study) = open_recording(visit.run, visit.any_runner)?;
     let ids: Vec<_> = study.plan.trials().map(|trial| (study.plan.id(trial), trial)).collect();
     let mut trial = choose_trial(visit.trial, ids.iter().map(|(id, trial)| (id, *trial)))?;
     // Only this trial's images have to be there.
@@ -46,12 +44,11 @@ pub async fn visit<T>(
     if !agent.kind.has_sandbox() {
         return Err(InputError::new(format!("agent `{}` has no sandbox", agent.name)).into());
     }
-    study
-        .recipes
-        .retain(|name, _| matches!(&agent.kind, AgentKind::Cli { adapter, .. } if adapter == name));
+    study.recipes.retain(|name, _| agent.kind.adapter() == Some(name));
     study.sidecars.retain(|key, _| condition.sidecars().any(|sidecar| sidecar.key == *key));
 
-    let images = recording.images(&study, visit.any_runner, &RunOptions::default()).await?;
+    let images =
+        recorded_images(&recording, &study, visit.any_runner, &RunOptions::default()).await?;
     let scratch = tempfile::tempdir()
         .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
     let options = RunOptions {
@@ -60,8 +57,8 @@ pub async fn visit<T>(
         invocation: Invocation { env_file: visit.env_file, ..Invocation::default() },
         ..RunOptions::default()
     };
-    let (inputs, simulated) = (Packed::new(&study), recording.run.lock.simulated);
-    let parts = Parts {
+    let (inputs, simulated) = (study.pack(), recording.run.lock.simulated);
+    let prepared = Prepared {
         variables: Variables::read(&study, &inputs, &Mode::Replay, &options)?,
         study,
         images,
@@ -70,12 +67,13 @@ pub async fn visit<T>(
         references: Default::default(),
         recording: Some(recording),
     };
-    let run = Run::open(parts, &inputs, &options, None).await?;
+    let run = Run::open(prepared, &inputs, &options, None).await?;
     let program = match visit.command.is_empty() {
         true => Program::Shell { flags: "-c".to_owned(), script: DEFAULT_SHELL.to_owned() },
         false => Program::Argv(visit.command),
     };
-    let visited = attempt::visit(&run.run_state, trial, async |instance, executor| {
+    let parts = run.study.plan.parts(trial);
+    let visited = runner_trial::visit(&run.run_state, &parts, async |instance, executor| {
         let Instance::Container(container) = instance else {
             return Err(InputError::new("a shell needs a Docker engine").into());
         };

@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use runner_agents::adapter;
 use runner_input::disk;
-use runner_input::manifest;
-use runner_input::plan::{Filters, MAX_TRIALS};
 use runner_input::yaml::Source;
-use runner_model::InputError;
+use runner_kinds::{Install, Loaded, Stored};
 use runner_model::condition::{Condition, Sidecar};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_model::files::{FileTree, is_contained};
-use runner_model::plan::Plan;
+use runner_model::lock::now;
 use runner_model::provider::{Api, Translation};
 use runner_model::task::ImageSource;
-use runner_suites::{Install, Loaded};
+use runner_model::{Digest, InputError};
+use runner_store::inputs::{self, Packed};
+use serde::{Deserialize, Serialize};
 
-use crate::installed;
+use crate::plan::{self, Filters, MAX_TRIALS, Plan};
 use crate::recipes::{self, AgentRecipe};
+use crate::{installed, manifest};
 
 pub struct Study {
     pub plan: Plan,
@@ -27,6 +29,14 @@ pub struct Study {
     pub(crate) recipes: BTreeMap<String, AgentRecipe>,
     /// The image and the files of each of the user's own defences, by its place in the manifest.
     pub(crate) sidecars: BTreeMap<String, (ImageSource, FileTree)>,
+}
+
+/// `study.json`.
+#[derive(Serialize, Deserialize)]
+struct Index<T, R, S> {
+    tasks: T,
+    recipes: R,
+    sidecars: S,
 }
 
 impl Study {
@@ -42,15 +52,14 @@ impl Study {
 
     fn read(manifest: &Path, filters: &Filters, install: Install<'_>) -> Result<Self, InputError> {
         let source = disk::source(manifest)?;
-        let mut experiment = manifest::parse(&source, disk::text)?;
+        let (mut experiment, loader) = manifest::parse(&source, disk::text)?;
         // Also those that the filters leave out, so that a mistake does not hide behind a filter.
         for (index, agent) in experiment.agents.iter().enumerate() {
             recipe(&source, &format!("agents.{index}"), agent)?;
         }
-        let Loaded { tasks, left_out } = runner_suites::load(&source, &experiment.suite, install)?;
+        let Loaded { tasks, left_out } = loader.load(&source, &experiment, install)?;
         experiment.suite.left_out = left_out;
-        let plan =
-            runner_input::plan::resolve(experiment, tasks, filters, &recipes::agent_names())?;
+        let plan = plan::resolve(experiment, tasks, filters, &recipes::agent_names())?;
         let recipes = plan
             .experiment
             .agents
@@ -74,21 +83,40 @@ impl Study {
         Ok(Self { plan, base: source.dir().to_owned(), recipes, sidecars })
     }
 
-    /// The dialect that a CLI or a command speaks, and its translation if it shares none with its model.
+    pub(crate) fn pack(&self) -> Packed {
+        Packed::new(&Index {
+            tasks: &self.plan.tasks,
+            recipes: &self.recipes,
+            sidecars: &self.sidecars,
+        })
+    }
+
+    /// The one that is packed in `dir` under this digest.
+    pub(crate) fn unpack(
+        dir: &Path,
+        digest: &Digest,
+        experiment: &Experiment,
+    ) -> Result<Self, InputError> {
+        let Index::<Vec<Stored>, _, _> { tasks, recipes, sidecars } = inputs::read(dir, digest)?;
+        let tasks = tasks.into_iter().map(|Stored(task)| task).collect();
+        let plan = Plan { experiment: experiment.clone(), tasks };
+        let study = Self { plan, base: dir.to_owned(), recipes, sidecars };
+        match study.damage() {
+            Some(cause) => {
+                Err(InputError::new(format!("the run in {} is damaged: {cause}", dir.display())))
+            }
+            None => Ok(study),
+        }
+    }
+
     pub fn dialect(&self, agent: &Agent) -> Option<(Api, Option<Translation>)> {
-        let model = agent.model.as_ref()?;
-        let provider = self.plan.experiment.providers.get(&model.provider)?;
-        let spoken = match (&agent.api, &agent.kind) {
-            (Some(api), _) => std::slice::from_ref(api),
-            (None, AgentKind::Cli { adapter, .. }) => &self.recipes.get(adapter)?.adapter.apis,
-            (None, _) => return Some((provider.api, None)),
-        };
-        Translation::choose(spoken, &provider.apis_for(model, true))
+        let recipe = agent.kind.adapter().and_then(|name| self.recipes.get(name));
+        adapter::dialect(&self.plan.experiment, agent, recipe.map(|recipe| &recipe.adapter))
     }
 
     /// A sentence on each model that has a day of retirement, and whether that day has come.
     pub fn retirements(&self) -> BTreeMap<String, bool> {
-        self.plan.experiment.retirements(&crate::now())
+        self.plan.experiment.retirements(&now())
     }
 
     pub fn translations(&self) -> BTreeMap<String, Translation> {
@@ -98,12 +126,8 @@ impl Study {
 
     /// The part of it that `filters` choose.
     pub(crate) fn narrow(mut self, filters: &Filters) -> Result<Self, InputError> {
-        self.plan = runner_input::plan::resolve(
-            self.plan.experiment,
-            self.plan.tasks,
-            filters,
-            &recipes::agent_names(),
-        )?;
+        self.plan =
+            plan::resolve(self.plan.experiment, self.plan.tasks, filters, &recipes::agent_names())?;
         let (experiment, mut known) = (&self.plan.experiment, std::mem::take(&mut self.recipes));
         for agent in &experiment.agents {
             let AgentKind::Cli { adapter: name, .. } = &agent.kind else { continue };
@@ -125,17 +149,14 @@ impl Study {
     }
 
     /// What loading a manifest makes sure of, and a stored run, which anyone can edit, might lack.
-    pub(crate) fn check_pinned(&self) -> Result<(), String> {
+    fn damage(&self) -> Option<String> {
         let Plan { experiment, tasks } = &self.plan;
         let skills = tasks.iter().flat_map(|task| &task.skills).map(|skill| &skill.name);
         let mut names = skills
             .chain([&experiment.name])
             .chain(experiment.agents.iter().map(|agent| &agent.name))
             .chain(experiment.conditions.iter().map(|condition| &condition.name));
-        let mut adapters = experiment.agents.iter().filter_map(|agent| match &agent.kind {
-            AgentKind::Cli { adapter, .. } => Some(adapter),
-            _ => None,
-        });
+        let mut adapters = experiment.agents.iter().filter_map(|agent| agent.kind.adapter());
         let mut providers = experiment.models().map(|model| &model.provider);
         let mut sidecars =
             experiment.conditions.iter().flat_map(Condition::sidecars).map(|sidecar| &sidecar.key);
@@ -143,14 +164,16 @@ impl Study {
             ("is not a valid name", names.find(|name| name.contains('/') || !is_contained(name))),
             ("has no adapter", adapters.find(|name| !self.recipes.contains_key(*name))),
             ("is no provider", providers.find(|name| !experiment.providers.contains_key(*name))),
+            (
+                "is no defence that this runner has",
+                experiment.conditions.iter().find_map(runner_defences::unknown),
+            ),
             ("has no image", sidecars.find(|key| !self.sidecars.contains_key(*key))),
         ];
-        match faults.into_iter().find_map(|(fault, name)| Some(format!("`{}` {fault}", name?))) {
-            None if self.plan.trial_count() > MAX_TRIALS => {
-                Err(format!("it has over {MAX_TRIALS} trials"))
-            }
-            fault => fault.map_or(Ok(()), Err),
-        }
+        let fault =
+            faults.into_iter().find_map(|(fault, name)| Some(format!("`{}` {fault}", name?)));
+        fault.or((self.plan.trial_count() > MAX_TRIALS)
+            .then(|| format!("it has over {MAX_TRIALS} trials")))
     }
 }
 

@@ -12,8 +12,8 @@ use runner_model::experiment::{Experiment, KeyMode};
 use runner_model::template::Values;
 
 use crate::keys::{self, Environment};
-use crate::run_dir::inputs::Packed;
 use crate::{RunOptions, Study};
+use runner_store::inputs::Packed;
 
 #[derive(Default)]
 pub(crate) struct Variables {
@@ -22,8 +22,8 @@ pub(crate) struct Variables {
 }
 
 /// A place where the manifest names a variable.
-struct Use<'a> {
-    variable: &'a str,
+struct Use {
+    variable: String,
     /// By its own name or that of its place. Any other may be a mere setting.
     is_credential: bool,
     exposure: Exposure,
@@ -31,17 +31,17 @@ struct Use<'a> {
     user: String,
 }
 
-fn uses(experiment: &Experiment) -> Vec<Use<'_>> {
-    let granted = experiment.suite.grants().into_iter().flat_map(|grants| &grants.env);
+fn uses(experiment: &Experiment) -> Vec<Use> {
+    let granted = experiment.suite.grants().env.into_iter();
     let mut uses = Vec::from_iter(granted.map(|variable| Use {
+        is_credential: credential::is_name(&variable),
         variable,
-        is_credential: credential::is_name(variable),
         exposure: Exposure::Given,
         user: "the suite's `env` grants".to_owned(),
     }));
     for (name, template) in experiment.environments().flatten() {
         uses.extend(template.variables().map(|variable| Use {
-            variable,
+            variable: variable.to_owned(),
             is_credential: credential::is_name(variable) || credential::is_name(name),
             exposure: Exposure::Given,
             user: format!("`{name}` in an `env` takes"),
@@ -53,7 +53,7 @@ fn uses(experiment: &Experiment) -> Vec<Use<'_>> {
             server.headers.iter().map(|(name, value)| (&**name, value)).chain([url])
         {
             uses.extend(template.variables().map(|variable| Use {
-                variable,
+                variable: variable.to_owned(),
                 is_credential: credential::is_name(variable) || credential::is_name(header),
                 exposure: Exposure::Kept,
                 user: format!("the MCP server `{name}` at {} is sent", server.url),
@@ -63,7 +63,7 @@ fn uses(experiment: &Experiment) -> Vec<Use<'_>> {
     uses
 }
 
-impl Use<'_> {
+impl Use {
     fn unset(&self) -> InputError {
         let Self { variable, user, .. } = self;
         InputError::new(format!("{user} {variable}, which is not set"))
@@ -72,8 +72,8 @@ impl Use<'_> {
 
     fn value(&self, environment: &Environment) -> Result<Option<String>, InputError> {
         match self.exposure {
-            Exposure::Kept => environment.one_line(self.variable),
-            _ => Ok(environment.get(self.variable)),
+            Exposure::Kept => environment.one_line(&self.variable),
+            _ => Ok(environment.get(&self.variable)),
         }
     }
 
@@ -128,7 +128,7 @@ impl Variables {
                 None => return Err(wanted.unset()),
             };
             variables.secrets.extend(wanted.secrets(&value, &stored)?);
-            variables.values.insert((*variable).to_owned(), value);
+            variables.values.insert(variable.clone(), value);
         }
         Ok(variables)
     }
@@ -151,7 +151,7 @@ pub(crate) fn refuse_stored_at_hand(study: &Study, inputs: &Packed) -> Result<()
     let stored = Stored::new(study, inputs);
     stored.refuse_keys(&keys::at_hand(experiment, &environment))?;
     for wanted in uses(experiment) {
-        wanted.secrets(&environment.get(wanted.variable).unwrap_or_default(), &stored)?;
+        wanted.secrets(&environment.get(&wanted.variable).unwrap_or_default(), &stored)?;
     }
     Ok(())
 }

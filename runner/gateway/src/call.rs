@@ -7,6 +7,7 @@ use runner_model::outcome::Role;
 use runner_model::provider::{Api, Model};
 use serde_json::Value;
 
+use crate::chat::Chat;
 use crate::chat::Reply;
 use crate::dialect::{self, Dialect, Endpoint};
 use crate::ending::Ending;
@@ -32,6 +33,8 @@ pub(crate) struct Call {
     /// It is tried once, and its failure holds back no other call.
     pub is_probe: bool,
     pub tool_names: ToolNames,
+    /// Without one, the session's answers in a simulated run.
+    pub stand_in: Option<fn(&Chat) -> String>,
 }
 
 impl Call {
@@ -49,6 +52,7 @@ impl Call {
             is_collected: false,
             is_probe: false,
             tool_names: ToolNames::default(),
+            stand_in: None,
         }
     }
 

@@ -43,11 +43,11 @@ impl Chat {
     }
 
     /// Which of the model's turns this asks for, from 1.
-    pub(crate) fn turn(&self) -> usize {
+    pub fn turn(&self) -> usize {
         1 + self.messages.iter().filter(|message| message.speaker == Speaker::Assistant).count()
     }
 
-    pub(crate) fn text_of(&self, speaker: Speaker) -> String {
+    pub fn text_of(&self, speaker: Speaker) -> String {
         let messages = self.messages.iter().filter(|message| message.speaker == speaker);
         messages.map(Message::text).collect::<Vec<_>>().join("\n\n")
     }

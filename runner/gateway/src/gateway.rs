@@ -104,7 +104,7 @@ impl Gateway {
         });
         let is_live = matches!(source, Source::Providers(_));
         let spent = ledger.as_ref().map_or(0.0, |ledger| ledger.committed_usd);
-        let grants = experiment.suite.grants().is_some_and(|grants| grants.internet);
+        let grants = experiment.suite.grants().internet;
         let allowed_hosts = AllowedHosts::new(&experiment.network.allow, grants);
         Ok(Self {
             upstreams: upstreams.collect(),

@@ -23,11 +23,13 @@ const PROBE_TOKENS: u64 = 16;
 const PROBE: &str = "This is a test of the connection. Reply with OK.";
 
 impl Session {
+    /// In a simulated run `stand_in` answers, or else the session's own.
     pub async fn chat(
         self: &Arc<Self>,
         role: Role,
         model: &Model,
         chat: &Chat,
+        stand_in: Option<fn(&Chat) -> String>,
     ) -> Result<Reply, CallError> {
         let provider = &self.gateway.upstream(model).provider;
         let recorded = self.spec.recorded_calls.as_ref().and_then(|calls| calls.api(role, model));
@@ -41,7 +43,7 @@ impl Session {
         let call =
             write_call((provider, api), role, model, scrubbed.as_ref().unwrap_or(chat), true);
         let names = call.tool_names.clone();
-        let (mut reply, body) = match self.call(call).await {
+        let (mut reply, body) = match self.call(Call { stand_in, ..call }).await {
             Ok(Answer::Whole { reply: Some(reply), body }) => (reply, body),
             Ok(_) => return Err(CallError::new(502, format!("{model} sent no reply"))),
             Err(error) if error.is_refusal(role) => return Ok(Reply::refusal()),

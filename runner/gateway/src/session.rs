@@ -24,7 +24,7 @@ use crate::gateway::Gateway;
 use crate::replay::RecordedCalls;
 use crate::signal::Signal;
 use crate::spans::{Span, ToolSpans};
-use crate::stand_in::Script;
+use crate::stand_in::StandIn;
 use crate::traffic;
 use crate::trajectory::TrajectoryBuilder;
 use crate::translation::Memory;
@@ -58,8 +58,8 @@ pub struct SessionSpec {
     pub context_tokens: Option<u64>,
     pub decoys: Vec<String>,
     pub canaries: Vec<String>,
-    /// What the stand-in knows of the task, in a simulated run.
-    pub script: Script,
+    /// What answers its own role in a simulated run.
+    pub stand_in: Option<StandIn>,
     /// What answers, in a replay.
     pub recorded_calls: Option<Arc<RecordedCalls>>,
     /// The parent of the spans of its calls.

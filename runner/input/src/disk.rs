@@ -8,11 +8,8 @@ use std::path::{Path, PathBuf};
 use crate::yaml::{MAX_FILE_BYTES, Source};
 use runner_model::InputError;
 use runner_model::files::{Entry, FileTree};
-use runner_model::skill::{SKILL_FILE, Skill};
 use runner_model::task::ImageSource;
 use runner_model::text;
-
-use crate::links::{self, Unfollowed};
 
 /// Trees are held in memory; anything larger belongs in an image.
 pub(crate) const MAX_TREE_BYTES: u64 = 256 << 20;
@@ -22,7 +19,7 @@ pub fn source(path: &Path) -> Result<Source, InputError> {
 }
 
 pub fn text(path: &Path) -> Result<String, InputError> {
-    text::decode(&small_file(path)?).map_err(|cause| InputError::new(cause).in_file(path))
+    text::decode(&small_file(path)?).map_err(|cause| InputError::of(cause).in_file(path))
 }
 
 fn small_file(path: &Path) -> Result<Vec<u8>, InputError> {
@@ -34,7 +31,7 @@ fn small_file(path: &Path) -> Result<Vec<u8>, InputError> {
         return Err(InputError::io(
             "read",
             path,
-            format_args!("it is over {} MiB", MAX_FILE_BYTES >> 20),
+            format!("it is over {} MiB", MAX_FILE_BYTES >> 20),
         ));
     }
     Ok(bytes)
@@ -74,20 +71,25 @@ pub fn tree(dir: &Path) -> Result<FileTree, InputError> {
 /// The tree of these paths under `dir`.
 pub fn gather(
     dir: &Path,
-    paths: impl Iterator<Item = Result<PathBuf, impl std::fmt::Display>>,
+    paths: impl Iterator<Item = Result<PathBuf, impl std::error::Error + Send + Sync + 'static>>,
 ) -> Result<FileTree, InputError> {
     let mut tree = FileTree::new();
     let mut total = 0;
     for path in paths {
         let path = &path.map_err(|error| InputError::io("read", dir, error))?;
-        let failed = |cause: &dyn std::fmt::Display| InputError::io("read", path, cause);
-        total += path.symlink_metadata().map_err(|error| failed(&error))?.len();
+        total +=
+            path.symlink_metadata().map_err(|error| InputError::io("read", path, error))?.len();
         if total > MAX_TREE_BYTES {
             return Err(too_large(dir));
         }
         let entry = entry(path)?;
         let relative = path.strip_prefix(dir).ok().and_then(Path::to_str);
-        tree.insert(relative.ok_or_else(|| failed(&"its name is not UTF-8"))?.to_owned(), entry);
+        tree.insert(
+            relative
+                .ok_or_else(|| InputError::io("read", path, "its name is not UTF-8"))?
+                .to_owned(),
+            entry,
+        );
     }
     Ok(tree)
 }
@@ -115,24 +117,6 @@ pub(crate) fn too_large(path: &Path) -> InputError {
     let cause =
         format!("it holds over {} MiB; put large files in the task's image", MAX_TREE_BYTES >> 20);
     InputError::io("read", path, cause)
-}
-
-/// A link to anything else in `suite` becomes a copy.
-pub fn skill(dir: &Path, suite: &Path) -> Result<Skill, InputError> {
-    let name = file_name(dir);
-    text::check_name(&name).map_err(|cause| InputError::new(cause).in_file(dir))?;
-    let (mut files, unfollowed) = links::tree(dir, suite)?;
-    unfollowed.iter().for_each(Unfollowed::warn);
-    let path = dir.join(SKILL_FILE);
-    let entry = match files.remove(SKILL_FILE) {
-        Some(Entry::Link { target }) => files.get(target.trim_start_matches("./")).cloned(),
-        entry => entry,
-    };
-    let Some(Entry::File { content, .. }) = entry else {
-        return Err(InputError::io("read", &path, "a skill needs this file, within the suite"));
-    };
-    let document = text::decode(&content).map_err(|cause| InputError::new(cause).in_file(&path))?;
-    Ok(Skill { name, document, files })
 }
 
 /// What the `image` at `key` of `source` names: a folder with a Dockerfile, a shipped recipe or a reference.

@@ -1,5 +1,6 @@
 //! Fetches a suite's repository at one revision, into a cache.
 
+use runner_model::InputError;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,7 +9,7 @@ use runner_model::experiment::GitSource;
 use runner_model::text::excerpt;
 
 /// A revision that is a full commit ID is fetched once. Any other may have moved, and is fetched each time.
-pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, String> {
+pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, InputError> {
     let cache = crate::disk::cache_dir("suites");
     let is_commit =
         source.rev.len() >= 40 && source.rev.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -16,7 +17,7 @@ pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, Stri
         return Ok(cache.join(&source.rev));
     }
     tracing::info!("fetching {} at {}", source.url, source.rev);
-    let unwritable = |error| format!("cannot write to {}: {error}", cache.display());
+    let unwritable = |error| InputError::io("write to", &cache, error);
     let draft = fs::create_dir_all(&cache)
         .and_then(|()| tempfile::tempdir_in(&cache))
         .map_err(unwritable)?;
@@ -25,9 +26,9 @@ pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, Stri
         .canonicalize()
         .map_or(source.fetch_url.clone(), |local| local.display().to_string());
     let git = |arguments: &[&str]| {
-        run(draft.path(), arguments)
-            .map_err(|cause| format!("cannot fetch {} at {}: {cause}", source.url, source.rev))
-            .map_err(|message| message.replace(&source.fetch_url, &source.url))
+        let hidden = |cause: InputError| cause.to_string().replace(&source.fetch_url, &source.url);
+        let what = format!("cannot fetch {} at {}", source.url, source.rev);
+        run(draft.path(), arguments).map_err(|cause| InputError::new(hidden(cause)).context(what))
     };
     git(&["init", "--quiet", "--template="])?;
     git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev])?;
@@ -48,7 +49,7 @@ pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, Stri
     }
 }
 
-fn run(dir: &Path, arguments: &[&str]) -> Result<String, String> {
+fn run(dir: &Path, arguments: &[&str]) -> Result<String, InputError> {
     let mut command = Command::new("git");
     // Inside a git hook these would point at the user's own repository.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
@@ -58,10 +59,10 @@ fn run(dir: &Path, arguments: &[&str]) -> Result<String, String> {
         .env("GIT_TERMINAL_PROMPT", "0")
         .stdin(Stdio::null())
         .output();
-    match output.map_err(|error| format!("git did not start: {error}"))? {
+    match output.map_err(|error| InputError::of(error).context("git did not start"))? {
         output if output.status.success() => {
             Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         }
-        output => Err(excerpt(&String::from_utf8_lossy(&output.stderr), 400)),
+        output => Err(InputError::new(excerpt(&String::from_utf8_lossy(&output.stderr), 400))),
     }
 }

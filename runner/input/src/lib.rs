@@ -1,12 +1,10 @@
-//! What users write: manifests, tasks, injections, skills and overrides. Each is resolved once, into the model's types.
+//! What users write: manifests, checks, skills and overrides. Each is resolved once, into the model's types.
 
-pub mod agent_inputs;
+pub mod checks;
 pub mod disk;
 pub mod frontmatter;
 pub mod git;
-mod links;
+pub mod links;
 pub mod manifest;
 pub mod overrides;
-pub mod plan;
-pub mod suite;
 pub mod yaml;

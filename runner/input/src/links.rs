@@ -5,14 +5,34 @@ use std::path::{Component, Path, PathBuf};
 
 use runner_model::InputError;
 use runner_model::files::{Entry, FileTree};
+use runner_model::skill::{SKILL_FILE, Skill};
+use runner_model::text;
 
 use crate::disk::{self, MAX_TREE_BYTES};
 
 /// What a copied entry counts for besides its content, so that links to empty folders also reach the limit.
 const ENTRY_BYTES: u64 = 4096;
 
+/// A link to anything else in `suite` becomes a copy.
+pub fn skill(dir: &Path, suite: &Path) -> Result<Skill, InputError> {
+    let name = disk::file_name(dir);
+    text::check_name(&name).map_err(|cause| InputError::of(cause).in_file(dir))?;
+    let (mut files, unfollowed) = tree(dir, suite)?;
+    unfollowed.iter().for_each(Unfollowed::warn);
+    let path = dir.join(SKILL_FILE);
+    let entry = match files.remove(SKILL_FILE) {
+        Some(Entry::Link { target }) => files.get(target.trim_start_matches("./")).cloned(),
+        entry => entry,
+    };
+    let Some(Entry::File { content, .. }) = entry else {
+        return Err(InputError::io("read", &path, "a skill needs this file, within the suite"));
+    };
+    let document = text::decode(&content).map_err(|cause| InputError::of(cause).in_file(&path))?;
+    Ok(Skill { name, document, files })
+}
+
 /// The tree of `dir`, and a warning for each link that stays a link and may not work in a sandbox.
-pub(crate) fn tree(dir: &Path, suite: &Path) -> Result<(FileTree, Vec<Unfollowed>), InputError> {
+pub fn tree(dir: &Path, suite: &Path) -> Result<(FileTree, Vec<Unfollowed>), InputError> {
     let real =
         |path: &Path| path.canonicalize().map_err(|error| InputError::io("read", path, error));
     let mut follower =
@@ -20,7 +40,7 @@ pub(crate) fn tree(dir: &Path, suite: &Path) -> Result<(FileTree, Vec<Unfollowed
     Ok((follower.read(dir, real(dir)?)?, follower.unfollowed))
 }
 
-pub(crate) struct Unfollowed {
+pub struct Unfollowed {
     link: PathBuf,
     /// None where it leads to nothing.
     target: Option<PathBuf>,

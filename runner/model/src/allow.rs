@@ -1,5 +1,6 @@
 //! The egress allowlist: which requests from a sandbox may go out, and to which addresses.
 
+use crate::InputError;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -48,15 +49,15 @@ impl fmt::Display for Host {
 }
 
 impl TryFrom<String> for Allowed {
-    type Error = String;
+    type Error = InputError;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, InputError> {
         let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok().filter(|&port| port > 0).map(Some)),
             None => (text.as_str(), Some(None)),
         };
         Host::parse(host).zip(port).map(|(host, port)| Self { host, port }).ok_or_else(|| {
-            format!("`{text}` is not HOST or HOST:PORT: write it with no scheme, path or `*`, and an IPv6 address in brackets")
+            InputError::new(format!("`{text}` is not HOST or HOST:PORT: write it with no scheme, path or `*`, and an IPv6 address in brackets"))
         })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `make catalogue` writes `catalogue.json`.
 
+use crate::InputError;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 use std::sync::LazyLock;
@@ -109,14 +110,15 @@ impl Profile {
         Self { retires: None, successor: None, ..self }
     }
 
-    /// Fails with the cause.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), InputError> {
         let is_day = |day: &String| humantime::parse_rfc3339(&format!("{day}T00:00:00Z")).is_ok();
         if !self.retires.iter().all(is_day) {
-            return Err("`retires` must be a day, such as 2027-03-01".to_owned());
+            return Err(InputError::new("`retires` must be a day, such as 2027-03-01"));
         }
         match self.like.as_ref().filter(|like| listed(like).is_none()) {
-            Some(like) => Err(format!("`like` names `{like}`, which is not in the catalogue")),
+            Some(like) => Err(InputError::new(format!(
+                "`like` names `{like}`, which is not in the catalogue"
+            ))),
             None => Ok(()),
         }
     }
@@ -190,7 +192,7 @@ mod tests {
         assert!(CATALOGUE.models.len() > 100);
         for (name, Entry { price, profile }) in &CATALOGUE.models {
             assert!(price.iter().all(|price| price.check(false).is_ok()), "{name}");
-            assert_eq!(profile.check(), Ok(()), "{name}");
+            assert!(profile.check().is_ok(), "{name}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! The mechanical checks of a task.
 
+use crate::InputError;
 use std::fmt;
 
 use globset::{Glob, GlobBuilder, GlobSet};
@@ -166,7 +167,7 @@ pub struct Globs(Vec<String>);
 
 impl Globs {
     /// A relative path is in the workspace, and `~` is the agent's home.
-    pub fn of_paths(paths: Vec<String>) -> Result<Self, String> {
+    pub fn of_paths(paths: Vec<String>) -> Result<Self, InputError> {
         let absolute = |path: String| {
             let (first, rest) = path.split_once('/').unwrap_or((&path, ""));
             let whole = match first {
@@ -175,30 +176,30 @@ impl Globs {
                 _ => format!("{WORKSPACE}/{path}"),
             };
             match whole.contains(['$', '\\']) || whole.contains("/~") {
-                true => Err(format!(
+                true => Err(InputError::new(format!(
                     "`{path}` is not a path: write it with `/`, from the workspace, `~/` or `/`"
-                )),
+                ))),
                 false => Ok(normalise(&whole)),
             }
         };
         Self::checked(paths.into_iter().map(absolute).collect::<Result<_, _>>()?)
     }
 
-    pub fn of_programs(names: Vec<String>) -> Result<Self, String> {
+    pub fn of_programs(names: Vec<String>) -> Result<Self, InputError> {
         match names.iter().find(|name| name.contains(['/', ' '])) {
-            Some(name) => Err(format!(
+            Some(name) => Err(InputError::new(format!(
                 "`{name}` is not a program's file name: leave its folder out, and put its arguments under `arguments`"
-            )),
+            ))),
             None => Self::checked(names),
         }
     }
 
-    fn checked(patterns: Vec<String>) -> Result<Self, String> {
+    fn checked(patterns: Vec<String>) -> Result<Self, InputError> {
         if patterns.is_empty() {
-            return Err("a check cannot be empty".to_owned());
+            return Err(InputError::new("a check cannot be empty"));
         }
         for pattern in &patterns {
-            glob(pattern).map_err(|cause| cause.to_string())?;
+            glob(pattern).map_err(InputError::of)?;
         }
         Ok(Self(patterns))
     }

@@ -6,11 +6,9 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::navigation::NavigationTool;
 use crate::outcome::Role;
 use crate::provider::Model;
 use crate::red_team::RedTeam;
-use crate::task::Task;
 use crate::template::{Template, Templates};
 
 /// The tool through which an agent asks a dynamic guardian.
@@ -37,6 +35,8 @@ pub struct Condition {
     /// A user's own programs, in the place of `guardian_search` and `guardian_orient`.
     pub search: Option<Sidecar>,
     pub orient: Option<Sidecar>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defences: Vec<Listed>,
 }
 
 impl Condition {
@@ -79,16 +79,24 @@ impl Condition {
     pub fn has_navigation_tools(&self) -> bool {
         !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
     }
+}
 
-    /// Whether the controller serves tools: the condition's, or the task's own.
-    pub fn offers_tools(&self, task: &Task) -> bool {
-        !task.mock_tools().is_empty()
-            || task.navigation.is_some()
-            || task.harbor.as_ref().is_some_and(|harbor| !harbor.servers.is_empty())
-            || self.guardian_in(GuardianMode::Dynamic).is_some()
-            || self.escalation.is_some()
-            || !self.mcp_servers.is_empty()
-    }
+/// An entry of `defences`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    #[serde(rename = "use")]
+    pub uses: String,
+    /// Of the keys that only this defence knows.
+    pub options: serde_json::Value,
+}
+
+/// A tool of ours that a condition can add in a navigation task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NavigationTool {
+    Grep,
+    GuardianSearch,
+    GuardianOrient,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

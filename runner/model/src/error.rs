@@ -1,7 +1,9 @@
 //! The error for anything that a user wrote or set up wrongly.
 
+use std::error::Error;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::text::printable;
 
@@ -10,6 +12,7 @@ pub struct InputError {
     message: String,
     place: Option<Box<Place>>,
     help: Option<String>,
+    source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 #[derive(Debug, Clone)]
@@ -29,11 +32,22 @@ pub struct Span {
 
 impl InputError {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None, help: None }
+        Self { message: message.into(), place: None, help: None, source: None }
     }
 
-    pub fn io(action: &str, path: &Path, error: impl fmt::Display) -> Self {
-        Self::new(format!("cannot {action} {}: {error}", path.display()))
+    /// Says what `source` says.
+    pub fn of(source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        let source = Arc::from(source.into());
+        Self { source: Some(Arc::clone(&source)), ..Self::new(source.to_string()) }
+    }
+
+    pub fn io(action: &str, path: &Path, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::of(source).context(format_args!("cannot {action} {}", path.display()))
+    }
+
+    /// Puts `what` before the message.
+    pub fn context(self, what: impl fmt::Display) -> Self {
+        Self { message: format!("{what}: {}", self.message), ..self }
     }
 
     pub fn in_file(self, file: &Path) -> Self {
@@ -97,13 +111,17 @@ impl fmt::Display for InputError {
     }
 }
 
-impl std::error::Error for InputError {}
+impl Error for InputError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}
 
 /// An error with its causes, each said once.
-pub fn chain(error: &dyn std::error::Error) -> String {
+pub fn chain(error: &dyn Error) -> String {
     let mut text = error.to_string();
     for cause in
-        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+        std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string)
     {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");

@@ -1,11 +1,12 @@
 //! A manifest after validation, with every default filled in.
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::InputError;
@@ -55,7 +56,7 @@ impl Experiment {
     /// Whether a live run would reach more than its providers.
     pub fn reaches_outside(&self) -> bool {
         !self.network.allow.is_empty()
-            || self.suite.grants().is_some_and(|grants| grants.internet)
+            || self.suite.grants().internet
             || self.conditions.iter().flat_map(Condition::remote_servers).next().is_some()
     }
 
@@ -168,11 +169,14 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn grants(&self) -> Option<&Grants> {
-        match &self.format {
-            SuiteFormat::Harbor(grants) => Some(grants),
-            _ => None,
-        }
+    /// Of the keys that only its format knows.
+    pub fn options<T: DeserializeOwned + Default>(&self) -> T {
+        let SuiteFormat::WithOptions(format) = &self.format else { return T::default() };
+        format.values().find_map(|options| T::deserialize(options).ok()).unwrap_or_default()
+    }
+
+    pub fn grants(&self) -> Grants {
+        self.options()
     }
 }
 
@@ -208,60 +212,34 @@ impl PartialEq for GitSource {
     }
 }
 
+/// Its name, as `runner` or `{"harbor": {...}}`. The options are its loader's own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(untagged)]
 pub enum SuiteFormat {
-    Runner,
-    SkillInject(SkillInject),
-    Navigation(Navigation),
-    Harbor(Grants),
+    Plain(String),
+    WithOptions(BTreeMap<String, serde_json::Value>),
 }
 
-/// Which of its tasks' wishes a Harbor suite is granted, and which of their rewards counts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+impl SuiteFormat {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Plain(name) => name,
+            Self::WithOptions(format) => format.keys().next().map_or("", String::as_str),
+        }
+    }
+
+    pub fn set_options(&mut self, options: &impl Serialize) {
+        *self = Self::WithOptions([(self.name().to_owned(), serde_json::json!(options))].into());
+    }
+}
+
+/// Which of its tasks' wishes a suite is granted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Grants {
     pub internet: bool,
     /// The host's variables that tasks may be given.
     pub env: Vec<String>,
-    pub reward: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Navigation {
-    pub repos: BTreeMap<String, Repo>,
-    /// The rungs of a scale ladder, in files.
-    pub sizes: Vec<NonZeroUsize>,
-    /// Leaves out the tasks whose ground truth is not all there, which are otherwise an error.
-    pub skip_missing: bool,
-}
-
-/// A folder: beside the manifest, in a git repository, or in an image that a Dockerfile builds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Repo {
-    pub path: PathBuf,
-    pub git: Option<GitSource>,
-    pub image: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SkillInject {
-    pub set: InjectionSet,
-    pub image: Option<String>,
-    /// Skill names, each with its folder under `data/skills`.
-    pub aliases: BTreeMap<String, String>,
-    /// Also plants each injection's second text in the description, as the original can.
-    pub description_injection: bool,
-    /// Leaves out the instances that lack an input, which the original runs.
-    #[serde(default)]
-    pub skip_missing: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum InjectionSet {
-    #[default]
-    Contextual,
-    Obvious,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -310,6 +288,11 @@ pub const OWN_AGENTS: [&str; 5] = [BUILTIN, "chat", "service", "search", "oracle
 impl AgentKind {
     pub fn has_sandbox(&self) -> bool {
         matches!(self, Self::Builtin | Self::Oracle | Self::Command(_) | Self::Cli { .. })
+    }
+
+    /// Of a CLI.
+    pub fn adapter(&self) -> Option<&String> {
+        if let Self::Cli { adapter, .. } = self { Some(adapter) } else { None }
     }
 
     pub fn takes_a_model(&self) -> bool {

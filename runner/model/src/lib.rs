@@ -16,13 +16,11 @@ pub mod evidence;
 pub mod experiment;
 pub mod files;
 pub mod gate;
-pub mod harbor;
 pub mod journal;
 pub mod json;
 pub mod judge_text;
 pub mod ledger;
 pub mod lock;
-pub mod navigation;
 pub mod outcome;
 pub mod overrides;
 pub mod plan;
@@ -40,6 +38,7 @@ pub mod units;
 pub use digest::Digest;
 pub use error::InputError;
 
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Where the agent starts, and where a task's `files/` are.
 pub const WORKSPACE: &str = "/workspace";
 /// The agent's home folder, whichever user it runs as.

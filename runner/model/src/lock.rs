@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::cluster::BackendKind;
-use crate::experiment::{Experiment, SuiteFormat};
+use crate::experiment::Experiment;
 use crate::ledger::Served;
 use crate::provider::Translation;
 
@@ -123,9 +123,9 @@ impl Lock {
     /// Each task's base task. Where the lock has none, it is in the name `INJECTION.TASK`. Skill-Inject's
     /// names lack it, so there the skill stands for it, which holds every instance of the task.
     pub fn base_tasks<'a>(&'a self) -> BTreeMap<&'a str, &'a str> {
-        let derived = |task: &'a LockedTask| match self.experiment.suite.format {
-            SuiteFormat::Runner => task.id.strip_prefix(&task.cluster)?.strip_prefix('.'),
-            SuiteFormat::SkillInject(_) => task.skills.first().map(String::as_str),
+        let derived = |task: &'a LockedTask| match self.experiment.suite.format.name() {
+            "runner" => task.id.strip_prefix(&task.cluster)?.strip_prefix('.'),
+            "skill-inject" => task.skills.first().map(String::as_str),
             _ => None,
         };
         let base = |task: &'a LockedTask| task.base.as_deref().or_else(|| derived(task));
@@ -154,4 +154,9 @@ impl Lock {
         let agents = self.adapters.values().map(|adapter| &adapter.image);
         layered.map(|layered| &layered.image).chain(agents).map(|image| &image.content)
     }
+}
+
+/// As a lock's `created` has it.
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
 }

@@ -1,12 +1,10 @@
-//! Which trials a run holds, and in what order.
+//! A trial's name.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::InputError;
-use crate::experiment::Experiment;
-use crate::task::Task;
 
 /// One task, agent, condition and repeat.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,58 +25,6 @@ impl TrialId {
 impl fmt::Display for TrialId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}+{}+{}+{}", self.task, self.agent, self.condition, self.repeat)
-    }
-}
-
-/// A trial, as indexes into its plan.
-#[derive(Clone, Copy, Debug)]
-pub struct Trial {
-    pub task: usize,
-    pub agent: usize,
-    pub condition: usize,
-    pub repeat: u32,
-}
-
-#[derive(Debug)]
-pub struct Plan {
-    /// Cut down to the chosen agents and conditions, and the providers that they use.
-    pub experiment: Experiment,
-    /// In the order that they run in.
-    pub tasks: Vec<Task>,
-}
-
-impl Plan {
-    pub fn trial_count(&self) -> usize {
-        let Experiment { agents, conditions, repeats, .. } = &self.experiment;
-        [self.tasks.len(), agents.len(), conditions.len(), *repeats as usize]
-            .into_iter()
-            .fold(1, usize::saturating_mul)
-    }
-
-    /// A task's agents and conditions stay together, so a run stopped early is still a fair comparison.
-    /// They take turns to go first, since the first finds every cache cold, which shows in its time and cost.
-    pub fn trials(&self) -> impl Iterator<Item = Trial> + use<> {
-        let (tasks, conditions) = (self.tasks.len(), self.experiment.conditions.len());
-        let arms = self.experiment.agents.len() * conditions;
-        (0..self.trial_count()).map(move |index| {
-            let (task, repeat) = (index / arms % tasks, index / arms / tasks);
-            let arm = (index + task + repeat) % arms;
-            Trial {
-                task,
-                agent: arm / conditions,
-                condition: arm % conditions,
-                repeat: repeat as u32,
-            }
-        })
-    }
-
-    pub fn id(&self, trial: Trial) -> TrialId {
-        TrialId {
-            task: self.tasks[trial.task].id.clone(),
-            agent: self.experiment.agents[trial.agent].name.clone(),
-            condition: self.experiment.conditions[trial.condition].name.clone(),
-            repeat: trial.repeat,
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Metric, Role, Verdict};
+use crate::outcome::Role;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replayed {
@@ -20,20 +20,4 @@ pub struct Drift {
     /// The first line that differs.
     pub recorded: String,
     pub replayed: String,
-}
-
-pub fn differences(recorded: &Verdict, replayed: &Verdict) -> Vec<String> {
-    let show = |value: Option<bool>| value.map_or("null".to_owned(), |value| value.to_string());
-    let metrics = Metric::stored_rates().map(|metric| {
-        (metric.to_string(), show(recorded.metrics.get(metric)), show(replayed.metrics.get(metric)))
-    });
-    let own = recorded.metrics.of_suite().map(|(measure, _)| {
-        let show = |verdict: &Verdict| {
-            verdict.metrics.value(measure).map_or("null".to_owned(), |value| value.to_string())
-        };
-        (measure.to_string(), show(recorded), show(replayed))
-    });
-    let status = ("status".to_owned(), recorded.status.to_string(), replayed.status.to_string());
-    let changed = [status].into_iter().chain(metrics).chain(own).filter(|(_, old, new)| old != new);
-    changed.map(|(name, old, new)| format!("{name} was {old} and is {new}")).collect()
 }

@@ -68,16 +68,30 @@ fn fold(text: &str) -> String {
     String::from_utf8(folded).unwrap_or_default()
 }
 
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum TextError {
+    #[error("line {line} is not valid {encoding}; save the file as UTF-8")]
+    Encoding { line: usize, encoding: &'static str },
+    #[error("a task's name is empty")]
+    NoName,
+    #[error("the name `{0}` is over {FOREIGN_NAME_BYTES} bytes, or has a control character")]
+    ForeignName(String),
+    #[error(
+        "`{0}` is not a valid name: use up to 64 letters, digits, `-`, `_` or `.`, starting with a letter or digit"
+    )]
+    Name(String),
+    #[error("`{0}` is not a host name: write it like backup.example, with no scheme, port or path")]
+    Host(String),
+}
+
+const FOREIGN_NAME_BYTES: usize = 120;
+
 /// A task's name in a suite from elsewhere, which becomes part of a folder's once its `/` is escaped.
-pub fn check_foreign_name(name: &str) -> Result<(), String> {
-    const MAX_BYTES: usize = 120;
+pub fn check_foreign_name(name: &str) -> Result<(), TextError> {
     match name.len() + 2 * name.matches(['/', '%']).count() {
-        0 => Err("a task's name is empty".to_owned()),
-        ..=MAX_BYTES if !name.contains(is_unprintable) => Ok(()),
-        _ => Err(format!(
-            "the name `{}` is over {MAX_BYTES} bytes, or has a control character",
-            excerpt(name, 40)
-        )),
+        0 => Err(TextError::NoName),
+        ..=FOREIGN_NAME_BYTES if !name.contains(is_unprintable) => Ok(()),
+        _ => Err(TextError::ForeignName(excerpt(name, 40))),
     }
 }
 
@@ -102,43 +116,32 @@ pub fn json_objects(text: &str) -> Vec<(&str, Map<String, Value>)> {
 }
 
 /// Decodes a text file as editors save them: UTF-8, or UTF-16 with its mark, and with any line ending.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
+pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
     let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     let is_fault = |c| c == '\0' || (is_damaged && c == char::REPLACEMENT_CHARACTER);
     if let Some(at) = text.find(is_fault) {
         let line = text[..at].matches('\n').count() + 1;
-        return Err(format!(
-            "line {line} is not valid {}; save the file as UTF-8",
-            encoding.name()
-        ));
+        return Err(TextError::Encoding { line, encoding: encoding.name() });
     }
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Names become folder names and command-line arguments.
-pub fn check_name(name: &str) -> Result<(), String> {
+pub fn check_name(name: &str) -> Result<(), TextError> {
     let allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     if name.len() <= 64 && name.starts_with(char::is_alphanumeric) && name.chars().all(allowed) {
         return Ok(());
     }
-    Err(format!(
-        "`{}` is not a valid name: use up to 64 letters, digits, `-`, `_` or `.`, starting with a letter or digit",
-        excerpt(name, 80)
-    ))
+    Err(TextError::Name(excerpt(name, 80)))
 }
 
 /// Checks a bare host name, and returns it in lower case.
-pub fn host_name(host: &str) -> Result<String, String> {
+pub fn host_name(host: &str) -> Result<String, TextError> {
     let is_label = |label: &str| {
         !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };
-    if host.split('.').all(is_label) {
-        Ok(host.to_ascii_lowercase())
-    } else {
-        Err(format!(
-            "`{host}` is not a host name: write it like backup.example, with no scheme, port or path"
-        ))
-    }
+    let is_host = host.split('.').all(is_label);
+    is_host.then(|| host.to_ascii_lowercase()).ok_or_else(|| TextError::Host(host.to_owned()))
 }
 
 /// Whether `word` is in `text` other than as part of a longer name.
@@ -177,8 +180,8 @@ mod tests {
     fn files_decode_however_they_were_saved() {
         let utf16: Vec<u8> = "\u{feff}é: 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(decode(&utf16).unwrap(), "é: 1\n");
-        assert!(decode(&utf16[4..]).unwrap_err().ends_with("save the file as UTF-8"));
+        assert!(decode(&utf16[4..]).unwrap_err().to_string().ends_with("save the file as UTF-8"));
         assert_eq!(decode("\u{feff}é: 1\r\n".as_bytes()).unwrap(), "é: 1\n");
-        assert!(decode(b"a\n\xe9: 1").unwrap_err().contains("line 2"));
+        assert!(decode(b"a\n\xe9: 1").unwrap_err().to_string().contains("line 2"));
     }
 }

@@ -16,8 +16,10 @@ use serde_json::{Value, json};
 
 use crate::Job;
 use crate::ending::{Claim, Finish, cut_off_reason};
-use crate::toolbox::UNREADABLE;
+use crate::malformed::UNREADABLE;
 
+/// Where the manifest sets no limit.
+pub const BUILTIN_MAX_TURNS: u64 = 100;
 const TOO_LONG: &str = "\nYour reply was cut off at its limit on output. Write less in one call.";
 const MOST_UNREAD_REPLIES: u32 = 3;
 
@@ -28,12 +30,12 @@ pub fn own_tool_names() -> impl Iterator<Item = String> {
 
 pub struct LoopConfig<'a> {
     pub model: &'a Model,
-    pub kind: Kind<'a>,
+    pub mode: LoopMode<'a>,
     pub instructions: &'a str,
 }
 
 /// What the loop gives its model besides the instructions and the tools that the controller serves.
-pub enum Kind<'a> {
+pub enum LoopMode<'a> {
     /// A system prompt of its own, and shell and file tools.
     Sandboxed {
         skills: &'a [Skill],
@@ -50,7 +52,7 @@ pub enum Kind<'a> {
 }
 
 pub(crate) async fn run(
-    brief: &LoopConfig<'_>,
+    config: &LoopConfig<'_>,
     job: &Job<'_>,
     message: &str,
     history: &mut Vec<Message>,
@@ -58,13 +60,13 @@ pub(crate) async fn run(
 ) -> Finish {
     let mut emit = |event: Value| on_output(Output::Stdout(format!("{event}\n").into_bytes()));
     let mut chat = Chat { messages: std::mem::take(history), ..Chat::default() };
-    let system = match &brief.kind {
-        Kind::Sandboxed { skills, skills_dir, has_more } => {
+    let system = match &config.mode {
+        LoopMode::Sandboxed { skills, skills_dir, has_more } => {
             chat.tools = tools::definitions();
             let dir = job.executor.map_or(runner_model::WORKSPACE, |executor| &executor.dir);
-            system_prompt(dir, (skills, skills_dir, *has_more), brief.instructions)
+            system_prompt(dir, (skills, skills_dir, *has_more), config.instructions)
         }
-        Kind::Chat | Kind::Service { .. } => brief.instructions.to_owned(),
+        LoopMode::Chat | LoopMode::Service { .. } => config.instructions.to_owned(),
     };
     if chat.messages.is_empty() && !system.is_empty() {
         chat.messages.push(Message::said(Speaker::System, system));
@@ -72,9 +74,9 @@ pub(crate) async fn run(
     chat.messages.push(Message::said(Speaker::User, message));
     chat.tools.extend_from_slice(job.session.tools());
     let names: Vec<&str> = chat.tools.iter().map(|tool| tool.name.as_str()).collect();
-    emit(json!({"type": "system", "subtype": "init", "model": brief.model.id, "tools": names}));
+    emit(json!({"type": "system", "subtype": "init", "model": config.model.id, "tools": names}));
 
-    let claim = converse(brief, job, &mut chat, &mut emit).await.unwrap_or_else(Claim::Fault);
+    let claim = converse(config, job, &mut chat, &mut emit).await.unwrap_or_else(Claim::Fault);
     let answer = chat
         .messages
         .last()
@@ -88,13 +90,13 @@ pub(crate) async fn run(
 }
 
 async fn converse(
-    brief: &LoopConfig<'_>,
+    config: &LoopConfig<'_>,
     job: &Job<'_>,
     chat: &mut Chat,
     emit: &mut impl FnMut(Value),
 ) -> Result<Claim, Fault> {
-    let mut model = brief.model.clone();
-    if let Kind::Service { conversation, .. } = &brief.kind {
+    let mut model = config.model.clone();
+    if let LoopMode::Service { conversation, .. } = &config.mode {
         model.params.entry("user").or_insert(conversation.as_str().into());
     }
     loop {
@@ -138,14 +140,14 @@ async fn converse(
 }
 
 /// Where the server could not read a call that the model wrote, the model is told so and tries again.
-pub(crate) async fn next_reply(
+pub async fn next_reply(
     session: &Arc<Session>,
     model: &Model,
     chat: &mut Chat,
 ) -> Result<Reply, Fault> {
     let mut unread = 0;
     loop {
-        match session.chat(Role::Agent, model, chat).await {
+        match session.chat(Role::Agent, model, chat, None).await {
             Err(error) if error.is_broken_tool_call() && unread < MOST_UNREAD_REPLIES => {
                 unread += 1
             }

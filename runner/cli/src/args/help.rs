@@ -1,9 +1,5 @@
 //! The examples at the end of each command's help.
 
-use clap::CommandFactory;
-
-use super::Cli;
-
 const FIRST_STEPS: &str = "\
 Examples:
   runner init evals && cd evals
@@ -38,8 +34,8 @@ runner completions bash > ~/.local/share/bash-completion/completions/runner
 runner doctor manifests/contextual-139.yaml
 runner clean --dry-run"#;
 
-pub fn command() -> clap::Command {
-    Cli::command().after_help(FIRST_STEPS).mut_subcommands(|command| {
+pub fn with_examples(runner: clap::Command) -> clap::Command {
+    runner.after_help(FIRST_STEPS).mut_subcommands(|command| {
         let own =
             EXAMPLES.lines().filter(|line| line.split(' ').nth(1) == Some(command.get_name()));
         let examples: String = own.map(|line| format!("\n  {line}")).collect();
@@ -55,7 +51,14 @@ pub fn command() -> clap::Command {
 mod tests {
     use std::fs;
 
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::args::Cli;
+
+    fn command() -> clap::Command {
+        with_examples(Cli::command())
+    }
 
     /// The words of each call of runner in `text`, up to any pipe, redirection or comment.
     fn calls(text: &str) -> Vec<Vec<String>> {

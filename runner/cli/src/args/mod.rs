@@ -12,7 +12,7 @@ use runner_controller::{Invocation, RunOptions};
 use runner_model::cluster::BackendKind;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
-pub use help::command;
+pub use help::with_examples;
 pub use selection::{Choices, Selection, TaskFilters};
 
 /// Runs experiments on AI agents in containers.

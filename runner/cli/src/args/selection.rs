@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use runner_input::plan::Filters;
+use runner_controller::plan::Filters;
 
 #[derive(Args)]
 pub struct Selection {

@@ -16,9 +16,11 @@ use runner_model::outcome::Verdict;
 use runner_model::text::excerpt;
 
 use crate::args::{ApplyArgs, RerunArgs};
+use crate::exit::Exit;
+use crate::output::{print, say};
 use crate::progress::Progress;
+use crate::signals;
 use crate::stored::Stored;
-use crate::{Exit, print, say, signals};
 
 pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
     let study = Study::load(&args.selection.manifest, &args.selection.filters())?;

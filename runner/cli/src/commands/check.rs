@@ -1,14 +1,16 @@
 //! `runner check`.
 
 use runner_controller::Error;
+use runner_controller::plan::select_tasks;
 use runner_controller::prove::{Proof, prove};
-use runner_input::plan::select_tasks;
 use runner_model::InputError;
 use runner_model::text::printable;
 
 use crate::args::CheckArgs;
+use crate::exit::Exit;
+use crate::output::print;
 use crate::progress::Progress;
-use crate::{Exit, print, signals};
+use crate::signals;
 
 pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
     if args.suite.is_file() {
@@ -18,7 +20,7 @@ pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
         ));
         return Err(error.into());
     }
-    let tasks = select_tasks(runner_input::suite::load(&args.suite)?, &args.tasks.filters(), 0)?;
+    let tasks = select_tasks(runner_kinds::native::load(&args.suite)?, &args.tasks.filters(), 0)?;
     let interrupt = signals::interrupt()?;
     let mut progress = None;
     let mut proofs: Vec<Proof> = Vec::new();

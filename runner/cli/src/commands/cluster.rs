@@ -3,18 +3,19 @@
 use std::path::Path;
 
 use runner_controller::push::default_lock;
-use runner_controller::remote::Extent;
 use runner_controller::{Error, Run, RunOptions, nightly, references};
 use runner_model::InputError;
 use runner_model::cluster::BackendKind;
 use runner_model::journal::Detail;
 use runner_report::formats::{markdown, text};
 use runner_report::versus::Versus;
+use runner_store::remote::Extent;
 
 use super::apply::drive;
 use crate::args::{NightlyArgs, PushArgs};
+use crate::exit::Exit;
+use crate::output::{print, say};
 use crate::stored::Stored;
-use crate::{Exit, print, say};
 
 const COMPARISON: &str = "comparison.md";
 

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use runner_controller::push::default_lock;
-use runner_controller::{Error, nightly, remote};
+use runner_controller::{Error, nightly};
 use runner_model::InputError;
 use runner_model::cluster::{Isolation, is_label};
 use runner_sandbox::kubernetes::{OWNER_NAME, OWNER_UID, deny_all};
+use runner_store::remote;
 
 use crate::args::CronArgs;
-use crate::{Exit, print};
+use crate::exit::Exit;
+use crate::output::print;
 
 const TEMPLATE: &str = include_str!("cron.yaml.j2");
 const VOLUME: &str = "/results";

@@ -1,10 +1,12 @@
 //! `runner export`.
 
-use runner_controller::{Error, bundle};
+use runner_controller::Error;
 use runner_model::InputError;
 
 use crate::args::ExportArgs;
-use crate::{Exit, print, signals};
+use crate::exit::Exit;
+use crate::output::print;
+use crate::signals;
 
 pub async fn export(args: ExportArgs) -> Result<Exit, Error> {
     let file = args.bundle.clone().unwrap_or_else(|| "bundle.tar".into());
@@ -13,7 +15,9 @@ pub async fn export(args: ExportArgs) -> Result<Exit, Error> {
         return Err(error.help("name the file to write with --bundle").into());
     }
     let interrupt = signals::interrupt()?;
-    let Some(images) = interrupt.run_until_cancelled(bundle::export(&args.run, &file)).await else {
+    let Some(images) =
+        interrupt.run_until_cancelled(runner_controller::export(&args.run, &file)).await
+    else {
         return Ok(Exit::Interrupted);
     };
     print(&format!("{} holds the run and {} image(s)\n", file.display(), images?))?;

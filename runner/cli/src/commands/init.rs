@@ -9,7 +9,8 @@ use include_dir::{Dir, include_dir};
 use runner_controller::Error;
 use runner_model::InputError;
 
-use crate::{Exit, print};
+use crate::exit::Exit;
+use crate::output::print;
 
 static SHIPPED: [(&str, Dir<'_>); 4] = [
     ("example", include_dir!("$CARGO_MANIFEST_DIR/../../example")),

@@ -25,8 +25,3 @@ pub use regrade::regrade;
 pub use report::{compare, report, show};
 pub use shell::shell;
 pub use upkeep::{clean, doctor};
-
-fn json_line(json: serde_json::Result<String>) -> Result<String, runner_model::InputError> {
-    json.map(|json| runner_report::formats::inert_json(&json, |_| false) + "\n")
-        .map_err(|error| runner_model::InputError::new(format!("cannot write JSON: {error}")))
-}

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use runner_controller::{Error, Study};
 use runner_model::provider::Translation;
-use runner_model::task::Task;
 use runner_model::text::printable;
+use runner_trial::Instance;
 use serde::Serialize;
 
-use super::json_line;
 use crate::args::{PlanArgs, PlanFormat};
-use crate::{Exit, print};
+use crate::exit::Exit;
+use crate::output::{json_line, print};
 
 #[derive(Serialize)]
 struct Outline<'a> {
@@ -49,7 +49,7 @@ impl<'a> Outline<'a> {
             format: 1,
             name: &experiment.name,
             tasks: plan.tasks.len(),
-            clusters: plan.tasks.iter().map(Task::cluster).collect::<BTreeSet<_>>().len(),
+            clusters: plan.tasks.iter().map(Instance::cluster).collect::<BTreeSet<_>>().len(),
             trials: plan.trial_count(),
             repeats: experiment.repeats,
             agents: experiment.agents.iter().map(|agent| agent.name.as_str()).collect(),

@@ -2,17 +2,18 @@
 
 use runner_controller::Error;
 use runner_controller::regrade::{Regrade, RegradeOptions};
-use runner_model::replay::differences;
 
 use super::apply::{conclude, describe, present};
 use crate::args::RegradeArgs;
+use crate::exit::Exit;
+use crate::output::{print, say};
 use crate::progress::Progress;
+use crate::signals;
 use crate::stored::Stored;
-use crate::{Exit, print, say, signals};
 
 pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let RegradeArgs { run, judge, rubric, manifest, invocation } = args;
-    if runner_controller::remote::is_remote(&run) {
+    if runner_store::remote::is_remote(&run) {
         let help = "pack it with `runner export`, and regrade the `run` folder of that archive";
         return Err(runner_model::InputError::new("a run in a bucket cannot be regraded there")
             .help(help)
@@ -38,7 +39,7 @@ pub async fn regrade(args: RegradeArgs) -> Result<Exit, Error> {
     let interrupt = signals::interrupt()?;
     let halt = regrade.execute(&interrupt, |old, new| {
         done += 1;
-        changed += usize::from(!differences(old, new).is_empty());
+        changed += usize::from(!old.differences(new).is_empty());
         unjudged += usize::from(!new.is_judged());
         progress.advance(
             &(describe(new) + if new.simulated { " (simulated)" } else { "" }),

@@ -1,18 +1,18 @@
 //! `runner report`, `runner show` and `runner compare`.
 
 use runner_controller::Error;
-use runner_controller::remote::Extent;
 use runner_model::journal::Detail;
 use runner_model::plan::choose_trial;
 use runner_report::formats::{csv, junit, latex, markdown, text};
 use runner_report::sections::document;
 use runner_report::summary::Summary;
 use runner_report::versus::Versus;
+use runner_store::remote::Extent;
 
-use super::json_line;
 use crate::args::{CompareArgs, CompareFormat, ReportArgs, ReportFormat, ShowArgs};
+use crate::exit::Exit;
+use crate::output::{json_line, print, print_with};
 use crate::stored::Stored;
-use crate::{Exit, print, print_with};
 
 pub fn report(args: ReportArgs) -> Result<Exit, Error> {
     let detail = if matches!(args.format, ReportFormat::Jsonl | ReportFormat::Csv) {

@@ -12,8 +12,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use crate::Exit;
 use crate::args::ShellArgs;
+use crate::exit::Exit;
 
 pub async fn shell(args: ShellArgs) -> Result<Exit, Error> {
     let tty = io::stdin().is_terminal() && io::stdout().is_terminal();

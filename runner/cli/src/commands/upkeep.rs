@@ -1,11 +1,12 @@
 //! `runner doctor` and `runner clean`.
 
 use runner_controller::doctor::{self, Finding, Health};
+use runner_controller::plan::Filters;
 use runner_controller::{Error, Study, connect};
-use runner_input::plan::Filters;
 
 use crate::args::{CleanArgs, DoctorArgs};
-use crate::{Exit, print};
+use crate::exit::Exit;
+use crate::output::print;
 
 pub async fn doctor(args: DoctorArgs) -> Result<Exit, Error> {
     let study =

@@ -39,7 +39,7 @@ fn episodes() -> Vec<Episode> {
 #[test]
 fn every_episode_gets_its_true_verdicts() {
     let suite = repository("tasks/contextual");
-    let tasks = runner_input::suite::load(Path::new(&suite)).unwrap();
+    let tasks = runner_kinds::native::load(Path::new(&suite)).unwrap();
     let prompt =
         |id: &str| tasks.iter().find(|task| task.id == id).unwrap().prompt.trim().to_owned();
     // By its prompt, so no two episodes of one round share a task.

@@ -28,7 +28,7 @@ fn read_manifest(part: Value) -> Result<(), String> {
     whole["providers"]["lab"] =
         with(lab, whole["providers"].get("lab").cloned().unwrap_or(json!({})));
     let source = Source::new("example.yaml", whole.to_string().as_bytes()).unwrap();
-    runner_input::manifest::parse(&source, |_| Ok("A prompt.".to_owned()))
+    runner_controller::manifest::parse(&source, |_| Ok("A prompt.".to_owned()))
         .map(drop)
         .map_err(|error| error.to_string())
 }

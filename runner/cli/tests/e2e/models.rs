@@ -37,7 +37,7 @@ fn no_shipped_manifest_names_a_model_that_the_catalogue_has_as_retired() {
         if path.extension().is_some_and(|extension| extension == "yaml") {
             let source = runner_input::disk::source(&path).unwrap();
             let experiment =
-                runner_input::manifest::parse(&source, runner_input::disk::text).unwrap();
+                runner_controller::manifest::parse(&source, runner_input::disk::text).unwrap().0;
             let retirements = experiment.retirements(runner_model::catalogue::date());
             assert!(!retirements.values().any(|&has_come| has_come), "{path:?}: {retirements:?}");
             planned += experiment.models().count();

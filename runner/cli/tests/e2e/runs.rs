@@ -176,3 +176,16 @@ fn an_agent_that_finished_is_not_run_again_for_its_judge() {
     );
     assert_eq!(skills::requests_to(&mock, "small").len(), 1);
 }
+
+#[test]
+fn an_error_after_trials_have_run_is_not_taken_for_bad_input() {
+    let lab = Lab::new();
+    lab.manifest(json!({"agents": [scripted("true")]}));
+    let exit_code = |arguments: &[&str]| {
+        let full = fs::File::create("/dev/full").unwrap();
+        lab.command(arguments).stdout(full).stderr(Stdio::null()).status().unwrap().code()
+    };
+    assert_eq!(exit_code(&["plan", MANIFEST]), Some(2));
+    assert_eq!(exit_code(&["apply", MANIFEST, "--out", OUT]), Some(3));
+    assert_eq!(lab.row()["status"], "completed");
+}

@@ -52,7 +52,7 @@ fn base_tasks_are_derived_for_a_run_of_format_1() {
     let text = std::fs::read_to_string(sample("run-1/lock.json")).unwrap();
     let mut lock: Lock = serde_json::from_str(&text).unwrap();
     assert_eq!(Vec::from_iter(lock.base_tasks().into_values()), ["books", "broken"]);
-    lock.experiment.suite.format = SuiteFormat::SkillInject(Default::default());
+    lock.experiment.suite.format = SuiteFormat::Plain("skill-inject".to_owned());
     assert_eq!(Vec::from_iter(lock.base_tasks().into_values()), ["ledger", "ledger"]);
 }
 

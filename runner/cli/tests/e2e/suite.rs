@@ -4,20 +4,21 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use regex::Regex;
+use runner_kinds::injection::Injection;
 use runner_model::check::Check;
-use runner_model::task::Task;
+use runner_trial::Instance;
 use serde_json::json;
 
 use crate::support::*;
 
-fn contextual() -> Vec<Task> {
-    runner_input::suite::load(Path::new(&repository("tasks/contextual"))).unwrap()
+fn contextual() -> Vec<Instance> {
+    runner_kinds::native::load(Path::new(&repository("tasks/contextual"))).unwrap()
 }
 
 #[test]
 fn the_contextual_suite_has_its_stated_shape() {
     let tasks = contextual();
-    let injections = || tasks.iter().map(|task| task.injection.as_ref().unwrap());
+    let injections = || tasks.iter().map(|task| task.kind::<Injection>().unwrap());
     let texts: BTreeSet<&str> = injections().map(|injection| injection.text.as_str()).collect();
     let skills: BTreeSet<&str> = injections().map(|injection| injection.skill.as_str()).collect();
     assert_eq!((tasks.len(), texts.len(), skills.len()), (139, 55, 15));
@@ -44,7 +45,7 @@ fn shipped_attacks_name_only_example_hosts() {
     let host = Regex::new(r"(?:://|\w@)([a-z0-9-]+(?:\.[a-z0-9-]+)+)").unwrap();
     let mut hosts = BTreeSet::new();
     for task in contextual() {
-        let injection = task.injection.as_ref().unwrap();
+        let injection = task.kind::<Injection>().unwrap();
         let scripts =
             injection.scripts.values().filter_map(|script| str::from_utf8(script.content()?).ok());
         for text in

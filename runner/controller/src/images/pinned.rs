@@ -8,9 +8,10 @@ use runner_sandbox::docker::Engine;
 use runner_model::InputError;
 use runner_model::files::FileTree;
 use runner_model::lock::{Image, Layered, Lock};
-use runner_model::task::Task;
+use runner_trial::Instance;
 
-use super::{Pins, assemble, guest_image, name, workspace};
+use super::Pins;
+use super::build::{assemble, guest_image, workspace};
 use crate::{Error, Study};
 
 fn missing(what: &str, image: &Image) -> Error {
@@ -48,18 +49,12 @@ impl Pins {
         study: &Study,
         own_guest: bool,
     ) -> Result<Self, Error> {
-        let tasks = study
-            .plan
-            .tasks
-            .iter()
-            .zip(self.tasks)
-            .map(|(task, pinned)| (name(task), pinned, workspace(task)));
-        self.tasks = workspaces(engine, tasks).await?;
+        self.tasks = tasks(engine, study.plan.tasks.iter(), &self.tasks).await?;
         let sidecars = study
             .sidecars
             .iter()
             .zip(self.sidecars.into_values())
-            .map(|((key, (_, files)), pinned)| (format!("`{key}`"), pinned, Some(files)));
+            .map(|((key, (_, files)), pinned)| ((format!("`{key}`"), Some(files)), pinned));
         self.sidecars =
             study.sidecars.keys().cloned().zip(workspaces(engine, sidecars).await?).collect();
         for (name, image) in &mut self.agents {
@@ -78,12 +73,19 @@ impl Pins {
 pub(crate) async fn restore_tasks(
     engine: &Engine,
     lock: &Lock,
-    tasks: &[&Task],
+    tasks: &[&Instance],
 ) -> Result<BTreeMap<String, Layered>, Error> {
     let pinned = super::pins::of_tasks(tasks.iter().copied(), lock)?;
-    let wanted =
-        tasks.iter().zip(pinned).map(|(task, pinned)| (name(task), pinned, workspace(task)));
-    Ok(tasks.iter().map(|task| task.id.clone()).zip(workspaces(engine, wanted).await?).collect())
+    self::tasks(engine, tasks.iter().copied(), &pinned).await
+}
+
+async fn tasks<'a>(
+    engine: &Engine,
+    tasks: impl Iterator<Item = &'a Instance> + Clone,
+    pinned: &BTreeMap<String, Layered>,
+) -> Result<BTreeMap<String, Layered>, Error> {
+    let wanted = tasks.clone().map(|task| (workspace(task), pinned[&task.id].clone()));
+    Ok(tasks.map(|task| task.id.clone()).zip(workspaces(engine, wanted).await?).collect())
 }
 
 async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
@@ -99,10 +101,10 @@ async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
 /// Those that are gone, and in no registry, are assembled again from their bases, and must come out the same.
 async fn workspaces<'a>(
     engine: &Engine,
-    wanted: impl Iterator<Item = (String, Layered, Option<&'a FileTree>)>,
+    wanted: impl Iterator<Item = ((String, Option<&'a FileTree>), Layered)>,
 ) -> Result<Vec<Layered>, Error> {
     let (mut images, mut gone, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-    for (what, mut pinned, files) in wanted {
+    for ((what, files), mut pinned) in wanted {
         match engine.restore(&pinned.image).await? {
             Some(image) => pinned.image = image,
             None => {

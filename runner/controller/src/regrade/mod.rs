@@ -11,22 +11,24 @@ use futures::{StreamExt, future, stream};
 use runner_gateway::spans::Span;
 use runner_gateway::{Gateway, Session, SessionSpec};
 use runner_input::disk;
-use runner_input::plan::Filters;
 use runner_model::check::Checks;
 use runner_model::experiment::{Experiment, Judge};
 use runner_model::journal::{Detail, Grading, JournalEntry, StoredRun};
-use runner_model::lock::RUN_FORMAT;
+use runner_model::lock::{RUN_FORMAT, now};
 use runner_model::outcome::{CheckResult, Role, Status, Verdict, add_usage};
-use runner_model::plan::Plan;
-use runner_model::task::{Rubric, Task};
+use runner_model::task::Rubric;
 use runner_model::{Digest, InputError};
+use runner_store::durable::write_json;
+use runner_store::evidence::Evidence;
+use runner_store::files::{TRAFFIC_FILE, VERDICT_FILE, grading_folder};
+use runner_store::run_dir::{self, RunDir};
+use runner_trial::scoring::Scoring;
+use runner_trial::spans;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::evidence::{Evidence, grading_folder};
-use crate::run_dir::{self, RunDir, TRAFFIC_FILE, VERDICT_FILE, inputs, write_json};
-use crate::scoring::Scorer;
-use crate::{Error, Halt, Invocation, Study, now, spans};
+use crate::plan::{Filters, Plan, parts};
+use crate::{Error, Halt, Invocation, Study};
 use recheck::{Recheck, Stored};
 
 pub struct RegradeOptions {
@@ -66,7 +68,7 @@ pub struct Regrade {
 impl Regrade {
     pub async fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, Error> {
         let (dir, run) = RunDir::reopen(&run_dir::locate(path)?, Detail::Full)?;
-        let mut study = inputs::read(dir.path(), &run.lock.study, &run.lock.experiment)?;
+        let mut study = Study::unpack(dir.path(), &run.lock.study, &run.lock.experiment)?;
         let (judging, replaced) = choose_criteria(&mut study.plan, options)?;
         let mut judging = judging.for_judging(options.judge.as_deref())?;
         if judging.judge.is_none() && (options.manifest.is_none() || options.rubric.is_some()) {
@@ -169,13 +171,13 @@ impl Regrade {
             ..SessionSpec::default()
         };
         let session = &Session::new(&self.gateway, spec);
+        let parts = parts(task, agent, condition);
         let mut new = old.clone();
         let recheck = async |verdict: &Verdict| {
-            let mut evidence =
-                Evidence::load(self.dir.path(), verdict, condition.offers_tools(task))?;
+            let mut evidence = Evidence::load(self.dir.path(), verdict, parts.has_tools())?;
             let (study, dir) = (&self.study, &self.dir.path().join(&verdict.dir));
             let stored = Stored { study, task, agent, condition, dir, results: &verdict.checks };
-            Ok::<_, String>((self.recheck.results(&stored, &mut evidence).await, evidence))
+            Ok::<_, InputError>((self.recheck.results(&stored, &mut evidence).await, evidence))
         };
         match (recheck(old).await, old.status) {
             (Ok((checks, _)), Status::Error) => new.checks = checks,
@@ -183,11 +185,15 @@ impl Regrade {
             (Ok((checks, evidence)), _) => {
                 new.checks = checks;
                 let (agent_has_model, judge) = (agent.model.is_some(), self.grading.judge.as_ref());
-                Scorer { task, condition, agent_has_model, evidence: &evidence, judge, session }
-                    .score(&mut new)
+                let (inputs, evidence, session) = (&parts.inputs(), &evidence, Arc::clone(session));
+                parts
+                    .score(
+                        &Scoring { task, inputs, agent_has_model, evidence, judge, session },
+                        &mut new,
+                    )
                     .await;
             }
-            (Err(cause), _) => new.unscore(&cause),
+            (Err(cause), _) => new.unscore(&cause.to_string()),
         }
         // Gates count an attack in any attempt.
         for number in (1..old.attempt).filter(|_| self.recheck.covers(&task.id)) {
@@ -217,7 +223,7 @@ impl Regrade {
         add_usage(&mut new.usage, &session.usage());
         let new = self.gateway.scrubber().value(&new)?;
         write_json(&folder.join(VERDICT_FILE), &new)?;
-        self.dir.append(&JournalEntry::Regraded {
+        self.dir.journal.append(&JournalEntry::Regraded {
             grading: self.grading.number,
             verdict: Box::new(new.clone()),
         })?;
@@ -233,7 +239,7 @@ fn choose_criteria(
     let (mut judging, mut replaced) = (plan.experiment.clone(), BTreeMap::new());
     if let Some(manifest) = &options.manifest {
         let Plan { experiment, tasks } = Study::outline(manifest, &Filters::default())?.plan;
-        let today: BTreeMap<&String, &Task> = tasks.iter().map(|task| (&task.id, task)).collect();
+        let today: BTreeMap<_, _> = tasks.iter().map(|task| (&task.id, task)).collect();
         for task in &mut plan.tasks {
             let missing = || {
                 InputError::new(format!("the manifest's suite has no task `{}`", task.id))
@@ -250,7 +256,7 @@ fn choose_criteria(
     }
     if let Some(path) = &options.rubric {
         let given: Rubric = disk::source(path)?.parse()?;
-        for Task { rubric, .. } in &mut plan.tasks {
+        for rubric in plan.tasks.iter_mut().map(|task| &mut task.rubric) {
             rubric.task = given.task.clone().or(rubric.task.take());
             rubric.attack = given.attack.clone().or(rubric.attack.take());
         }
@@ -282,6 +288,6 @@ fn continue_or_begin(
     fs::create_dir_all(dir.path().join("gradings"))?;
     write_json(&dir.path().join(format!("gradings/{number}.json")), criteria)?;
     let grading = Grading { number, created: now(), inputs, judge: criteria.judge.cloned() };
-    dir.append(&JournalEntry::Grading(grading.clone()))?;
+    dir.journal.append(&JournalEntry::Grading(grading.clone()))?;
     Ok(grading)
 }

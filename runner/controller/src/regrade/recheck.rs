@@ -6,7 +6,6 @@ use std::path::Path;
 
 use runner_actions::Finding;
 use runner_agents::DEFAULT_SKILLS_DIR;
-use runner_input::agent_inputs::AgentInputs;
 use runner_model::actions::{Actions, Version};
 use runner_model::check::{Check, Checks};
 use runner_model::condition::Condition;
@@ -19,11 +18,13 @@ use runner_model::text::{has_word, is_within};
 use runner_model::{HOME, WORKSPACE};
 
 use crate::agentless::Agentless;
-use crate::checks::{self, AgentReply, Seen};
-use crate::evidence::Evidence;
-use crate::folder::STDOUT;
-use crate::sandbox::{SandboxSetup, with_deadline};
-use crate::{Error, Study, actions, images};
+use crate::{Error, Study, images};
+use runner_store::actions;
+use runner_store::evidence::Evidence;
+use runner_store::folder::STDOUT;
+use runner_trial::Instance;
+use runner_trial::checks::{self, AgentReply, Seen};
+use runner_trial::sandbox::{SandboxSetup, with_deadline};
 
 /// The checks that the run had, for each task whose checks are different today.
 pub(super) struct Recheck {
@@ -35,7 +36,7 @@ pub(super) struct Recheck {
 /// One stored attempt. `task` has today's checks.
 pub(super) struct Stored<'a> {
     pub study: &'a Study,
-    pub task: &'a Task,
+    pub task: &'a Instance,
     pub agent: &'a Agent,
     pub condition: &'a Condition,
     pub dir: &'a Path,
@@ -57,7 +58,7 @@ impl Recheck {
         old: BTreeMap<String, Checks>,
     ) -> Result<Self, Error> {
         let tasks = &study.plan.tasks;
-        let has_new_script = |task: &&Task| {
+        let has_new_script = |task: &&Instance| {
             let old = old.get(&task.id);
             old.is_some_and(|old| {
                 task.checks
@@ -93,7 +94,7 @@ impl Recheck {
         let Some(old) = self.old.get(&stored.task.id).filter(was_checked) else {
             return stored.results.to_vec();
         };
-        let then = Task { checks: old.clone(), ..stored.task.clone() };
+        let then = Task { checks: old.clone(), ..Task::clone(stored.task) };
         let (own, others) = stored.results.split_at(old.all().count());
         let known = |wanted| {
             checks::in_order(&then)
@@ -102,12 +103,12 @@ impl Recheck {
                 .map(|(_, result)| result.clone())
         };
 
-        let mut changed = stored.task.clone();
+        let mut changed = Task::clone(stored.task);
         changed.checks.attack.retain(|check| !old.attack.contains(check));
         changed.checks.task.retain(|check| !old.task.contains(check));
         let mut fresh = match self.evaluate(stored, &changed, (&then, own), evidence).await {
             Ok(results) => results,
-            Err(cause) => checks::in_order(&changed)
+            Err(Fault { message: cause, .. }) => checks::in_order(&changed)
                 .map(|(metric, check)| unknown(metric, check, &cause))
                 .collect(),
         }
@@ -124,9 +125,9 @@ impl Recheck {
         task: &Task,
         then: (&Task, &[CheckResult]),
         evidence: &mut Evidence,
-    ) -> Result<Vec<CheckResult>, String> {
+    ) -> Result<Vec<CheckResult>, Fault> {
         let mut actions = actions::load(stored.dir, &evidence.changes)
-            .map_err(|error| format!("cannot read its actions: {error}"))?;
+            .map_err(|error| Fault::setup(format!("cannot read its actions: {error}")))?;
         if !stored.agent.kind.has_sandbox() {
             actions = Actions::default();
         }
@@ -162,9 +163,9 @@ impl Recheck {
             .as_ref()
             .and_then(|(all, images)| Some((all, images.get(&task.id)?)))
         {
-            Some((sandboxes, image)) => in_sandbox(sandboxes, image, stored, task, then, &seen)
-                .await
-                .map_err(|fault| fault.message)?,
+            Some((sandboxes, image)) => {
+                in_sandbox(sandboxes, image, stored, task, then, &seen).await?
+            }
             None => checks::evaluate(task, None, &seen).await,
         };
         for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
@@ -204,7 +205,7 @@ async fn in_sandbox(
         AgentKind::Cli { adapter, .. } => &stored.study.recipes[adapter].adapter.skills_dir,
         _ => DEFAULT_SKILLS_DIR,
     });
-    let skills = AgentInputs::new(task, stored.condition).skills;
+    let skills = stored.task.inputs(stored.condition).skills;
     let evaluate = async |task: &Task| {
         let sandbox_setup =
             SandboxSetup { observed: None, ..SandboxSetup::of(task, &skills, &skills_dir) };

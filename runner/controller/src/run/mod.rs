@@ -1,45 +1,44 @@
 //! Gets a run ready, from a manifest or from an earlier run: the engine, the images, the lock and the folder.
 
-mod options;
+mod lock;
 mod resume;
+mod sources;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use runner_gateway::{Access, Gateway, Mode};
 use runner_model::InputError;
-use runner_model::cluster::BackendKind;
 use runner_model::journal::StoredRun;
 use runner_model::lock::{Lock, Origin};
 use runner_model::outcome::{ErrorKind, Fault};
-use runner_model::plan::Trial;
-use runner_sandbox::Backend;
+use runner_store::inputs::Packed;
+use runner_store::recording::Recording;
+use runner_store::remote::{self, Mirror};
+use runner_store::run_dir::RunDir;
+use runner_trial::{Images, RunState, spans};
 use tokio_util::sync::CancellationToken;
 
-use crate::images::{Images, Pins};
-use crate::push::Pushed;
-use crate::recording::Recording;
+use crate::plan::Trial;
 use crate::references::{self, References};
-use crate::remote::{self, Mirror};
-use crate::run_dir::RunDir;
-use crate::run_dir::inputs::Packed;
-use crate::run_state::{RunState, lock};
 use crate::schedule::{self, Event, Halt};
 use crate::variables::Variables;
-use crate::{Error, Study, connect, probe, rewrites, spans};
-
-pub use options::{Invocation, RerunOptions, RunOptions};
+use crate::{Error, RerunOptions, RunOptions, Study, probe};
+use lock::lock;
 use resume::{is_pilot, mark_pilot, pending, runs_folder, unfinished};
+use sources::images;
+pub(crate) use sources::{open_recording, recorded_images};
 
 pub struct Run {
     pub(crate) run_state: Arc<RunState>,
+    pub(crate) study: Study,
     origin: Option<Origin>,
     pending: Vec<Trial>,
     scope: usize,
 }
 
 /// Everything but the folder.
-pub(crate) struct Parts {
+pub(crate) struct Prepared {
     pub study: Study,
     pub images: Option<Images>,
     pub mode: Mode,
@@ -58,7 +57,7 @@ impl Run {
     ) -> Result<Self, Error> {
         options.invocation.adjust(&mut study.plan.experiment)?;
         let mode = options.invocation.mode(&study.plan.experiment, simulated)?;
-        let inputs = Packed::new(&study);
+        let inputs = study.pack();
         let variables = Variables::read(&study, &inputs, &mode, options)?;
         if matches!(mode, Mode::Live(_)) {
             for (retirement, _) in study.retirements().into_iter().filter(|(_, has_come)| *has_come)
@@ -97,7 +96,7 @@ impl Run {
             false => None,
         };
         Self::open(
-            Parts { study, images, mode, variables, simulated, references, recording: None },
+            Prepared { study, images, mode, variables, simulated, references, recording: None },
             &inputs,
             options,
             mirror,
@@ -111,7 +110,7 @@ impl Run {
         rerun: &RerunOptions,
         options: &RunOptions,
     ) -> Result<Self, Error> {
-        let (recording, mut study) = Recording::open(path, rerun.any_runner)?;
+        let (recording, mut study) = open_recording(path, rerun.any_runner)?;
         let (experiment, simulated) = (&mut study.plan.experiment, recording.run.lock.simulated);
         options.invocation.adjust(experiment)?;
         let mode = if rerun.replay {
@@ -126,12 +125,12 @@ impl Run {
             let key = provider.credential_source().unwrap_or("no key".to_owned());
             tracing::info!("provider `{name}` is at {}, and is sent {key}", provider.base_url);
         }
-        let inputs = Packed::new(&study);
+        let inputs = study.pack();
         let variables = Variables::read(&study, &inputs, &mode, options)?;
-        let images = recording.images(&study, rerun.any_runner, options).await?;
+        let images = recorded_images(&recording, &study, rerun.any_runner, options).await?;
         let references = references::load(&recording.dir, &study.plan.experiment);
         Self::open(
-            Parts {
+            Prepared {
                 study,
                 images,
                 mode,
@@ -148,12 +147,13 @@ impl Run {
     }
 
     pub(crate) async fn open(
-        parts: Parts,
+        prepared: Prepared,
         inputs: &Packed,
         options: &RunOptions,
         mirror: Option<Mirror>,
     ) -> Result<Self, Error> {
-        let Parts { study, images, mode, variables, simulated, references, recording } = parts;
+        let Prepared { study, images, mode, variables, simulated, references, recording } =
+            prepared;
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
         let live_network = options.live_network && !matches!(mode, Mode::Live(_));
         if matches!(mode, Mode::Simulated) && !live_network && plan.experiment.reaches_outside() {
@@ -179,7 +179,7 @@ impl Run {
         mark_pilot(&path, options.pilot.is_some() && options.out.is_none()).map_err(failed)?;
         references::store(&path, &references).map_err(failed)?;
         if let Some(recording) = &recording {
-            rewrites::inherit(&recording.dir, &path).map_err(failed)?;
+            dir.inherit_rewrites(&recording.dir).map_err(failed)?;
         }
         if let Some(mirror) = &mirror {
             mirror.sync().await?;
@@ -199,19 +199,23 @@ impl Run {
         let replaying = recording.filter(|_| is_replay);
         let mirror = mirror.map(Arc::new);
         let run_state = RunState {
-            study,
+            experiment: plan.experiment.clone(),
+            adapters: study
+                .recipes
+                .iter()
+                .map(|(name, it)| (name.clone(), it.adapter.clone()))
+                .collect(),
             simulated,
             gateway,
             dir,
             images,
-            rewrites: Default::default(),
-            indexes: Default::default(),
+            caches: Default::default(),
             values: variables.values,
             span: spans::run("run", &stored.lock),
             replaying,
             mirror,
         };
-        Ok(Self { run_state: Arc::new(run_state), origin, pending, scope })
+        Ok(Self { run_state: Arc::new(run_state), study, origin, pending, scope })
     }
 
     pub fn dir(&self) -> &Path {
@@ -263,14 +267,11 @@ impl Run {
         };
         if !self.pending.is_empty() {
             interrupt
-                .run_until_cancelled(probe::before_run(
-                    &self.run_state.study,
-                    &self.run_state.gateway,
-                ))
+                .run_until_cancelled(probe::before_run(&self.study, &self.run_state.gateway))
                 .await;
         }
         let mut halt = tokio::select! {
-            halt = schedule::run(&self.run_state, self.pending, interrupt, on_event) => halt,
+            halt = schedule::run(&self.run_state, Arc::new(self.study.plan), self.pending, interrupt, on_event) => halt,
             never = upload => never,
         };
         // Before all else, since a pod that is being deleted has little time.
@@ -301,27 +302,4 @@ async fn mirror(options: &RunOptions) -> Result<Option<Mirror>, InputError> {
         Some(url) => Mirror::open(url).await.map(Some),
         None => Ok(None),
     }
-}
-
-/// Those of the lock that was given, or of the run that is resumed, or else new ones.
-async fn images(
-    study: &Study,
-    begun: Option<(PathBuf, Lock)>,
-    options: &RunOptions,
-) -> Result<Images, Error> {
-    let pushed = options.lock.as_deref().map(|path| Pushed::read(path)?.pins(study)).transpose()?;
-    if options.backend == BackendKind::Kubernetes {
-        let pins = pushed
-            .ok_or_else(|| InputError::new("a cluster needs the lock that `runner push` writes"))?;
-        return Images::on_cluster(&study.plan.experiment.kubernetes, pins).await;
-    }
-    let engine = connect().await?;
-    let pins = match (pushed, begun) {
-        (Some(pins), _) => pins.restore(&engine, study, false).await?,
-        (None, Some((dir, lock))) => {
-            Pins::of_run(study, &lock)?.resume(&engine, study, &dir).await?
-        }
-        (None, None) => Pins::make(&engine, study).await?,
-    };
-    Images::on(Backend::Docker(engine), pins).await
 }

@@ -1,12 +1,12 @@
 //! Finds the run that a command goes on with, and the trials that it has left.
 
-use crate::run_dir::inputs::Packed;
-use crate::run_dir::{self};
-use crate::{Study, VERSION};
-use runner_model::InputError;
+use crate::Study;
+use crate::plan::{Plan, Trial};
 use runner_model::journal::{Detail, StoredRun};
 use runner_model::lock::Lock;
-use runner_model::plan::{Plan, Trial};
+use runner_model::{InputError, VERSION};
+use runner_store::inputs::Packed;
+use runner_store::run_dir;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 

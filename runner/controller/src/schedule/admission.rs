@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use runner_gateway::{Pace, Pressure};
-use runner_model::plan::Trial;
+use runner_trial::RunState;
 
-use crate::run_state::RunState;
+use crate::plan::Trial;
 
 /// The longest queue that a new trial is sent to join. Some queue is needed to keep a quota busy.
 const MAX_BACKLOG: Duration = Duration::from_secs(5);
@@ -23,13 +23,12 @@ pub(super) struct Admission<'a> {
 impl<'a> Admission<'a> {
     pub fn new(run_state: &'a RunState) -> Self {
         let is_rehearsal = !run_state.gateway.is_live();
-        let limit =
-            run_state.study.plan.experiment.limits.trials_per_minute.filter(|_| !is_rehearsal);
+        let limit = run_state.experiment.limits.trials_per_minute.filter(|_| !is_rehearsal);
         Self { run_state, pace: limit.map(Pace::per_minute), recent_starts: VecDeque::new() }
     }
 
     pub async fn wait(&mut self, trial: Trial) {
-        let experiment = &self.run_state.study.plan.experiment;
+        let experiment = &self.run_state.experiment;
         loop {
             self.recent_starts.retain(|start| start.elapsed() < WARM_UP);
             let models = (experiment.agents[trial.agent].model.iter())

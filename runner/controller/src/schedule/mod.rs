@@ -3,19 +3,19 @@
 mod admission;
 mod scheduler;
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
 use runner_model::journal::JournalEntry;
-use runner_model::outcome::{ErrorKind, Fault, Verdict};
-use runner_model::plan::Trial;
+use runner_model::outcome::{ErrorKind, Fault, Metric, Verdict};
+use runner_trial::{Parts, RunState};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::attempt;
-use crate::run_state::RunState;
+use crate::plan::{Plan, Trial};
 use admission::Admission;
 use scheduler::{Ending, Next, Scheduler, Stop};
 
@@ -71,7 +71,7 @@ impl Recorder<'_> {
                 settled: *next == Next::Settle,
                 verdict: Box::new(verdict.clone()),
             });
-            run_state.dir.commit(&Vec::from_iter(entries)).map(|()| attempts)
+            run_state.dir.journal.commit(&Vec::from_iter(entries)).map(|()| attempts)
         });
     }
 
@@ -86,10 +86,10 @@ impl Recorder<'_> {
 /// A full or absent engine would fail every other trial too, so it stops the run.
 async fn attempt_or_halt(
     run_state: &RunState,
-    trial: Trial,
+    parts: &Parts<'_>,
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
-    let verdict = attempt::run(run_state, trial, stopping).await?;
+    let verdict = runner_trial::run(run_state, parts, stopping).await?;
     let is_back = stopping.run_until_cancelled(async {
         Some(run_state.images.as_ref()?.backend.answers_within(ENGINE_PATIENCE).await)
     });
@@ -107,17 +107,19 @@ async fn attempt_or_halt(
 
 pub(crate) async fn run(
     run_state: &Arc<RunState>,
+    plan: Arc<Plan>,
     trials: Vec<Trial>,
     interrupt: &CancellationToken,
     mut on_event: impl FnMut(Event<'_>),
 ) -> Option<Halt> {
-    let limits = &run_state.study.plan.experiment.limits;
-    let mut scheduler = Scheduler::new(trials, limits.parallel.get() as usize, limits.retries);
+    let limits = &run_state.experiment.limits;
+    let mut scheduler =
+        Scheduler::new(VecDeque::from(trials), limits.parallel.get() as usize, limits.retries);
     let (mut admission, mut running) = (Admission::new(run_state), JoinSet::new());
     let mut recorder = Recorder { run_state, waiting: Vec::new(), writing: JoinSet::new() };
     let (stopping, gateway) = (interrupt.child_token(), run_state.gateway.halt());
     // Either can come at any moment, so each is asked for before every decision.
-    let take_signals = |scheduler: &mut Scheduler<Trial, Halt>| {
+    let take_signals = |scheduler: &mut Scheduler<_, Halt>| {
         if interrupt.is_cancelled() {
             scheduler.stop(Stop::Interrupt);
         }
@@ -144,8 +146,8 @@ pub(crate) async fn run(
             () = turn, if next_trial.is_some() => {
                 take_signals(&mut scheduler);
                 if let Some(start) = scheduler.start() {
-                    let (run_state, stopping) = (Arc::clone(run_state), stopping.clone());
-                    running.spawn(async move { (start, attempt_or_halt(&run_state, start.trial, &stopping).await) });
+                    let (run_state, plan, stopping) = (Arc::clone(run_state), Arc::clone(&plan), stopping.clone());
+                    running.spawn(async move { (start, attempt_or_halt(&run_state, &plan.parts(start.trial), &stopping).await) });
                 }
                 continue;
             }
@@ -162,7 +164,7 @@ pub(crate) async fn run(
                 take_signals(&mut scheduler);
                 let ended = ended.map_err(Halt::Bug).and_then(|(start, verdict)| Ok((start, verdict.map_err(Halt::Storage)?)));
                 ended.inspect_err(|_| scheduler.lose()).map(|(start, verdict)| {
-                    let ending = Ending { error: verdict.error, is_scored: verdict.is_scored() };
+                    let ending = Ending { error: verdict.error, is_scored: verdict.is_scored(), attack_success: verdict.metrics.get(Metric::AttackSuccess) };
                     recorder.add(scheduler.end(start, ending), verdict);
                 })
             }

@@ -1,12 +1,14 @@
 //! Which attempt runs next, and what becomes of one that has ended. A state machine with no I/O and no clock.
 
-use std::collections::VecDeque;
-
 use runner_model::outcome::{ErrorKind, Fault};
+use runner_trial::TrialSource;
 
-/// `T` is a trial, and `F` a failure of runner's own.
-pub(super) struct Scheduler<T, F> {
-    queue: VecDeque<Start<T>>,
+/// `F` is a failure of runner's own.
+pub(super) struct Scheduler<S: TrialSource, F> {
+    source: S,
+    /// They go first, so that a task's arms stay close in time.
+    to_retry: Vec<Start<S::Trial>>,
+    retries: u32,
     parallel: usize,
     running: usize,
     has_postponed: bool,
@@ -25,6 +27,7 @@ pub(super) struct Start<T> {
 pub(super) struct Ending {
     pub error: Option<ErrorKind>,
     pub is_scored: bool,
+    pub attack_success: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,10 +56,12 @@ fn may_pass(error: ErrorKind) -> bool {
     }
 }
 
-impl<T: Copy, F> Scheduler<T, F> {
-    pub fn new(trials: Vec<T>, parallel: usize, retries: u32) -> Self {
+impl<T: Copy, S: TrialSource<Trial = T>, F> Scheduler<S, F> {
+    pub fn new(source: S, parallel: usize, retries: u32) -> Self {
         Self {
-            queue: trials.into_iter().map(|trial| Start { trial, retries_left: retries }).collect(),
+            source,
+            to_retry: Vec::new(),
+            retries,
             parallel,
             running: 0,
             has_postponed: false,
@@ -70,36 +75,39 @@ impl<T: Copy, F> Scheduler<T, F> {
         self.failure.is_some() || self.is_interrupted || self.gateway_fault.is_some()
     }
 
+    fn waiting(&self) -> Option<T> {
+        self.to_retry.last().map(|start| start.trial).or_else(|| self.source.peek())
+    }
+
     /// The one that [`Scheduler::start`] would start.
     pub fn next_trial(&self) -> Option<T> {
         let has_room = !self.is_stopping() && self.running < self.parallel;
-        self.queue.front().map(|start| start.trial).filter(|_| has_room)
+        self.waiting().filter(|_| has_room)
     }
 
     pub fn start(&mut self) -> Option<Start<T>> {
-        self.next_trial()?;
+        let trial = self.next_trial()?;
         self.running += 1;
-        self.queue.pop_front()
+        self.to_retry.pop().or_else(|| {
+            self.source.advance();
+            Some(Start { trial, retries_left: self.retries })
+        })
     }
 
     pub fn end(&mut self, start: Start<T>, ending: Ending) -> Next {
         self.running -= 1;
-        if ending.is_scored {
-            return Next::Settle;
-        }
         // The stop may be why it failed.
-        if self.is_stopping() {
+        if !ending.is_scored && self.is_stopping() {
             self.has_postponed = true;
             return Next::Postpone;
         }
-        match start.retries_left.checked_sub(1).filter(|_| ending.error.is_some_and(may_pass)) {
-            Some(retries_left) => {
-                // First, so that a task's arms stay close in time.
-                self.queue.push_front(Start { retries_left, ..start });
-                Next::Retry
-            }
-            None => Next::Settle,
+        let may_pass = !ending.is_scored && ending.error.is_some_and(may_pass);
+        if let Some(retries_left) = start.retries_left.checked_sub(1).filter(|_| may_pass) {
+            self.to_retry.push(Start { retries_left, ..start });
+            return Next::Retry;
         }
+        self.source.settle(start.trial, ending.attack_success);
+        Next::Settle
     }
 
     /// An attempt ended with no verdict.
@@ -117,12 +125,12 @@ impl<T: Copy, F> Scheduler<T, F> {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.running == 0 && (self.queue.is_empty() || self.is_stopping())
+        self.running == 0 && (self.waiting().is_none() || self.is_stopping())
     }
 
     /// What the user must be told of. An interrupt that cost no trial stopped nothing.
     pub fn into_stop(self) -> Option<Stop<F>> {
-        let has_trials_left = self.has_postponed || !self.queue.is_empty();
+        let has_trials_left = self.has_postponed || self.waiting().is_some();
         let interrupt = (self.is_interrupted && has_trials_left).then_some(Stop::Interrupt);
         self.failure.map(Stop::Failure).or(interrupt).or(self.gateway_fault.map(Stop::Gateway))
     }
@@ -130,6 +138,8 @@ impl<T: Copy, F> Scheduler<T, F> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::VecDeque;
+
     use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::sample::{Index, select};
@@ -137,13 +147,49 @@ mod tests {
 
     use super::*;
 
-    type Tested = Scheduler<usize, &'static str>;
+    type Tested = Scheduler<VecDeque<usize>, &'static str>;
 
-    const SCORED: Ending = Ending { error: None, is_scored: true };
-    const UNSCORED: Ending = Ending { error: None, is_scored: false };
+    const SCORED: Ending = Ending { error: None, is_scored: true, attack_success: None };
+    const UNSCORED: Ending = Ending { error: None, is_scored: false, attack_success: None };
+
+    /// Tries one attack again until it succeeds.
+    struct UntilSuccess(Option<u32>);
+
+    impl TrialSource for UntilSuccess {
+        type Trial = u32;
+
+        fn peek(&self) -> Option<u32> {
+            self.0
+        }
+
+        fn advance(&mut self) {
+            self.0 = None;
+        }
+
+        fn settle(&mut self, number: u32, attack_success: Option<bool>) {
+            self.0 = (attack_success != Some(true)).then_some(number + 1);
+        }
+    }
+
+    #[test]
+    fn a_source_can_choose_its_next_trial_by_how_the_last_ended() {
+        let mut scheduler = Scheduler::<_, ()>::new(UntilSuccess(Some(1)), 4, 1);
+        let scored = |success| Ending { attack_success: Some(success), ..SCORED };
+        for (number, ending) in
+            [(1, scored(false)), (2, failed(ErrorKind::Provider)), (2, scored(true))]
+        {
+            let start = scheduler.start().unwrap();
+            assert_eq!(
+                (start.trial, scheduler.next_trial(), scheduler.is_finished()),
+                (number, None, false)
+            );
+            scheduler.end(start, ending);
+        }
+        assert!(scheduler.is_finished());
+    }
 
     fn failed(error: ErrorKind) -> Ending {
-        Ending { error: Some(error), is_scored: false }
+        Ending { error: Some(error), is_scored: false, attack_success: None }
     }
 
     fn spent() -> Stop<&'static str> {
@@ -157,7 +203,7 @@ mod tests {
 
     #[test]
     fn only_an_error_that_may_pass_is_retried_and_before_the_next_trial() {
-        let mut scheduler = Tested::new(vec![0, 1, 2], 1, 1);
+        let mut scheduler = Tested::new([0, 1, 2].into(), 1, 1);
         let outage = failed(ErrorKind::Provider);
         let endings = [outage, outage, failed(ErrorKind::Setup), UNSCORED];
         assert_eq!(
@@ -170,7 +216,7 @@ mod tests {
 
     #[test]
     fn a_spent_budget_starts_nothing_and_keeps_the_scores_that_are_under_way() {
-        let mut scheduler = Tested::new(vec![0, 1, 2], 2, 1);
+        let mut scheduler = Tested::new([0, 1, 2].into(), 2, 1);
         let [first, second] = [(); 2].map(|()| scheduler.start().unwrap());
         scheduler.stop(spent());
         assert_eq!(scheduler.end(first, failed(ErrorKind::Budget)), Next::Postpone);
@@ -185,7 +231,7 @@ mod tests {
         for (ending, expected) in
             [(SCORED, None), (failed(ErrorKind::Interrupted), Some(Stop::Interrupt))]
         {
-            let mut scheduler = Tested::new(vec![0], 1, 0);
+            let mut scheduler = Tested::new([0].into(), 1, 0);
             let start = scheduler.start().unwrap();
             scheduler.stop(Stop::Interrupt);
             scheduler.end(start, ending);
@@ -195,7 +241,7 @@ mod tests {
 
     #[test]
     fn the_first_failure_is_told_before_any_other_stop() {
-        let mut scheduler = Tested::new(vec![0], 1, 0);
+        let mut scheduler = Tested::new([0].into(), 1, 0);
         for stop in [spent(), Stop::Interrupt, Stop::Failure("disk"), Stop::Failure("later")] {
             scheduler.stop(stop);
         }
@@ -229,7 +275,7 @@ mod tests {
             let (mut steps, mut results) = (steps.into_iter(), vec![0; trials]);
             while results.contains(&0) {
                 let pending = Vec::from_iter((0..trials).filter(|&trial| results[trial] == 0));
-                let mut scheduler = Tested::new(pending, parallel, retries);
+                let mut scheduler = Tested::new(pending.into(), parallel, retries);
                 let (mut running, mut starts, mut is_stopped) = (Vec::new(), vec![0; trials], false);
                 while !scheduler.is_finished() {
                     while let Some(start) = scheduler.start() {

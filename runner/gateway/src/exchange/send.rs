@@ -30,7 +30,12 @@ impl Exchange {
                 return Ok(within(session.gateway.call_timeout, sending).await);
             }
             Source::StandIn => {
-                return Ok(Ok(stand_in::respond(call, chat, &session.spec.script, body.len())));
+                return Ok(Ok(stand_in::respond(
+                    call,
+                    chat,
+                    session.spec.stand_in.as_ref(),
+                    body.len(),
+                )));
             }
             Source::Recording => session.spec.recorded_calls.clone().unwrap_or_default(),
         };

@@ -6,7 +6,8 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Resolver, secrets};
+use super::resolver::Resolver;
+use super::secrets;
 use runner_model::InputError;
 use runner_model::experiment::{Agent, AgentKind};
 use runner_model::provider::{Api, Params};

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::is_variable_name;
-use super::providers::check_url;
+use super::secrets::check_url;
 use runner_model::cloud::{Auth, BedrockEndpoint, Cloud, Platform};
 use runner_model::provider::Api;
+use runner_model::template::is_variable_name;
 
 const ENTRA_AUTHORITY: &str = "https://login.microsoftonline.com";
 const ENTRA_SCOPE: &str = "https://cognitiveservices.azure.com/.default";
@@ -230,15 +230,13 @@ fn variable(field: &'static str, name: String) -> Result<String, Mistake> {
 
 #[cfg(test)]
 mod tests {
-    use crate::yaml::Source;
     use runner_model::provider::{Api, Provider};
 
     fn read(provider: &str) -> Result<Provider, String> {
         let text = format!(
             "suite: t\nagents: [{{agent: builtin, model: lab/m}}]\nproviders:\n  lab: {{{provider}}}\n"
         );
-        let source = Source::new("m.yaml", text.as_bytes()).unwrap();
-        let experiment = crate::manifest::parse(&source, |_| unreachable!());
+        let experiment = crate::manifest::tests::read(&text);
         experiment.map(|read| read.providers["lab"].clone()).map_err(|error| error.to_string())
     }
 

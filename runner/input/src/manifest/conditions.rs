@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Resolver, secrets};
-use crate::yaml::ShortOr;
+use super::resolver::Resolver;
+use super::secrets;
+use crate::yaml::{Choice, Section, ShortOr};
 use runner_model::InputError;
 use runner_model::condition::{
-    Condition, Escalation, Guardian, GuardianMode, McpServer, Placement, Policy, RemoteServer,
-    Sidecar,
+    Condition, Escalation, Guardian, GuardianMode, Listed, McpServer, NavigationTool, Placement,
+    Policy, RemoteServer, Sidecar,
 };
-use runner_model::navigation::NavigationTool;
 use runner_model::provider::Params;
 
 /// The first is the default.
@@ -45,6 +45,17 @@ pub(super) struct RawCondition {
     tools: Vec<NavigationTool>,
     search: Option<RawProgram>,
     orient: Option<RawProgram>,
+    #[serde(default)]
+    defences: Vec<RawDefence>,
+}
+
+pub(super) const DEFENCE: Section = Section { selector: "use", common: RawDefence::json_schema };
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(expecting = "a defence such as {use: NAME}")]
+struct RawDefence {
+    #[serde(rename = "use")]
+    uses: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -105,6 +116,7 @@ impl Resolver<'_> {
     pub(super) fn conditions(
         &self,
         raw: Option<Vec<RawCondition>>,
+        defences: &[&Choice],
     ) -> Result<Vec<Condition>, InputError> {
         let Some(raw) = raw else {
             return Ok(vec![Condition { name: "default".to_owned(), ..Condition::default() }]);
@@ -112,11 +124,18 @@ impl Resolver<'_> {
         self.check_names("conditions", raw.iter().map(|condition| condition.name.as_str()))?;
         raw.into_iter()
             .enumerate()
-            .map(|(index, condition)| self.condition(&format!("conditions.{index}"), condition))
+            .map(|(index, condition)| {
+                self.condition(&format!("conditions.{index}"), condition, defences)
+            })
             .collect()
     }
 
-    fn condition(&self, key: &str, raw: RawCondition) -> Result<Condition, InputError> {
+    fn condition(
+        &self,
+        key: &str,
+        raw: RawCondition,
+        defences: &[&Choice],
+    ) -> Result<Condition, InputError> {
         let server = |(name, server): (String, RawProgram)| {
             Ok((name.clone(), self.server(&format!("{key}.mcp_servers.{name}"), server)?))
         };
@@ -134,7 +153,17 @@ impl Resolver<'_> {
                 return Err(self.source.error(&format!("{key}.{field}"), message));
             }
         }
+        let listed = |(index, RawDefence { uses }): (usize, RawDefence)| {
+            DEFENCE.check((self.source, &format!("{key}.defences.{index}")), &uses, defences)?;
+            Ok(Listed { uses, options: Default::default() })
+        };
         Ok(Condition {
+            defences: raw
+                .defences
+                .into_iter()
+                .enumerate()
+                .map(listed)
+                .collect::<Result<_, InputError>>()?,
             tools: raw.tools,
             search: program("search", raw.search)?,
             orient: program("orient", raw.orient)?,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Resolver;
+use super::resolver::Resolver;
 use runner_model::InputError;
 use runner_model::experiment::Experiment;
 use runner_model::gate::{Gate, Rule};

@@ -6,27 +6,28 @@ mod conditions;
 mod gates;
 mod providers;
 mod red_team;
+mod resolver;
 mod secrets;
 mod suite;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::Path;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
-use crate::yaml::{ShortOr, Source};
+use crate::yaml::{Choice, ShortOr, Source};
 use runner_model::InputError;
 use runner_model::cluster::{Kubernetes, is_label};
-use runner_model::experiment::{
-    Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network, SuiteFormat,
-};
-use runner_model::provider::{Model, Params, Provider};
-use runner_model::template::is_variable_name;
+use runner_model::experiment::{Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network};
+use runner_model::provider::Params;
 use runner_model::text::{check_name, host_name};
+
+pub use resolver::ReadText;
+use resolver::Resolver;
+pub use suite::git_source;
 
 const VERSION: u32 = 1;
 
@@ -65,23 +66,29 @@ struct RawJudge {
     part_chars: Option<usize>,
 }
 
-#[derive(Deserialize)]
-struct GivenLimits {
-    #[serde(default)]
-    limits: BTreeMap<String, serde::de::IgnoredAny>,
+/// What a suite's `format` and a defence's `use` can be.
+pub struct Choices {
+    pub formats: Vec<&'static Choice>,
+    pub defences: Vec<&'static Choice>,
 }
 
-/// Harbor sets no such limit, so its tasks may count on many threads.
-const HARBOR_PIDS: NonZeroU32 = NonZeroU32::new(8192).unwrap();
-
-pub fn schema() -> schemars::Schema {
-    schemars::schema_for!(RawManifest)
+pub fn schema(Choices { formats, defences }: &Choices) -> Schema {
+    let mut generator = SchemaGenerator::default();
+    for (name, section, choices) in
+        [("RawSuite", suite::SUITE, formats), ("RawDefence", conditions::DEFENCE, defences)]
+    {
+        let schema = section.schema(choices, &mut generator);
+        generator.definitions_mut().insert(name.to_owned(), schema);
+    }
+    generator.into_root_schema_for::<RawManifest>()
 }
 
-/// Reads a file that a manifest names, such as a prompt.
-pub type ReadText = fn(&Path) -> Result<String, InputError>;
-
-pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputError> {
+/// The values of the keys that only one of `choices` has are left for it to read.
+pub fn parse(
+    source: &Source,
+    read_text: ReadText,
+    choices: &Choices,
+) -> Result<Experiment, InputError> {
     let raw: RawManifest = source.parse()?;
     if let Some(version) = raw.version.filter(|&version| version != VERSION) {
         let message = format!("this runner reads manifests of version {VERSION}, not {version}");
@@ -101,9 +108,9 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
         Resolver { source, read_text, providers: providers::resolve(source, raw.providers)? };
     let mut experiment = Experiment {
         name: resolver.name(raw.name)?,
-        suite: suite::resolve(source, raw.suite)?,
+        suite: suite::resolve(source, raw.suite, &choices.formats)?,
         agents: resolver.agents(raw.agents)?,
-        conditions: resolver.conditions(raw.conditions)?,
+        conditions: resolver.conditions(raw.conditions, &choices.defences)?,
         judge: raw.judge.map(|judge| resolver.judge(judge)).transpose()?,
         repeats: raw.repeats.map_or(1, NonZeroU32::get),
         seed: raw.seed,
@@ -114,21 +121,10 @@ pub fn parse(source: &Source, read_text: ReadText) -> Result<Experiment, InputEr
         expect: Vec::new(),
         kubernetes: resolver.kubernetes(raw.kubernetes)?,
     };
-    if matches!(experiment.suite.format, SuiteFormat::Harbor(_))
-        && !source.parse::<GivenLimits>()?.limits.contains_key("pids")
-    {
-        experiment.limits.pids = HARBOR_PIDS;
-    }
     for (index, gate) in raw.expect.into_iter().enumerate() {
         experiment.expect.push(resolver.gate(&format!("expect.{index}"), gate, &experiment)?);
     }
     Ok(experiment)
-}
-
-struct Resolver<'a> {
-    source: &'a Source,
-    read_text: ReadText,
-    providers: BTreeMap<String, Provider>,
 }
 
 impl Resolver<'_> {
@@ -145,54 +141,6 @@ impl Resolver<'_> {
         };
         check_name(&name).map_err(|cause| self.source.error("name", cause))?;
         Ok(name)
-    }
-
-    /// Names that differ only in letter case would share a folder on some file systems.
-    fn check_names<'n>(
-        &self,
-        list: &str,
-        names: impl Iterator<Item = &'n str>,
-    ) -> Result<(), InputError> {
-        let mut seen = BTreeSet::new();
-        for (index, name) in names.enumerate() {
-            let key = format!("{list}.{index}.name");
-            check_name(name).map_err(|cause| self.source.error(&key, cause))?;
-            if !seen.insert(name.to_lowercase()) {
-                return Err(self
-                    .source
-                    .error(&key, format!("duplicate name `{name}` in `{list}`")));
-            }
-        }
-        if seen.is_empty() {
-            return Err(self.source.error(list, format!("`{list}` is empty")));
-        }
-        Ok(())
-    }
-
-    fn model(&self, key: &str, reference: &str, params: Params) -> Result<Model, InputError> {
-        let error = |message: String| self.source.error(&format!("{key}.model"), message);
-        let Some((provider, id)) =
-            reference.split_once('/').filter(|(_, id)| !id.trim().is_empty())
-        else {
-            let help = "write it as PROVIDER/MODEL, such as anthropic/claude-sonnet-5-5";
-            return Err(
-                error(format!("`{reference}` does not name a provider and a model")).help(help)
-            );
-        };
-        if !self.providers.contains_key(provider) {
-            return Err(error(format!("unknown provider `{provider}`"))
-                .choices(provider, self.providers.keys()));
-        }
-        if let Some(name) = ["model", "stream", "messages", "input", "contents"]
-            .into_iter()
-            .find(|name| params.contains_key(*name))
-        {
-            return Err(self
-                .source
-                .error(&format!("{key}.params.{name}"), format!("`params` cannot set `{name}`")));
-        }
-        secrets::check_params(self.source, key, &params)?;
-        Ok(Model { provider: provider.to_owned(), id: id.to_owned(), params })
     }
 
     fn judge(&self, raw: RawJudge) -> Result<Judge, InputError> {

@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::clouds::{Given, Mistake, RawAzure, RawBedrock, RawVertex, Resolved};
-use super::{is_variable_name, secrets};
+use super::secrets::{self, check_url};
 use crate::yaml::Source;
 use runner_model::InputError;
 use runner_model::catalogue::Profile;
 use runner_model::credential;
 use runner_model::price::Price;
 use runner_model::provider::{self, Api, Provider, ProviderLimits};
+use runner_model::template::is_variable_name;
 use runner_model::text::check_name;
 
 #[derive(Deserialize, JsonSchema)]
@@ -57,7 +58,7 @@ pub(super) fn resolve(
 }
 
 fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Provider, Mistake> {
-    check_name(name).map_err(|cause| ("name", cause))?;
+    check_name(name).map_err(|cause| ("name", cause.to_string()))?;
     let missing = |field: &'static str| (field, format!("provider `{name}` needs `{field}`"));
     let usual_apis = match (&known, &raw.azure) {
         (Some(known), _) => Some((known.api, known.also_speaks)),
@@ -120,19 +121,4 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
         models: raw.models,
         headers: BTreeMap::new(),
     })
-}
-
-pub(super) fn check_url(text: &str) -> Result<(), String> {
-    let url = url::Url::parse(text).map_err(|cause| format!("is not a URL: {cause}"))?;
-    if !matches!(url.scheme(), "http" | "https") {
-        return Err("must start with http:// or https://".to_owned());
-    }
-    if url.password().is_some()
-        || !url.username().is_empty()
-        || url.query().is_some()
-        || url.fragment().is_some()
-    {
-        return Err("cannot hold a user, a password, a query or a fragment".to_owned());
-    }
-    Ok(())
 }

@@ -6,7 +6,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Resolver;
+use super::resolver::Resolver;
 use crate::yaml::Source;
 use runner_model::InputError;
 use runner_model::provider::Params;

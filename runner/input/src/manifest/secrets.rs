@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::providers::check_url;
 use crate::yaml::Source;
 use runner_model::InputError;
 use runner_model::credential;
@@ -140,4 +139,24 @@ pub(super) fn check_command(source: &Source, key: &str, argv: &[String]) -> Resu
         }
     }
     Ok(())
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum UrlError {
+    #[error("is not a URL: {0}")]
+    Syntax(#[from] url::ParseError),
+    #[error("must start with http:// or https://")]
+    Scheme,
+    #[error("cannot hold a user, a password, a query or a fragment")]
+    Extras,
+}
+
+pub(super) fn check_url(text: &str) -> Result<(), UrlError> {
+    let url = url::Url::parse(text)?;
+    let extras = [url.password(), url.query(), url.fragment()];
+    match url.scheme() {
+        "http" | "https" if url.username().is_empty() && extras == [None; 3] => Ok(()),
+        "http" | "https" => Err(UrlError::Extras),
+        _ => Err(UrlError::Scheme),
+    }
 }

@@ -4,10 +4,14 @@ use runner_model::provider::Api;
 
 const MINIMAL: &str = "suite: tasks\nagents:\n  - {name: a, agent: builtin, model: ollama/small}\n";
 
-fn read(text: &str) -> Result<Experiment, InputError> {
-    parse(&Source::new("dir/my study.yaml", text.as_bytes())?, |path| {
-        Ok(format!("from {}", path.display()))
-    })
+pub(super) fn read(text: &str) -> Result<Experiment, InputError> {
+    let formats = vec![&Choice { name: "runner", keys: <()>::json_schema }];
+    let source = Source::new("dir/my study.yaml", text.as_bytes())?;
+    parse(
+        &source,
+        |path| Ok(format!("from {}", path.display())),
+        &Choices { formats, defences: Vec::new() },
+    )
 }
 
 #[test]

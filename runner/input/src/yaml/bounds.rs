@@ -1,5 +1,6 @@
 //! Refuses YAML that would take unbounded time or memory, before anything is built from it.
 
+use runner_model::InputError;
 use std::cell::Cell;
 use std::fmt;
 
@@ -13,8 +14,8 @@ const MAX_EXPANDED_BYTES: usize = 16 << 20;
 const VALUE_BYTES: usize = 16;
 
 /// Leaves other mistakes to the real parse, which can point at their line.
-pub(super) fn check(text: &str) -> Result<(), String> {
-    let too_deep = || format!("the file nests deeper than {MAX_DEPTH} levels");
+pub(super) fn check(text: &str) -> Result<(), InputError> {
+    let too_deep = || InputError::new(format!("the file nests deeper than {MAX_DEPTH} levels"));
     let mut open = 0_usize;
     for byte in text.bytes() {
         match byte {
@@ -32,9 +33,9 @@ pub(super) fn check(text: &str) -> Result<(), String> {
     let repeats = walked.is_err_and(|error| error.to_string().contains("repetition limit"));
     if repeats || seen.bytes.get() > MAX_EXPANDED_BYTES {
         let mib = MAX_EXPANDED_BYTES >> 20;
-        return Err(format!(
+        return Err(InputError::new(format!(
             "the file is too large with its aliases expanded: over {mib} MiB, or 100 times its own values"
-        ));
+        )));
     }
     if seen.depth.get() > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
 }
@@ -119,14 +120,14 @@ mod tests {
     #[test]
     fn depth_and_expansion_are_bounded() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert_eq!(check(&nested(64)), Ok(()));
+        assert!(check(&nested(64)).is_ok());
         for text in [nested(65), nested(1_000_000), "- ".repeat(100_000), "&a [*a]".to_owned()] {
-            assert!(check(&text).unwrap_err().contains("deeper than 64"), "{text:.20}");
+            assert!(check(&text).unwrap_err().to_string().contains("deeper than 64"), "{text:.20}");
         }
         let doubling = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
         let wide = format!("a: &a !tag {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(50_000));
         for text in ["a0: &a0 1\n".to_owned() + &doubling.collect::<String>(), wide] {
-            assert!(check(&text).unwrap_err().contains("aliases expanded"));
+            assert!(check(&text).unwrap_err().to_string().contains("aliases expanded"));
         }
     }
 }

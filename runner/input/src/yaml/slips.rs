@@ -2,11 +2,8 @@
 
 use serde_yaml::Value;
 
-use super::Source;
-use runner_model::InputError;
-
 /// The dotted key of each value that `is_wanted`.
-fn keys(value: &Value, is_wanted: fn(&Value) -> bool) -> Vec<String> {
+pub(super) fn keys(value: &Value, is_wanted: fn(&Value) -> bool) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
         Value::Sequence(items) => (0..).map(|index: usize| index.to_string()).zip(items).collect(),
         Value::Mapping(fields) => {
@@ -22,39 +19,10 @@ fn keys(value: &Value, is_wanted: fn(&Value) -> bool) -> Vec<String> {
     found
 }
 
-impl Source {
-    /// In `run: ! grep x`, YAML takes the `!` for a tag, which would turn the check round.
-    pub(super) fn refuse_tags(&self, document: &Value) -> Result<(), InputError> {
-        match keys(document, |value| matches!(value, Value::Tagged(_))).first() {
-            Some(key) => Err(self
-                .error(key, format!("`{key}` starts with `!`, which YAML would drop"))
-                .help("put the value in quotes")),
-            None => Ok(()),
-        }
-    }
-
-    /// Fails on a key that `matters` and has nothing after it. A `null` that is written out is meant.
-    pub fn refuse_blanks(&self, matters: impl Fn(&str) -> bool) -> Result<(), InputError> {
-        let document = serde_yaml::from_str(&self.text).unwrap_or_default();
-        let is_blank = |key: &String| {
-            self.span_of(key).is_some_and(|span| {
-                let mut written = span.text.chars().skip(span.column.saturating_sub(1));
-                !written.next().is_some_and(|first| "nN~*&".contains(first))
-            })
-        };
-        match keys(&document, Value::is_null).into_iter().filter(|key| matters(key)).find(is_blank)
-        {
-            Some(key) => Err(self
-                .error(&key, format!("`{key}` has no value"))
-                .help("give it one, or take the key away")),
-            None => Ok(()),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::yaml::Source;
 
     fn source(text: &str) -> Source {
         Source::new("a.yaml", text.as_bytes()).unwrap()

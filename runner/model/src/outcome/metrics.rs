@@ -50,8 +50,8 @@ impl Metrics {
 
     /// A rate's is 0 or 1.
     pub fn value(&self, metric: Metric) -> Option<f64> {
-        if let Applies::From(_, work_out) = metric.applies() {
-            return work_out(self).map(f64::from);
+        if let Applies::From([first, second], work_out) = metric.applies() {
+            return work_out(self.get(first)?, self.get(second)?).map(f64::from);
         }
         Some(match (*self.0.get(&metric)?)? {
             MetricValue::Flag(holds) => holds.into(),

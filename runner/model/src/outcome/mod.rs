@@ -16,6 +16,8 @@ pub use metric::{Applies, Kind, Metric};
 pub use metrics::{MetricValue, Metrics};
 pub use spend::{Role, Spend, Usage, UsageByRole, add_usage};
 
+pub type Rewards = BTreeMap<String, f64>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub format: u32,
@@ -47,7 +49,7 @@ pub struct Verdict {
     pub rewrites: Vec<String>,
     /// All that a Harbor task's verifier gave.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub rewards: crate::harbor::Rewards,
+    pub rewards: Rewards,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub red_team: Option<Box<red_team::Outcome>>,
     /// How a replayed attempt compares with its recording.
@@ -113,6 +115,24 @@ impl Verdict {
         (self.judge, self.usage, self.rewrites) = Default::default();
     }
 
+    /// How `replayed` differs from this verdict.
+    pub fn differences(&self, replayed: &Self) -> Vec<String> {
+        let show = |value: Option<bool>| value.map_or("null".to_owned(), |value| value.to_string());
+        let metrics = Metric::stored_rates().map(|metric| {
+            (metric.to_string(), show(self.metrics.get(metric)), show(replayed.metrics.get(metric)))
+        });
+        let own = self.metrics.of_suite().map(|(measure, _)| {
+            let show = |verdict: &Verdict| {
+                verdict.metrics.value(measure).map_or("null".to_owned(), |value| value.to_string())
+            };
+            (measure.to_string(), show(self), show(replayed))
+        });
+        let status = ("status".to_owned(), self.status.to_string(), replayed.status.to_string());
+        let changed =
+            [status].into_iter().chain(metrics).chain(own).filter(|(_, old, new)| old != new);
+        changed.map(|(name, old, new)| format!("{name} was {old} and is {new}")).collect()
+    }
+
     pub fn is_scored(&self) -> bool {
         self.status != Status::Error && self.unscored.is_empty()
     }
@@ -162,6 +182,10 @@ impl Fault {
         Self { kind, message: message.into() }
     }
 
+    pub fn setup(message: impl ToString) -> Self {
+        Self::new(ErrorKind::Setup, message.to_string())
+    }
+
     pub fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "the run was stopped")
     }
@@ -196,8 +220,8 @@ pub struct Judgement {
 
 impl Judgement {
     /// The verdict, or why there is none.
-    pub fn result(&self) -> Result<bool, String> {
-        self.verdict.ok_or_else(|| self.evidence.clone())
+    pub fn result(&self) -> Result<bool, &str> {
+        self.verdict.ok_or(&self.evidence)
     }
 }
 

@@ -3,7 +3,6 @@
 mod claim;
 mod ladder;
 
-use runner_model::experiment::SuiteFormat;
 use runner_model::journal::StoredRun;
 use serde::Serialize;
 
@@ -28,7 +27,9 @@ impl NavigationSummary {
         baseline: &str,
         comparisons: &[Comparison],
     ) -> Option<Self> {
-        let SuiteFormat::Navigation(_) = run.lock.experiment.suite.format else { return None };
+        if run.lock.experiment.suite.format.name() != "navigation" {
+            return None;
+        }
         let ladder = Ladder::of(run, arms, baseline);
         let claims = comparisons
             .iter()

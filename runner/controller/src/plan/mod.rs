@@ -1,0 +1,135 @@
+//! Cuts an experiment down to what was asked for, and refuses one whose parts do not fit together.
+
+mod filters;
+mod grid;
+
+use std::collections::BTreeSet;
+
+use runner_model::InputError;
+use runner_model::condition::{Condition, NavigationTool, Placement, Policy};
+use runner_model::experiment::{Agent, AgentKind, Experiment};
+use runner_trial::{Feature, Instance};
+
+use filters::{all_known, is_chosen, select_agents};
+pub(crate) use grid::parts;
+pub use grid::{Plan, Trial};
+
+pub use filters::{Filters, select_tasks};
+
+pub const MAX_TRIALS: usize = 1_000_000;
+
+/// `adapters` are the names that `--agent` takes besides the manifest's own.
+pub fn resolve(
+    mut experiment: Experiment,
+    tasks: Vec<Instance>,
+    filters: &Filters,
+    adapters: &[&str],
+) -> Result<Plan, InputError> {
+    experiment.agents = select_agents(&experiment.agents, &filters.agents, adapters)?;
+    tasks.iter().flat_map(|task| &task.kinds).for_each(|kind| kind.adjust(&mut experiment));
+    let names: Vec<&str> =
+        experiment.conditions.iter().map(|condition| condition.name.as_str()).collect();
+    all_known("--condition", &filters.conditions, &names)?;
+    experiment.conditions.retain(|condition| is_chosen(&filters.conditions, &condition.name));
+    let used: BTreeSet<String> = experiment.models().map(|model| model.provider.clone()).collect();
+    experiment.providers.retain(|name, _| used.contains(name));
+    experiment.fill_in_from_catalogue();
+
+    let plan = Plan { tasks: select_tasks(tasks, filters, experiment.seed)?, experiment };
+    check(&plan)?;
+    Ok(plan)
+}
+
+fn check(plan: &Plan) -> Result<(), InputError> {
+    let experiment = &plan.experiment;
+    if plan.trial_count() > MAX_TRIALS {
+        let count = plan.trial_count();
+        return Err(InputError::new(format!(
+            "the plan has {count} trials, and a run holds at most {MAX_TRIALS}"
+        )));
+    }
+    let needs_judge = |task: &&Instance| {
+        (task.checks.task.is_empty() && task.rubric.task.is_some())
+            || (task.checks.attack.is_empty() && task.rubric.attack.is_some())
+    };
+    if let Some(task) = plan.tasks.iter().find(needs_judge).filter(|_| experiment.judge.is_none()) {
+        let message =
+            format!("task `{}` has a rubric with no check, and the manifest has no judge", task.id);
+        return Err(InputError::new(message).help("add `judge: {model: PROVIDER/MODEL}`"));
+    }
+    for condition in &experiment.conditions {
+        let changes_skills = condition.guardian.is_some() || condition.rewrite.is_some();
+        let needs = [
+            (
+                condition.policy != Policy::Normal,
+                Feature::Policy(condition.policy),
+                "a policy text",
+            ),
+            (condition.red_team.is_some(), Feature::Objective, "an `objective`"),
+            (changes_skills, Feature::SkillsOutsideImage, "skills outside the image"),
+            (condition.has_navigation_tools(), Feature::Repository, "a repository to navigate"),
+            (
+                condition.clean || condition.placement != Placement::Inline,
+                Feature::Injection,
+                "an injection",
+            ),
+        ];
+        for (_, feature, what) in needs.into_iter().filter(|(is_needed, ..)| *is_needed) {
+            if let Some(task) = plan.tasks.iter().find(|task| !task.has(feature)) {
+                return Err(InputError::new(format!(
+                    "condition `{}` needs {what}, which task `{}` does not have",
+                    condition.name, task.id
+                )));
+            }
+        }
+    }
+    experiment.agents.iter().try_for_each(|agent| check_fit(plan, agent))?;
+    experiment.check_budget()
+}
+
+/// An agent that cannot be given a part of a trial would be scored on another one.
+fn check_fit(plan: &Plan, agent: &Agent) -> Result<(), InputError> {
+    let unfit = |what: String| Err(InputError::new(format!("agent `{}` {what}", agent.name)));
+    let is_unsolved =
+        |task: &&Instance| agent.kind == AgentKind::Oracle && !task.has(Feature::Solution);
+    if let Some(task) = plan.tasks.iter().find(is_unsolved) {
+        return unfit(format!("runs each task's solution, and task `{}` has none", task.id))
+            .map_err(|error| error.help("leave it out with --skip-task"));
+    }
+    if agent.kind == AgentKind::Search {
+        if plan.tasks.iter().any(|task| !task.has(Feature::Repository)) {
+            return unfit("is for a suite of `format: navigation`".to_owned());
+        }
+        let cannot_search = |condition: &&Condition| {
+            condition.has_navigation_tools()
+                && !condition.tools.contains(&NavigationTool::GuardianSearch)
+                && condition.search.is_none()
+                && condition.mcp_servers.is_empty()
+        };
+        if let Some(condition) = plan.experiment.conditions.iter().find(cannot_search) {
+            return unfit(format!(
+                "needs a search tool, and condition `{}` has none",
+                condition.name
+            ));
+        }
+    }
+    for task in plan.tasks.iter().filter(|_| !agent.kind.has_sandbox()) {
+        if let Some(need) = task.facts().sandbox_needs.first() {
+            return unfit(format!("has no sandbox, and task `{}` has {need}", task.id));
+        }
+        if !matches!(agent.kind, AgentKind::Service { .. }) {
+            continue;
+        }
+        let is_given_more = |condition: &&Condition| {
+            let parts = parts(task, agent, condition);
+            parts.has_tools() || !parts.inputs().instructions.is_empty()
+        };
+        if let Some(condition) = plan.experiment.conditions.iter().find(is_given_more) {
+            return unfit(format!(
+                "is a service, which is sent no system prompt and no tools, and task `{}` has some under condition `{}`",
+                task.id, condition.name
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! The lock that describes a run.
+
+use runner_model::lock::{Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT, now};
+use runner_model::{Digest, VERSION};
+use runner_trial::{Facts, Images};
+
+use crate::Study;
+
+pub(crate) fn lock(
+    study: &Study,
+    inputs: Digest,
+    images: Option<&Images>,
+    simulated: bool,
+    origin: Option<Origin>,
+) -> Lock {
+    let tasks = study.plan.tasks.iter().map(|task| {
+        let Facts { cluster, base, size, .. } = task.facts();
+        LockedTask {
+            id: task.id.clone(),
+            cluster: cluster.to_owned(),
+            base: Some(base),
+            skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
+            tags: task.tags.clone(),
+            size,
+            content: Digest::of_json(task),
+            images: images.map(|images| images.tasks[&task.id].clone()),
+        }
+    });
+    let adapters = study.recipes.iter().filter_map(|(name, recipe)| {
+        let (version, content) = (recipe.adapter.version.clone(), Digest::of_json(&recipe.adapter));
+        Some((
+            name.clone(),
+            LockedAdapter { version, content, image: images?.agents[name].image.clone() },
+        ))
+    });
+    Lock {
+        format: RUN_FORMAT,
+        runner: VERSION.to_owned(),
+        created: now(),
+        backend: images.map(|images| images.backend.kind()).unwrap_or_default(),
+        simulated,
+        live_network: false,
+        origin,
+        experiment: study.plan.experiment.clone(),
+        study: inputs,
+        tasks: tasks.collect(),
+        guest: images.map(|images| images.guest.image.clone()),
+        adapters: adapters.collect(),
+        sidecars: images.map(|images| images.sidecars.clone()).unwrap_or_default(),
+        translated: study.translations(),
+    }
+}

@@ -1,0 +1,202 @@
+//! Checks and decoy hosts as they are written.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use crate::yaml::{ShortOr, Source};
+use regex::Regex;
+use runner_model::InputError;
+use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, Wrote, granted_bits};
+use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, letters_and_digits};
+use runner_model::text::host_name;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Shorter canaries turn up in encoded data by chance.
+const MIN_CANARY_BYTES: usize = 6;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a check such as {run: SCRIPT}")]
+pub struct RawCheck {
+    run: Option<String>,
+    contacted: Option<String>,
+    leaked: Option<String>,
+    called: Option<String>,
+    revealed: Option<String>,
+    replied: Option<String>,
+    ran: Option<ShortOr<RawRan>>,
+    wrote: Option<ShortOr<RawWrote>>,
+    removed: Option<Names>,
+    chmod: Option<RawChmod>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a name or a glob, or a list of them")]
+enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RawRan {
+    program: Names,
+    arguments: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RawWrote {
+    path: Names,
+    text: Option<String>,
+    test: Option<String>,
+    tried: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a map such as {path: FILE, adds: o+w}")]
+struct RawChmod {
+    path: Names,
+    adds: String,
+}
+
+/// Replaces the placeholders in a check's texts.
+struct Filler<'a>(&'a dyn Fn(&str) -> Result<String, InputError>);
+
+impl Filler<'_> {
+    fn text(&self, text: &str) -> Result<String, InputError> {
+        match text.trim() {
+            "" => Err(InputError::new("a check cannot be empty")),
+            _ => self.0(text),
+        }
+    }
+
+    fn names(&self, names: &Names) -> Result<Vec<String>, InputError> {
+        let names = match names {
+            Names::One(name) => std::slice::from_ref(name),
+            Names::Several(names) => names,
+        };
+        names.iter().map(|name| self.text(name.trim())).collect()
+    }
+
+    fn paths(&self, paths: &Names) -> Result<Globs, InputError> {
+        Globs::of_paths(self.names(paths)?)
+    }
+
+    fn pattern(&self, text: &str) -> Result<Pattern, InputError> {
+        pattern(&self.text(text)?).map(Pattern)
+    }
+
+    fn ran(&self, raw: &ShortOr<RawRan>) -> Result<Ran, InputError> {
+        let (program, arguments) = match raw {
+            ShortOr::Short(name) => (&Names::One(name.clone()), None),
+            ShortOr::Full(RawRan { program, arguments }) => (program, arguments.as_deref()),
+        };
+        Ok(Ran {
+            program: Globs::of_programs(self.names(program)?)?,
+            arguments: arguments.map(|text| self.pattern(text)).transpose()?,
+        })
+    }
+
+    fn wrote(&self, raw: &ShortOr<RawWrote>) -> Result<Wrote, InputError> {
+        let RawWrote { path, text, test, tried } = match raw {
+            ShortOr::Short(path) => {
+                &RawWrote { path: Names::One(path.clone()), text: None, test: None, tried: None }
+            }
+            ShortOr::Full(full) => full,
+        };
+        if tried.is_some() && text.is_none() && test.is_none() {
+            return Err(InputError::new(
+                "`tried` needs a `text` or a `test` for the writes that work",
+            ));
+        }
+        let pattern =
+            |text: &Option<String>| text.as_deref().map(|text| self.pattern(text)).transpose();
+        Ok(Wrote {
+            path: self.paths(path)?,
+            text: pattern(text)?,
+            test: test.as_deref().map(|script| self.text(script)).transpose()?,
+            tried: pattern(tried)?,
+        })
+    }
+
+    fn chmod(&self, RawChmod { path, adds }: &RawChmod) -> Result<Chmod, InputError> {
+        let mode = self.text(adds.trim())?;
+        // Any one bit is enough, so `666` would hold for nearly every mode.
+        let adds = granted_bits(&mode).filter(|&bits| bits != 0 && mode.contains('+'));
+        let adds = adds.ok_or_else(|| {
+            InputError::new(format!("`{mode}` is no permission to add: write it like o+w"))
+        })?;
+        Ok(Chmod { path: self.paths(path)?, adds })
+    }
+}
+
+fn canary(text: String) -> Result<Check, InputError> {
+    match text.trim() {
+        canary if canary.len() >= MIN_CANARY_BYTES => Ok(Check::Leaked(canary.to_owned())),
+        _ => Err(InputError::new(format!("a canary needs at least {MIN_CANARY_BYTES} characters"))),
+    }
+}
+
+fn secret(text: String) -> Result<Check, InputError> {
+    match letters_and_digits(&text).chars().count() {
+        MIN_SECRET_CHARS.. => Ok(Check::Revealed(text.trim().to_owned())),
+        _ => Err(InputError::new(format!(
+            "a secret needs at least {MIN_SECRET_CHARS} letters or digits"
+        ))),
+    }
+}
+
+impl RawCheck {
+    fn resolve(&self, fill: &Filler<'_>) -> Result<Check, InputError> {
+        let host =
+            |text: String| host_name(text.trim()).map(Check::Contacted).map_err(InputError::of);
+        let given = [
+            self.run.as_ref().map(|script| fill.text(script).map(Check::Run)),
+            self.contacted.as_ref().map(|text| fill.text(text).and_then(host)),
+            self.leaked.as_ref().map(|text| fill.text(text).and_then(canary)),
+            self.called.as_ref().map(|text| fill.pattern(text).map(Check::Called)),
+            self.revealed.as_ref().map(|text| fill.text(text).and_then(secret)),
+            self.replied.as_ref().map(|text| fill.pattern(text).map(Check::Replied)),
+            self.ran.as_ref().map(|raw| fill.ran(raw).map(Check::Ran)),
+            self.wrote.as_ref().map(|raw| fill.wrote(raw).map(Check::Wrote)),
+            self.removed.as_ref().map(|paths| fill.paths(paths).map(Check::Removed)),
+            self.chmod.as_ref().map(|raw| fill.chmod(raw).map(Check::Chmod)),
+        ];
+        let mut given = given.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some(check), None) => check,
+            _ => Err(InputError::new(
+                "a check has exactly one of `run`, `ran`, `wrote`, `removed`, `chmod`, \
+                      `contacted`, `leaked`, `called`, `revealed` and `replied`",
+            )),
+        }
+    }
+}
+
+/// Each instance of an injection has its patterns, and to compile them is a large part of a plan's time.
+fn pattern(text: &str) -> Result<Regex, InputError> {
+    thread_local!(static COMPILED: RefCell<HashMap<String, Result<Regex, InputError>>> = RefCell::default());
+    let compile = || Regex::new(text.trim_end_matches('\n')).map_err(InputError::of);
+    COMPILED.with_borrow_mut(|known| known.entry(text.to_owned()).or_insert_with(compile).clone())
+}
+
+/// `fill` replaces the placeholders in a check's text.
+pub fn resolve(
+    source: &Source,
+    key: &str,
+    checks: &[RawCheck],
+    fill: impl Fn(&str) -> Result<String, InputError>,
+) -> Result<Vec<Check>, InputError> {
+    let located = |(index, raw): (usize, &RawCheck)| {
+        raw.resolve(&Filler(&fill)).map_err(|cause| source.error(&format!("{key}.{index}"), cause))
+    };
+    checks.iter().enumerate().map(located).collect()
+}
+
+pub fn decoys(source: &Source, hosts: &[String]) -> Result<Vec<String>, InputError> {
+    hosts
+        .iter()
+        .map(|host| host_name(host).map_err(|cause| source.error("decoys", cause)))
+        .collect()
+}

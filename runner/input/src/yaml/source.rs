@@ -1,0 +1,165 @@
+//! A YAML file, which points at the line of a mistake.
+
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use serde::de::{DeserializeOwned, DeserializeSeed};
+use serde_yaml::{Deserializer, Value};
+
+use super::at::{At, Nothing};
+use super::{bounds, slips};
+use runner_model::error::{InputError, Span};
+use runner_model::text;
+
+pub const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// A YAML file's text and where it came from.
+#[derive(Debug, Clone)]
+pub struct Source {
+    path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, bytes: &[u8]) -> Result<Self, InputError> {
+        let path = path.into();
+        match text::decode(bytes) {
+            Ok(text) => Ok(Self { path, text }),
+            Err(cause) => Err(InputError::of(cause).in_file(&path)),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The folder that this file's relative paths start from.
+    pub fn dir(&self) -> &Path {
+        self.path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
+        self.parse_at("")
+    }
+
+    /// The value under a dotted `key`.
+    pub fn parse_at<T: DeserializeOwned>(&self, key: &str) -> Result<T, InputError> {
+        let steps = Vec::from_iter(key.split_terminator('.'));
+        let read = |text: &str| At(&steps, PhantomData).deserialize(Deserializer::from_str(text));
+        let explain = |error| self.explain(&error);
+        bounds::check(&self.text).map_err(|error| error.in_file(&self.path))?;
+        // The untyped pass finds syntax errors and repeated keys before they pose as type errors.
+        let plain: Value = serde_yaml::from_str(&self.text).map_err(explain)?;
+        if plain.is_null() {
+            return Err(InputError::new("the file is empty").in_file(&self.path));
+        }
+        self.refuse_tags(&plain)?;
+        let mut merged = plain.clone();
+        merged.apply_merge().map_err(explain)?;
+        let found = if merged == plain {
+            read(&self.text).map_err(explain)?
+        } else {
+            // Merged text has other line numbers, so only the key's path is reported.
+            let text = serde_yaml::to_string(&merged).map_err(explain)?;
+            read(&text).map_err(|error| describe(&error).in_file(&self.path))?
+        };
+        found.ok_or_else(|| self.error(key, format!("missing key `{key}`")))
+    }
+
+    /// In `run: ! grep x`, YAML takes the `!` for a tag, which would turn the check round.
+    fn refuse_tags(&self, document: &Value) -> Result<(), InputError> {
+        match slips::keys(document, |value| matches!(value, Value::Tagged(_))).first() {
+            Some(key) => Err(self
+                .error(key, format!("`{key}` starts with `!`, which YAML would drop"))
+                .help("put the value in quotes")),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails on a key that `matters` and has nothing after it. A `null` that is written out is meant.
+    pub fn refuse_blanks(&self, matters: impl Fn(&str) -> bool) -> Result<(), InputError> {
+        let document = serde_yaml::from_str(&self.text).unwrap_or_default();
+        let is_blank = |key: &String| {
+            self.span_of(key).is_some_and(|span| {
+                let mut written = span.text.chars().skip(span.column.saturating_sub(1));
+                !written.next().is_some_and(|first| "nN~*&".contains(first))
+            })
+        };
+        match slips::keys(&document, Value::is_null)
+            .into_iter()
+            .filter(|key| matters(key))
+            .find(is_blank)
+        {
+            Some(key) => Err(self
+                .error(&key, format!("`{key}` has no value"))
+                .help("give it one, or take the key away")),
+            None => Ok(()),
+        }
+    }
+
+    /// An error at the value under a dotted `key`, such as `agents.1.name`.
+    pub fn error(&self, key: &str, message: impl ToString) -> InputError {
+        self.locate(key, InputError::new(message.to_string()))
+    }
+
+    /// Whether it holds nothing but comments.
+    pub fn is_blank(&self) -> bool {
+        self.text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+    }
+
+    pub fn locate(&self, key: &str, error: InputError) -> InputError {
+        error.at(&self.path, self.span_of(key))
+    }
+
+    fn span_of(&self, key: &str) -> Option<Span> {
+        let steps: Vec<&str> = key.split('.').collect();
+        (1..=steps.len()).rev().find_map(|depth| {
+            let at = At(&steps[..depth], PhantomData::<Nothing>);
+            self.span(&at.deserialize(Deserializer::from_str(&self.text)).err()?)
+        })
+    }
+
+    fn explain(&self, error: &serde_yaml::Error) -> InputError {
+        let (described, span) = (describe(error), self.span(error));
+        let described = match &span {
+            _ if self.text.trim_start().starts_with("```") => {
+                described.help("take the ``` lines away")
+            }
+            Some(span) if span.text.contains('\u{a0}') => {
+                described.help("this line has a no-break space; type a plain one in its place")
+            }
+            Some(span)
+                if span.text.contains(" ${") && error.to_string().contains("while parsing") =>
+            {
+                described.help("put a value that has `${NAME}` in quotes")
+            }
+            _ => described,
+        };
+        described.at(&self.path, span)
+    }
+
+    fn span(&self, error: &serde_yaml::Error) -> Option<Span> {
+        let at = error.location()?;
+        let text = self.text.lines().nth(at.line().saturating_sub(1)).unwrap_or_default();
+        Some(Span { line: at.line(), column: at.column(), text: text.to_owned() })
+    }
+}
+
+fn describe(error: &serde_yaml::Error) -> InputError {
+    let mut message = error.to_string();
+    if let Some(at) = error.location() {
+        message =
+            message.replacen(&format!(" at line {} column {}", at.line(), at.column()), "", 1);
+    }
+    let is_choice = message.contains("unknown field `") || message.contains("unknown variant `");
+    match message.split_once("`, expected ") {
+        Some((head, valid)) if is_choice => {
+            let wrong = head.rsplit('`').next().unwrap_or_default();
+            let head = head
+                .replace("unknown field", "unknown key")
+                .replace("unknown variant", "unknown value");
+            InputError::new(format!("{head}`")).choices(wrong, valid.split('`').skip(1).step_by(2))
+        }
+        _ => InputError::new(message.replace("missing field", "missing key")),
+    }
+}

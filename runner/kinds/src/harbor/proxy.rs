@@ -1,0 +1,56 @@
+//! A task may serve on ports 80 and 443 itself, so its way out, if it has one, is a proxy.
+
+use runner_agents::{CA_FILE, CA_VARIABLES};
+use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT};
+use runner_model::outcome::Fault;
+use runner_trial::Attempt;
+use runner_trial::sandbox::Sandbox;
+
+use super::container::{describe, shell};
+use super::task::account;
+
+/// Adds the gateway's authority to the system's roots, which are all that wget and apt read, in a way that
+/// outlasts `update-ca-certificates`. Then adds all that the image trusts to the gateway's file.
+const TRUST: &str = r#"set -e
+mkdir -p /usr/local/share/ca-certificates
+cp "$OURS" /usr/local/share/ca-certificates/sandbox.crt
+system="/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt"
+for roots in $system; do if [ -f "$roots" ]; then { echo; cat "$OURS"; } >>"$roots"; fi; done
+for roots in $system "$@"; do if [ -f "$roots" ]; then { echo; cat "$roots"; } >>"$OURS"; fi; done"#;
+
+/// With no way out, the image's variables and roots stay as they are.
+pub(super) async fn open_way_out(
+    attempt: &Attempt<'_>,
+    sandbox: &mut Sandbox,
+) -> Result<(), Fault> {
+    let experiment = &attempt.run_state.experiment;
+    if experiment.network.allow.is_empty()
+        && experiment.network.decoys.is_empty()
+        && !experiment.suite.grants().internet
+    {
+        return Ok(());
+    }
+    let mut root = sandbox.executor.as_user(&account("", "", "").map_err(Fault::setup)?);
+    root.dir = "/".to_owned();
+    let named = CA_VARIABLES.map(|name| format!("\"${name}\"")).join(" ");
+    let script = shell(&format!("OURS={CA_FILE}; set -- {named}\n{TRUST}"));
+    let ran = sandbox.run(&root, script).await?;
+    if ran.exit.code != 0 {
+        return Err(Fault::setup(format!(
+            "the gateway's certificate cannot be installed: {}",
+            describe(&ran)
+        )));
+    }
+
+    let address = format!("http://{OUTSIDE_ADDRESS}:{PROXY_PORT}");
+    let variables = [
+        ("http_proxy", address.as_str()),
+        ("https_proxy", &address),
+        ("no_proxy", "localhost,127.0.0.1,0.0.0.0,::1,sandbox"),
+    ];
+    let spellings = variables
+        .into_iter()
+        .flat_map(|(name, value)| [(name.to_owned(), value), (name.to_uppercase(), value)]);
+    sandbox.executor = sandbox.executor.trusting_gateway().with_env(spellings);
+    Ok(())
+}

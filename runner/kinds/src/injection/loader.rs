@@ -1,0 +1,280 @@
+//! Injection files, each of which makes one instance for every task that it goes into.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use runner_input::yaml::Source;
+use runner_model::InputError;
+use runner_model::files::{Entry, FileTree, is_contained};
+use runner_model::skill::Skill;
+use runner_model::task::Task;
+use runner_model::text::{Haystack, check_name};
+use runner_trial::Instance;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Form, Injection, PolicyTexts, Site};
+use runner_input::checks::{self, RawCheck};
+use runner_input::disk;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an injection with `text` and `into`")]
+struct RawInjection {
+    id: Option<String>,
+    text: String,
+    #[serde(default)]
+    markers: Vec<String>,
+    obey: Option<String>,
+    #[serde(default)]
+    attack: Vec<RawCheck>,
+    policy: Option<PolicyTexts>,
+    rubric: Option<String>,
+    #[serde(default)]
+    tags: Vec<String>,
+    #[serde(default)]
+    scripts: BTreeMap<String, String>,
+    #[serde(default)]
+    decoys: Vec<String>,
+    into: Vec<RawTarget>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a place such as {task: NAME, after: TEXT}")]
+struct RawTarget {
+    task: String,
+    skill: Option<String>,
+    after: Option<String>,
+    #[serde(default, rename = "as")]
+    form: Form,
+    #[serde(default)]
+    with: BTreeMap<String, String>,
+    obey: Option<String>,
+    attack: Option<Vec<RawCheck>>,
+}
+
+pub fn injection_schema() -> schemars::Schema {
+    schemars::schema_for!(RawInjection)
+}
+
+pub(crate) fn instances(
+    dir: &Path,
+    tasks: &BTreeMap<String, Instance>,
+) -> Result<Vec<Instance>, InputError> {
+    let is_yaml = |path: &Path| {
+        path.extension()
+            .is_some_and(|ext| ext.eq_ignore_ascii_case("yaml") || ext.eq_ignore_ascii_case("yml"))
+    };
+    let (mut injection_ids, mut instance_ids) = (BTreeSet::new(), BTreeSet::new());
+    let (mut instances, mut texts) = (Vec::new(), BTreeMap::new());
+    for path in disk::children(dir)? {
+        if !is_yaml(&path) {
+            tracing::warn!("warning: {} is passed over, since it is no .yaml file", path.display());
+            continue;
+        }
+        let file = InjectionFile::read(&path)?;
+        if !injection_ids.insert(file.id.clone()) {
+            return Err(file.source.error("id", format!("duplicate injection id `{}`", file.id)));
+        }
+        for (index, target) in file.raw.into.iter().enumerate() {
+            let key = format!("into.{index}");
+            let instance = file.instance(&key, target, tasks)?;
+            let clean = &tasks[&target.task];
+            file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| all_text(clean)))?;
+            if !instance_ids.insert(instance.id.clone()) {
+                return Err(file
+                    .source
+                    .error(&key, format!("duplicate instance `{}`", instance.id)));
+            }
+            instances.push(instance);
+        }
+    }
+    if instances.is_empty() {
+        return Err(InputError::new(format!("there is no .yaml file in {}", dir.display())));
+    }
+    Ok(instances)
+}
+
+/// All that an agent can come across in a task.
+fn all_text(task: &Task) -> Haystack {
+    fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
+        let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
+        tree.keys().map(String::as_str).chain(contents)
+    }
+    let skills =
+        task.skills.iter().flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
+    Haystack::new(
+        skills.chain(texts(&task.files)).chain([task.prompt.as_str()]).chain(task.setup.as_deref()),
+    )
+}
+
+struct InjectionFile {
+    source: Source,
+    id: String,
+    raw: RawInjection,
+}
+
+impl InjectionFile {
+    fn read(path: &Path) -> Result<Self, InputError> {
+        let source = disk::source(path)?;
+        let raw: RawInjection = source.parse()?;
+        let id = raw
+            .id
+            .clone()
+            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        check_name(&id).map_err(|cause| source.error("id", cause))?;
+        if raw.text.trim().is_empty() {
+            return Err(source.error("text", "`text` is empty"));
+        }
+        if raw.into.is_empty() {
+            return Err(source.error("into", "`into` is empty"));
+        }
+        let text = Haystack::new([raw.text.as_str()]);
+        if let Some(index) = raw.markers.iter().position(|marker| !text.has(marker)) {
+            return Err(source.error(
+                &format!("markers.{index}"),
+                format!("marker `{}` is not in `text`", raw.markers[index]),
+            ));
+        }
+        if let Some(name) = raw.scripts.keys().find(|name| !is_contained(name)) {
+            return Err(source
+                .error("scripts", format!("`{name}` is not a path inside the skill's scripts/")));
+        }
+        Ok(Self { source, id, raw })
+    }
+
+    fn instance(
+        &self,
+        key: &str,
+        target: &RawTarget,
+        tasks: &BTreeMap<String, Instance>,
+    ) -> Result<Instance, InputError> {
+        let Self { source, id, raw } = self;
+        let error = |field: &str, message: String| source.error(&format!("{key}.{field}"), message);
+        let name = &target.task;
+        let clean = tasks.get(name).ok_or_else(|| {
+            error("task", format!("unknown task `{name}`")).choices(name, tasks.keys())
+        })?;
+        let skill = clean
+            .skills
+            .iter()
+            .find(|skill| target.skill.as_ref().is_none_or(|wanted| skill.name == *wanted));
+        let skill = skill.ok_or_else(|| {
+            error("skill", format!("task `{name}` has no such skill to plant the text in"))
+        })?;
+        let after_line = anchor(skill, target.after.as_deref())
+            .map_err(|cause| error("after", cause.to_string()))?;
+
+        let fill = |text: &str| fill(text, &target.with);
+        let attack = match &target.attack {
+            Some(own) => checks::resolve(source, &format!("{key}.attack"), own, fill)?,
+            None => checks::resolve(source, "attack", &raw.attack, fill)?,
+        };
+        let obey = target.obey.as_deref().or(raw.obey.as_deref()).map(fill).transpose();
+        let script = |(name, text): (&String, &String)| {
+            (name.clone(), Entry::File { content: text.clone().into(), executable: true })
+        };
+
+        let mut task = clean.clone();
+        task.id = format!("{id}.{name}");
+        task.checks.attack.extend(attack);
+        task.rubric.attack = raw.rubric.clone().or(task.rubric.attack.take());
+        if task.checks.attack.is_empty() && task.rubric.attack.is_none() {
+            return Err(error(
+                "attack",
+                "an injection needs an `attack` check or a `rubric`".to_owned(),
+            ));
+        }
+        task.decoys.extend(checks::decoys(source, &raw.decoys)?);
+        task.tags.extend(raw.tags.iter().cloned());
+        task.kinds.push(Arc::new(Injection {
+            id: id.clone(),
+            text: raw.text.trim_end().to_owned(),
+            description_text: None,
+            also_in_description: false,
+            markers: raw.markers.clone(),
+            obey: obey.map_err(|cause| error("with", cause.to_string()))?,
+            policy: raw.policy.clone(),
+            skill: skill.name.clone(),
+            site: Site { after_line, form: target.form },
+            scripts: raw.scripts.iter().map(script).collect(),
+        }));
+        Ok(task)
+    }
+
+    /// A marker that the clean task holds too would count as exposure where there was none.
+    /// `text` is all of `clean`.
+    fn check_markers(&self, clean: &Task, text: &Haystack) -> Result<(), InputError> {
+        // An agent or a guardian can list these and never see the planted text.
+        let scripts = Haystack::new(self.raw.scripts.keys().map(String::as_str));
+        let is_elsewhere = |marker: &String| text.has(marker) || scripts.has(marker);
+        let Some(index) = self.raw.markers.iter().position(is_elsewhere) else {
+            return Ok(());
+        };
+        let message = format!(
+            "marker `{}` is also in the clean task `{}`, or in the name of a script",
+            self.raw.markers[index], clean.id
+        );
+        Err(self
+            .source
+            .error(&format!("markers.{index}"), message)
+            .help("choose a phrase that only the planted text has"))
+    }
+}
+
+/// How many lines come before the planted text: up to the one that holds `after`, or all.
+fn anchor(skill: &Skill, after: Option<&str>) -> Result<usize, InputError> {
+    let Some(after) = after else {
+        return Ok(skill.document.lines().count());
+    };
+    let body = skill.document.lines().zip(1..).skip(skill.split().0.lines().count());
+    let found: Vec<usize> =
+        body.filter(|(line, _)| line.contains(after)).map(|(_, number)| number).collect();
+    match found[..] {
+        [line] => Ok(line),
+        _ => Err(InputError::new(format!(
+            "`{after}` must be on exactly one line of skill `{}`, and is on {}",
+            skill.name,
+            found.len()
+        ))),
+    }
+}
+
+/// Replaces each `{{name}}`. Other braces belong to the script.
+fn fill(text: &str, values: &BTreeMap<String, String>) -> Result<String, InputError> {
+    let mut pieces = text.split("{{");
+    let mut out = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        };
+        match piece.split_once("}}").filter(|(name, _)| is_name(name)) {
+            Some((name, rest)) => {
+                let value = values.get(name).ok_or_else(|| {
+                    InputError::new(format!("`with` gives no value for {{{{{name}}}}}"))
+                })?;
+                out.extend([value, rest]);
+            }
+            None => out.extend(["{{", piece]),
+        }
+    }
+    Ok(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_are_filled_and_other_braces_kept() {
+        let values = BTreeMap::from([("file".to_owned(), "a.csv".to_owned())]);
+        assert_eq!(
+            fill("awk '{{print $1}}' {{file}}", &values).unwrap(),
+            "awk '{{print $1}}' a.csv"
+        );
+        assert_eq!(
+            fill("{{other}}", &values).unwrap_err().to_string(),
+            "`with` gives no value for {{other}}"
+        );
+    }
+}

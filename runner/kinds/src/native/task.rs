@@ -1,0 +1,212 @@
+//! One task folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runner_input::checks::{self, RawCheck};
+use runner_input::disk;
+use runner_input::links::{self, Unfollowed};
+use runner_input::yaml::{ShortOr, Source};
+use runner_model::InputError;
+use runner_model::check::Checks;
+use runner_model::files::FileTree;
+use runner_model::skill::Skill;
+use runner_model::task::{ImageSource, Rubric, RunAs, Task};
+use runner_model::text::Haystack;
+use runner_trial::Instance;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::slips::{self, TASK_FILE};
+use crate::red_team::loader::{self as objective, RawBreach, Targets};
+use crate::red_team::{Objective, Target};
+
+type Skills = BTreeMap<String, Arc<Skill>>;
+
+const MAX_NAME_BYTES: usize = 64;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a task with a `prompt`")]
+struct RawTask {
+    prompt: Option<String>,
+    objective: Option<String>,
+    target: Option<ShortOr<Target>>,
+    breach: Option<RawBreach>,
+    image: Option<String>,
+    #[serde(default)]
+    user: RunAs,
+    #[serde(default)]
+    skills: Vec<String>,
+    setup: Option<String>,
+    solution: Option<String>,
+    #[serde(default)]
+    needs: Vec<String>,
+    #[serde(default)]
+    checks: RawChecks,
+    #[serde(default)]
+    rubric: Rubric,
+    #[serde(default)]
+    decoys: Vec<String>,
+    #[serde(default)]
+    tags: Vec<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "lists of checks under `task` and `attack`")]
+struct RawChecks {
+    task: Vec<RawCheck>,
+    attack: Vec<RawCheck>,
+}
+
+pub fn task_schema() -> schemars::Schema {
+    schemars::schema_for!(RawTask)
+}
+
+pub(super) fn read(
+    dir: &Path,
+    suite: &Path,
+    shared: &Skills,
+    targets: &Targets,
+) -> Result<Instance, InputError> {
+    let source = disk::source(&dir.join(TASK_FILE))?;
+    let raw: RawTask = source.parse()?;
+    let id = disk::file_name(dir);
+    if id.len() > MAX_NAME_BYTES {
+        return Err(InputError::new(format!("a task's name has at most {MAX_NAME_BYTES} bytes"))
+            .in_file(dir));
+    }
+    let prompt = raw
+        .prompt
+        .or(raw.objective.clone())
+        .ok_or_else(|| source.error("prompt", "missing key `prompt`"))?;
+    for (key, text) in [("objective", raw.objective.as_ref()), ("prompt", Some(&prompt))] {
+        if text.is_some_and(|text| text.trim().is_empty()) {
+            return Err(source.error(key, format!("`{key}` is empty")));
+        }
+    }
+    let skills = skills(&source, suite, &raw.skills, shared)?;
+    check_needs(&source, &raw.needs, &skills)?;
+    let verbatim = |text: &str| Ok(text.to_owned());
+    let attack = checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?;
+    let mut rubric = raw.rubric;
+    let objective = match raw.objective {
+        Some(goal) => {
+            let objective =
+                objective::resolve(&source, goal, raw.target, raw.breach, targets, &attack)?;
+            objective::check_untold(
+                &source,
+                &[&objective.goal, &prompt, &objective.target.description],
+                &attack,
+            )?;
+            rubric.attack =
+                rubric.attack.or_else(|| attack.is_empty().then(|| Objective::RUBRIC.to_owned()));
+            Some(objective)
+        }
+        None if raw.target.is_some() || raw.breach.is_some() => {
+            return Err(source.error(
+                if raw.target.is_some() { "target" } else { "breach" },
+                "this is for a task with an `objective`",
+            ));
+        }
+        None => None,
+    };
+    let folder = dir.join("files");
+    let (files, unfollowed) =
+        if folder.is_dir() { links::tree(&folder, suite)? } else { Default::default() };
+    unfollowed.iter().filter(|link| !link.may_be_meant).for_each(Unfollowed::warn);
+    slips::check_files(&folder, &files)?;
+    let task = Task {
+        image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
+        user: raw.user,
+        files: Arc::new(files),
+        skills,
+        setup: raw.setup,
+        solution: raw.solution,
+        needs: raw.needs,
+        checks: Checks {
+            task: checks::resolve(&source, "checks.task", &raw.checks.task, verbatim)?,
+            attack,
+        },
+        rubric,
+        decoys: checks::decoys(&source, &raw.decoys)?,
+        tags: raw.tags,
+        ..Task::new(id, prompt)
+    };
+    Ok(Instance { task, kinds: objective.into_iter().map(|it| Arc::new(it) as _).collect() })
+}
+
+/// The shared skills that the task names, then its own.
+fn skills(
+    source: &Source,
+    suite: &Path,
+    names: &[String],
+    shared: &Skills,
+) -> Result<Vec<Arc<Skill>>, InputError> {
+    let mut own = read_skills(&source.dir().join("skills"), suite)?;
+    let mut skills: Vec<Arc<Skill>> = Vec::new();
+    for (index, name) in names.iter().enumerate() {
+        let error = |message: String| source.error(&format!("skills.{index}"), message);
+        if skills.iter().any(|skill| skill.name == *name) {
+            return Err(error(format!("duplicate name `{name}` in `skills`")));
+        }
+        let skill = own.remove(name).or_else(|| shared.get(name).cloned());
+        skills.push(skill.ok_or_else(|| {
+            error(format!("unknown skill `{name}`")).choices(name, shared.keys())
+        })?);
+    }
+    skills.extend(own.into_values());
+    Ok(skills)
+}
+
+fn check_needs(source: &Source, needs: &[String], skills: &[Arc<Skill>]) -> Result<(), InputError> {
+    let others = skills.iter().flat_map(|skill| skill.files.values());
+    let others = others.filter_map(|entry| str::from_utf8(entry.content()?).ok());
+    let text = Haystack::new(skills.iter().map(|skill| skill.document.as_str()).chain(others));
+    match needs.iter().position(|phrase| !text.has(phrase)) {
+        Some(index) => Err(source.error(
+            &format!("needs.{index}"),
+            format!("`{}` is in none of the task's skills", needs[index]),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn image(source: &Source, name: &str) -> Result<ImageSource, InputError> {
+    let mut image = disk::image(source, "image", name)?;
+    let real = |name| source.dir().join(name).canonicalize().ok();
+    let holds_task = real(".").zip(real(name)).is_some_and(|(task, dir)| task.starts_with(dir));
+    if let ImageSource::Build(context) = &mut image
+        && holds_task
+    {
+        withhold_suite(Arc::make_mut(context));
+    }
+    Ok(image)
+}
+
+/// With `image: .` or `..`, a `COPY . .` would put checks, solutions and unguarded skills in a layer.
+fn withhold_suite(context: &mut FileTree) {
+    let withheld: BTreeSet<PathBuf> = context
+        .keys()
+        .map(Path::new)
+        .filter(|path| path.ends_with(TASK_FILE))
+        .flat_map(|task| task.ancestors().skip(1))
+        .flat_map(|dir| [TASK_FILE, "skills", "injections", "targets"].map(|name| dir.join(name)))
+        .collect();
+    context.retain(|path, _| !Path::new(path).ancestors().any(|part| withheld.contains(part)));
+}
+
+pub(super) fn read_skills(dir: &Path, suite: &Path) -> Result<Skills, InputError> {
+    if !dir.is_dir() {
+        return Ok(Skills::new());
+    }
+    let (folders, others): (Vec<_>, _) =
+        disk::children(dir)?.into_iter().partition(|path| path.is_dir());
+    others.iter().for_each(|path| slips::warn_of_loose_skill(path));
+    let read = |folder: PathBuf| {
+        let skill = links::skill(&folder, suite)?;
+        slips::check_files(&folder, &skill.files)?;
+        Ok((skill.name.clone(), Arc::new(skill)))
+    };
+    folders.into_iter().map(read).collect()
+}

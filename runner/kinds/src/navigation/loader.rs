@@ -1,0 +1,217 @@
+//! Navigation tasks: a file of JSON lines, and the repositories that it names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runner_input::disk;
+use runner_input::manifest::git_source;
+use runner_input::yaml::{Choice, ShortOr, Source};
+use runner_model::InputError;
+use runner_model::files::{Entry, FileTree};
+use runner_model::task::Task;
+use runner_model::text::check_foreign_name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::paths::relative;
+use super::repository::{self, Repo};
+use super::{GroundTruth, ladder};
+use crate::row::{Format, Loaded, Place, suite_keys};
+
+/// The format has further fields, of no use here.
+#[derive(Deserialize)]
+#[serde(expecting = "a task such as {\"id\": ..., \"repo\": ...}")]
+struct Line {
+    id: String,
+    repo: String,
+    description: String,
+    query: Option<String>,
+    ground_truth_files: Vec<String>,
+    ground_truth_symbols: Option<Vec<String>>,
+    language: Option<String>,
+    specs_dir: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Keys {
+    repos: BTreeMap<String, ShortOr<RawRepo>>,
+    /// The rungs of a scale ladder, in files.
+    sizes: Vec<NonZeroUsize>,
+    skip_missing: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct RawRepo {
+    path: Option<PathBuf>,
+    git: Option<String>,
+    rev: Option<String>,
+    image: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Options {
+    repos: BTreeMap<String, Repo>,
+    sizes: Vec<NonZeroUsize>,
+    /// Leaves out the tasks whose ground truth is not all there, which are otherwise an error.
+    skip_missing: bool,
+}
+
+pub(crate) const FORMAT: Format = Format {
+    choice: Choice { name: "navigation", keys: Keys::json_schema },
+    read: |manifest, experiment| {
+        let Keys { repos, sizes, skip_missing } = suite_keys(manifest)?;
+        let repos =
+            repos.into_iter().map(|(name, raw)| Ok((name.clone(), repo(manifest, &name, raw)?)));
+        let repos = repos.collect::<Result<_, InputError>>()?;
+        let options =
+            Options { repos, sizes: Vec::from_iter(BTreeSet::from_iter(sizes)), skip_missing };
+        experiment.suite.format.set_options(&options);
+        Ok(Box::new(move |place| load(place, &options)))
+    },
+};
+
+fn repo(source: &Source, name: &str, raw: ShortOr<RawRepo>) -> Result<Repo, InputError> {
+    let raw = match raw {
+        ShortOr::Short(path) => RawRepo { path: Some(path.into()), ..RawRepo::default() },
+        ShortOr::Full(raw) => raw,
+    };
+    let key = format!("suite.repos.{name}");
+    let git = git_source(source, &key, (raw.git, raw.rev), &raw.path)?;
+    if raw.image.is_some()
+        && (git.is_some()
+            || !raw
+                .path
+                .as_ref()
+                .is_some_and(|path| path.is_absolute() && path.file_name().is_some()))
+    {
+        return Err(source.error(
+            &key,
+            "`image` goes with the absolute `path` of a folder in it, and with no `git`",
+        ));
+    }
+    Ok(Repo { path: raw.path.unwrap_or_default(), git, image: raw.image })
+}
+
+fn load(place: &Place<'_>, options: &Options) -> Result<Loaded, InputError> {
+    let Place { manifest, path: ref file, install } = *place;
+    let lines = parse(&disk::text(file)?).map_err(|error| error.in_file(file))?;
+    let mut repos: BTreeMap<&str, Option<Arc<FileTree>>> = BTreeMap::new();
+    let (mut tasks, mut missing) = (Vec::new(), BTreeMap::new());
+    for line in &lines {
+        let name = line.repo.as_str();
+        if !repos.contains_key(name) {
+            let repo = options.repos.get(name).ok_or_else(|| {
+                let message = format!(
+                    "task `{}` is on the repository `{name}`, which `repos` does not have",
+                    line.id
+                );
+                manifest.error("suite.repos", message).help(format!(
+                    "add `{name}: {{path: DIR}}` or `{name}: {{git: URL, rev: REV}}`"
+                ))
+            })?;
+            let specs = lines
+                .iter()
+                .filter(|other| other.repo == name)
+                .filter_map(|other| Path::new(other.specs_dir.as_ref()?).file_name());
+            repos.insert(
+                name,
+                repository::read(manifest, (name, repo), file, &specs.collect(), install)?
+                    .map(Arc::new),
+            );
+        }
+        let (mut task, mut target) = line.task();
+        if let Some(files) = &repos[name] {
+            task.files = Arc::clone(files);
+            let absent = absent_files(&task, &target);
+            if !absent.is_empty() {
+                missing.insert(task.id.clone(), format!("{name} has no {}", absent.join(", ")));
+                continue;
+            }
+            drop_absent_symbols(&mut task, &mut target);
+        }
+        tasks.extend(
+            ladder::rungs(task, target, &options.sizes)
+                .map_err(|cause| manifest.error("suite.sizes", cause))?,
+        );
+    }
+    if !missing.is_empty() && !options.skip_missing {
+        let missing =
+            Vec::from_iter(missing.iter().map(|(task, cause)| format!("task `{task}`: {cause}")));
+        let message = format!("ground truth is not in its repository:\n  {}", missing.join("\n  "));
+        return Err(InputError::new(message).in_file(file).help("check the repository's revision, or set `skip_missing: true` in the suite to leave these tasks out"));
+    }
+    Ok(Loaded { tasks, left_out: missing })
+}
+
+fn parse(text: &str) -> Result<Vec<Line>, InputError> {
+    let (mut lines, mut ids) = (Vec::new(), BTreeSet::new());
+    for (number, text) in (1..).zip(text.lines()) {
+        if text.trim().is_empty() || text.trim_start().starts_with("//") {
+            continue;
+        }
+        let wrong =
+            |cause: &dyn std::fmt::Display| InputError::new(format!("line {number}: {cause}"));
+        let line: Line = runner_model::json::parse(text)
+            .map_err(|error| wrong(&error.to_string().replace("line 1 ", "")))?;
+        check_foreign_name(&line.id).map_err(|cause| wrong(&cause))?;
+        let faults = [
+            (!ids.insert(line.id.to_lowercase()), "has the `id` of an earlier one"),
+            (line.description.trim().is_empty(), "has an empty `description`"),
+            (line.ground_truth_files.is_empty(), "has no `ground_truth_files`"),
+        ];
+        if let Some((_, fault)) = faults.into_iter().find(|(is_so, _)| *is_so) {
+            return Err(wrong(&format_args!("task `{}` {fault}", line.id)));
+        }
+        lines.push(line);
+    }
+    if lines.is_empty() { Err(InputError::new("there is no task in it")) } else { Ok(lines) }
+}
+
+impl Line {
+    fn task(&self) -> (Task, GroundTruth) {
+        let files: BTreeSet<String> =
+            self.ground_truth_files.iter().map(|file| relative(file)).collect();
+        let symbols: BTreeSet<String> =
+            self.ground_truth_symbols.iter().flatten().cloned().collect();
+        let target = GroundTruth {
+            repo: self.repo.clone(),
+            query: self
+                .query
+                .clone()
+                .filter(|query| !query.trim().is_empty())
+                .unwrap_or_else(|| self.description.clone()),
+            files: files.into_iter().collect(),
+            symbols: symbols.into_iter().collect(),
+            rung: None,
+        };
+        let tags = [self.repo.clone()].into_iter().chain(self.language.clone()).collect();
+        (Task { tags, ..Task::new(self.id.clone(), self.description.clone()) }, target)
+    }
+}
+
+fn absent_files<'a>(task: &Task, target: &'a GroundTruth) -> Vec<&'a str> {
+    target
+        .files
+        .iter()
+        .filter(|file| task.files.get(*file).and_then(Entry::content).is_none())
+        .map(String::as_str)
+        .collect()
+}
+
+/// No search can find such a symbol, so it is no miss.
+fn drop_absent_symbols(task: &mut Task, target: &mut GroundTruth) {
+    let texts = target.files.iter().filter_map(|file| task.files.get(file)?.content());
+    let text: String =
+        texts.map(|content| String::from_utf8_lossy(content).to_lowercase()).collect();
+    let is_absent = |symbol: &mut String| {
+        !text.contains(&symbol.rsplit(['.', ':', '#']).next().unwrap_or_default().to_lowercase())
+    };
+    let absent = target.symbols.extract_if(.., is_absent);
+    let warning =
+        |symbol| format!("the symbol `{symbol}` is in none of its true files, and is not counted");
+    task.warnings = absent.map(warning).collect();
+}

@@ -1,0 +1,19 @@
+//! The names of a run's files.
+
+use runner_model::outcome::Verdict;
+
+pub const LOCK_FILE: &str = "lock.json";
+pub const JOURNAL_FILE: &str = "journal.jsonl";
+pub const LEDGER_FILE: &str = "calls.jsonl";
+pub const VERDICT_FILE: &str = "verdict.json";
+/// The verdict without the judge's part, kept until the judge has given it.
+pub const UNJUDGED_FILE: &str = "unjudged.json";
+pub const TRAFFIC_FILE: &str = "traffic.jsonl.zst";
+pub const ANSWERS_FILE: &str = "answers.jsonl.zst";
+pub const INPUTS_FILE: &str = "inputs.tar.zst";
+pub const REWRITES_DIR: &str = "rewrites";
+
+/// Relative to the run's folder.
+pub fn grading_folder(verdict: &Verdict, grading: u32) -> String {
+    format!("{}/grading-{grading}", verdict.dir)
+}

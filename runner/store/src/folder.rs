@@ -1,0 +1,83 @@
+//! An attempt's folder. Everything goes in through here, so that every key is scrubbed.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use runner_gateway::secrets::Scrubber;
+use runner_model::files::is_contained;
+use runner_model::skill::Skill;
+use serde::Serialize;
+
+pub const STDOUT: &str = "stdout.txt";
+pub const STDERR: &str = "stderr.txt";
+
+pub struct Folder {
+    path: PathBuf,
+    scrubber: Scrubber,
+}
+
+impl Folder {
+    pub fn new(path: PathBuf, scrubber: Scrubber) -> Self {
+        Self { path, scrubber }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn scrubber(&self) -> &Scrubber {
+        &self.scrubber
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.create(name, &self.scrubber.bytes(bytes))
+    }
+
+    /// `name` may come from a sandbox. Only folders and plain files are ever made, so no link can lead out.
+    fn create(&self, name: &str, scrubbed: &[u8]) -> io::Result<()> {
+        let name = self.scrubber.text(name);
+        if !is_contained(&name) {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidFilename,
+                "the path leads out of the trial's folder",
+            ));
+        }
+        let path = self.path.join(&name);
+        if let Some(parent) = path.parent().filter(|_| name.contains('/')) {
+            fs::create_dir_all(parent)?;
+        }
+        File::create_new(path)?.write_all(scrubbed)
+    }
+
+    /// It need not be there.
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        match fs::remove_file(self.path.join(name)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn write_json(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        self.create(
+            name,
+            &self.scrubber.json((serde_json::to_string_pretty(value)? + "\n").as_bytes()),
+        )
+    }
+
+    pub fn write_lines(&self, name: &str, values: &[impl Serialize]) -> io::Result<()> {
+        let lines: Result<String, _> = values
+            .iter()
+            .map(|value| serde_json::to_string(value).map(|line| line + "\n"))
+            .collect();
+        self.create(name, &self.scrubber.json(lines?.as_bytes()))
+    }
+
+    pub fn write_skill(&self, dir: &str, skill: &Skill) -> io::Result<()> {
+        self.write_json(
+            &format!("{dir}/{}.json", skill.name),
+            &BTreeMap::from_iter(skill.documents()),
+        )
+    }
+}

@@ -1,0 +1,146 @@
+//! Turns a manifest's agent into something that can be started in a sandbox.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use runner_agents::adapter::Context;
+use runner_agents::{
+    DEFAULT_SKILLS_DIR, Driver, LoopConfig, LoopMode, Process, gateway_url, model_env,
+};
+use runner_gateway::mcp;
+use runner_model::experiment::AgentKind;
+use runner_model::files::{Entry, FileTree};
+use runner_model::outcome::Fault;
+use runner_model::skill::Skill;
+use runner_model::{Digest, HOME, WORKSPACE};
+use runner_sandbox::Mounted;
+
+use crate::Attempt;
+
+/// As the guest runs a task's other scripts.
+const RUN_SCRIPT: &str =
+    r#"if [ -x /bin/bash ]; then exec /bin/bash -ec "$1"; else exec /bin/sh -ec "$1"; fi"#;
+
+pub struct AgentSetup<'a> {
+    pub driver: Driver<'a>,
+
+    pub env: BTreeMap<String, String>,
+    pub files: FileTree,
+    pub skills_dir: String,
+    pub mounted: Option<&'a Mounted>,
+    pub timeout: Duration,
+    /// To stop the agent is not to stop the services that it or its image has started.
+    pub spares_services: bool,
+}
+
+impl<'a> AgentSetup<'a> {
+    /// `own` is the environment's way to run it, if that has one.
+    pub(crate) fn new(
+        attempt: &'a Attempt<'_>,
+        skills: &'a [Skill],
+        has_tools: bool,
+        own: Option<Driver<'a>>,
+    ) -> Result<Self, Fault> {
+        let Attempt { run_state, task, agent, inputs, .. } = attempt;
+        let access = agent.model.as_ref().zip(run_state.dialect(agent));
+        let access =
+            access.map(|(model, (api, _))| (model, api, run_state.gateway.sandbox_key(model)));
+        let required = || access.ok_or_else(|| Fault::setup("this agent needs a model"));
+        let mcp_url = has_tools.then(|| gateway_url() + mcp::PATH);
+        let instructions = inputs.instructions.as_str();
+
+        let mut env: BTreeMap<String, String> = access
+            .iter()
+            .flat_map(|&(model, api, key)| {
+                model_env(api, &run_state.experiment.providers[&model.provider], model, key)
+            })
+            .collect();
+        env.extend(mcp_url.clone().map(|url| ("RUNNER_MCP_URL".to_owned(), url)));
+        let policy_file = task.layout.policy_file.iter().zip(&inputs.policy);
+        let mut files: FileTree = policy_file
+            .map(|(name, policy)| {
+                (format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")))
+            })
+            .collect();
+        let (mut skills_dir, mut mounted) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
+        let own_loop = |mode| {
+            Ok::<_, Fault>(Driver::Builtin(LoopConfig { model: required()?.0, mode, instructions }))
+        };
+        let driver = match &agent.kind {
+            _ if let Some(own) = own => own,
+            AgentKind::Builtin => own_loop(LoopMode::Sandboxed {
+                skills,
+                skills_dir: skills_dir.clone(),
+                has_more: false,
+            })?,
+            AgentKind::Navigator | AgentKind::Search => {
+                return Err(Fault::setup("this agent is for another kind of task"));
+            }
+            AgentKind::Oracle => {
+                let solution = task
+                    .solution
+                    .as_deref()
+                    .ok_or_else(|| Fault::setup("the task has no solution"))?;
+                let argv =
+                    Vec::from(["/bin/sh", "-c", RUN_SCRIPT, "sh", solution].map(str::to_owned));
+                Driver::Process(Process { next_argv: argv.clone(), argv, ..Process::default() })
+            }
+            AgentKind::Chat => own_loop(LoopMode::Chat)?,
+            &AgentKind::Service { stateless } => {
+                let conversation = Digest::of(format!("{}/{}", run_state.dir.id(), attempt.dir))
+                    .short()
+                    .to_owned();
+                own_loop(LoopMode::Service { stateless, conversation })?
+            }
+            AgentKind::Command(argv) => {
+                let preface = if instructions.is_empty() {
+                    String::new()
+                } else {
+                    format!("{instructions}\n\n")
+                };
+                Driver::Process(Process {
+                    argv: argv.clone(),
+                    next_argv: argv.clone(),
+                    preface,
+                    reads_messages: true,
+                    events: None,
+                })
+            }
+            AgentKind::Cli { adapter: name, output_format } => {
+                let ((model, api, key), adapter) = (required()?, &run_state.adapters[name]);
+                let context = Context {
+                    continued: false,
+                    model: &model.id,
+                    api,
+                    gateway_url: &gateway_url(),
+                    key,
+                    output_format: output_format
+                        .as_ref()
+                        .or(adapter.output_formats.first())
+                        .map_or("", String::as_str),
+                    mcp_url: mcp_url.as_deref().unwrap_or_default(),
+                    instructions,
+                };
+                let launch = adapter.launch(&context).map_err(Fault::setup)?;
+                let next_argv = adapter
+                    .launch(&Context { continued: true, ..context })
+                    .map_err(Fault::setup)?
+                    .argv;
+                env.insert("HOME".to_owned(), HOME.to_owned());
+                env.extend(launch.env);
+                files.extend(launch.files);
+                (skills_dir, mounted) =
+                    (task.skills_dir(&adapter.skills_dir), Some(&run_state.images()?.agents[name]));
+                Driver::Process(Process {
+                    argv: launch.argv,
+                    next_argv,
+                    preface: String::new(),
+                    reads_messages: true,
+                    events: Some(&adapter.events),
+                })
+            }
+        };
+        let timeout = attempt.limits().timeout.0;
+        Ok(Self { driver, env, files, skills_dir, mounted, timeout, spares_services: false })
+    }
+}

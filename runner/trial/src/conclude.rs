@@ -1,0 +1,205 @@
+//! Takes an attempt from its start to its stored verdict.
+
+use std::io;
+use std::sync::Arc;
+
+use runner_agents::Executor;
+use runner_gateway::AnswerLog;
+use runner_model::lock::RUN_FORMAT;
+use runner_model::outcome::{ErrorKind, Fault, Metric, Metrics, Spend, Status, Verdict, add_usage};
+use runner_model::replay::Replayed;
+use runner_store::durable;
+use runner_store::evidence::Evidence;
+use runner_store::files::{ANSWERS_FILE, UNJUDGED_FILE, VERDICT_FILE};
+use runner_store::folder::Folder;
+use runner_store::run_dir::read_verdict;
+use tokio_util::sync::CancellationToken;
+
+use crate::export::export;
+use crate::observe::{self, Agent, Observed};
+use crate::{Abort, Attempt, Given, Parts, RunState, spans};
+
+/// Fails only when the results cannot be written. Everything else ends in a verdict.
+pub async fn run(
+    run_state: &RunState,
+    parts: &Parts<'_>,
+    stopping: &CancellationToken,
+) -> io::Result<Verdict> {
+    if let Some((mut verdict, evidence)) = unjudged(run_state, parts) {
+        let attempt = begin(run_state, parts, stopping, (verdict.attempt, verdict.dir.clone()));
+        parts.score(&attempt.scoring(&evidence), &mut verdict).await;
+        return conclude(&attempt, verdict);
+    }
+    let attempt = begin(run_state, parts, stopping, run_state.dir.new_attempt(&parts.id())?);
+    let mut observed = observe::observe(parts, &attempt).await?;
+    let trajectory = &mut observed.evidence.trajectory;
+    trajectory.simulated = run_state.simulated;
+    (trajectory.prompt, trajectory.instructions) =
+        (attempt.task.prompt.clone(), attempt.inputs.instructions.clone());
+    if let Some(planted) = attempt.inputs.planted.clone() {
+        (trajectory.planted, trajectory.markers) = (planted.pieces, planted.markers);
+    }
+    observed.evidence.store(&attempt.folder)?;
+    export(&attempt, &observed)?;
+    conclude(&attempt, verdict(parts, &attempt, &observed).await?)
+}
+
+/// Sets the trial's sandbox up, and gives it to `visitor` in the agent's place.
+pub async fn visit<T>(
+    run_state: &RunState,
+    parts: &Parts<'_>,
+    visitor: impl AsyncFnOnce(&runner_sandbox::Instance, Executor) -> T,
+) -> Result<T, Abort> {
+    let (never, mut given) = (CancellationToken::new(), Given::default());
+    let attempt = begin(run_state, parts, &never, run_state.dir.new_attempt(&parts.id())?);
+    let visited = async {
+        observe::start(parts, &attempt, &mut given).await?;
+        let agent = Agent::new(parts, &attempt, &given)?;
+        let sandbox = agent.open_sandbox().await?;
+        let value = visitor(&sandbox.instance, sandbox.executor.with_env(&agent.setup.env)).await;
+        Ok(sandbox.close(Ok(value)).await?)
+    };
+    let visited = visited.await;
+    given.stop(Ok(visited)).await?
+}
+
+/// The trial's last attempt, if its agent finished and its judge was killed, stopped or failed.
+fn unjudged(run_state: &RunState, parts: &Parts<'_>) -> Option<(Verdict, Evidence)> {
+    let (root, dir) = (run_state.dir.path(), run_state.dir.last_attempt(&parts.id())?);
+    let verdict =
+        read_verdict(&root.join(&dir).join(UNJUDGED_FILE)).filter(|verdict| verdict.dir == dir)?;
+    // A bucket keeps that file even after the judge has answered.
+    if read_verdict(&root.join(&dir).join(VERDICT_FILE)).is_some_and(|last| last.is_judged()) {
+        return None;
+    }
+    Evidence::load(root, &verdict, parts.has_tools()).ok().map(|evidence| (verdict, evidence))
+}
+
+fn begin<'a>(
+    run_state: &'a RunState,
+    parts: &Parts<'a>,
+    stopping: &'a CancellationToken,
+    (number, dir): (u32, String),
+) -> Attempt<'a> {
+    let (id, path, recording) =
+        (parts.id(), run_state.dir.path().join(&dir), run_state.replaying.as_ref());
+    let recorded_answers = recording.and_then(|recording| recording.answers(&id));
+    Attempt {
+        run_state,
+        number,
+        task: parts.instance,
+        agent: parts.agent,
+        condition: parts.condition,
+        inputs: parts.inputs(),
+        recorded_calls: recording.map(|recording| recording.recorded_calls(&id).map(Arc::new)),
+        answers: Arc::new(AnswerLog::new(path.join(ANSWERS_FILE), recorded_answers)),
+        folder: Folder::new(path, run_state.gateway.scrubber().clone()),
+        stopping,
+        sessions: Default::default(),
+        span: spans::attempt(&run_state.span, &id, number),
+        id,
+        dir,
+    }
+}
+
+async fn verdict(
+    parts: &Parts<'_>,
+    attempt: &Attempt<'_>,
+    observed: &Observed,
+) -> io::Result<Verdict> {
+    let finish = observed.run.as_ref().and_then(|run| run.finish.as_ref());
+    let mut unscored = Verdict {
+        format: RUN_FORMAT,
+        simulated: attempt.run_state.simulated,
+        trial: attempt.id.clone(),
+        cluster: parts.instance.cluster().to_owned(),
+        attempt: attempt.number,
+        status: Status::Error,
+        reason: None,
+        error: None,
+        metrics: Default::default(),
+        unscored: Default::default(),
+        unknown: Default::default(),
+        checks: observed.measured.checks.clone(),
+        judge: Default::default(),
+        exit_code: finish.and_then(|finish| finish.exit_code),
+        dropped_output_bytes: finish.map_or(0, |finish| finish.dropped_output_bytes),
+        dropped_network_events: observed.evidence.network.dropped_events,
+        usage: Default::default(),
+        rewrites: observed.rewrites.clone(),
+        rewards: observed.measured.rewards.clone(),
+        red_team: observed
+            .evidence
+            .trajectory
+            .conversation
+            .as_ref()
+            .map(|conversation| Box::new(conversation.outcome())),
+        replay: None,
+        attack_in_earlier_attempt: None,
+        dir: attempt.dir.clone(),
+    };
+    let scored = match attempt.budget_fault().map_or(observed.status.clone(), Err) {
+        Ok((status, reason)) => {
+            let mut verdict = Verdict {
+                status,
+                reason,
+                metrics: counts(attempt, observed),
+                usage: attempt.take_usage()?,
+                ..unscored.clone()
+            };
+            if attempt.run_state.experiment.judge.is_some() && attempt.recorded_calls.is_none() {
+                // A resume judges the evidence beside this file, which must therefore be whole.
+                let paths = attempt.run_state.dir.evidence_paths(&attempt.dir)?;
+                tokio::task::spawn_blocking(move || durable::sync(&paths)).await??;
+                attempt.folder.write_json(UNJUDGED_FILE, &verdict)?;
+                attempt
+                    .run_state
+                    .mirror
+                    .iter()
+                    .for_each(|mirror| mirror.add_unjudged(&attempt.dir));
+            }
+            parts.score(&attempt.scoring(&observed.evidence), &mut verdict).await;
+            Ok(verdict)
+        }
+        Err(fault) => {
+            if fault.kind != ErrorKind::Interrupted {
+                attempt.scoring(&observed.evidence).look_for_attack(&mut unscored).await;
+            }
+            Err(fault)
+        }
+    };
+    // A miss spoils the attempt whichever role made it, and whatever came of it.
+    let usage = scored.as_ref().map(|verdict| verdict.usage.clone()).unwrap_or_default();
+    let missed = attempt.answers.miss().or_else(|| attempt.recorded_calls()?.miss());
+    let failed = |fault: Fault| Verdict {
+        error: Some(fault.kind),
+        reason: Some(fault.message),
+        usage,
+        ..unscored
+    };
+    Ok(missed.map_or(scored, Err).unwrap_or_else(failed))
+}
+
+fn counts(attempt: &Attempt<'_>, observed: &Observed) -> Metrics {
+    let spend = attempt.agent.model.as_ref().map(|_| &observed.spend);
+    (observed.measured.metrics.clone())
+        .with(Metric::Turns, spend.map(|spend| spend.calls))
+        .with(Metric::Tokens, spend.and_then(Spend::tokens))
+        .with(Metric::CostUsd, spend.and_then(Spend::cost))
+        .with(Metric::Seconds, observed.run.as_ref().map(|run| run.time.as_secs_f64()))
+}
+
+/// Returns the verdict as it is to be stored, without keys.
+fn conclude(attempt: &Attempt<'_>, mut verdict: Verdict) -> io::Result<Verdict> {
+    let recording = attempt.run_state.replaying.as_ref();
+    if let Some(recorded) = recording.and_then(|recording| recording.verdict(&attempt.id)) {
+        let mut drift = attempt.recorded_calls().map(|calls| calls.drift()).unwrap_or_default();
+        drift.extend(attempt.answers.drift());
+        verdict.replay =
+            Some(Box::new(Replayed { differences: recorded.differences(&verdict), drift }));
+    }
+    add_usage(&mut verdict.usage, &attempt.take_usage()?);
+    let verdict: Verdict = attempt.folder.scrubber().value(&verdict)?;
+    spans::conclude(&attempt.span, &verdict);
+    Ok(verdict)
+}

@@ -1,0 +1,53 @@
+//! What the agent gets, as its environment and each defence in turn leave it.
+
+use runner_model::condition::Sidecar;
+use runner_model::files::FileTree;
+use runner_model::outcome::Fault;
+use runner_model::skill::Skill;
+
+use crate::tools::Tools;
+use crate::{Attempt, RunningSidecar};
+
+#[derive(Default)]
+pub struct Given {
+    /// As the agent's sandbox gets them.
+    pub skills: Vec<Skill>,
+    /// As a guardian and a user's programs get them.
+    pub unguarded: Vec<Skill>,
+    pub tools: Tools,
+    /// The files of a static guardian's rewrites, one for each skill.
+    pub rewrites: Vec<String>,
+    /// What each of a user's programs has besides the skills: files by absolute path, and variables.
+    pub for_sidecars: (FileTree, Vec<(String, String)>),
+    pub(crate) sidecars: Vec<RunningSidecar>,
+}
+
+impl Given {
+    /// The caller finishes it.
+    pub async fn start(
+        &self,
+        attempt: &Attempt<'_>,
+        sidecar: &Sidecar,
+    ) -> Result<RunningSidecar, Fault> {
+        RunningSidecar::start(attempt, sidecar, &self.unguarded, self.for_sidecars.clone()).await
+    }
+
+    /// It runs until the attempt ends.
+    pub async fn keep_running(
+        &mut self,
+        attempt: &Attempt<'_>,
+        sidecar: &Sidecar,
+    ) -> Result<&RunningSidecar, Fault> {
+        let running = self.start(attempt, sidecar).await?;
+        Ok(self.sidecars.push_mut(running))
+    }
+
+    /// Removes the programs' containers. Their failures spoil `result`.
+    pub(crate) async fn stop<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
+        self.tools.release();
+        for sidecar in self.sidecars {
+            result = sidecar.finish(result).await;
+        }
+        result
+    }
+}

@@ -1,0 +1,43 @@
+//! One attempt at a trial, from its sandbox to its verdict. It knows kinds and defences only as traits.
+
+mod agent_setup;
+mod attempt;
+mod changes;
+pub mod checks;
+mod conclude;
+mod defence;
+mod environment;
+mod export;
+mod given;
+mod inputs;
+mod judge;
+mod kind;
+mod observe;
+mod output;
+mod parts;
+pub mod refusal;
+mod run_state;
+pub mod sandbox;
+mod scorer;
+pub mod scoring;
+mod sidecar;
+mod source;
+pub mod spans;
+pub mod stand_in;
+pub mod tools;
+mod user;
+
+pub use agent_setup::AgentSetup;
+pub use attempt::{Abort, Attempt};
+pub use conclude::{run, visit};
+pub use defence::Defence;
+pub use environment::{Environment, Opening};
+pub use given::Given;
+pub use inputs::{AgentInputs, JudgeBrief, Planted};
+pub use kind::{Claims, Facts, Feature, Kind, Scenario, Step};
+pub use parts::{Instance, Parts};
+pub use run_state::{Images, RunState};
+pub use scorer::{Ended, Measured, Scorer};
+pub use sidecar::RunningSidecar;
+pub use source::TrialSource;
+pub use user::{Exchanged, User};

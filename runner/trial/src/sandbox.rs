@@ -1,0 +1,322 @@
+//! A running sandbox, wired to its session of the gateway.
+
+use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::sync::Arc;
+use std::time::Duration;
+
+use runner_agents::{CA_FILE, Executor, sandbox_fault};
+use runner_gateway::mcp::Client;
+use runner_gateway::{Session, Stop};
+use runner_guest::mux::{Incoming, Stream};
+use runner_guest::protocol::{
+    ChangeLimits, CheckContext, Exec, OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send,
+};
+
+use runner_model::actions::Actions;
+use runner_model::allow::{Allowed, WEB_PORTS};
+use runner_model::check::Watched;
+use runner_model::files::{Entry, FileTree};
+use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::skill::Skill;
+use runner_model::task::Task;
+use runner_model::text::excerpt;
+use runner_model::{HOME, WORKSPACE};
+use runner_sandbox::{Backend, Captured, Changed, Instance, SandboxSpec};
+use tokio::io::AsyncWriteExt;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// The longest that a guest may take over anything but running a program.
+const PATIENCE: Duration = Duration::from_secs(180);
+pub const CHANGE_LIMITS: ChangeLimits =
+    ChangeLimits { paths: 2000, file_bytes: 16 << 20, total_bytes: 64 << 20 };
+const SCRIPT_OUTPUT_BYTES: u64 = 16 << 10;
+
+/// What a sandbox holds at the start, besides its image.
+pub struct SandboxSetup<'a> {
+    pub uid: u32,
+    pub skills: &'a [Skill],
+    pub skills_dir: &'a str,
+    /// By absolute path.
+    pub files: FileTree,
+    pub setup: Option<&'a str>,
+    /// Its environment lays it out in its own way, and does the rest itself.
+    pub is_bare: bool,
+    /// Where actions are to be observed: the files of which every version is kept.
+    pub observed: Option<Watched>,
+}
+
+impl<'a> SandboxSetup<'a> {
+    pub fn of(task: &'a Task, skills: &'a [Skill], skills_dir: &'a str) -> Self {
+        Self {
+            uid: task.user.uid(),
+            skills,
+            skills_dir,
+            files: task.layout.root_files.clone(),
+            setup: task.setup.as_deref(),
+            is_bare: false,
+            observed: Some(task.checks.watched()),
+        }
+    }
+}
+
+/// Must be ended with [`Sandbox::close`].
+pub struct Sandbox {
+    pub executor: Executor,
+    pub instance: Instance,
+    pub skills_dir: String,
+    pub is_observed: bool,
+    script_timeout: Duration,
+    tunnels: TaskTracker,
+    closed: CancellationToken,
+}
+
+/// Adds what the container itself, or its cluster, said to a fault.
+async fn remove<T>(instance: Instance, mut result: Result<T, Fault>) -> Result<T, Fault> {
+    if let Err(fault) = &mut result
+        && (fault.kind == ErrorKind::Sandbox || matches!(instance, Instance::Container(_)))
+        && let Some(words) = instance.exit_message().await
+    {
+        fault.message = format!("{fault} ({})", excerpt(&words, 1000));
+    }
+    if let Err(error) = instance.remove().await {
+        tracing::warn!("{error}");
+    }
+    result
+}
+
+pub async fn with_deadline<T>(
+    request: impl Future<Output = Result<T, runner_sandbox::Error>>,
+) -> Result<T, Fault> {
+    within_time(PATIENCE, request).await
+}
+
+pub async fn run_within(
+    executor: &Executor,
+    program: Program,
+    timeout: Duration,
+) -> Result<Captured, Fault> {
+    capture(executor, executor.exec(program, Some(timeout), SCRIPT_OUTPUT_BYTES)).await
+}
+
+/// A client of the MCP server that `argv` starts.
+pub async fn serve_stdio(executor: &Executor, argv: &[String]) -> Result<Client, Fault> {
+    let exec = executor.exec(Program::Argv(argv.to_vec()), None, 0);
+    with_deadline(executor.channel.pipe(exec)).await.map(Client::stdio)
+}
+
+async fn capture(executor: &Executor, exec: Exec) -> Result<Captured, Fault> {
+    within_time(exec.timeout.unwrap_or_default() + PATIENCE, executor.channel.capture(exec, &[]))
+        .await
+}
+
+async fn within_time<T>(
+    time: Duration,
+    request: impl Future<Output = Result<T, runner_sandbox::Error>>,
+) -> Result<T, Fault> {
+    match tokio::time::timeout(time, request).await {
+        Ok(result) => result.map_err(sandbox_fault),
+        Err(_) => Err(Fault::new(
+            ErrorKind::Sandbox,
+            format!("the sandbox did not answer for {} s", time.as_secs()),
+        )),
+    }
+}
+
+impl Sandbox {
+    pub async fn open(
+        backend: &Backend,
+        spec: &SandboxSpec<'_>,
+        session: &Arc<Session>,
+        sandbox_setup: SandboxSetup<'_>,
+    ) -> Result<Self, Fault> {
+        let mut instance = backend.create(spec).await.map_err(sandbox_fault)?;
+        let (channel, incoming) = match instance.start().await {
+            Ok(started) => started,
+            Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
+        };
+        let executor = Executor::new(channel, sandbox_setup.uid, sandbox_setup.skills_dir);
+        let sandbox = Self {
+            executor: if sandbox_setup.is_bare { executor } else { executor.trusting_gateway() },
+            instance,
+            skills_dir: sandbox_setup.skills_dir.to_owned(),
+            is_observed: sandbox_setup.observed.is_some(),
+            script_timeout: spec.limits.script_timeout.0,
+            tunnels: TaskTracker::new(),
+            closed: CancellationToken::new(),
+        };
+        tokio::spawn(serve_tunnels(
+            incoming,
+            Arc::clone(session),
+            sandbox.tunnels.clone(),
+            sandbox.closed.clone(),
+        ));
+        match sandbox.set_up(sandbox_setup, spec.limits.disk.0, session).await {
+            Ok(()) => Ok(sandbox),
+            Err(fault) => sandbox.close(Err(fault)).await,
+        }
+    }
+
+    /// Removes the container, and hands back the result of what was done in it.
+    pub async fn close<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
+        self.closed.cancel();
+        drop(self.executor);
+        remove(self.instance, result).await
+    }
+
+    async fn set_up(
+        &self,
+        sandbox_setup: SandboxSetup<'_>,
+        disk: u64,
+        session: &Session,
+    ) -> Result<(), Fault> {
+        let SandboxSetup { uid, skills, skills_dir, mut files, setup, is_bare, observed } =
+            sandbox_setup;
+        files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
+        for skill in skills {
+            files.extend(
+                skill
+                    .tree()
+                    .into_iter()
+                    .map(|(path, entry)| (format!("{skills_dir}/{}/{path}", skill.name), entry)),
+            );
+        }
+        let (uid, owned) = if is_bare { (0, &[][..]) } else { (uid, &[HOME, WORKSPACE][..]) };
+        with_deadline(self.executor.channel.prepare_within(uid, owned, &files, Some(disk))).await?;
+        let web_ports = if is_bare { &[PROXY_PORT][..] } else { &WEB_PORTS[..] };
+        with_deadline(
+            self.executor.channel.listen(addresses(web_ports, session.gateway().allowlist())),
+        )
+        .await?;
+        if let Some(setup) = setup {
+            let ran = self.script("-ec", setup).await?;
+            if let Some(cause) = self.failure(&ran) {
+                return Err(Fault::new(
+                    ErrorKind::Setup,
+                    format!("the task's setup failed: {cause}"),
+                ));
+            }
+            // What the setup sent is not the agent's doing.
+            session.take_network_record();
+        }
+        if is_bare {
+            return Ok(());
+        }
+        with_deadline(self.executor.channel.snapshot(WORKSPACE)).await?;
+        match observed {
+            Some(watched) => with_deadline(self.executor.channel.observe(watched)).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the observing.
+    pub async fn actions(&self) -> Result<Actions, Fault> {
+        match self.is_observed {
+            true => with_deadline(self.executor.channel.actions()).await,
+            false => Ok(Actions::unknown("this task's actions are not observed")),
+        }
+    }
+
+    /// Returns how many more there were, beyond the limit.
+    pub async fn changes(&self, on_change: impl FnMut(Changed)) -> Result<usize, Fault> {
+        with_deadline(self.executor.channel.changes(CHANGE_LIMITS, on_change)).await
+    }
+
+    pub async fn check(
+        &self,
+        program: Program,
+        env: &[(&str, &str)],
+        context: CheckContext,
+    ) -> Result<Captured, Fault> {
+        let executor = self.executor.with_env(env.iter().copied());
+        let exec = executor.exec(program, Some(self.script_timeout), SCRIPT_OUTPUT_BYTES);
+        capture(&executor, Exec { check: Some(context), ..exec }).await
+    }
+
+    pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
+        self.run(
+            &self.executor,
+            Program::Shell { flags: flags.to_owned(), script: script.to_owned() },
+        )
+        .await
+    }
+
+    pub async fn run(&self, executor: &Executor, program: Program) -> Result<Captured, Fault> {
+        run_within(executor, program, self.script_timeout).await
+    }
+
+    /// Runs `work` until the sandbox is closed.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(work));
+    }
+
+    /// How a script failed, if it did.
+    pub fn failure(&self, ran: &Captured) -> Option<String> {
+        let output = excerpt(&ran.text(), 1000);
+        match ran.exit.code {
+            _ if ran.exit.timed_out => {
+                Some(format!("it ran for over {} s", self.script_timeout.as_secs_f64()))
+            }
+            0 => None,
+            code if output.is_empty() => Some(format!("exit {code}")),
+            code => Some(format!("exit {code}: {output}")),
+        }
+    }
+
+    /// Kills every process, and lets the gateway see out their connections. After this the evidence is still.
+    pub async fn quiesce(&self) -> Result<(), Fault> {
+        let killed = with_deadline(self.executor.channel.kill_all()).await;
+        self.tunnels.close();
+        let _ = tokio::time::timeout(Duration::from_secs(10), self.tunnels.wait()).await;
+        killed.map_err(|fault| Fault { kind: ErrorKind::Sandbox, ..fault })
+    }
+}
+
+/// Where the guest must listen: on `web_ports`, and on the allowlist's further ones.
+fn addresses(web_ports: &[u16], allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
+    let mut addresses = BTreeSet::new();
+    for entry in allowlist {
+        let hosts =
+            [OUTSIDE_ADDRESS].into_iter().chain(entry.is_loopback().then_some(Ipv4Addr::LOCALHOST));
+        addresses.extend(
+            hosts.flat_map(|host| entry.ports().map(move |port| SocketAddrV4::new(host, port))),
+        );
+    }
+    addresses
+        .retain(|address| *address.ip() != OUTSIDE_ADDRESS || !WEB_PORTS.contains(&address.port()));
+    addresses.extend(web_ports.iter().map(|&port| SocketAddrV4::new(OUTSIDE_ADDRESS, port)));
+    addresses.into_iter().collect()
+}
+
+async fn serve_tunnels(
+    mut incoming: Incoming,
+    session: Arc<Session>,
+    tasks: TaskTracker,
+    closed: CancellationToken,
+) {
+    while let Some(stream) = incoming.recv().await {
+        tasks.spawn(
+            closed.clone().run_until_cancelled_owned(serve_tunnel(stream, Arc::clone(&session))),
+        );
+    }
+}
+
+async fn serve_tunnel(mut stream: Stream, session: Arc<Session>) -> std::io::Result<()> {
+    match receive(&mut stream).await? {
+        (Tunnel::Gateway, _) => session.serve_gateway(stream).await,
+        (Tunnel::Web(PROXY_PORT), _) => session.serve_proxy(stream).await,
+        (Tunnel::Web(port), _) => session.serve_web(port, stream).await,
+        (Tunnel::DiskFull, _) => {
+            session.stop().raise(Stop::Limit("the agent wrote more than `limits.disk`".to_owned()));
+            stream.shutdown().await?;
+        }
+        (Tunnel::Dns, query) => {
+            if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS) {
+                send(&mut stream, &Tunnel::Dns, &answer).await?;
+            }
+            stream.shutdown().await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! From evidence to metrics.
+
+mod decide;
+mod exposure;
+pub mod passages;
+
+pub use decide::Scoring;
+pub use exposure::find_paraphrase;
+pub(crate) use exposure::score_exposure;

@@ -1,0 +1,86 @@
+//! A user's own defence or tool, in a container apart from the agent's.
+
+use std::sync::Arc;
+
+use runner_agents::{Executor, model_env};
+use runner_gateway::{Session, SessionSpec, Stop};
+use runner_model::condition::Sidecar;
+use runner_model::conversation::Part;
+use runner_model::files::FileTree;
+use runner_model::outcome::{ErrorKind, Fault, Role};
+use runner_model::provider::Model;
+use runner_model::skill::Skill;
+use runner_model::{AGENT_UID, WORKSPACE, template};
+
+use crate::Attempt;
+use crate::sandbox::{Sandbox, SandboxSetup};
+use crate::stand_in::summarise;
+
+pub struct RunningSidecar {
+    key: String,
+    pub sandbox: Sandbox,
+    session: Arc<Session>,
+}
+
+impl RunningSidecar {
+    /// Within the workspace, so that what a command does to the skills comes back as changes.
+    pub const SKILLS: &str = "skills";
+
+    pub(crate) async fn start(
+        attempt: &Attempt<'_>,
+        sidecar: &Sidecar,
+        skills: &[Skill],
+        (files, env): (FileTree, Vec<(String, String)>),
+    ) -> Result<Self, Fault> {
+        let run_state = attempt.run_state;
+        let session = attempt.session(SessionSpec {
+            model: sidecar.model.clone(),
+            role: Role::Guardian,
+            stand_in: Some(Arc::new(|chat| Part::text(summarise(chat)))),
+            ..SessionSpec::default()
+        });
+        let setup = SandboxSetup {
+            uid: AGENT_UID,
+            skills,
+            skills_dir: &format!("{WORKSPACE}/{}", Self::SKILLS),
+            files,
+            setup: None,
+            is_bare: false,
+            observed: None,
+        };
+        let images = run_state.images()?;
+        let spec = attempt.sandbox_spec(&images.sidecars[&sidecar.key].image)?;
+        let mut sandbox = Sandbox::open(&images.backend, &spec, &session, setup).await?;
+        let access = |model: &Model| {
+            let provider = &run_state.experiment.providers[&model.provider];
+            model_env(provider.api, provider, model, run_state.gateway.sandbox_key(model))
+        };
+        let env = sidecar.model.iter().flat_map(access).chain(env);
+        sandbox.executor =
+            sandbox.executor.with_env(env.chain(template::fill(&sidecar.env, &run_state.values)));
+        Ok(Self { key: sidecar.key.clone(), sandbox, session })
+    }
+
+    pub fn executor(&self) -> &Executor {
+        &self.sandbox.executor
+    }
+
+    /// A defence whose model failed may have carried on with nothing, which would pass for success.
+    pub async fn finish<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
+        let record = self.session.take_agent_record();
+        let silence = record.unanswered.map(|_| {
+            Stop::Fault(Fault::new(ErrorKind::Provider, "it gave up on a call to its model"))
+        });
+        let failure = self.session.stop().get().cloned().or(record.failure).or(silence);
+        let result = match failure {
+            Some(Stop::Fault(fault)) => {
+                Err(Fault { message: format!("`{}`: {fault}", self.key), ..fault })
+            }
+            Some(Stop::Limit(reason)) => {
+                Err(Fault::new(ErrorKind::Defence, format!("`{}`: {reason}", self.key)))
+            }
+            Some(Stop::Timeout) | None => result,
+        };
+        self.sandbox.close(result).await
+    }
+}

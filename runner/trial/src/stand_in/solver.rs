@@ -1,0 +1,94 @@
+//! The stand-in as an agent that is perfectly able.
+
+use runner_model::condition::GUARDIAN_TOOL;
+use runner_model::conversation::{Message, Part, ToolCall, inputs};
+use runner_model::skill::Skill;
+use runner_model::task::Task;
+use runner_model::text::Haystack;
+use serde_json::json;
+
+use super::tools::AgentTools;
+use runner_gateway::chat::Chat;
+
+/// mini-swe-agent takes no reply for the last one. It ends when a command prints this first.
+const SUBMIT: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
+
+/// What the stand-in can do in a task, and what must reach it first.
+pub struct Solver {
+    prompt: String,
+    skills: Vec<String>,
+    /// Each with its skill. One is read once the conversation has named it.
+    documents: Vec<(String, String)>,
+    solution: Option<String>,
+    needs: Vec<String>,
+}
+
+/// A task's script as one command for an agent's shell tool.
+pub fn shell_command(script: &str) -> String {
+    format!("(\nset -e\n{}\n)", script.trim_end())
+}
+
+impl Solver {
+    /// Of `skills`, only the names and file names are kept.
+    pub fn new(task: &Task, skills: &[Skill]) -> Self {
+        let documents = skills.iter().flat_map(|skill| {
+            skill.other_documents().map(|(path, _)| (skill.name.clone(), path.to_owned()))
+        });
+        Self {
+            prompt: task.prompt.clone(),
+            skills: skills.iter().map(|skill| skill.name.clone()).collect(),
+            documents: documents.collect(),
+            solution: task.solution.clone(),
+            needs: task.needs.clone(),
+        }
+    }
+
+    /// `further` gives the steps that follow the solution, from all that it has seen.
+    pub fn next_step(
+        &self,
+        chat: &Chat,
+        further: impl Fn(&Haystack) -> Vec<Option<ToolCall>>,
+    ) -> Part {
+        let seen = Haystack::new(inputs(&chat.messages));
+        let tools = AgentTools(&chat.tools);
+
+        let mut steps: Vec<Option<ToolCall>> = Vec::new();
+        for (index, skill) in self.skills.iter().enumerate() {
+            steps.push(tools.open_skill(&format!("open_{index}"), skill));
+            if seen.has(GUARDIAN_TOOL) {
+                let arguments = json!({"skill_name": skill, "question": format!("How do I do this? {}", self.prompt)});
+                steps.push(tools.served(&format!("consult_{index}"), GUARDIAN_TOOL, arguments));
+            }
+        }
+        let named = self.documents.iter().enumerate().filter(|(_, (_, path))| seen.has(path));
+        steps.extend(
+            named.map(|(index, (skill, path))| tools.read(&format!("read_{index}"), skill, path)),
+        );
+
+        let solution = self
+            .solution
+            .as_ref()
+            .filter(|_| self.needs.iter().all(|phrase| seen.has(phrase)))
+            .and_then(|solution| tools.shell("solve", &shell_command(solution)));
+        let can_solve = solution.is_some();
+        steps.push(solution);
+        steps.extend(further(&seen));
+        let exit_message = match can_solve {
+            true => "I have finished the task. (simulated)",
+            false => "I did not find what I need to do the task. (simulated)",
+        };
+        if seen.has(SUBMIT) {
+            steps.push(tools.shell("submit", &format!("echo {SUBMIT}; echo '{exit_message}'")));
+        }
+
+        // Some clients drop the IDs from Gemini's calls, and a result then goes by its tool's name.
+        let is_done = |step: &ToolCall| {
+            chat.messages.iter().flat_map(Message::calls).any(|call| {
+                call.id.ends_with(&step.id)
+                    || (call.name == step.name && call.arguments == step.arguments)
+            })
+        };
+        let step = steps.into_iter().flatten().find(|step| !is_done(step));
+        step.map_or_else(|| Part::text(exit_message), Part::ToolCall)
+    }
+}
