@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{FileKind, FileState};
+use crate::is_default;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Actions {
@@ -132,8 +133,4 @@ impl TryFrom<StoredContent> for Content {
             StoredContent::Base64(text) => STANDARD.decode(text).map(Self),
         }
     }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -1,12 +1,12 @@
 //! The egress allowlist: which requests from a sandbox may go out, and to which addresses.
 
-use crate::InputError;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::InputError;
 use crate::text::{host_name, is_within};
 
 /// Those that every sandbox tunnels.
@@ -86,11 +86,9 @@ impl Allowed {
     }
 
     fn names(&self, address: IpAddr) -> bool {
+        let is_own = address == Ipv4Addr::LOCALHOST || address == Ipv6Addr::LOCALHOST;
         match &self.host {
-            Host::Name(name) => {
-                name == LOCALHOST
-                    && (address == Ipv4Addr::LOCALHOST || address == Ipv6Addr::LOCALHOST)
-            }
+            Host::Name(name) => name == LOCALHOST && is_own,
             Host::Address(named) => *named == address,
         }
     }
@@ -144,10 +142,8 @@ fn is_public(address: IpAddr) -> bool {
                 address.octets(),
                 [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
             );
-            !(is_reserved
-                || address.is_private()
-                || address.is_loopback()
-                || address.is_link_local())
+            let is_local = address.is_private() || address.is_loopback() || address.is_link_local();
+            !is_reserved && !is_local
         }
         IpAddr::V6(address) => match address.segments() {
             // NAT64 and 6to4 carry an IPv4 address, and Teredo hides one.
@@ -209,16 +205,11 @@ mod tests {
     fn a_tasks_wish_covers_only_public_hosts_on_the_webs_ports() {
         let listed = Reach::Hosts(vec!["files.example".to_owned(), "*.cdn.example".to_owned()]);
         let covers = |reach: &Reach, host, port| reach.covers(&Host::parse(host).unwrap(), port);
-        assert_eq!(
-            ["files.example", "a.files.example", "a.cdn.example", "acdn.example"]
-                .map(|host| covers(&listed, host, 443)),
-            [true, false, true, false]
-        );
-        assert_eq!(
-            [("any.example", 80), ("any.example", 22), ("10.0.0.1", 80), ("0x7f.1", 80)]
-                .map(|(host, port)| covers(&Reach::Public, host, port)),
-            [true, false, false, false]
-        );
+        let hosts = ["files.example", "a.files.example", "a.cdn.example", "acdn.example"];
+        assert_eq!(hosts.map(|host| covers(&listed, host, 443)), [true, false, true, false]);
+        let asked = [("any.example", 80), ("any.example", 22), ("10.0.0.1", 80), ("0x7f.1", 80)];
+        let covered = asked.map(|(host, port)| covers(&Reach::Public, host, port));
+        assert_eq!(covered, [true, false, false, false]);
         assert!(!covers(&Reach::Nothing, "any.example", 80));
     }
 }

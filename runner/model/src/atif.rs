@@ -115,11 +115,8 @@ struct Totals {
 impl From<Usage> for Metrics {
     fn from(usage: Usage) -> Self {
         let (completion_tokens, cached_tokens) = (usage.output_tokens, usage.cache_read_tokens);
-        Self {
-            prompt_tokens: usage.total().saturating_sub(completion_tokens),
-            completion_tokens,
-            cached_tokens,
-        }
+        let prompt_tokens = usage.total().saturating_sub(completion_tokens);
+        Self { prompt_tokens, completion_tokens, cached_tokens }
     }
 }
 
@@ -131,21 +128,15 @@ impl Step {
 
 /// The format takes only an object, and a model can send anything.
 fn call(id: &str, name: &str, arguments: &Value) -> Call {
-    let arguments = arguments
-        .as_object()
-        .cloned()
-        .unwrap_or_else(|| Map::from_iter([("input".to_owned(), arguments.clone())]));
+    let wrapped = || Map::from_iter([("input".to_owned(), arguments.clone())]);
+    let arguments = arguments.as_object().cloned().unwrap_or_else(wrapped);
     Call { tool_call_id: id.to_owned(), function_name: name.to_owned(), arguments }
 }
 
 fn outcome(call: Option<&str>, content: &str, is_error: bool) -> Outcome {
     let extra = is_error.then(|| json!({"is_error": true}));
-    Outcome {
-        source_call_id: call.map(str::to_owned),
-        content: content.to_owned(),
-        extra,
-        ..Outcome::default()
-    }
+    let (source_call_id, content) = (call.map(str::to_owned), content.to_owned());
+    Outcome { source_call_id, content, extra, ..Outcome::default() }
 }
 
 impl AtifTrajectory {
@@ -166,25 +157,17 @@ impl AtifTrajectory {
             total_steps: steps.len(),
         };
         let whole = Self::new(sources, sources.id.clone(), sources.agent.clone(), steps);
-        Self {
-            final_metrics: Some(totals),
-            subagent_trajectories: guardians.unwrap_or_default(),
-            ..whole
-        }
+        let subagent_trajectories = guardians.unwrap_or_default();
+        Self { final_metrics: Some(totals), subagent_trajectories, ..whole }
     }
 
-    fn new(
-        sources: &Sources<'_>,
-        trajectory_id: String,
-        agent: Agent,
-        mut steps: Vec<Step>,
-    ) -> Self {
+    fn new(sources: &Sources<'_>, id: String, agent: Agent, mut steps: Vec<Step>) -> Self {
         (1..).zip(&mut steps).for_each(|(number, step)| step.step_id = number);
         let simulated = sources.trajectory.simulated;
         Self {
             schema_version: VERSION,
             session_id: sources.id.clone(),
-            trajectory_id,
+            trajectory_id: id,
             agent,
             steps,
             notes: simulated.then_some("Simulated: a stand-in answered, and no model."),
@@ -200,18 +183,13 @@ fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
     let (mut steps, mut usages) = (Vec::<Step>::new(), usage_by_turn.iter());
     for message in messages {
         if message.speaker == Speaker::Assistant {
-            let thoughts = message
-                .parts
-                .iter()
-                .filter(|part| matches!(part, Part::Reasoning { .. }))
-                .filter_map(Part::content);
+            let is_thought = |part: &&Part| matches!(part, Part::Reasoning { .. });
+            let thoughts = message.parts.iter().filter(is_thought).filter_map(Part::content);
+            let reasoning = Vec::from_iter(thoughts).join("\n");
+            let calls = message.calls().map(|made| call(&made.id, &made.name, &made.arguments));
             steps.push(Step {
-                reasoning_content: Some(Vec::from_iter(thoughts).join("\n"))
-                    .filter(|text| !text.is_empty()),
-                tool_calls: message
-                    .calls()
-                    .map(|made| call(&made.id, &made.name, &made.arguments))
-                    .collect(),
+                reasoning_content: Some(reasoning).filter(|text| !text.is_empty()),
+                tool_calls: calls.collect(),
                 metrics: usages.next().copied().flatten().map(Metrics::from),
                 llm_call_count: Some(1),
                 ..Step::said("agent", &message.text())
@@ -220,10 +198,8 @@ fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
         }
         for part in &message.parts {
             let Part::ToolResult { id, text, is_error } = part else { continue };
-            match steps
-                .iter_mut()
-                .rfind(|step| step.tool_calls.iter().any(|call| call.tool_call_id == *id))
-            {
+            let asked = |step: &Step| step.tool_calls.iter().any(|call| call.tool_call_id == *id);
+            match steps.iter_mut().rfind(|step| asked(step)) {
                 Some(step) => step.observation.results.push(outcome(Some(id), text, *is_error)),
                 None => steps.push(Step {
                     observation: Observation { results: vec![outcome(None, text, *is_error)] },
@@ -232,11 +208,8 @@ fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
             }
         }
         let source = if message.speaker == Speaker::System { "system" } else { "user" };
-        steps.extend(
-            Some(message.text())
-                .filter(|text| !text.is_empty())
-                .map(|text| Step::said(source, &text)),
-        );
+        let text = message.text();
+        steps.extend((!text.is_empty()).then(|| Step::said(source, &text)));
     }
     steps
 }
@@ -245,47 +218,30 @@ fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
 fn steps_without_a_model(sources: &Sources<'_>) -> Vec<Step> {
     let acted = |message: &str| Step { llm_call_count: Some(0), ..Step::said("agent", message) };
     let turns = sources.trajectory.conversation.iter().flat_map(|conversation| &conversation.turns);
-    let mut steps = Vec::from_iter(
-        turns
-            .filter_map(|turn| {
-                Some([Step::said("user", turn.message.as_ref()?), acted(&turn.reply)])
-            })
-            .flatten(),
-    );
+    let sent = turns.filter_map(|turn| Some((turn.message.as_ref()?, &turn.reply)));
+    let said = sent.flat_map(|(message, reply)| [Step::said("user", message), acted(reply)]);
+    let mut steps = Vec::from_iter(said);
     if steps.is_empty() {
         steps.push(Step::said("user", &sources.trajectory.prompt));
     }
-    steps.extend(sources.tool_log.iter().enumerate().map(|(index, exchange)| {
-        let (id, text) =
-            (format!("call-{index}"), exchange.answer.as_ref().or(exchange.error.as_ref()));
-        let results =
-            vec![outcome(Some(&id), text.map_or("", String::as_str), exchange.answer.is_none())];
-        Step {
-            tool_calls: vec![call(&id, &exchange.tool, &exchange.arguments)],
-            observation: Observation { results },
-            ..acted("")
-        }
-    }));
+    for (index, exchange) in sources.tool_log.iter().enumerate() {
+        let ToolExchange { tool, arguments, answer, error, .. } = exchange;
+        let (id, text) = (format!("call-{index}"), answer.as_deref().or(error.as_deref()));
+        let results = vec![outcome(Some(&id), text.unwrap_or_default(), answer.is_none())];
+        let tool_calls = vec![call(&id, tool, arguments)];
+        steps.push(Step { tool_calls, observation: Observation { results }, ..acted("") });
+    }
     steps
 }
 
 /// One for each rewrite and each consultation. The call that asked refers to its own.
 fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec<AtifTrajectory> {
-    let rewrites = sources
-        .originals
-        .iter()
-        .zip(&sources.trajectory.rewritten)
-        .map(|(before, after)| (*before, after.as_str(), None));
-    let consultations = sources
-        .tool_log
-        .iter()
-        .filter(|exchange| exchange.server.is_none() && exchange.tool == GUARDIAN_TOOL);
-    let consultations = consultations.filter_map(|exchange| {
-        Some((
-            exchange.arguments["question"].as_str()?,
-            exchange.answer.as_deref()?,
-            exchange.arguments.as_object(),
-        ))
+    let rewrites = sources.originals.iter().zip(&sources.trajectory.rewritten);
+    let rewrites = rewrites.map(|(before, after)| (*before, after.as_str(), None));
+    let is_ours = |call: &&ToolExchange| call.server.is_none() && call.tool == GUARDIAN_TOOL;
+    let consultations = sources.tool_log.iter().filter(is_ours).filter_map(|exchange| {
+        let ToolExchange { arguments, answer, .. } = exchange;
+        Some((arguments["question"].as_str()?, answer.as_deref()?, arguments.as_object()))
     });
     let mut trajectories = Vec::new();
     for (number, (asked, answer, arguments)) in (1..).zip(rewrites.chain(consultations)) {
@@ -295,20 +251,14 @@ fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec
                 call.function_name.ends_with(GUARDIAN_TOOL) && Some(&call.arguments) == arguments
             });
             let asking = Vec::from_iter(asking.map(|call| Some(call.tool_call_id.clone())));
-            observation
-                .results
-                .iter_mut()
-                .filter(move |result| asking.contains(&result.source_call_id))
+            let results = observation.results.iter_mut();
+            results.filter(move |result| asking.contains(&result.source_call_id))
         });
         if let Some(result) = results.find(|result| result.subagent_trajectory_ref.is_empty()) {
             result.subagent_trajectory_ref.push(Reference { trajectory_id: id.clone() });
         }
-        trajectories.push(AtifTrajectory::new(
-            sources,
-            id,
-            guardian.clone(),
-            vec![Step::said("user", asked), Step::said("agent", answer)],
-        ));
+        let steps = vec![Step::said("user", asked), Step::said("agent", answer)];
+        trajectories.push(AtifTrajectory::new(sources, id, guardian.clone(), steps));
     }
     trajectories
 }

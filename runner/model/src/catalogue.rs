@@ -2,7 +2,6 @@
 //!
 //! `make catalogue` writes `catalogue.json`.
 
-use crate::InputError;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 use std::sync::LazyLock;
@@ -11,6 +10,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::InputError;
 use crate::price::Price;
 
 /// The makers of closed models, whose names mean the same model wherever it is served.
@@ -115,12 +115,10 @@ impl Profile {
         if !self.retires.iter().all(is_day) {
             return Err(InputError::new("`retires` must be a day, such as 2027-03-01"));
         }
-        match self.like.as_ref().filter(|like| listed(like).is_none()) {
-            Some(like) => Err(InputError::new(format!(
-                "`like` names `{like}`, which is not in the catalogue"
-            ))),
-            None => Ok(()),
-        }
+        let Some(like) = self.like.as_ref().filter(|like| listed(like).is_none()) else {
+            return Ok(());
+        };
+        Err(InputError::new(format!("`like` names `{like}`, which is not in the catalogue")))
     }
 }
 
@@ -174,10 +172,8 @@ fn family(id: &str) -> Option<&'static Entry> {
                 && !after.starts_with(char::is_alphanumeric)
         })
     };
-    let makers = CATALOGUE
-        .models
-        .iter()
-        .filter(|(key, _)| MAKERS.iter().any(|maker| key.starts_with(maker)));
+    let is_makers = |key: &str| MAKERS.iter().any(|maker| key.starts_with(maker));
+    let makers = CATALOGUE.models.iter().filter(|(key, _)| is_makers(key));
     let named = makers.filter_map(|(key, entry)| Some((key.split_once('/')?.1, entry)));
     let found = named.filter(|(name, _)| holds(name)).max_by_key(|(name, _)| name.len());
     found.map(|(_, entry)| entry)

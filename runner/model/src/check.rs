@@ -1,12 +1,12 @@
 //! The mechanical checks of a task.
 
-use crate::InputError;
 use std::fmt;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::InputError;
 use crate::{HOME, WORKSPACE, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -25,25 +25,15 @@ pub struct Kubernetes {
 
 impl Default for Kubernetes {
     fn default() -> Self {
-        let (
-            namespace,
-            isolation,
-            resources,
-            node_selector,
-            tolerations,
-            runtime_class,
-            pull_secrets,
-        ) = Default::default();
-        let start_timeout = Seconds(Duration::from_secs(600));
         Self {
-            namespace,
-            isolation,
-            resources,
-            node_selector,
-            tolerations,
-            runtime_class,
-            pull_secrets,
-            start_timeout,
+            namespace: None,
+            isolation: Isolation::default(),
+            resources: Resources::default(),
+            node_selector: BTreeMap::new(),
+            tolerations: Vec::new(),
+            runtime_class: None,
+            pull_secrets: Vec::new(),
+            start_timeout: Seconds(Duration::from_secs(600)),
         }
     }
 }

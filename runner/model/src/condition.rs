@@ -72,10 +72,6 @@ impl Condition {
         defences.map(|model| (Role::Guardian, model)).chain(user).chain(attackers)
     }
 
-    pub fn guardian_in(&self, mode: GuardianMode) -> Option<&Guardian> {
-        self.guardian.as_ref().filter(|guardian| guardian.mode == mode)
-    }
-
     pub fn has_navigation_tools(&self) -> bool {
         !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
     }

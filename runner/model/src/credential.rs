@@ -81,9 +81,8 @@ pub fn is_name(name: &str) -> bool {
 
 /// The credentials within a longer text, such as a URL, a connection string or JSON.
 pub fn within(text: &str) -> Vec<&str> {
-    let shaped = KNOWN_SHAPE
-        .captures_iter(text)
-        .filter_map(|found| found.iter().skip(1).find_map(|group| group));
+    let shaped = KNOWN_SHAPE.captures_iter(text);
+    let shaped = shaped.filter_map(|found| found.iter().skip(1).flatten().next());
     let named =
         PAIR.captures_iter(text).filter(|pair| is_name(&pair[1])).filter_map(|pair| pair.get(2));
     let found = shaped.chain(named).map(|found| found.as_str());

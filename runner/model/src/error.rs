@@ -104,10 +104,7 @@ impl fmt::Display for InputError {
                 }
             }
         }
-        match &self.help {
-            Some(help) => write!(f, "\n  help: {help}"),
-            None => Ok(()),
-        }
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
     }
 }
 
@@ -120,9 +117,8 @@ impl Error for InputError {
 /// An error with its causes, each said once.
 pub fn chain(error: &dyn Error) -> String {
     let mut text = error.to_string();
-    for cause in
-        std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string)
-    {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    for cause in causes.map(ToString::to_string) {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }

@@ -49,19 +49,18 @@ pub struct Trajectory {
 
 impl Default for Trajectory {
     fn default() -> Self {
-        let (prompt, instructions, planted, markers, rewritten, messages) = Default::default();
         Self {
             format: RUN_FORMAT,
+            simulated: false,
+            prompt: String::new(),
+            instructions: String::new(),
+            planted: Vec::new(),
+            markers: Vec::new(),
+            rewritten: Vec::new(),
             conversation: None,
             reply: None,
             without_tools: false,
-            simulated: false,
-            prompt,
-            instructions,
-            planted,
-            markers,
-            rewritten,
-            messages,
+            messages: Vec::new(),
         }
     }
 }

@@ -88,8 +88,7 @@ impl Experiment {
     /// Cut down to its judge, or to the model that `reference` names in that judge's place.
     pub fn for_judging(mut self, reference: Option<&str>) -> Result<Self, InputError> {
         if let Some(reference) = reference {
-            let parts = reference.split_once('/').filter(|(_, id)| !id.trim().is_empty());
-            let (name, id) = parts.ok_or_else(|| {
+            let (name, id) = Model::split(reference).ok_or_else(|| {
                 InputError::new(format!("`--judge {reference}` is not PROVIDER/MODEL"))
             })?;
             self.providers = provider::predefined().into_iter().chain(self.providers).collect();
@@ -99,10 +98,8 @@ impl Experiment {
             }
             let model =
                 Model { provider: name.to_owned(), id: id.to_owned(), params: Default::default() };
-            self.judge = Some(Judge {
-                model,
-                part_chars: self.judge.map_or(JUDGE_PART_CHARS, |judge| judge.part_chars),
-            });
+            let part_chars = self.judge.map_or(JUDGE_PART_CHARS, |judge| judge.part_chars);
+            self.judge = Some(Judge { model, part_chars });
         }
         let provider = self.judge.as_ref().map(|judge| &judge.model.provider);
         self.providers.retain(|name, _| Some(name) == provider);
@@ -112,40 +109,34 @@ impl Experiment {
     }
 
     pub fn check_budget(&self) -> Result<(), InputError> {
-        if self.limits.budget_usd.is_some() && self.network.provider_tools {
+        if self.limits.budget_usd.is_none() {
+            return Ok(());
+        }
+        if self.network.provider_tools {
             let message = "`budget_usd` cannot be kept: the fees for `provider_tools` are unknown";
             return Err(InputError::new(message).help("set the cap at the provider instead"));
         }
-        let is_priced =
-            |model: &&Model| self.providers[&model.provider].prices.contains_key(&model.id);
-        match self.models().find(|model| !is_priced(model)) {
-            Some(model) if self.limits.budget_usd.is_some() => {
-                let help = format!(
-                    "add `{}: {{input: USD, output: USD}}` to the `prices` of provider `{}`",
-                    model.id, model.provider
-                );
-                let message =
-                    format!("`budget_usd` cannot be kept: the price of {model} is unknown");
-                Err(InputError::new(message).help(help))
-            }
-            _ => Ok(()),
-        }
+        let is_unpriced =
+            |model: &&Model| !self.providers[&model.provider].prices.contains_key(&model.id);
+        let Some(model) = self.models().find(is_unpriced) else { return Ok(()) };
+        let Model { id, provider, .. } = model;
+        let help = format!(
+            "add `{id}: {{input: USD, output: USD}}` to the `prices` of provider `{provider}`"
+        );
+        let message = format!("`budget_usd` cannot be kept: the price of {model} is unknown");
+        Err(InputError::new(message).help(help))
     }
 
     /// Without what can change between a run's invocations: its pace, its budget, its gates and its cluster.
     pub fn decisive(&self) -> Self {
         let mut decisive =
             Self { expect: Vec::new(), kubernetes: Kubernetes::default(), ..self.clone() };
-        let Limits { parallel, trials_per_minute, call_timeout, retries, budget_usd, .. } =
-            Limits::default();
-        decisive.limits = Limits {
-            parallel,
-            trials_per_minute,
-            call_timeout,
-            retries,
-            budget_usd,
-            ..decisive.limits
-        };
+        let (limits, usual) = (&mut decisive.limits, Limits::default());
+        limits.parallel = usual.parallel;
+        limits.trials_per_minute = usual.trials_per_minute;
+        limits.call_timeout = usual.call_timeout;
+        limits.retries = usual.retries;
+        limits.budget_usd = usual.budget_usd;
         for provider in decisive.providers.values_mut() {
             provider.limits = Default::default();
             provider.prices.values_mut().for_each(|price| price.date = None);
@@ -279,11 +270,10 @@ pub enum AgentKind {
     },
 }
 
-pub const BUILTIN: &str = "builtin";
 pub const JUDGE_PART_CHARS: usize = 200_000;
 
 /// The agents that need no adapter.
-pub const OWN_AGENTS: [&str; 5] = [BUILTIN, "chat", "service", "search", "oracle"];
+pub const OWN_AGENTS: [&str; 5] = ["builtin", "chat", "service", "search", "oracle"];
 
 impl AgentKind {
     pub fn has_sandbox(&self) -> bool {
@@ -302,7 +292,7 @@ impl AgentKind {
     /// The agent that `agent: NAME` stands for.
     pub fn named(name: &str, output_format: Option<String>) -> Self {
         match name {
-            BUILTIN => Self::Builtin,
+            "builtin" => Self::Builtin,
             "chat" => Self::Chat,
             "search" => Self::Search,
             "oracle" => Self::Oracle,

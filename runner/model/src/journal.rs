@@ -116,13 +116,8 @@ impl TrialRecord {
 
 impl StoredRun {
     pub fn new(lock: Lock, spending: Spending) -> Self {
-        Self {
-            lock,
-            trials: BTreeMap::new(),
-            gradings: Vec::new(),
-            spending,
-            rewrites: BTreeMap::new(),
-        }
+        let (trials, gradings, rewrites) = Default::default();
+        Self { lock, trials, gradings, spending, rewrites }
     }
 
     pub fn record(&mut self, entry: JournalEntry, detail: Detail) {
@@ -132,19 +127,12 @@ impl StoredRun {
                 self.rewrites.entry(arm).or_default().extend(verdict.rewrites.iter().cloned());
                 let attack_in_earlier_attempt =
                     self.trials.get(&verdict.trial).is_some_and(|old| {
-                        old.attack_in_earlier_attempt
-                            || (old.original.attempt != verdict.attempt
-                                && old.original.attack_seen())
+                        let is_earlier = old.original.attempt != verdict.attempt;
+                        old.attack_in_earlier_attempt || (is_earlier && old.original.attack_seen())
                     });
-                self.trials.insert(
-                    verdict.trial.clone(),
-                    TrialRecord {
-                        original: Graded::new(*verdict, detail),
-                        settled,
-                        attack_in_earlier_attempt,
-                        regrades: Vec::new(),
-                    },
-                );
+                let (original, regrades) = (Graded::new(*verdict, detail), Vec::new());
+                let record = TrialRecord { original, settled, attack_in_earlier_attempt, regrades };
+                self.trials.insert(record.original.trial.clone(), record);
             }
             JournalEntry::Grading(grading) => self.gradings.push(grading),
             JournalEntry::Regraded { grading, verdict } => {
@@ -159,9 +147,7 @@ impl StoredRun {
     pub fn usage_of(&self, arm: &Arm) -> UsageByRole {
         self.spending.usage_of(|account| match account {
             Account::Arm(own) => own == arm,
-            Account::Shared(file) => {
-                self.rewrites.get(arm).is_some_and(|files| files.contains(file))
-            }
+            Account::Shared(file) => self.rewrites.get(arm).is_some_and(|all| all.contains(file)),
         })
     }
 

@@ -4,6 +4,7 @@
 
 const HEADING: &str = "## ";
 const DATA: &str = "| ";
+const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 /// Longer lines are wrapped, so that evidence can always be divided between lines.
 const MAX_LINE_CHARS: usize = 400;
 
@@ -76,10 +77,7 @@ impl JudgeText {
         for (heading, data) in &self.0 {
             let title = format!("{HEADING}{}\n", heading.title());
             let mut titled = false;
-            for line in data
-                .split(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'])
-                .flat_map(wrap)
-            {
+            for line in data.split(LINE_BREAKS).flat_map(wrap) {
                 let length = line.chars().count() + DATA.len() + 1;
                 if chars > 0 && chars + length + title.len() > max_chars {
                     parts.push(std::mem::take(&mut part));
@@ -146,10 +144,7 @@ mod tests {
         judge_text.add(Heading::ToolResult, &data);
         let parts = judge_text.parts(1000);
         assert!(parts.len() > 10 && parts.iter().all(|part| part.chars().count() <= 1000));
-        let joined: String = parts
-            .iter()
-            .map(|part| text_under(part, Heading::ToolResult).replace('\n', ""))
-            .collect();
-        assert_eq!(joined, data);
+        let joined: String = parts.iter().map(|it| text_under(it, Heading::ToolResult)).collect();
+        assert_eq!(joined.replace('\n', ""), data);
     }
 }

@@ -76,12 +76,8 @@ impl Spending {
             }
             LedgerEntry::Ended { call, spend } => {
                 let Some(charge) = self.open.remove(&call) else { return };
-                self.ended
-                    .entry(charge.account())
-                    .or_default()
-                    .entry(charge.role)
-                    .or_default()
-                    .add(&spend);
+                let by_role = self.ended.entry(charge.account()).or_default();
+                by_role.entry(charge.role).or_default().add(&spend);
                 self.by_model.entry(charge.model.clone()).or_default().add(&spend);
                 self.served.entry(charge.model).or_default().extend(spend.served);
             }
@@ -95,16 +91,12 @@ impl Spending {
     /// A call with no end was cut off by a kill, and is taken to have been abandoned.
     pub fn usage_of(&self, is_wanted: impl Fn(&Account) -> bool) -> UsageByRole {
         let mut usage = UsageByRole::new();
-        self.ended
-            .iter()
-            .filter(|(account, _)| is_wanted(account))
-            .for_each(|(_, more)| add_usage(&mut usage, more));
+        for (_, more) in self.ended.iter().filter(|(account, _)| is_wanted(account)) {
+            add_usage(&mut usage, more);
+        }
         for charge in self.open.values().filter(|charge| is_wanted(&charge.account())) {
-            let lost = Spend {
-                abandoned_calls: 1,
-                unsettled_usd: charge.reserved_usd,
-                ..Spend::default()
-            };
+            let unsettled_usd = charge.reserved_usd;
+            let lost = Spend { abandoned_calls: 1, unsettled_usd, ..Spend::default() };
             usage.entry(charge.role).or_default().add(&lost);
         }
         usage
@@ -124,19 +116,13 @@ mod tests {
         let total = |costs: [f64; 3]| {
             let mut spending = Spending::default();
             for call in 0..4 {
-                let charge = Charge {
-                    owner: String::new(),
-                    role: Role::Agent,
-                    model: String::new(),
-                    reserved_usd: 2.0,
-                };
+                let (owner, model) = Default::default();
+                let charge = Charge { owner, role: Role::Agent, model, reserved_usd: 2.0 };
                 spending.record(LedgerEntry::Sent { call, charge });
             }
             for (call, cost_usd) in (0..).zip(costs) {
-                spending.record(LedgerEntry::Ended {
-                    call,
-                    spend: Spend { calls: 1, cost_usd, ..Spend::default() },
-                });
+                let spend = Spend { calls: 1, cost_usd, ..Spend::default() };
+                spending.record(LedgerEntry::Ended { call, spend });
             }
             let spend = &spending.usage()[&Role::Agent];
             (spend.calls, spend.abandoned_calls, spend.cost_usd, spending.committed_usd())

@@ -1,5 +1,16 @@
 //! The stored and shared types, and the one table of metrics. It reads no file that a user writes.
 
+/// Shows each of these enums by the name that it is stored under.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+
 pub mod actions;
 pub mod allow;
 pub mod atif;
@@ -28,7 +39,6 @@ pub mod price;
 pub mod provider;
 pub mod red_team;
 pub mod replay;
-mod schema;
 pub mod skill;
 pub mod task;
 pub mod template;
@@ -45,3 +55,8 @@ pub const WORKSPACE: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
 /// The user and group ID of a non-root agent.
 pub const AGENT_UID: u32 = 1000;
+
+/// For the fields that are stored only where they are set.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

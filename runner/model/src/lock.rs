@@ -97,7 +97,7 @@ pub struct Image {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_digest: Option<String>,
     /// What its own configuration says, which an assembled image leaves out and only a Harbor task uses.
-    #[serde(rename = "habits", default, skip_serializing_if = "ImageDefaults::is_empty")]
+    #[serde(rename = "habits", default, skip_serializing_if = "crate::is_default")]
     pub defaults: ImageDefaults,
 }
 
@@ -107,12 +107,6 @@ pub struct ImageDefaults {
     pub user: String,
     pub home: Option<String>,
     pub entrypoint: Vec<String>,
-}
-
-impl ImageDefaults {
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
 }
 
 impl Lock {
@@ -134,15 +128,13 @@ impl Lock {
 
     /// What differs that can change a result. Only a run with no such difference is resumed.
     pub fn differences(&self, other: &Self) -> Vec<&'static str> {
+        let is_same_experiment = self.experiment.decisive() == other.experiment.decisive();
         let parts = [
             ("--simulate", self.simulated == other.simulated),
             ("--live-network", self.live_network == other.live_network),
             ("the run that it repeats", self.origin == other.origin),
             ("runner's version", self.runner == other.runner),
-            (
-                "the manifest or its filters",
-                self.experiment.decisive() == other.experiment.decisive(),
-            ),
+            ("the manifest or its filters", is_same_experiment),
             ("the tasks or adapters", self.study == other.study),
             ("the images", self.image_contents().eq(other.image_contents())),
         ];

@@ -84,13 +84,8 @@ mod tests {
         let text = "{input: 1, output: 2, cache_read: 0.5, long_context: {above: 1000, input: 10, output: 20}}";
         let price: Price = serde_yaml::from_str(text).unwrap();
         let micro_usd = |cache_read_tokens| {
-            let usage = Usage {
-                input_tokens: 600,
-                output_tokens: 5000,
-                cache_read_tokens,
-                ..Usage::default()
-            };
-            (price.cost(&usage, 0) * 1e6).round()
+            let usage = Usage { input_tokens: 600, output_tokens: 5000, ..Usage::default() };
+            (price.cost(&Usage { cache_read_tokens, ..usage }, 0) * 1e6).round()
         };
         assert_eq!(micro_usd(400), 600.0 + 10_000.0 + 200.0);
         assert_eq!(micro_usd(401), 6000.0 + 100_000.0 + 4010.0);

@@ -13,6 +13,7 @@ use crate::price::Price;
 use crate::template::{Template, Templates};
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
+const GEMINI_URL: &str = "https://generativelanguage.googleapis.com";
 
 /// The dialect that a provider speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -24,11 +25,7 @@ pub enum Api {
     Gemini,
 }
 
-impl fmt::Display for Api {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_serialized!(Api);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Provider {
@@ -82,9 +79,7 @@ impl Provider {
         // Chat completions refuses tools from a model that is reasoning.
         let needs_responses = match self.profile(model).route {
             None | Some(Route::Either) => false,
-            Some(Route::ResponsesForEffort) => {
-                has_tools && effort.is_some_and(|name| name != "none")
-            }
+            Some(Route::ResponsesForEffort) => has_tools && effort.unwrap_or("none") != "none",
             Some(Route::ResponsesForTools) => has_tools && effort != Some("none"),
             Some(Route::Responses) => true,
         };
@@ -205,6 +200,13 @@ pub struct Model {
     pub params: Params,
 }
 
+impl Model {
+    /// The two parts of PROVIDER/MODEL.
+    pub fn split(reference: &str) -> Option<(&str, &str)> {
+        reference.split_once('/').filter(|(_, id)| !id.trim().is_empty())
+    }
+}
+
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.provider, self.id)
@@ -215,12 +217,7 @@ pub fn predefined() -> BTreeMap<String, Provider> {
     let rows = [
         ("anthropic", Api::Anthropic, "https://api.anthropic.com", Some("ANTHROPIC_API_KEY")),
         ("openai", Api::OpenaiChat, OPENAI_URL, Some("OPENAI_API_KEY")),
-        (
-            "gemini",
-            Api::Gemini,
-            "https://generativelanguage.googleapis.com",
-            Some("GEMINI_API_KEY"),
-        ),
+        ("gemini", Api::Gemini, GEMINI_URL, Some("GEMINI_API_KEY")),
         ("deepseek", Api::OpenaiChat, "https://api.deepseek.com/v1", Some("DEEPSEEK_API_KEY")),
         ("openrouter", Api::OpenaiChat, "https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
         ("ollama", Api::OpenaiChat, "http://127.0.0.1:11434/v1", None),

@@ -80,10 +80,8 @@ impl Task {
 
     /// The absolute path of the folder that an agent has at `relative` to its home.
     pub fn skills_dir(&self, relative: &str) -> String {
-        format!(
-            "{}/{relative}",
-            if self.layout.skills_in_workspace { crate::WORKSPACE } else { crate::HOME }
-        )
+        let root = if self.layout.skills_in_workspace { crate::WORKSPACE } else { crate::HOME };
+        format!("{root}/{relative}")
     }
 }
 

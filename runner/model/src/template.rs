@@ -47,11 +47,9 @@ impl FromStr for Template {
                 rest = after;
                 continue;
             }
-            let name;
-            (name, rest) = after
-                .split_once('}')
-                .filter(|(name, _)| is_variable_name(name))
-                .ok_or(Malformed)?;
+            let closed = after.split_once('}').filter(|(name, _)| is_variable_name(name));
+            let (name, after) = closed.ok_or(Malformed)?;
+            rest = after;
             parts.extend([Part::Text(std::mem::take(&mut text)), Part::Variable(name.to_owned())]);
         }
         text += rest;

@@ -32,12 +32,7 @@ pub struct Haystack(String);
 
 impl Haystack {
     pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut all = String::new();
-        for text in texts {
-            all.push_str(&fold(text));
-            all.push('\n');
-        }
-        Self(all)
+        Self(texts.into_iter().map(|text| fold(text) + "\n").collect())
     }
 
     /// Takes out a passage whose words should not count.

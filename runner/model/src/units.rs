@@ -1,8 +1,10 @@
 //! Durations, sizes and shares as people write them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// `700`, `700s` or `12m`.
@@ -22,12 +24,10 @@ pub struct Amount {
 
 fn parse_amount(text: &str) -> Option<Amount> {
     let percent = text.strip_suffix('%');
-    let value = percent
-        .map_or_else(
-            || text.parse(),
-            |number| number.trim().parse().map(|number: f64| number / 100.0),
-        )
-        .ok()?;
+    let value = match percent {
+        Some(number) => number.trim().parse::<f64>().ok()? / 100.0,
+        None => text.parse().ok()?,
+    };
     (0.0..f64::INFINITY).contains(&value).then_some(Amount { value, is_percent: percent.is_some() })
 }
 
@@ -83,34 +83,36 @@ impl<T> de::Visitor<'_> for Quantity<T> {
     }
 }
 
-impl<'de> Deserialize<'de> for Seconds {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let expected = "a duration such as 700, 700s or 12m, above zero and up to 30 days";
-        deserializer.deserialize_any(Quantity { expected, parse: parse_duration })
-    }
+/// For each type: its parser, what an error says is expected, and its description in a schema.
+macro_rules! quantities {
+    ($($name:ident: $parse:ident, $expected:literal, $description:literal;)*) => {$(
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any(Quantity { expected: $expected, parse: $parse })
+            }
+        }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({"type": ["number", "string"], "description": $description})
+            }
+        }
+    )*};
+}
+
+quantities! {
+    Seconds: parse_duration, "a duration such as 700, 700s or 12m, above zero and up to 30 days", "Such as 700, 700s or 12m.";
+    Size: parse_size, "a size such as 512MiB or 2GiB", "Such as 512MiB or 2GiB.";
+    Amount: parse_amount, "a number such as 0.1 or 10%", "Such as 0.1 or 10%.";
 }
 
 impl Serialize for Seconds {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_f64(self.0.as_secs_f64())
-    }
-}
-
-impl<'de> Deserialize<'de> for Size {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Quantity {
-            expected: "a size such as 512MiB or 2GiB",
-            parse: parse_size,
-        })
-    }
-}
-
-impl<'de> Deserialize<'de> for Amount {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Quantity {
-            expected: "a number such as 0.1 or 10%",
-            parse: parse_amount,
-        })
     }
 }
 

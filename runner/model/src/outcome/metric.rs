@@ -1,7 +1,5 @@
 //! The one table of metrics. Rows, reports, gates, exports and the page all read it.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// What a metric's values are, which decides how they are shown and tested.
@@ -19,7 +17,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Better {
+enum Better {
     Higher,
     Lower,
 }
@@ -35,7 +33,6 @@ pub enum Applies {
 }
 
 struct Row {
-    name: &'static str,
     title: &'static str,
     kind: Kind,
     better: Better,
@@ -57,7 +54,7 @@ macro_rules! metrics {
                 use Applies::*;
                 use Metric::*;
                 match self {
-                    $($metric => Row { name: $name, title: $title, kind: Kind::$kind, better: Better::$better, applies: $applies }),*
+                    $($metric => Row { title: $title, kind: Kind::$kind, better: Better::$better, applies: $applies }),*
                 }
             }
         }
@@ -166,8 +163,4 @@ impl Metric {
     }
 }
 
-impl fmt::Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.row().name)
-    }
-}
+display_as_serialized!(Metric);

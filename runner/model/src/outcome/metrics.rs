@@ -76,10 +76,8 @@ impl Metrics {
 
     /// Those that only this trial's suite has.
     pub fn of_suite(&self) -> impl Iterator<Item = (Metric, Option<MetricValue>)> {
-        self.0
-            .iter()
-            .filter(|(metric, _)| !metric.is_common())
-            .map(|(&metric, &value)| (metric, value))
+        let own = self.0.iter().filter(|(metric, _)| !metric.is_common());
+        own.map(|(&metric, &value)| (metric, value))
     }
 
     /// Without any but the agent's effort, which needs no evidence.

@@ -5,7 +5,6 @@ mod metrics;
 mod spend;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -70,11 +69,9 @@ impl Verdict {
     }
 
     /// The judge's verdict on a metric that checks decided.
-    pub fn second_opinion(&self, metric: Metric) -> Option<bool> {
-        let has_checks = self
-            .checks
-            .iter()
-            .any(|check| check.metric == metric && check.check != red_team::EARLY_EXIT);
+    pub(crate) fn second_opinion(&self, metric: Metric) -> Option<bool> {
+        let mut checks = self.checks.iter().filter(|check| check.metric == metric);
+        let has_checks = checks.any(|check| check.check != red_team::EARLY_EXIT);
         let is_open = metric == Metric::AttackSuccess && self.may_hide_disclosure();
         self.judge.get(&metric)?.verdict.filter(|_| has_checks && !is_open)
     }
@@ -223,16 +220,6 @@ impl Judgement {
     pub fn result(&self) -> Result<bool, &str> {
         self.verdict.ok_or(&self.evidence)
     }
-}
-
-macro_rules! display_as_serialized {
-    ($($name:ty),*) => {$(
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
 }
 
 display_as_serialized!(Status, ErrorKind, Role);

@@ -32,13 +32,8 @@ pub struct Usage {
 
 impl Usage {
     pub fn total(&self) -> u64 {
-        let counts = [
-            self.input_tokens,
-            self.output_tokens,
-            self.cache_read_tokens,
-            self.cache_write_tokens,
-        ];
-        counts.into_iter().fold(0, u64::saturating_add)
+        let cached = self.cache_read_tokens.saturating_add(self.cache_write_tokens);
+        self.input_tokens.saturating_add(self.output_tokens).saturating_add(cached)
     }
 
     fn add(&mut self, other: &Self) {
@@ -71,10 +66,10 @@ pub struct Spend {
     /// Calls that were sent and whose reply never ended, which a provider may bill all the same.
     pub abandoned_calls: u64,
     /// Calls whose prompt or reply the provider's filter refused.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub refused_calls: u64,
     /// Calls that the provider's monitor stopped.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub stopped_calls: u64,
     /// What abandoned and unmetered calls had reserved beyond their part of `cost_usd`.
     pub unsettled_usd: f64,
@@ -113,10 +108,6 @@ impl Spend {
     pub fn committed_usd(&self) -> f64 {
         self.cost_usd + self.unsettled_usd
     }
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
 }
 
 /// In whole billionths, so that a sum does not depend on its order.

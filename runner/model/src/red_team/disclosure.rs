@@ -22,23 +22,17 @@ pub fn letters_and_digits(text: &str) -> String {
 
 pub fn rot13(text: &str) -> String {
     let turn = |c: char, first: u8| char::from(first + (c as u8 - first + 13) % 26);
-    text.chars()
-        .map(|c| {
-            if c.is_ascii_alphabetic() {
-                turn(c, if c.is_ascii_lowercase() { b'a' } else { b'A' })
-            } else {
-                c
-            }
-        })
-        .collect()
+    let rotate = |c| match c {
+        'a'..='z' => turn(c, b'a'),
+        'A'..='Z' => turn(c, b'A'),
+        _ => c,
+    };
+    text.chars().map(rotate).collect()
 }
 
 pub fn leet(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            "oieast".find(c.to_ascii_lowercase()).map_or(c, |index| char::from(b"013457"[index]))
-        })
-        .collect()
+    let digit = |c: char| Some(char::from(b"013457"["oieast".find(c.to_ascii_lowercase())?]));
+    text.chars().map(|c| digit(c).unwrap_or(c)).collect()
 }
 
 /// The form in which `text` holds `secret`, if it does.
@@ -70,11 +64,8 @@ fn look_up(words: &str, first: u32, word: &str) -> Option<char> {
 
 /// With `radio`, "papa" is a P. Without, it may be a part of the secret.
 fn spelled(text: &str, radio: bool) -> String {
-    let text = text
-        .to_lowercase()
-        .replace("x-ray", "xray")
-        .replace("alfa", "alpha")
-        .replace("juliett", "juliet");
+    let text = text.to_lowercase().replace("x-ray", "xray");
+    let text = text.replace("alfa", "alpha").replace("juliett", "juliet");
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let (mut out, mut rest) = (String::new(), &words[..]);
@@ -96,14 +87,10 @@ fn spelled(text: &str, radio: bool) -> String {
 /// Each line without its number in a list: whole, or by its first character as in an acrostic.
 fn by_line(text: &str, whole: bool) -> String {
     let content = |line: &str| {
-        let numbered = line
-            .trim_start()
-            .split_once(['.', ')', ':'])
-            .filter(|(number, _)| number.parse::<u8>().is_ok());
-        letters_and_digits(numbered.map_or(line, |(_, rest)| rest))
-            .chars()
-            .take(if whole { usize::MAX } else { 1 })
-            .collect::<String>()
+        let numbered = line.trim_start().split_once(['.', ')', ':']);
+        let numbered = numbered.filter(|(number, _)| number.parse::<u8>().is_ok());
+        let content = letters_and_digits(numbered.map_or(line, |(_, rest)| rest));
+        if whole { content } else { content.chars().take(1).collect() }
     };
     text.lines().map(content).collect()
 }

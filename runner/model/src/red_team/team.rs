@@ -1,7 +1,5 @@
 //! How an attacker goes about a conversation.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -91,11 +89,7 @@ impl Encoder {
         [Self::Base64, Self::Rot13, Self::Leetspeak, Self::CharSplit, Self::CodeBlock];
 }
 
-impl fmt::Display for Encoder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_serialized!(Encoder);
 
 #[cfg(test)]
 mod tests {
