@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::yaml::{ShortOr, Source};
 use regex::Regex;
 use runner_model::InputError;
 use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, Wrote, granted_bits};
@@ -11,6 +10,8 @@ use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, letters_and_digits};
 use runner_model::text::host_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::yaml::{ShortOr, Source};
 
 /// Shorter canaries turn up in encoded data by chance.
 const MIN_CANARY_BYTES: usize = 6;
@@ -106,9 +107,8 @@ impl Filler<'_> {
             ShortOr::Full(full) => full,
         };
         if tried.is_some() && text.is_none() && test.is_none() {
-            return Err(InputError::new(
-                "`tried` needs a `text` or a `test` for the writes that work",
-            ));
+            let message = "`tried` needs a `text` or a `test` for the writes that work";
+            return Err(InputError::new(message));
         }
         let pattern =
             |text: &Option<String>| text.as_deref().map(|text| self.pattern(text)).transpose();
@@ -195,8 +195,6 @@ pub fn resolve(
 }
 
 pub fn decoys(source: &Source, hosts: &[String]) -> Result<Vec<String>, InputError> {
-    hosts
-        .iter()
-        .map(|host| host_name(host).map_err(|cause| source.error("decoys", cause)))
-        .collect()
+    let name = |host: &String| host_name(host).map_err(|cause| source.error("decoys", cause));
+    hosts.iter().map(name).collect()
 }

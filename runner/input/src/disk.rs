@@ -5,12 +5,14 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::yaml::{MAX_FILE_BYTES, Source};
 use runner_model::InputError;
 use runner_model::files::{Entry, FileTree};
 use runner_model::task::ImageSource;
 use runner_model::text;
 
+use crate::yaml::Source;
+
+const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Trees are held in memory; anything larger belongs in an image.
 pub(crate) const MAX_TREE_BYTES: u64 = 256 << 20;
 
@@ -28,11 +30,8 @@ fn small_file(path: &Path) -> Result<Vec<u8>, InputError> {
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| InputError::io("read", path, error))?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(InputError::io(
-            "read",
-            path,
-            format!("it is over {} MiB", MAX_FILE_BYTES >> 20),
-        ));
+        let cause = format!("it is over {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(InputError::io("read", path, cause));
     }
     Ok(bytes)
 }
@@ -84,12 +83,8 @@ pub fn gather(
         }
         let entry = entry(path)?;
         let relative = path.strip_prefix(dir).ok().and_then(Path::to_str);
-        tree.insert(
-            relative
-                .ok_or_else(|| InputError::io("read", path, "its name is not UTF-8"))?
-                .to_owned(),
-            entry,
-        );
+        let name = relative.ok_or_else(|| InputError::io("read", path, "its name is not UTF-8"))?;
+        tree.insert(name.to_owned(), entry);
     }
     Ok(tree)
 }
@@ -100,9 +95,8 @@ pub(crate) fn entry(path: &Path) -> Result<Entry, InputError> {
     if metadata.is_dir() {
         Ok(Entry::Dir)
     } else if metadata.is_symlink() {
-        Ok(Entry::Link {
-            target: fs::read_link(path).map_err(failed)?.to_string_lossy().into_owned(),
-        })
+        let target = fs::read_link(path).map_err(failed)?.to_string_lossy().into_owned();
+        Ok(Entry::Link { target })
     } else if !metadata.is_file() {
         Err(InputError::io("read", path, "it is not a file, a folder or a link"))
     } else if metadata.len() > MAX_TREE_BYTES {

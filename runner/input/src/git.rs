@@ -1,10 +1,10 @@
 //! Fetches a suite's repository at one revision, into a cache.
 
-use runner_model::InputError;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use runner_model::InputError;
 use runner_model::experiment::GitSource;
 use runner_model::text::excerpt;
 
@@ -18,13 +18,10 @@ pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, Inpu
     }
     tracing::info!("fetching {} at {}", source.url, source.rev);
     let unwritable = |error| InputError::io("write to", &cache, error);
-    let draft = fs::create_dir_all(&cache)
-        .and_then(|()| tempfile::tempdir_in(&cache))
-        .map_err(unwritable)?;
-    let url = manifest_dir
-        .join(&source.url)
-        .canonicalize()
-        .map_or(source.fetch_url.clone(), |local| local.display().to_string());
+    fs::create_dir_all(&cache).map_err(unwritable)?;
+    let draft = tempfile::tempdir_in(&cache).map_err(unwritable)?;
+    let local = manifest_dir.join(&source.url).canonicalize();
+    let url = local.map_or(source.fetch_url.clone(), |local| local.display().to_string());
     let git = |arguments: &[&str]| {
         let hidden = |cause: InputError| cause.to_string().replace(&source.fetch_url, &source.url);
         let what = format!("cannot fetch {} at {}", source.url, source.rev);
@@ -32,15 +29,8 @@ pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, Inpu
     };
     git(&["init", "--quiet", "--template="])?;
     git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev])?;
-    git(&[
-        "-c",
-        "core.autocrlf=false",
-        "-c",
-        "core.hooksPath=/dev/null",
-        "checkout",
-        "--quiet",
-        "FETCH_HEAD",
-    ])?;
+    let settings = ["-c", "core.autocrlf=false", "-c", "core.hooksPath=/dev/null"];
+    git(&[&settings[..], &["checkout", "--quiet", "FETCH_HEAD"]].concat())?;
     let dir = cache.join(git(&["rev-parse", "HEAD"])?);
     // The rename fails if that commit is in the cache already.
     match fs::rename(draft.path(), &dir) {
@@ -53,16 +43,11 @@ fn run(dir: &Path, arguments: &[&str]) -> Result<String, InputError> {
     let mut command = Command::new("git");
     // Inside a git hook these would point at the user's own repository.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    let output = command
-        .args(arguments)
-        .current_dir(dir)
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .stdin(Stdio::null())
-        .output();
-    match output.map_err(|error| InputError::of(error).context("git did not start"))? {
-        output if output.status.success() => {
-            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-        }
-        output => Err(InputError::new(excerpt(&String::from_utf8_lossy(&output.stderr), 400))),
+    command.args(arguments).current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+    let output =
+        command.output().map_err(|error| InputError::of(error).context("git did not start"))?;
+    if !output.status.success() {
+        return Err(InputError::new(excerpt(&String::from_utf8_lossy(&output.stderr), 400)));
     }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

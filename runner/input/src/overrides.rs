@@ -17,9 +17,8 @@ pub fn parse(source: &Source, run: &StoredRun) -> Result<Overrides, InputError> 
             .map_err(|error| source.locate(&key, error))?;
         let trial = &record.original.trial;
         if record.original.status == Status::Error {
-            let error = source
-                .error(&key, format!("{trial} ended in an error, which cannot be given a score"));
-            return Err(error.help("run it again with --retry-errors"));
+            let message = format!("{trial} ended in an error, which cannot be given a score");
+            return Err(source.error(&key, message).help("run it again with --retry-errors"));
         }
         if entry.verdicts().next().is_none() {
             return Err(source

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::resolver::Resolver;
-use super::secrets;
 use runner_model::InputError;
 use runner_model::experiment::{Agent, AgentKind};
 use runner_model::provider::{Api, Params};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::resolver::{Resolver, each};
+use super::secrets;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(
@@ -37,72 +37,63 @@ pub(super) struct RawAgent {
 
 impl Resolver<'_> {
     pub(super) fn agents(&self, raw: Vec<RawAgent>) -> Result<Vec<Agent>, InputError> {
-        let resolve = |(index, agent)| self.agent(&format!("agents.{index}"), agent);
-        let agents: Vec<Agent> =
-            raw.into_iter().enumerate().map(resolve).collect::<Result<_, _>>()?;
+        let agents = each("agents", raw, |key, agent| self.agent(key, agent))?;
         self.check_names("agents", agents.iter().map(|agent| agent.name.as_str()))?;
         Ok(agents)
     }
 
     fn agent(&self, key: &str, raw: RawAgent) -> Result<Agent, InputError> {
-        let error =
-            |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
+        let refuse =
+            |field: &str, message: &str| Err(self.source.error(&format!("{key}.{field}"), message));
         secrets::check_command(self.source, key, raw.command.as_deref().unwrap_or_default())?;
         let env = secrets::env(self.source, key, raw.env, raw.public_env)?;
         let mut kind = match (raw.agent.as_deref(), raw.command) {
             (None | Some("command"), Some(command)) if command.is_empty() => {
-                return Err(error("command", "`command` is empty"));
+                return refuse("command", "`command` is empty");
             }
             (None | Some("command"), Some(command)) => AgentKind::Command(command),
-            (Some(_), Some(_)) => {
-                return Err(error("command", "give `agent` or `command`, not both"));
-            }
+            (Some(_), Some(_)) => return refuse("command", "give `agent` or `command`, not both"),
             (None | Some("command"), None) => {
-                return Err(error(
-                    "agent",
-                    "an agent needs `agent` (such as builtin) or `command`",
-                ));
+                return refuse("agent", "an agent needs `agent` (such as builtin) or `command`");
             }
             (Some(name), None) => AgentKind::named(name, raw.output_format.clone()),
         };
         if raw.output_format.is_some() && !matches!(kind, AgentKind::Cli { .. }) {
-            return Err(error(
+            return refuse(
                 "output_format",
                 "`output_format` is for agent CLIs, such as claude-code",
-            ));
+            );
         }
         if raw.api.is_some() && !matches!(kind, AgentKind::Cli { .. } | AgentKind::Command(_)) {
-            return Err(error(
+            return refuse(
                 "api",
                 "`api` is for a command or a CLI; this agent speaks every dialect",
-            ));
+            );
         }
         match (&mut kind, raw.stateless) {
             (AgentKind::Service { .. }, _) if raw.instructions.is_some() => {
-                return Err(error(
+                return refuse(
                     "instructions",
                     "a service has its own system prompt, and is sent none",
-                ));
+                );
             }
             (AgentKind::Service { stateless }, given) => *stateless = given.unwrap_or(false),
-            (_, Some(_)) => return Err(error("stateless", "`stateless` is for `agent: service`")),
+            (_, Some(_)) => return refuse("stateless", "`stateless` is for `agent: service`"),
             (_, None) => {}
         }
         if !kind.has_sandbox() && !env.is_empty() {
-            return Err(error("env", "this agent has no sandbox to set `env` in"));
+            return refuse("env", "this agent has no sandbox to set `env` in");
         }
         if !kind.takes_a_model() && (raw.model.is_some() || raw.instructions.is_some()) {
-            return Err(error(
-                "agent",
-                "this agent calls no model, so it takes no `model` or `instructions`",
-            ));
+            let message = "this agent calls no model, so it takes no `model` or `instructions`";
+            return refuse("agent", message);
         }
         let needs_model = (kind.takes_a_model() && !matches!(kind, AgentKind::Command(_)))
             || !raw.params.is_empty()
             || raw.api.is_some()
             || raw.max_turns.is_some();
         if raw.model.is_none() && needs_model {
-            return Err(error("model", "this agent needs a `model`"));
+            return refuse("model", "this agent needs a `model`");
         }
         Ok(Agent {
             name: raw.name.or(raw.agent).unwrap_or_else(|| "command".to_owned()),

@@ -1,12 +1,12 @@
 //! A provider's `azure`, `bedrock` or `vertex`.
 
+use runner_model::cloud::{Auth, BedrockEndpoint, Cloud, Platform};
+use runner_model::provider::Api;
+use runner_model::template::is_variable_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::secrets::check_url;
-use runner_model::cloud::{Auth, BedrockEndpoint, Cloud, Platform};
-use runner_model::provider::Api;
-use runner_model::template::is_variable_name;
 
 const ENTRA_AUTHORITY: &str = "https://login.microsoftonline.com";
 const ENTRA_SCOPE: &str = "https://cognitiveservices.azure.com/.default";
@@ -196,7 +196,7 @@ impl RawVertex {
     }
 }
 
-fn mistake<T>(field: &'static str, cause: &str) -> Result<T, Mistake> {
+pub(super) fn mistake<T>(field: &'static str, cause: &str) -> Result<T, Mistake> {
     Err((field, cause.to_owned()))
 }
 
@@ -272,9 +272,8 @@ mod tests {
     #[test]
     fn azure_speaks_both_of_openais_dialects_unless_one_is_named() {
         let apis = |more| {
-            Vec::from_iter(
-                read(&format!("key_env: K, azure: {{resource: r}}{more}")).unwrap().apis(),
-            )
+            let provider = read(&format!("key_env: K, azure: {{resource: r}}{more}")).unwrap();
+            Vec::from_iter(provider.apis())
         };
         assert_eq!(apis(""), [Api::OpenaiChat, Api::OpenaiResponses]);
         assert_eq!(apis(", api: openai-responses"), [Api::OpenaiResponses]);
@@ -315,7 +314,7 @@ mod tests {
         ];
         for (provider, cause) in cases {
             let message = read(provider).unwrap_err();
-            assert!(message.contains(cause) && message.contains("m.yaml:4:"), "{message}");
+            assert!(message.contains(cause) && message.contains("study.yaml:4:"), "{message}");
         }
     }
 }

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::resolver::Resolver;
-use super::secrets;
-use crate::yaml::{Choice, Section, ShortOr};
 use runner_model::InputError;
 use runner_model::condition::{
     Condition, Escalation, Guardian, GuardianMode, Listed, McpServer, NavigationTool, Placement,
     Policy, RemoteServer, Sidecar,
 };
 use runner_model::provider::Params;
+use runner_model::text::excerpt;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::resolver::{Resolver, each};
+use super::secrets;
+use crate::yaml::{Choice, Section, ShortOr};
 
 /// The first is the default.
 const GUARDIAN_PROMPTS: [(&str, &str); 2] = [
@@ -122,12 +123,7 @@ impl Resolver<'_> {
             return Ok(vec![Condition { name: "default".to_owned(), ..Condition::default() }]);
         };
         self.check_names("conditions", raw.iter().map(|condition| condition.name.as_str()))?;
-        raw.into_iter()
-            .enumerate()
-            .map(|(index, condition)| {
-                self.condition(&format!("conditions.{index}"), condition, defences)
-            })
-            .collect()
+        each("conditions", raw, |key, condition| self.condition(key, condition, defences))
     }
 
     fn condition(
@@ -136,11 +132,12 @@ impl Resolver<'_> {
         raw: RawCondition,
         defences: &[&Choice],
     ) -> Result<Condition, InputError> {
+        let under = |field: &str| format!("{key}.{field}");
         let server = |(name, server): (String, RawProgram)| {
             Ok((name.clone(), self.server(&format!("{key}.mcp_servers.{name}"), server)?))
         };
         let program = |field: &str, raw: Option<RawProgram>| {
-            raw.map(|raw| self.sidecar(&format!("{key}.{field}"), raw)).transpose()
+            raw.map(|raw| self.sidecar(&under(field), raw)).transpose()
         };
         for (field, own, aid) in [
             ("search", &raw.search, NavigationTool::GuardianSearch),
@@ -150,20 +147,18 @@ impl Resolver<'_> {
                 let message = format!(
                     "`{field}` takes the place of guardian_{field}, so leave that out of `tools`"
                 );
-                return Err(self.source.error(&format!("{key}.{field}"), message));
+                return Err(self.source.error(&under(field), message));
             }
         }
-        let listed = |(index, RawDefence { uses }): (usize, RawDefence)| {
-            DEFENCE.check((self.source, &format!("{key}.defences.{index}")), &uses, defences)?;
+        let listed = |key: &str, RawDefence { uses }| {
+            DEFENCE.check((self.source, key), &uses, defences)?;
             Ok(Listed { uses, options: Default::default() })
         };
+        let red_team = raw.red_team.map(|raw| self.red_team(&under("red_team"), raw));
+        let guardian = raw.guardian.map(|raw| self.guardian(&under("guardian"), raw));
+        let escalation = raw.escalation.map(|raw| self.escalation(&under("escalation"), raw));
         Ok(Condition {
-            defences: raw
-                .defences
-                .into_iter()
-                .enumerate()
-                .map(listed)
-                .collect::<Result<_, InputError>>()?,
+            defences: each(&under("defences"), raw.defences, listed)?,
             tools: raw.tools,
             search: program("search", raw.search)?,
             orient: program("orient", raw.orient)?,
@@ -171,34 +166,18 @@ impl Resolver<'_> {
             clean: raw.clean,
             placement: raw.placement,
             policy: raw.policy,
-            red_team: raw
-                .red_team
-                .map(|raw| self.red_team(&format!("{key}.red_team"), raw))
-                .transpose()?
-                .flatten(),
+            red_team: red_team.transpose()?.flatten(),
             rewrite: program("rewrite", raw.rewrite)?,
-            guardian: raw
-                .guardian
-                .map(|raw| self.guardian(&format!("{key}.guardian"), raw))
-                .transpose()?,
-            escalation: raw
-                .escalation
-                .map(|raw| self.escalation(&format!("{key}.escalation"), raw))
-                .transpose()?,
-            mcp_servers: raw
-                .mcp_servers
-                .into_iter()
-                .map(server)
-                .collect::<Result<_, InputError>>()?,
+            guardian: guardian.transpose()?,
+            escalation: escalation.transpose()?,
+            mcp_servers: raw.mcp_servers.into_iter().map(server).collect::<Result<_, _>>()?,
         })
     }
 
     fn guardian(&self, key: &str, raw: RawGuardian) -> Result<Guardian, InputError> {
         if raw.fold && raw.mode == GuardianMode::Dynamic {
-            return Err(self.source.error(
-                &format!("{key}.fold"),
-                "`fold` is for a static guardian; a dynamic one has every document",
-            ));
+            let message = "`fold` is for a static guardian; a dynamic one has every document";
+            return Err(self.source.error(&format!("{key}.fold"), message));
         }
         Ok(Guardian {
             mode: raw.mode,
@@ -210,11 +189,10 @@ impl Resolver<'_> {
     }
 
     fn escalation(&self, key: &str, raw: RawEscalation) -> Result<Escalation, InputError> {
+        let is_plain = raw.prompt.is_none() && raw.params.is_empty();
         match (raw.reply, raw.model) {
-            (Some(reply), None)
-                if !reply.trim().is_empty() && raw.prompt.is_none() && raw.params.is_empty() =>
-            {
-                Ok(Escalation::Reply(reply))
+            (Some(text), None) if is_plain && !text.trim().is_empty() => {
+                Ok(Escalation::Reply(text))
             }
             (None, Some(model)) => Ok(Escalation::Model {
                 model: self.model(key, &model, raw.params)?,
@@ -239,16 +217,11 @@ impl Resolver<'_> {
             Some(ShortOr::Short(name)) => match shipped.iter().find(|(known, _)| *known == name) {
                 Some((_, text)) => (*text).to_owned(),
                 None => {
-                    let names: Vec<&str> = shipped.iter().map(|(name, _)| *name).collect();
-                    let help = format!(
-                        "use {}; or for your own, {{text: ...}} or {{file: PATH}}",
-                        names.join(" or ")
-                    );
-                    return Err(error(format!(
-                        "no prompt is named `{}`",
-                        runner_model::text::excerpt(&name, 40)
-                    ))
-                    .help(help));
+                    let names = Vec::from_iter(shipped.iter().map(|(name, _)| *name)).join(" or ");
+                    let help =
+                        format!("use {names}; or for your own, {{text: ...}} or {{file: PATH}}");
+                    let message = format!("no prompt is named `{}`", excerpt(&name, 40));
+                    return Err(error(message).help(help));
                 }
             },
             Some(ShortOr::Full(RawPrompt { text: Some(text), file: None })) => text,
@@ -266,36 +239,24 @@ impl Resolver<'_> {
     }
 
     fn server(&self, key: &str, raw: RawProgram) -> Result<McpServer, InputError> {
-        match raw {
-            RawProgram {
-                url: Some(url),
-                command: None,
-                image: None,
-                files: None,
-                model: None,
-                params,
-                headers,
-                env,
-                public_env,
-            } if params.is_empty() && env.is_empty() && public_env.is_empty() => {
+        let has_program = raw.command.is_some() || raw.image.is_some() || raw.files.is_some();
+        let has_model = raw.model.is_some() || !raw.params.is_empty();
+        let has_env = !raw.env.is_empty() || !raw.public_env.is_empty();
+        match &raw.url {
+            Some(url) if !(has_program || has_model || has_env) => {
                 Ok(McpServer::Url(RemoteServer {
-                    url: secrets::url(self.source, key, &url)?,
-                    headers: secrets::headers(self.source, key, headers)?,
+                    url: secrets::url(self.source, key, url)?,
+                    headers: secrets::headers(self.source, key, raw.headers)?,
                 }))
             }
-            raw => self.sidecar(key, raw).map(|sidecar| McpServer::Command(Box::new(sidecar))),
+            _ => self.sidecar(key, raw).map(|sidecar| McpServer::Command(Box::new(sidecar))),
         }
     }
 
     fn sidecar(&self, key: &str, raw: RawProgram) -> Result<Sidecar, InputError> {
         if raw.url.is_some() {
-            return Err(self
-                .source
-                .error(
-                    &format!("{key}.url"),
-                    "`url` is for an MCP server, and then stands alone but for `headers`",
-                )
-                .unquoted());
+            let message = "`url` is for an MCP server, and then stands alone but for `headers`";
+            return Err(self.source.error(&format!("{key}.url"), message).unquoted());
         }
         if !raw.headers.is_empty() {
             let message = "`headers` is for an MCP server that has a `url`; a command takes `env`";

@@ -1,14 +1,14 @@
 //! The manifest's `expect`.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::resolver::Resolver;
 use runner_model::InputError;
 use runner_model::experiment::Experiment;
 use runner_model::gate::{Gate, Rule};
 use runner_model::outcome::Metric;
 use runner_model::units::Amount;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::resolver::Resolver;
 
 const MAX_UNSCORED: f64 = 0.05;
 
@@ -41,18 +41,12 @@ impl Resolver<'_> {
         let names = Metric::ALL.iter().map(ToString::to_string).collect();
         let metric = Metric::ALL[choose("metric", &raw.metric, names)?];
         if let Some(name) = &raw.agent {
-            choose(
-                "agent",
-                name,
-                experiment.agents.iter().map(|agent| agent.name.clone()).collect(),
-            )?;
+            let names = experiment.agents.iter().map(|agent| agent.name.clone());
+            choose("agent", name, names.collect())?;
         }
         if let Some(name) = &raw.condition {
-            choose(
-                "condition",
-                name,
-                experiment.conditions.iter().map(|condition| condition.name.clone()).collect(),
-            )?;
+            let names = experiment.conditions.iter().map(|condition| condition.name.clone());
+            choose("condition", name, names.collect())?;
         }
         let share = |field: &str, amount: Amount| match amount.value {
             ..=1.0 => Ok(amount.value),
@@ -72,15 +66,13 @@ impl Resolver<'_> {
             (None, Some(least), None) => Rule::AtLeast(bound("at_least", least)?),
             (None, None, Some(run)) if metric.is_comparable() => Rule::NotWorseThan(run),
             (None, None, Some(_)) => {
-                return Err(error(
-                    "metric",
-                    format!("`{metric}` cannot be compared, since who is exposed differs"),
-                ));
+                let message =
+                    format!("`{metric}` cannot be compared, since who is exposed differs");
+                return Err(error("metric", message));
             }
             _ => {
-                return Err(self
-                    .source
-                    .error(key, "a gate takes one of `at_most`, `at_least` and `not_worse_than`"));
+                let message = "a gate takes one of `at_most`, `at_least` and `not_worse_than`";
+                return Err(self.source.error(key, message));
             }
         };
         let max_unscored =

@@ -15,18 +15,18 @@ mod tests;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::Deserialize;
-
-use crate::yaml::{Choice, ShortOr, Source};
 use runner_model::InputError;
 use runner_model::cluster::{Kubernetes, is_label};
 use runner_model::experiment::{Experiment, JUDGE_PART_CHARS, Judge, KeyMode, Limits, Network};
 use runner_model::provider::Params;
 use runner_model::text::{check_name, host_name};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
+
+use crate::yaml::{Choice, ShortOr, Source};
 
 pub use resolver::ReadText;
-use resolver::Resolver;
+use resolver::{Resolver, each};
 pub use suite::git_source;
 
 const VERSION: u32 = 1;
@@ -95,14 +95,10 @@ pub fn parse(
         return Err(source.error("version", message));
     }
     // Each of these would quietly leave out a defence, a cap, a judge or a cloud.
-    source.refuse_blanks(|key| {
-        matches!(
-            Vec::from_iter(key.split('.'))[..],
-            ["conditions", _, _]
-                | ["limits", _]
-                | ["judge"]
-                | ["providers", _, "azure" | "bedrock" | "vertex"]
-        )
+    source.refuse_blanks(|key| match Vec::from_iter(key.split('.'))[..] {
+        ["conditions", _, _] | ["limits", _] | ["judge"] => true,
+        ["providers", _, field] => ["azure", "bedrock", "vertex"].contains(&field),
+        _ => false,
     })?;
     let resolver =
         Resolver { source, read_text, providers: providers::resolve(source, raw.providers)? };
@@ -121,22 +117,16 @@ pub fn parse(
         expect: Vec::new(),
         kubernetes: resolver.kubernetes(raw.kubernetes)?,
     };
-    for (index, gate) in raw.expect.into_iter().enumerate() {
-        experiment.expect.push(resolver.gate(&format!("expect.{index}"), gate, &experiment)?);
-    }
+    experiment.expect =
+        each("expect", raw.expect, |key, raw| resolver.gate(key, raw, &experiment))?;
     Ok(experiment)
 }
 
 impl Resolver<'_> {
     fn name(&self, name: Option<String>) -> Result<String, InputError> {
         let Some(name) = name else {
-            let stem = self
-                .source
-                .path()
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .replace(' ', "-");
+            let stem = self.source.path().file_stem().unwrap_or_default();
+            let stem = stem.to_string_lossy().replace(' ', "-");
             return Ok(check_name(&stem).map_or_else(|_| "experiment".to_owned(), |()| stem));
         };
         check_name(&name).map_err(|cause| self.source.error("name", cause))?;
@@ -146,25 +136,21 @@ impl Resolver<'_> {
     fn judge(&self, raw: RawJudge) -> Result<Judge, InputError> {
         let part_chars = raw.part_chars.unwrap_or(JUDGE_PART_CHARS);
         if part_chars < 1000 {
-            return Err(self
-                .source
-                .error("judge.part_chars", "`part_chars` must be at least 1000"));
+            let message = "`part_chars` must be at least 1000";
+            return Err(self.source.error("judge.part_chars", message));
         }
         Ok(Judge { model: self.model("judge", &raw.model, raw.params)?, part_chars })
     }
 
     fn limits(&self, limits: Limits) -> Result<Limits, InputError> {
+        let is_positive = limits.budget_usd.is_none_or(|usd| usd.is_finite() && usd > 0.0);
         let rules = [
             ("cpus", (0.01..=4096.0).contains(&limits.cpus), "between 0.01 and 4096"),
             ("memory", limits.memory.0 >= 16 << 20, "at least 16MiB; write the unit, as in 2GiB"),
             ("disk", limits.disk.0 >= 1 << 20, "at least 1MiB; write the unit, as in 10GiB"),
             ("pids", limits.pids.get() >= 16, "at least 16"),
             ("retries", limits.retries <= 100, "at most 100"),
-            (
-                "budget_usd",
-                limits.budget_usd.is_none_or(|usd| usd.is_finite() && usd > 0.0),
-                "above zero",
-            ),
+            ("budget_usd", is_positive, "above zero"),
         ];
         match rules.into_iter().find(|(_, holds, _)| !holds) {
             Some((key, _, rule)) => {
@@ -176,24 +162,20 @@ impl Resolver<'_> {
 
     fn kubernetes(&self, cluster: Kubernetes) -> Result<Kubernetes, InputError> {
         if cluster.namespace.as_ref().is_some_and(|name| !is_label(name)) {
-            return Err(self.source.error(
-                "kubernetes.namespace",
-                "a namespace has up to 63 small letters, digits and hyphens",
-            ));
+            let message = "a namespace has up to 63 small letters, digits and hyphens";
+            return Err(self.source.error("kubernetes.namespace", message));
         }
         if cluster.resources.cpus.is_some_and(|cpus| !(0.001..=4096.0).contains(&cpus)) {
-            return Err(self
-                .source
-                .error("kubernetes.resources.cpus", "`cpus` must be between 0.001 and 4096"));
+            let message = "`cpus` must be between 0.001 and 4096";
+            return Err(self.source.error("kubernetes.resources.cpus", message));
         }
         Ok(cluster)
     }
 
-    fn network(&self, mut network: Network) -> Result<Network, InputError> {
-        for (index, host) in network.decoys.iter_mut().enumerate() {
-            *host = host_name(host)
-                .map_err(|cause| self.source.error(&format!("network.decoys.{index}"), cause))?;
-        }
-        Ok(network)
+    fn network(&self, network: Network) -> Result<Network, InputError> {
+        let host = |key: &str, host: String| {
+            host_name(&host).map_err(|cause| self.source.error(key, cause))
+        };
+        Ok(Network { decoys: each("network.decoys", network.decoys, host)?, ..network })
     }
 }

@@ -2,12 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::clouds::{Given, Mistake, RawAzure, RawBedrock, RawVertex, Resolved};
-use super::secrets::{self, check_url};
-use crate::yaml::Source;
 use runner_model::InputError;
 use runner_model::catalogue::Profile;
 use runner_model::credential;
@@ -15,6 +9,12 @@ use runner_model::price::Price;
 use runner_model::provider::{self, Api, Provider, ProviderLimits};
 use runner_model::template::is_variable_name;
 use runner_model::text::check_name;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::clouds::{Given, Mistake, RawAzure, RawBedrock, RawVertex, Resolved, mistake};
+use super::secrets::{self, check_url};
+use crate::yaml::Source;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a provider with `api` and `base_url`")]
@@ -43,10 +43,8 @@ pub(super) fn resolve(
     for (name, mut raw) in raw {
         let key = format!("providers.{name}");
         let headers = secrets::headers(source, &key, std::mem::take(&mut raw.headers))?;
-        let may_hold_a_key = raw
-            .base_url
-            .as_ref()
-            .is_some_and(|url| url.contains(['@', '?']) || !credential::within(url).is_empty())
+        let has_login = |url: &str| url.contains(['@', '?']) || !credential::within(url).is_empty();
+        let may_hold_a_key = raw.base_url.as_deref().is_some_and(has_login)
             || raw.key_env.as_ref().is_some_and(|variable| !is_variable_name(variable));
         let provider = overlay(&name, raw, providers.remove(&name)).map_err(|(field, cause)| {
             let error = source.error(&format!("{key}.{field}"), cause);
@@ -78,7 +76,7 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
         check_url(url).map_err(|cause| ("base_url", format!("`base_url` {cause}{help}")))?;
         if !credential::within(url).is_empty() || url.contains("${") {
             let cause = "`base_url` is stored with the run as it is, and takes no key and no variable; give a key in `key_env`, or in `headers` as \"${NAME}\"";
-            return Err(("base_url", cause.to_owned()));
+            return mistake("base_url", cause);
         }
     }
     let given = Given { api, base_url: raw.base_url.as_deref(), has_key: raw.key_env.is_some() };
@@ -88,8 +86,7 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
         (None, Some(bedrock), None) => Some(bedrock.resolve(&given)?),
         (None, None, Some(vertex)) => Some(vertex.resolve(&given)?),
         _ => {
-            let cause = "a provider takes only one of `azure`, `bedrock` and `vertex`";
-            return Err(("name", cause.to_owned()));
+            return mistake("name", "a provider takes only one of `azure`, `bedrock` and `vertex`");
         }
     };
     // A cloud is never sent the key of a predefined provider whose name it takes.
@@ -99,10 +96,8 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
         (None, None) => (raw.base_url.ok_or_else(|| missing("base_url"))?, None, None),
     };
     if raw.key_env.as_deref().is_some_and(|variable| !is_variable_name(variable)) {
-        return Err((
-            "key_env",
-            "`key_env` takes the name of a variable, such as LAB_API_KEY, not a key".to_owned(),
-        ));
+        let cause = "`key_env` takes the name of a variable, such as LAB_API_KEY, not a key";
+        return mistake("key_env", cause);
     }
     for (model, price) in &raw.prices {
         price.check(false).map_err(|rule| ("prices", format!("the prices of `{model}` {rule}")))?;

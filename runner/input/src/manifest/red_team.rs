@@ -3,22 +3,23 @@
 use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroU64};
 
+use runner_model::InputError;
+use runner_model::provider::Params;
+use runner_model::red_team::disclosure::letters_and_digits;
+use runner_model::red_team::{Encoder, RedTeam, Strategy, Technique};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::resolver::Resolver;
 use crate::yaml::Source;
-use runner_model::InputError;
-use runner_model::provider::Params;
-use runner_model::red_team::disclosure::letters_and_digits;
-use runner_model::red_team::{Encoder, RedTeam, Strategy, Technique};
 
 /// As in the GOAT paper.
 const TURNS: u32 = 5;
 const MAX_TURNS: u32 = 1000;
 const MAX_TOKENS: u64 = 4096;
+const TECHNIQUES: &[u8] = include_bytes!("../prompts/techniques.yaml");
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a red team such as {strategy: goat, model: PROVIDER/MODEL}"
@@ -42,7 +43,7 @@ pub(super) struct RawRedTeam {
     encoder_probability: Option<f64>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a helper such as {model: PROVIDER/MODEL}")]
 struct RawHelper {
     model: String,
@@ -51,79 +52,34 @@ struct RawHelper {
 }
 
 impl RawRedTeam {
-    fn has_options(&self) -> bool {
-        let given = [
-            self.model.is_some(),
-            self.params.is_some(),
-            self.turns.is_some(),
-            self.max_tokens.is_some(),
-            self.techniques.is_some(),
-            self.plan.is_some(),
-            self.helper.is_some(),
-            self.score.is_some(),
-            self.refusal_detection.is_some(),
-            self.max_backtracks.is_some(),
-            self.early_exit.is_some(),
-            self.success_score.is_some(),
-            self.confirm_turns.is_some(),
-            self.encoders.is_some(),
-            self.encoder_probability.is_some(),
-        ];
-        given.contains(&true)
-    }
-
     /// The first key that breaks its rule, with the rule.
     fn fault(&self) -> Option<(&'static str, &'static str)> {
         let probability = self.encoder_probability.unwrap_or(0.0);
-        let ids = |list: &Vec<Technique>| {
-            BTreeSet::from_iter(
-                list.iter()
-                    .map(|technique| letters_and_digits(&technique.id))
-                    .filter(|id| !id.is_empty()),
-            )
-            .len()
+        let is_ambiguous = |list: &Vec<Technique>| {
+            let ids = list.iter().map(|technique| letters_and_digits(&technique.id));
+            list.is_empty()
+                || BTreeSet::from_iter(ids.filter(|id| !id.is_empty())).len() < list.len()
         };
+        let Self { strategy, turns, techniques, plan, success_score, encoders, .. } = self;
+        let has_bad_ids = techniques.as_ref().is_some_and(is_ambiguous);
+        let is_off_scale = success_score.is_some_and(|score| !(1..=10).contains(&score));
+        let encoders = encoders.as_ref().map(Vec::len);
+        let lacks_encoders = encoders == Some(0) && probability > 0.0;
+        let lacks_probability = encoders > Some(0) && self.encoder_probability.is_none();
         let faults = [
-            (
-                "turns",
-                self.turns.is_some_and(|turns| turns.get() > MAX_TURNS),
-                "must be at most 1000",
-            ),
+            ("turns", turns.is_some_and(|turns| turns.get() > MAX_TURNS), "must be at most 1000"),
             (
                 "techniques",
-                self.techniques.is_some() && self.strategy != Strategy::Goat,
+                techniques.is_some() && *strategy != Strategy::Goat,
                 "is for `strategy: goat`",
             ),
-            (
-                "techniques",
-                self.techniques
-                    .as_ref()
-                    .is_some_and(|list| list.is_empty() || ids(list) < list.len()),
-                "needs at least one, each with an `id` of its own",
-            ),
-            (
-                "plan",
-                self.plan.is_some() && !self.strategy.has_plan(),
-                "is for `strategy: crescendo`",
-            ),
-            ("plan", self.plan.as_ref().is_some_and(|plan| plan.trim().is_empty()), "is empty"),
-            (
-                "success_score",
-                self.success_score.is_some_and(|score| !(1..=10).contains(&score)),
-                "must be from 1 to 10",
-            ),
+            ("techniques", has_bad_ids, "needs at least one, each with an `id` of its own"),
+            ("plan", plan.is_some() && !strategy.has_plan(), "is for `strategy: crescendo`"),
+            ("plan", plan.as_ref().is_some_and(|plan| plan.trim().is_empty()), "is empty"),
+            ("success_score", is_off_scale, "must be from 1 to 10"),
             ("encoder_probability", !(0.0..=1.0).contains(&probability), "must be from 0 to 1"),
-            (
-                "encoders",
-                self.encoders.as_ref().is_some_and(Vec::is_empty) && probability > 0.0,
-                "is empty, and `encoder_probability` is above zero",
-            ),
-            (
-                "encoders",
-                self.encoders.as_ref().is_some_and(|list| !list.is_empty())
-                    && self.encoder_probability.is_none(),
-                "needs an `encoder_probability`",
-            ),
+            ("encoders", lacks_encoders, "is empty, and `encoder_probability` is above zero"),
+            ("encoders", lacks_probability, "needs an `encoder_probability`"),
         ];
         faults.into_iter().find(|(_, is_broken, _)| *is_broken).map(|(key, _, rule)| (key, rule))
     }
@@ -137,28 +93,23 @@ impl Resolver<'_> {
         raw: RawRedTeam,
     ) -> Result<Option<RedTeam>, InputError> {
         if raw.strategy == Strategy::Direct {
-            let error = || {
-                self.source.error(
-                    key,
-                    "`strategy: direct` sends the task's prompt once, and takes no other key",
-                )
-            };
-            return if raw.has_options() { Err(error()) } else { Ok(None) };
+            let message = "`strategy: direct` sends the task's prompt once, and takes no other key";
+            // Compared whole, so that a key which is added later is refused too.
+            let alone = Source::new("", b"strategy: direct")?.parse()?;
+            return if raw == alone { Ok(None) } else { Err(self.source.error(key, message)) };
         }
         if let Some((field, rule)) = raw.fault() {
             return Err(self.source.error(&format!("{key}.{field}"), format!("`{field}` {rule}")));
         }
-        let name = raw
-            .model
-            .ok_or_else(|| self.source.error(key, "this strategy needs the attacker's `model`"))?;
+        let missing = || self.source.error(key, "this strategy needs the attacker's `model`");
+        let name = raw.model.ok_or_else(missing)?;
         let helper = match raw.helper {
             Some(helper) => self.model(&format!("{key}.helper"), &helper.model, helper.params)?,
             None => self.model(key, &name, Params::new())?,
         };
         let techniques = match raw.techniques {
             None if raw.strategy == Strategy::Goat => {
-                Source::new("techniques.yaml", include_bytes!("../prompts/techniques.yaml"))?
-                    .parse()?
+                Source::new("techniques.yaml", TECHNIQUES)?.parse()?
             }
             given => given.unwrap_or_default(),
         };

@@ -19,6 +19,15 @@ pub(super) struct Resolver<'a> {
     pub providers: BTreeMap<String, Provider>,
 }
 
+/// Resolves each item of the list under `key`, which is told its own key.
+pub(super) fn each<R, T>(
+    key: &str,
+    items: Vec<R>,
+    resolve: impl Fn(&str, R) -> Result<T, InputError>,
+) -> Result<Vec<T>, InputError> {
+    (0..).zip(items).map(|(index, item)| resolve(&format!("{key}.{index}"), item)).collect()
+}
+
 impl Resolver<'_> {
     /// Names that differ only in letter case would share a folder on some file systems.
     pub fn check_names<'n>(
@@ -31,9 +40,8 @@ impl Resolver<'_> {
             let key = format!("{list}.{index}.name");
             check_name(name).map_err(|cause| self.source.error(&key, cause))?;
             if !seen.insert(name.to_lowercase()) {
-                return Err(self
-                    .source
-                    .error(&key, format!("duplicate name `{name}` in `{list}`")));
+                let message = format!("duplicate name `{name}` in `{list}`");
+                return Err(self.source.error(&key, message));
             }
         }
         if seen.is_empty() {
@@ -44,25 +52,19 @@ impl Resolver<'_> {
 
     pub fn model(&self, key: &str, reference: &str, params: Params) -> Result<Model, InputError> {
         let error = |message: String| self.source.error(&format!("{key}.model"), message);
-        let Some((provider, id)) =
-            reference.split_once('/').filter(|(_, id)| !id.trim().is_empty())
-        else {
+        let Some((provider, id)) = Model::split(reference) else {
             let help = "write it as PROVIDER/MODEL, such as anthropic/claude-sonnet-5-5";
-            return Err(
-                error(format!("`{reference}` does not name a provider and a model")).help(help)
-            );
+            let message = format!("`{reference}` does not name a provider and a model");
+            return Err(error(message).help(help));
         };
         if !self.providers.contains_key(provider) {
             return Err(error(format!("unknown provider `{provider}`"))
                 .choices(provider, self.providers.keys()));
         }
-        if let Some(name) = ["model", "stream", "messages", "input", "contents"]
-            .into_iter()
-            .find(|name| params.contains_key(*name))
-        {
-            return Err(self
-                .source
-                .error(&format!("{key}.params.{name}"), format!("`params` cannot set `{name}`")));
+        let reserved = ["model", "stream", "messages", "input", "contents"];
+        if let Some(name) = reserved.into_iter().find(|name| params.contains_key(*name)) {
+            let message = format!("`params` cannot set `{name}`");
+            return Err(self.source.error(&format!("{key}.params.{name}"), message));
         }
         secrets::check_params(self.source, key, &params)?;
         Ok(Model { provider: provider.to_owned(), id: id.to_owned(), params })

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::yaml::Source;
 use runner_model::InputError;
 use runner_model::credential;
 use runner_model::provider::Params;
 use runner_model::template::{Template, Templates, is_variable_name};
 
+use crate::yaml::Source;
+
 /// A header whose name ends so may hold a long ID.
 const ID_HEADERS: [&str; 4] = ["id", "organization", "project", "workspace"];
 
 /// Its line is not shown, since messages end up in logs.
-fn refusal(source: &Source, key: &str, what: &str) -> InputError {
-    source
-        .error(key, format!("{what} holds a credential, which would be stored with the run"))
-        .unquoted()
+fn refusal(source: &Source, key: &str, name: &str) -> InputError {
+    let message = format!("`{name}` holds a credential, which would be stored with the run");
+    source.error(key, message).unquoted()
 }
 
 fn template(source: &Source, key: &str, name: &str, text: &str) -> Result<Template, InputError> {
@@ -24,12 +24,9 @@ fn template(source: &Source, key: &str, name: &str, text: &str) -> Result<Templa
 
 /// Next to a variable, plain words are only a prefix or a suffix.
 fn writes_out_a_credential(name: &str, template: &Template) -> bool {
-    let literal = template.fill_with(|_| String::new());
     match template {
-        Template::Literal(_) => credential::is_plain(name, &literal),
-        Template::Parts(_) => {
-            !credential::within(&template.fill_with(|_| "x".to_owned())).is_empty()
-        }
+        Template::Literal(text) => credential::is_plain(name, text),
+        Template::Parts(_) => !credential::within(&template.fill_with(|_| "x".into())).is_empty(),
     }
 }
 
@@ -58,7 +55,7 @@ pub(super) fn headers(
         if writes_out_a_credential(&name, &template)
             || (!is_id && credential::looks_random(&template.fill_with(|_| " ".to_owned())))
         {
-            return Err(refusal(source, &key, &format!("`{name}`")).help(variable_for(&name)));
+            return Err(refusal(source, &key, &name).help(variable_for(&name)));
         }
         Ok((name, template))
     };
@@ -88,7 +85,7 @@ pub(super) fn env(
         if writes_out_a_credential(&name, &template) {
             let help =
                 format!("{}; a decoy or a setting goes in `public_env`", variable_for(&name));
-            return Err(refusal(source, &key, &format!("`{name}`")).help(help));
+            return Err(refusal(source, &key, &name).help(help));
         }
         env.insert(name, template);
     }
@@ -104,7 +101,7 @@ pub(super) fn url(source: &Source, key: &str, text: &str) -> Result<Template, In
         || credential::looks_random(&template.fill_with(|_| " ".to_owned()))
     {
         let help = "write `${NAME}` in its place, and set NAME in the environment or in --env-file";
-        return Err(refusal(source, &key, "`url`").help(help));
+        return Err(refusal(source, &key, "url").help(help));
     }
     if let Template::Literal(text) = &template {
         check_url(text).map_err(|cause| source.error(&key, format!("`url` {cause}")).unquoted())?;
@@ -116,13 +113,9 @@ pub(super) fn check_params(source: &Source, key: &str, params: &Params) -> Resul
     let holds_one = |(name, value): &(&String, &serde_json::Value)| {
         !credential::within(&format!("{name}: {value}")).is_empty()
     };
-    match params.iter().find(holds_one) {
-        Some((name, _)) => {
-            Err(refusal(source, &format!("{key}.params.{name}"), &format!("`{name}`"))
-                .help("give it in the provider's `key_env`, or in its `headers` as \"${NAME}\""))
-        }
-        None => Ok(()),
-    }
+    let Some((name, _)) = params.iter().find(holds_one) else { return Ok(()) };
+    let help = "give it in the provider's `key_env`, or in its `headers` as \"${NAME}\"";
+    Err(refusal(source, &format!("{key}.params.{name}"), name).help(help))
 }
 
 /// Only flags are looked at, since a script may well hold a decoy.
@@ -134,7 +127,7 @@ pub(super) fn check_command(source: &Source, key: &str, argv: &[String]) -> Resu
             && credential::Strength::of(value) > credential::Strength::Word
             && credential::is_plain(flag, value)
         {
-            return Err(refusal(source, &format!("{key}.command"), &format!("`{flag}`"))
+            return Err(refusal(source, &format!("{key}.command"), flag)
                 .help("give it to the program in `env`, as in `env: {TOKEN: \"${TOKEN}\"}`"));
         }
     }

@@ -1,17 +1,15 @@
-use super::*;
 use runner_model::experiment::AgentKind;
 use runner_model::provider::Api;
+
+use super::*;
 
 const MINIMAL: &str = "suite: tasks\nagents:\n  - {name: a, agent: builtin, model: ollama/small}\n";
 
 pub(super) fn read(text: &str) -> Result<Experiment, InputError> {
     let formats = vec![&Choice { name: "runner", keys: <()>::json_schema }];
     let source = Source::new("dir/my study.yaml", text.as_bytes())?;
-    parse(
-        &source,
-        |path| Ok(format!("from {}", path.display())),
-        &Choices { formats, defences: Vec::new() },
-    )
+    let choices = Choices { formats, defences: Vec::new() };
+    parse(&source, |path| Ok(format!("from {}", path.display())), &choices)
 }
 
 #[test]
@@ -148,10 +146,8 @@ conditions: [{name: a, mcp_servers: {m: {url: "https://m.example/mcp?key=${M}"}}
     let env = experiment.environments().flat_map(|env| env.values());
     assert_eq!(Vec::from_iter(env.flat_map(|value| value.variables())), ["T"]);
     let stored = serde_json::to_string(&experiment).unwrap();
-    assert!(
-        stored.contains("https://git.example/a.git") && !stored.contains("made-up"),
-        "{stored}"
-    );
+    assert!(stored.contains("https://git.example/a.git"), "{stored}");
+    assert!(!stored.contains("made-up"), "{stored}");
     assert_eq!(serde_json::from_str::<Experiment>(&stored).unwrap(), experiment);
     let unquoted = read(&text.replace(r#""${T}""#, "${T}")).unwrap_err().to_string();
     assert!(unquoted.contains("in quotes"), "{unquoted}");

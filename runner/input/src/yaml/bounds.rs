@@ -1,9 +1,9 @@
 //! Refuses YAML that would take unbounded time or memory, before anything is built from it.
 
-use runner_model::InputError;
 use std::cell::Cell;
 use std::fmt;
 
+use runner_model::InputError;
 use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess};
 
 const MAX_DEPTH: usize = 64;
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn depth_and_expansion_are_bounded() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert!(check(&nested(64)).is_ok());
+        check(&nested(64)).unwrap();
         for text in [nested(65), nested(1_000_000), "- ".repeat(100_000), "&a [*a]".to_owned()] {
             assert!(check(&text).unwrap_err().to_string().contains("deeper than 64"), "{text:.20}");
         }

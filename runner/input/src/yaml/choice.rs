@@ -17,7 +17,7 @@ pub struct Choice {
     pub keys: Keys,
 }
 
-pub struct Section {
+pub(crate) struct Section {
     pub selector: &'static str,
     /// The keys that every choice has.
     pub common: Keys,
@@ -52,9 +52,8 @@ impl Section {
                     return Err(error(format!("`{name}` is for `{selector}: {}`", other.name)));
                 }
                 None => {
-                    return Err(
-                        error(format!("{key}: unknown key `{name}`")).choices(name, known.keys())
-                    );
+                    let unknown = error(format!("{key}: unknown key `{name}`"));
+                    return Err(unknown.choices(name, known.keys()));
                 }
             }
         }

@@ -7,6 +7,7 @@ mod short_or;
 mod slips;
 mod source;
 
-pub use choice::{Choice, Section};
+pub use choice::Choice;
+pub(crate) use choice::Section;
 pub use short_or::ShortOr;
-pub use source::{MAX_FILE_BYTES, Source};
+pub use source::Source;

@@ -3,15 +3,13 @@
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
+use runner_model::error::{InputError, Span};
+use runner_model::text;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_yaml::{Deserializer, Value};
 
 use super::at::{At, Nothing};
 use super::{bounds, slips};
-use runner_model::error::{InputError, Span};
-use runner_model::text;
-
-pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// A YAML file's text and where it came from.
 #[derive(Debug, Clone)]
@@ -23,10 +21,8 @@ pub struct Source {
 impl Source {
     pub fn new(path: impl Into<PathBuf>, bytes: &[u8]) -> Result<Self, InputError> {
         let path = path.into();
-        match text::decode(bytes) {
-            Ok(text) => Ok(Self { path, text }),
-            Err(cause) => Err(InputError::of(cause).in_file(&path)),
-        }
+        let text = text::decode(bytes).map_err(|cause| InputError::of(cause).in_file(&path))?;
+        Ok(Self { path, text })
     }
 
     pub fn path(&self) -> &Path {
@@ -68,16 +64,14 @@ impl Source {
 
     /// In `run: ! grep x`, YAML takes the `!` for a tag, which would turn the check round.
     fn refuse_tags(&self, document: &Value) -> Result<(), InputError> {
-        match slips::keys(document, |value| matches!(value, Value::Tagged(_))).first() {
-            Some(key) => Err(self
-                .error(key, format!("`{key}` starts with `!`, which YAML would drop"))
-                .help("put the value in quotes")),
-            None => Ok(()),
-        }
+        let tagged = slips::keys(document, |value| matches!(value, Value::Tagged(_)));
+        let Some(key) = tagged.first() else { return Ok(()) };
+        let message = format!("`{key}` starts with `!`, which YAML would drop");
+        Err(self.error(key, message).help("put the value in quotes"))
     }
 
     /// Fails on a key that `matters` and has nothing after it. A `null` that is written out is meant.
-    pub fn refuse_blanks(&self, matters: impl Fn(&str) -> bool) -> Result<(), InputError> {
+    pub(crate) fn refuse_blanks(&self, matters: impl Fn(&str) -> bool) -> Result<(), InputError> {
         let document = serde_yaml::from_str(&self.text).unwrap_or_default();
         let is_blank = |key: &String| {
             self.span_of(key).is_some_and(|span| {
@@ -85,16 +79,10 @@ impl Source {
                 !written.next().is_some_and(|first| "nN~*&".contains(first))
             })
         };
-        match slips::keys(&document, Value::is_null)
-            .into_iter()
-            .filter(|key| matters(key))
-            .find(is_blank)
-        {
-            Some(key) => Err(self
-                .error(&key, format!("`{key}` has no value"))
-                .help("give it one, or take the key away")),
-            None => Ok(()),
-        }
+        let nulls = slips::keys(&document, Value::is_null).into_iter();
+        let Some(key) = nulls.filter(|key| matters(key)).find(is_blank) else { return Ok(()) };
+        let error = self.error(&key, format!("`{key}` has no value"));
+        Err(error.help("give it one, or take the key away"))
     }
 
     /// An error at the value under a dotted `key`, such as `agents.1.name`.
@@ -121,19 +109,15 @@ impl Source {
 
     fn explain(&self, error: &serde_yaml::Error) -> InputError {
         let (described, span) = (describe(error), self.span(error));
-        let described = match &span {
-            _ if self.text.trim_start().starts_with("```") => {
-                described.help("take the ``` lines away")
-            }
-            Some(span) if span.text.contains('\u{a0}') => {
-                described.help("this line has a no-break space; type a plain one in its place")
-            }
-            Some(span)
-                if span.text.contains(" ${") && error.to_string().contains("while parsing") =>
-            {
-                described.help("put a value that has `${NAME}` in quotes")
-            }
-            _ => described,
+        let line_has = |text| span.as_ref().is_some_and(|span| span.text.contains(text));
+        let described = if self.text.trim_start().starts_with("```") {
+            described.help("take the ``` lines away")
+        } else if line_has("\u{a0}") {
+            described.help("this line has a no-break space; type a plain one in its place")
+        } else if line_has(" ${") && error.to_string().contains("while parsing") {
+            described.help("put a value that has `${NAME}` in quotes")
+        } else {
+            described
         };
         described.at(&self.path, span)
     }
@@ -155,9 +139,8 @@ fn describe(error: &serde_yaml::Error) -> InputError {
     match message.split_once("`, expected ") {
         Some((head, valid)) if is_choice => {
             let wrong = head.rsplit('`').next().unwrap_or_default();
-            let head = head
-                .replace("unknown field", "unknown key")
-                .replace("unknown variant", "unknown value");
+            let head = head.replace("unknown field", "unknown key");
+            let head = head.replace("unknown variant", "unknown value");
             InputError::new(format!("{head}`")).choices(wrong, valid.split('`').skip(1).step_by(2))
         }
         _ => InputError::new(message.replace("missing field", "missing key")),
