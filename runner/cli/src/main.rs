@@ -12,7 +12,7 @@ mod telemetry;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 use runner_controller::Error;
 use runner_model::InputError;
 
@@ -20,8 +20,8 @@ use args::{Cli, Command};
 use exit::Exit;
 
 fn main() -> ExitCode {
-    let cli = Cli::from_arg_matches(&args::with_examples(Cli::command()).get_matches())
-        .unwrap_or_else(|error| error.exit());
+    let cli =
+        Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         // Its report of a closed stderr would go to stderr, and panic.

@@ -36,12 +36,10 @@ impl Stored {
         let place = Place::of(path, extent)?;
         let mut stored = Self::without_overrides(run_dir::locate(place.path())?, detail)?;
         stored.place = Some(place);
-        let Sources { run, .. } = &stored.sources;
-        if let Some(grading) = grading.filter(|&grading| grading as usize > run.gradings.len()) {
-            return Err(InputError::new(format!(
-                "the run has no grading {grading}; its last is {}",
-                run.gradings.len()
-            )));
+        let (run, last) = (&stored.sources.run, stored.sources.run.gradings.len());
+        if let Some(grading) = grading.filter(|&grading| grading as usize > last) {
+            let message = format!("the run has no grading {grading}; its last is {last}");
+            return Err(InputError::new(message));
         }
         stored.sources.overrides = run_dir::read_overrides(&stored.dir, run)?;
         stored.sources.grading = grading.unwrap_or(stored.sources.grading);
@@ -63,20 +61,15 @@ impl Stored {
 
     fn without_overrides(dir: PathBuf, detail: Detail) -> Result<Self, InputError> {
         let run = run_dir::read(&dir, detail)?;
-        let (grading, references) =
-            (run.grading_in_force(), references::load(&dir, &run.lock.experiment));
-        Ok(Self {
-            dir,
-            place: None,
-            sources: Sources {
-                run,
-                grading,
-                baseline: None,
-                overrides: Default::default(),
-                has_unread_overrides: false,
-                references,
-            },
-        })
+        let sources = Sources {
+            grading: run.grading_in_force(),
+            references: references::load(&dir, &run.lock.experiment),
+            run,
+            baseline: None,
+            overrides: Default::default(),
+            has_unread_overrides: false,
+        };
+        Ok(Self { dir, sources, place: None })
     }
 
     pub fn story(&self, row: &Row<'_>, full: bool) -> Story {
@@ -84,13 +77,8 @@ impl Stored {
     }
 
     pub fn write_page(&self, summary: &Summary, out: impl Write) -> io::Result<()> {
-        html::write(
-            &self.sources.run,
-            summary,
-            &self.sources.rows(),
-            |row| self.story(row, false),
-            BufWriter::new(out),
-        )
+        let (rows, out) = (self.sources.rows(), BufWriter::new(out));
+        html::write(&self.sources.run, summary, &rows, |row| self.story(row, false), out)
     }
 
     /// Puts the page in the run's folder, and returns its name. The results stand without it, so a failure only warns.

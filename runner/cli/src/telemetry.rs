@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use opentelemetry_otlp::{Protocol, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{
@@ -36,34 +37,25 @@ impl Telemetry {
         let protocol = variable("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL")
             .or_else(|| variable("OTEL_EXPORTER_OTLP_PROTOCOL"));
         let protocol = match protocol.as_deref() {
-            None | Some("http/protobuf") => opentelemetry_otlp::Protocol::HttpBinary,
-            Some("http/json") => opentelemetry_otlp::Protocol::HttpJson,
+            None | Some("http/protobuf") => Protocol::HttpBinary,
+            Some("http/json") => Protocol::HttpJson,
             Some(other) => {
-                return Err(refused(format!(
-                    "the protocol `{other}` is not http/protobuf or http/json"
-                )));
+                let cause = format!("the protocol `{other}` is not http/protobuf or http/json");
+                return Err(refused(cause));
             }
         };
         runner_gateway::install_tls();
-        let exporter = opentelemetry_otlp::WithExportConfig::with_protocol(
-            opentelemetry_otlp::SpanExporter::builder().with_http(),
-            protocol,
-        );
-        let exporter = Warning {
-            inner: exporter.build().map_err(|error| refused(error.to_string()))?,
-            has_warned: false.into(),
-        };
+        let inner = opentelemetry_otlp::SpanExporter::builder().with_http().with_protocol(protocol);
+        let inner = inner.build().map_err(|error| refused(error.to_string()))?;
+        let exporter = Warning { inner, has_warned: false.into() };
         let batches = BatchConfigBuilder::default().with_max_queue_size(QUEUE).build();
         let mut resource = Resource::builder();
         if variable("OTEL_SERVICE_NAME").is_none() {
             resource = resource.with_service_name("runner");
         }
-        let provider = SdkTracerProvider::builder()
-            .with_span_processor(
-                BatchSpanProcessor::builder(exporter).with_batch_config(batches).build(),
-            )
-            .with_resource(resource.build())
-            .build();
+        let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batches).build();
+        let provider = SdkTracerProvider::builder().with_span_processor(processor);
+        let provider = provider.with_resource(resource.build()).build();
         opentelemetry::global::set_tracer_provider(provider.clone());
         Ok(Some(Self(provider)))
     }
@@ -72,10 +64,8 @@ impl Telemetry {
 impl Drop for Telemetry {
     fn drop(&mut self) {
         if let Err(error) = self.0.shutdown() {
-            say(format_args!(
-                "warning: the last spans were not sent: {}",
-                excerpt(&error.to_string(), 300)
-            ));
+            let cause = excerpt(&error.to_string(), 300);
+            say(format_args!("warning: the last spans were not sent: {cause}"));
         }
     }
 }

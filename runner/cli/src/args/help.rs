@@ -39,10 +39,9 @@ pub fn with_examples(runner: clap::Command) -> clap::Command {
         let own =
             EXAMPLES.lines().filter(|line| line.split(' ').nth(1) == Some(command.get_name()));
         let examples: String = own.map(|line| format!("\n  {line}")).collect();
-        if examples.is_empty() {
-            command
-        } else {
-            command.after_help(format!("Examples:{examples}"))
+        match examples.as_str() {
+            "" => command,
+            _ => command.after_help(format!("Examples:{examples}")),
         }
     })
 }
@@ -51,14 +50,8 @@ pub fn with_examples(runner: clap::Command) -> clap::Command {
 mod tests {
     use std::fs;
 
-    use clap::CommandFactory;
-
     use super::*;
-    use crate::args::Cli;
-
-    fn command() -> clap::Command {
-        with_examples(Cli::command())
-    }
+    use crate::args::command;
 
     /// The words of each call of runner in `text`, up to any pipe, redirection or comment.
     fn calls(text: &str) -> Vec<Vec<String>> {
@@ -74,34 +67,23 @@ mod tests {
     fn every_example_in_the_help_and_the_manual_is_accepted() {
         let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
         let pages = fs::read_dir(format!("{root}/docs")).unwrap().map(|page| page.unwrap().path());
-        let pages = pages
-            .chain([format!("{root}/README.md").into()])
-            .filter_map(|page| fs::read_to_string(page).ok());
-        let blocks: String = pages
-            .flat_map(|page| {
-                Vec::from_iter(
-                    page.split("```sh")
-                        .skip(1)
-                        .map(|rest| rest.split("```").next().unwrap().to_owned()),
-                )
-            })
-            .collect();
+        let pages = pages.chain([format!("{root}/README.md").into()]);
+        let mut blocks = String::new();
+        for page in pages.filter_map(|page| fs::read_to_string(page).ok()) {
+            blocks.extend(page.split("```sh").skip(1).filter_map(|rest| rest.split("```").next()));
+        }
         assert!(calls(&blocks).len() > 10);
         for call in [FIRST_STEPS, EXAMPLES, &blocks].into_iter().flat_map(calls) {
-            command()
-                .try_get_matches_from(&call)
-                .unwrap_or_else(|error| panic!("{call:?}: {error}"));
+            let parsed = command().try_get_matches_from(&call);
+            parsed.unwrap_or_else(|error| panic!("{call:?}: {error}"));
         }
         let makefile = fs::read_to_string(format!("{root}/Makefile")).unwrap();
-        for target in
-            blocks.lines().filter_map(|line| line.strip_prefix("make ")?.split(' ').next())
-        {
+        let targets = blocks.lines().filter_map(|line| line.strip_prefix("make "));
+        for target in targets.filter_map(|rest| rest.split(' ').next()) {
             assert!(makefile.contains(&format!("\n{target}:")), "{target}");
         }
-        assert!(
-            command()
-                .get_subcommands()
-                .all(|command| command.is_hide_set() || command.get_after_help().is_some())
-        );
+        for command in command().get_subcommands().filter(|command| !command.is_hide_set()) {
+            assert!(command.get_after_help().is_some(), "{command}");
+        }
     }
 }

@@ -7,12 +7,11 @@ mod selection;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use runner_controller::{Invocation, RunOptions};
 use runner_model::cluster::BackendKind;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
-pub use help::with_examples;
 pub use selection::{Choices, Selection, TaskFilters};
 
 /// Runs experiments on AI agents in containers.
@@ -21,6 +20,10 @@ pub use selection::{Choices, Selection, TaskFilters};
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+}
+
+pub fn command() -> clap::Command {
+    help::with_examples(Cli::command())
 }
 
 #[derive(Subcommand)]
@@ -315,22 +318,14 @@ pub enum ReportFormat {
 }
 
 impl From<RunArgs> for RunOptions {
-    fn from(
-        RunArgs { out, pilot, retry_errors, live_network, invocation, backend, lock }: RunArgs,
-    ) -> Self {
+    fn from(args: RunArgs) -> Self {
+        let RunArgs { out, pilot, retry_errors, live_network, invocation, backend, lock } = args;
         let backend = match backend {
             Backend::Docker => BackendKind::Docker,
             Backend::Kubernetes => BackendKind::Kubernetes,
         };
-        Self {
-            out,
-            pilot,
-            retry_errors,
-            invocation: invocation.into(),
-            backend,
-            lock,
-            live_network,
-        }
+        let invocation = invocation.into();
+        Self { out, pilot, retry_errors, invocation, backend, lock, live_network }
     }
 }
 
@@ -341,8 +336,6 @@ impl From<InvocationArgs> for Invocation {
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&usd: &f64| usd.is_finite() && usd > 0.0)
-        .ok_or("expected a number above zero")
+    let usd = text.parse().ok().filter(|&usd: &f64| usd.is_finite() && usd > 0.0);
+    usd.ok_or("expected a number above zero")
 }

@@ -54,23 +54,16 @@ impl Selection {
 impl Choices {
     /// As they would be given again.
     pub fn words(&self) -> Vec<String> {
-        let Filters {
-            agents,
-            conditions,
-            tasks,
-            skipped_tasks,
-            injections,
-            first_task_only,
-            max_tasks,
-        } = self.filters();
-        let most = Vec::from_iter(max_tasks.map(|most| most.to_string()));
+        let Filters { agents, conditions, injections, .. } = self.filters();
+        let TaskFilters { task, skip_task, injection_id: _, first_task_only, max_tasks } =
+            &self.tasks;
         let lists = [
             ("agent", agents),
             ("condition", conditions),
-            ("task", tasks),
-            ("skip-task", skipped_tasks),
+            ("task", task.clone()),
+            ("skip-task", skip_task.clone()),
             ("injection-id", injections),
-            ("max-tasks", most),
+            ("max-tasks", Vec::from_iter(max_tasks.map(|most| most.to_string()))),
         ];
         let words = lists.into_iter().flat_map(|(flag, values)| {
             values.into_iter().map(move |value| format!("--{flag}={value}"))
@@ -79,11 +72,8 @@ impl Choices {
     }
 
     pub fn filters(&self) -> Filters {
-        Filters {
-            agents: trimmed(&self.agent),
-            conditions: trimmed(&self.condition),
-            ..self.tasks.filters()
-        }
+        let (agents, conditions) = (trimmed(&self.agent), trimmed(&self.condition));
+        Filters { agents, conditions, ..self.tasks.filters() }
     }
 }
 

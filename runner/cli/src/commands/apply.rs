@@ -6,14 +6,13 @@ use std::time::{Duration, Instant};
 
 use runner_controller::push::default_lock;
 use runner_controller::{Error, Event, Halt, RerunOptions, Run, RunOptions, Study};
+use runner_model::cluster::BackendKind;
+use runner_model::outcome::Verdict;
+use runner_model::text::excerpt;
 use runner_report::formats::text;
 use runner_report::pilot::Projection;
 use runner_report::sections::{document, usd};
 use runner_report::summary::Summary;
-
-use runner_model::cluster::BackendKind;
-use runner_model::outcome::Verdict;
-use runner_model::text::excerpt;
 
 use crate::args::{ApplyArgs, RerunArgs};
 use crate::exit::Exit;
@@ -70,17 +69,14 @@ pub(super) async fn drive(
         Event::Settled(verdict) => {
             ends.push(began.elapsed());
             unscored += usize::from(!verdict.is_scored());
-            progress.advance(
-                &(describe(verdict) + label),
-                !verdict.is_scored(),
-                format!("{unscored} unscored{label}"),
-            );
+            let tally = format!("{unscored} unscored{label}");
+            progress.advance(&(describe(verdict) + label), !verdict.is_scored(), tally);
             for id in verdict.usage.values().flat_map(|spend| &spend.served) {
                 if !known_ids.is_empty() && known_ids.insert(id.clone()) {
-                    progress.note(&format!(
-                        "warning: the first run was never served the model `{}`",
-                        excerpt(id, 100)
-                    ));
+                    let id = excerpt(id, 100);
+                    let warning =
+                        format!("warning: the first run was never served the model `{id}`");
+                    progress.note(&warning);
                 }
             }
         }
@@ -104,11 +100,8 @@ pub(super) async fn drive(
     let projection = Projection::of(&stored.sources.run, &summary, &ends)
         .filter(|_| options.pilot.is_some() && halt.is_none());
     if let Some(projection) = &projection {
-        print(&describe_projection(
-            projection,
-            stored.sources.run.lock.experiment.limits.budget_usd,
-            label,
-        ))?;
+        let budget = stored.sources.run.lock.experiment.limits.budget_usd;
+        print(&describe_projection(projection, budget, label))?;
     }
     let is_complete = summary.complete || projection.is_some();
     if halt.is_none() && !is_complete {
@@ -125,11 +118,8 @@ pub(super) fn present(
     halt: Option<&Halt>,
 ) -> Result<Summary, Error> {
     let summary = Summary::of(&stored.sources)?;
-    print(&format!(
-        "{}\nResults are in {}\n",
-        text::render(&document(&summary), false),
-        address.display()
-    ))?;
+    let tables = text::render(&document(&summary), false);
+    print(&format!("{tables}\nResults are in {}\n", address.display()))?;
     if !matches!(halt, Some(Halt::Storage(_)))
         && let Some(page) = stored.save_page(&summary)
     {
@@ -164,12 +154,10 @@ fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str
     let slowest = slowest.map_or_else(String::new, |slowest| {
         format!(", or up to {} if more trials at once slow each other", words(slowest))
     });
-    let over = match cost_usd.zip(budget) {
-        Some((cost, budget)) if cost > budget => {
-            format!(", which is over the budget of {}", usd(budget))
-        }
-        _ => String::new(),
-    };
+    let exceeded = budget.filter(|&budget| cost_usd > Some(budget));
+    let over = exceeded.map_or_else(String::new, |budget| {
+        format!(", which is over the budget of {}", usd(budget))
+    });
     format!(
         "\nThe whole run of {planned} trials, projected from {done}{label}:\ncost    {}{over}\ntokens  {}\ntime    {}{slowest}\n\
          The same command without --pilot runs the rest.\n",
@@ -183,12 +171,9 @@ pub(super) fn describe(verdict: &Verdict) -> String {
     let mut line = format!("{} {}", excerpt(&verdict.trial.to_string(), 300), verdict.status);
     line.extend(verdict.metrics.rates().map(|(metric, holds)| format!(" {metric}={holds}")));
     line.extend(verdict.reason.iter().map(|reason| format!(": {}", excerpt(reason, 600))));
-    line.extend(
-        verdict
-            .unscored
-            .iter()
-            .map(|(metric, cause)| format!("; {metric} is unscored: {}", excerpt(cause, 600))),
-    );
+    for (metric, cause) in &verdict.unscored {
+        line += &format!("; {metric} is unscored: {}", excerpt(cause, 600));
+    }
     line
 }
 

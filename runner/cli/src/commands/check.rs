@@ -14,11 +14,9 @@ use crate::signals;
 
 pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
     if args.suite.is_file() {
-        let error = InputError::new(format!(
-            "{} is a file, and `check` takes a suite's folder",
-            args.suite.display()
-        ));
-        return Err(error.into());
+        let message =
+            format!("{} is a file, and `check` takes a suite's folder", args.suite.display());
+        return Err(InputError::new(message).into());
     }
     let tasks = select_tasks(runner_kinds::native::load(&args.suite)?, &args.tasks.filters(), 0)?;
     let interrupt = signals::interrupt()?;
@@ -31,11 +29,8 @@ pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
         let line =
             format!("{} {}", printable(&proof.task), if is_failure { "FAILED" } else { "ok" });
         // Made late, so that it is not drawn over the news of image builds.
-        progress.get_or_insert_with(|| Progress::new(tasks.len(), 0)).advance(
-            &line,
-            is_failure,
-            format!("{failed} failed"),
-        );
+        let progress = progress.get_or_insert_with(|| Progress::new(tasks.len(), 0));
+        progress.advance(&line, is_failure, format!("{failed} failed"));
         proofs.push(proof);
     };
     prove(&tasks, args.parallel.get(), &interrupt, on_proof).await?;
@@ -43,20 +38,15 @@ pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
 
     proofs.sort_by(|a, b| a.task.cmp(&b.task));
     let mut out = String::new();
-    for proof in &proofs {
-        let task = printable(&proof.task);
-        out.extend(
-            proof.failures.iter().map(|failure| format!("FAILED {task}: {}\n", printable(failure))),
-        );
-        out.extend(proof.gaps.iter().map(|gap| format!("partly proved {task}: {gap}\n")));
+    for Proof { task, failures, gaps, .. } in &proofs {
+        let task = printable(task);
+        out.extend(failures.iter().map(|cause| format!("FAILED {task}: {}\n", printable(cause))));
+        out.extend(gaps.iter().map(|gap| format!("partly proved {task}: {gap}\n")));
     }
     let partly =
         proofs.iter().filter(|proof| proof.failures.is_empty() && !proof.gaps.is_empty()).count();
-    print(&format!(
-        "{out}{} of {} proved, {partly} partly proved, {failed} failed\n",
-        proofs.len() - partly - failed,
-        tasks.len()
-    ))?;
+    let (proved, all) = (proofs.len() - partly - failed, tasks.len());
+    print(&format!("{out}{proved} of {all} proved, {partly} partly proved, {failed} failed\n"))?;
     Ok(match failed {
         _ if proofs.len() < tasks.len() => Exit::Interrupted,
         0 => Exit::Success,

@@ -20,11 +20,9 @@ use crate::stored::Stored;
 const COMPARISON: &str = "comparison.md";
 
 pub async fn push(args: PushArgs) -> Result<Exit, Error> {
-    let manifest = &args.selection.manifest;
+    let (manifest, filters) = (&args.selection.manifest, args.selection.filters());
     let lock = args.lock.unwrap_or_else(|| default_lock(manifest));
-    let count =
-        runner_controller::push::push(manifest, &args.selection.filters(), &args.registry, &lock)
-            .await?;
+    let count = runner_controller::push::push(manifest, &filters, &args.registry, &lock).await?;
     print(&format!("{} names {count} image(s) in {}\n", lock.display(), args.registry))?;
     Ok(Exit::Success)
 }
@@ -41,19 +39,14 @@ pub async fn nightly(args: NightlyArgs) -> Result<Exit, Error> {
         ..RunOptions::default()
     };
     let compare = |tonight: &Stored| {
-        let Some((before, _)) = references::latest_finished(
-            &args.results,
-            Some((Some(&out), &tonight.sources.run.lock.experiment.name)),
-            args.simulate,
-        )?
+        let own = Some((Some(out.as_path()), tonight.sources.run.lock.experiment.name.as_str()));
+        let Some((before, _)) = references::latest_finished(&args.results, own, args.simulate)?
         else {
             return print("There is no earlier night to compare with.\n");
         };
         let before = Stored::open(&before, (Detail::Scores, Extent::Scores), None)?;
-        let (document, path) = (
-            Versus::of(&before.sources, &tonight.sources)?.document(),
-            tonight.dir.join(COMPARISON),
-        );
+        let document = Versus::of(&before.sources, &tonight.sources)?.document();
+        let path = tonight.dir.join(COMPARISON);
         std::fs::write(&path, markdown::render(&document))
             .map_err(|error| InputError::io("write", &path, error))?;
         print(&text::render(&document, false))

@@ -21,26 +21,19 @@ const NAME_CHARS: usize = 52;
 pub fn cron(args: CronArgs) -> Result<Exit, Error> {
     check(&args)?;
     let (manifest, filters) = (&args.selection.manifest, args.selection.filters());
-    let (experiment, image) = nightly::schedule(
-        manifest,
-        &filters,
-        &args.lock.unwrap_or_else(|| default_lock(manifest)),
-    )?;
+    let lock = args.lock.unwrap_or_else(|| default_lock(manifest));
+    let (experiment, image) = nightly::schedule(manifest, &filters, &lock)?;
 
-    let name = format!(
-        "runner-{}",
-        experiment.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-    );
+    let name = experiment.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let name = format!("runner-{name}");
     let name = name[..name.len().min(NAME_CHARS)].trim_end_matches('-');
     let results = args.results.clone().unwrap_or_else(|| format!("{VOLUME}/{}", experiment.name));
     let mut words = vec![results];
     words.extend(args.simulate.then(|| "--simulate".to_owned()));
     words.extend(args.selection.choices.words());
+    let mut command = Vec::from([nightly::PROGRAM, "nightly", "--job=$(JOB)"].map(str::to_owned));
     // Kubernetes would expand `$(NAME)` in them.
-    let words = words.iter().map(|word| word.replace('$', "$$"));
-    let command = Vec::from_iter(
-        [nightly::PROGRAM, "nightly", "--job=$(JOB)"].map(str::to_owned).into_iter().chain(words),
-    );
+    command.extend(words.iter().map(|word| word.replace('$', "$$")));
 
     let cluster = &experiment.kubernetes;
     let policy = (cluster.isolation == Isolation::NetworkPolicy).then(deny_all);
@@ -67,9 +60,7 @@ fn check(args: &CronArgs) -> Result<(), InputError> {
         );
         return Err(InputError::new(message).help("put it in quotes, as in \"0 2 * * *\""));
     }
-    if let Some(results) =
-        args.results.as_ref().filter(|results| !remote::is_remote(Path::new(results)))
-    {
+    if let Some(results) = args.results.as_ref().filter(|url| !remote::is_remote(Path::new(url))) {
         return Err(InputError::new(format!("`--results {results}` is not s3://BUCKET/FOLDER"))
             .help("for a volume, leave it out or give --claim"));
     }

@@ -15,11 +15,8 @@ pub async fn export(args: ExportArgs) -> Result<Exit, Error> {
         return Err(error.help("name the file to write with --bundle").into());
     }
     let interrupt = signals::interrupt()?;
-    let Some(images) =
-        interrupt.run_until_cancelled(runner_controller::export(&args.run, &file)).await
-    else {
-        return Ok(Exit::Interrupted);
-    };
+    let export = interrupt.run_until_cancelled(runner_controller::export(&args.run, &file));
+    let Some(images) = export.await else { return Ok(Exit::Interrupted) };
     print(&format!("{} holds the run and {} image(s)\n", file.display(), images?))?;
     Ok(Exit::Success)
 }

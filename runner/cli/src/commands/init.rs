@@ -22,9 +22,8 @@ static SHIPPED: [(&str, Dir<'_>); 4] = [
 fn gather(into: &Path, dir: &'static Dir<'static>, files: &mut Vec<(PathBuf, &'static [u8])>) {
     let own = dir.files().filter(|file| !file.path().to_string_lossy().ends_with(".lock.json"));
     files.extend(own.map(|file| (into.join(file.path()), file.contents())));
-    for inner in dir.dirs().filter(|inner| {
-        !inner.path().ends_with("__pycache__") && inner.path() != Path::new("results")
-    }) {
+    let is_litter = |path: &Path| path.ends_with("__pycache__") || path == Path::new("results");
+    for inner in dir.dirs().filter(|inner| !is_litter(inner.path())) {
         gather(into, inner, files);
     }
 }

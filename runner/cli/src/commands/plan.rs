@@ -53,11 +53,7 @@ impl<'a> Outline<'a> {
             trials: plan.trial_count(),
             repeats: experiment.repeats,
             agents: experiment.agents.iter().map(|agent| agent.name.as_str()).collect(),
-            conditions: experiment
-                .conditions
-                .iter()
-                .map(|condition| condition.name.as_str())
-                .collect(),
+            conditions: experiment.conditions.iter().map(|arm| arm.name.as_str()).collect(),
             models: experiment.models().map(ToString::to_string).collect(),
             retirements: study.retirements().into_keys().collect(),
             translated: study.translations(),
@@ -78,10 +74,8 @@ impl<'a> Outline<'a> {
             ("keys", Vec::from_iter(self.keys.iter().copied()).join(", ")),
         ];
         let row = |(name, value): (&str, String)| {
-            format!(
-                "{name:<12}{}\n",
-                if value.is_empty() { "none".to_owned() } else { printable(&value) }
-            )
+            let value = if value.is_empty() { "none".to_owned() } else { printable(&value) };
+            format!("{name:<12}{value}\n")
         };
         let translated = self.translated.iter().map(|(agent, Translation { from, to })| {
             ("translated", format!("{agent}, from {from} to {to}"))

@@ -15,14 +15,12 @@ use crate::output::{json_line, print, print_with};
 use crate::stored::Stored;
 
 pub fn report(args: ReportArgs) -> Result<Exit, Error> {
-    let detail = if matches!(args.format, ReportFormat::Jsonl | ReportFormat::Csv) {
-        Detail::Full
-    } else {
-        Detail::Scores
+    let needs = match args.format {
+        ReportFormat::Jsonl | ReportFormat::Csv => (Detail::Full, Extent::Scores),
+        ReportFormat::Html => (Detail::Scores, Extent::Everything),
+        _ => (Detail::Scores, Extent::Scores),
     };
-    let extent =
-        if matches!(args.format, ReportFormat::Html) { Extent::Everything } else { Extent::Scores };
-    let mut stored = Stored::open(&args.run, (detail, extent), args.grading)?;
+    let mut stored = Stored::open(&args.run, needs, args.grading)?;
     stored.sources.baseline = args.baseline;
     let (summary, rows) = (|| Summary::of(&stored.sources), || stored.sources.rows());
     match args.format {

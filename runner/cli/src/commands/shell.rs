@@ -17,19 +17,10 @@ use crate::exit::Exit;
 
 pub async fn shell(args: ShellArgs) -> Result<Exit, Error> {
     let tty = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let env = Vec::from_iter(
-        std::env::var("TERM").ok().filter(|_| tty).map(|term| ("TERM".to_owned(), term)),
-    );
-    let visit = Visit {
-        run: &args.run,
-        trial: &args.trial,
-        command: args.command,
-        env,
-        tty,
-        any_runner: args.any_runner,
-        live_network: args.live_network,
-        env_file: args.env_file,
-    };
+    let term = std::env::var("TERM").ok().filter(|_| tty);
+    let env = Vec::from_iter(term.map(|term| ("TERM".to_owned(), term)));
+    let ShellArgs { ref run, ref trial, any_runner, live_network, env_file, command } = args;
+    let visit = Visit { run, trial, command, env, tty, any_runner, live_network, env_file };
     let code = shell::visit(visit, async |terminal| converse(terminal, tty).await).await?;
     Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(Exit::Incomplete, Exit::Passed))
 }
