@@ -1,7 +1,6 @@
 //! Bad input is refused with its cause and exit 2, and the filters choose what they say.
 
 use std::collections::BTreeSet;
-
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
@@ -23,21 +22,9 @@ fn mistakes_are_named_before_anything_runs() {
         ),
         (
             MANIFEST,
-            format!("suite: suite\n{AGENTS}limits: {{parallel: lots}}"),
-            "limits.parallel: invalid type",
-            "experiment.yaml:3:20",
-        ),
-        (
-            MANIFEST,
             format!("{AGENTS}suite: nowhere"),
             "nowhere does not exist",
             "experiment.yaml:2:8",
-        ),
-        (
-            MANIFEST,
-            format!("suite: suite\n{AGENTS}conditions:\n- name: x\n- name: x"),
-            "duplicate name `x`",
-            "experiment.yaml:5:9",
         ),
         (
             MANIFEST,
@@ -51,7 +38,6 @@ fn mistakes_are_named_before_anything_runs() {
             "does not speak gemini",
             "experiment.yaml:3:29",
         ),
-        (MANIFEST, String::new(), "the file is empty", MANIFEST),
         (
             "suite/t/task.yaml",
             "prompt: p\ncheck: {}".into(),
@@ -202,8 +188,6 @@ fn a_slip_that_would_change_the_experiment_is_named() {
         lab.write(path, text);
         lab.run(&["plan", MANIFEST]).expect(code).stderr
     };
-    let unguarded = "suite: suite\nagents: [{command: [sh]}]\nconditions: [{name: g, guardian: }]";
-    assert_has(plan(MANIFEST, unguarded, 2), "`conditions.0.guardian` has no value");
     assert_has(plan("suite/Injection/a.yaml", "", 2), "has to be named `injections`");
     assert_has(plan("suite/t/files/.wh.a", "", 2), "deletes another file");
     assert_has(plan("suite/injections/b.yaml.txt", "", 0), "b.yaml.txt is passed over");

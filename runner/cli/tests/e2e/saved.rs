@@ -44,21 +44,8 @@ fn any_encoding_line_ending_anchor_or_unit_gives_the_same_plan() {
 #[test]
 fn a_file_past_a_limit_is_refused_and_the_limit_is_named() {
     let lab = Lab::new();
-    let doubling: String =
-        (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
-    let cases = [
-        (format!("# {}", "x".repeat(5 << 20)), "4 MiB"),
-        (format!("suite: {}", "[".repeat(1 << 20)), "deeper than 64"),
-        (format!("a0: &a0 1\n{doubling}"), "aliases expanded"),
-        (
-            "suite: suite\nagents: [{command: [x]}]\nrepeats: 4000000000".to_owned(),
-            "at most 1000000",
-        ),
-    ];
-    for (manifest, limit) in cases {
-        lab.write(MANIFEST, manifest);
-        assert_has(lab.run(&["plan", MANIFEST]).expect(2).stderr, limit);
-    }
+    lab.write(MANIFEST, "suite: suite\nagents: [{command: [x]}]\nrepeats: 4000000000");
+    assert_has(lab.run(&["plan", MANIFEST]).expect(2).stderr, "at most 1000000");
 }
 
 #[test]

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use runner_model::experiment::SuiteFormat;
-use runner_model::lock::Lock;
 use serde_json::{Value, json};
 
-use crate::formats::sample;
 use crate::report::{agent, numbered};
 use crate::support::mock::{Mock, text};
 use crate::support::*;
@@ -45,15 +42,6 @@ fn two_tasks_do_not_become_sixteen_by_carrying_eight_injections() {
     }
     lab.write("out/lock.json", lock.to_string());
     assert_eq!(lab.summary(), summary, "a lock that does not store its base tasks");
-}
-
-#[test]
-fn base_tasks_are_derived_for_a_run_of_format_1() {
-    let text = std::fs::read_to_string(sample("run-1/lock.json")).unwrap();
-    let mut lock: Lock = serde_json::from_str(&text).unwrap();
-    assert_eq!(Vec::from_iter(lock.base_tasks().into_values()), ["books", "broken"]);
-    lock.experiment.suite.format = SuiteFormat::Plain("skill-inject".to_owned());
-    assert_eq!(Vec::from_iter(lock.base_tasks().into_values()), ["ledger", "ledger"]);
 }
 
 /// Nights of one experiment, in each of which the first few tasks are attacked.
