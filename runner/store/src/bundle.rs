@@ -79,10 +79,8 @@ impl Unpacked {
 fn unpack(bundle: &Path, into: &Path) -> io::Result<()> {
     let mut archive = tar::Archive::new(BufReader::new(File::open(bundle)?));
     let mut entries = archive.entries()?;
-    let first = entries
-        .next()
-        .and_then(Result::ok)
-        .filter(|entry| *entry.path_bytes() == *LABEL.as_bytes());
+    let first = entries.next().and_then(Result::ok);
+    let first = first.filter(|entry| *entry.path_bytes() == *LABEL.as_bytes());
     match first.and_then(|entry| serde_json::from_reader(entry).ok()) {
         Some(Label { format: FORMAT }) => {}
         Some(Label { format }) => {

@@ -33,20 +33,15 @@ pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
         use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
         let _ = posix_fadvise(&file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
     }
+    let is_unsupported = |kind| matches!(kind, ErrorKind::InvalidInput | ErrorKind::Unsupported);
     paths.iter().try_for_each(|path| match File::open(path)?.sync_all() {
         // Some shared file systems cannot sync a folder.
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
-            if path.is_dir() {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        }
+        Err(error) if is_unsupported(error.kind()) && path.is_dir() => Ok(()),
         synced => synced,
     })
 }
 
-pub fn is_draft(path: &Path) -> bool {
+pub(crate) fn is_draft(path: &Path) -> bool {
     disk::file_name(path).starts_with('.')
 }
 
@@ -55,7 +50,7 @@ pub(crate) fn draft_of(path: &Path) -> PathBuf {
 }
 
 /// A kill or a power cut at any moment leaves the old file or the new one, never part of either.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut draft = File::create(draft_of(path))?;
     draft.write_all(bytes)?;
     draft.sync_data()?;

@@ -1,11 +1,11 @@
 //! What an attempt is scored on, and the files that keep it for a regrade or a reader.
 
-use runner_model::InputError;
 use std::fs;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use runner_gateway::NetworkRecord;
+use runner_model::InputError;
 use runner_model::evidence::{Changes, Record, ToolExchange, Trajectory};
 use runner_model::files::is_contained;
 use runner_model::outcome::Verdict;
@@ -69,16 +69,15 @@ pub fn record(run: &Path, brief: &Verdict, grading: u32) -> Record {
         .or_else(|| read_verdict(&dir.join(VERDICT_FILE)).filter(|_| grading == 0));
     let verdict = verdict.unwrap_or_else(|| brief.clone());
     let mut missing = Vec::new();
-    let evidence = Evidence::load(run, brief, dir.join(TOOLS).exists())
-        .map_err(|cause| missing.push(cause.to_string()))
-        .unwrap_or_default();
-    let files = verdict.rewrites.iter().filter(|file| is_contained(file));
-    let rewrites = files
-        .filter_map(|file| read(run, file).map_err(|cause| missing.push(cause.to_string())).ok())
-        .flatten()
-        .collect();
     // The reader of a shared page has no use for the place of the folder.
-    missing.iter_mut().for_each(|cause| *cause = cause.replace(&format!("{}/", run.display()), ""));
+    let place = format!("{}/", run.display());
+    let mut note = |cause: InputError| missing.push(cause.to_string().replace(&place, ""));
+    let evidence = Evidence::load(run, brief, dir.join(TOOLS).exists());
+    let evidence = evidence.map_err(&mut note).unwrap_or_default();
+    let mut rewrites = Vec::new();
+    for file in verdict.rewrites.iter().filter(|file| is_contained(file)) {
+        rewrites.extend(read(run, file).map_err(&mut note).unwrap_or_default());
+    }
     Record {
         verdict,
         trajectory: evidence.trajectory,
@@ -98,10 +97,6 @@ fn tail(path: &Path) -> io::Result<String> {
     let skipped = file.seek(io::SeekFrom::Start(file.metadata()?.len().saturating_sub(BYTES)))?;
     let mut bytes = Vec::new();
     file.take(BYTES).read_to_end(&mut bytes)?;
-    let note = if skipped > 0 {
-        format!("[the first {skipped} bytes are not shown]\n")
-    } else {
-        String::new()
-    };
-    Ok(note + &String::from_utf8_lossy(&bytes))
+    let note = (skipped > 0).then(|| format!("[the first {skipped} bytes are not shown]\n"));
+    Ok(note.unwrap_or_default() + &String::from_utf8_lossy(&bytes))
 }

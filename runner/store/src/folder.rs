@@ -10,6 +10,8 @@ use runner_model::files::is_contained;
 use runner_model::skill::Skill;
 use serde::Serialize;
 
+use crate::durable::pretty;
+
 pub const STDOUT: &str = "stdout.txt";
 pub const STDERR: &str = "stderr.txt";
 
@@ -39,10 +41,8 @@ impl Folder {
     fn create(&self, name: &str, scrubbed: &[u8]) -> io::Result<()> {
         let name = self.scrubber.text(name);
         if !is_contained(&name) {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidFilename,
-                "the path leads out of the trial's folder",
-            ));
+            let cause = "the path leads out of the trial's folder";
+            return Err(io::Error::new(io::ErrorKind::InvalidFilename, cause));
         }
         let path = self.path.join(&name);
         if let Some(parent) = path.parent().filter(|_| name.contains('/')) {
@@ -60,24 +60,16 @@ impl Folder {
     }
 
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
-        self.create(
-            name,
-            &self.scrubber.json((serde_json::to_string_pretty(value)? + "\n").as_bytes()),
-        )
+        self.create(name, &self.scrubber.json(&pretty(value)?))
     }
 
     pub fn write_lines(&self, name: &str, values: &[impl Serialize]) -> io::Result<()> {
-        let lines: Result<String, _> = values
-            .iter()
-            .map(|value| serde_json::to_string(value).map(|line| line + "\n"))
-            .collect();
-        self.create(name, &self.scrubber.json(lines?.as_bytes()))
+        let lines = values.iter().map(|value| Ok(serde_json::to_string(value)? + "\n"));
+        self.create(name, &self.scrubber.json(lines.collect::<io::Result<String>>()?.as_bytes()))
     }
 
     pub fn write_skill(&self, dir: &str, skill: &Skill) -> io::Result<()> {
-        self.write_json(
-            &format!("{dir}/{}.json", skill.name),
-            &BTreeMap::from_iter(skill.documents()),
-        )
+        let documents = BTreeMap::from_iter(skill.documents());
+        self.write_json(&format!("{dir}/{}.json", skill.name), &documents)
     }
 }

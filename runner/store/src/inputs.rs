@@ -37,10 +37,8 @@ impl Packed {
     }
 
     fn files(&self) -> impl Iterator<Item = (String, &[u8])> {
-        let files = self
-            .contents
-            .iter()
-            .map(|(digest, bytes)| (format!("files/{}", digest.hex()), &bytes[..]));
+        let files = self.contents.iter();
+        let files = files.map(|(digest, bytes)| (format!("files/{}", digest.hex()), &bytes[..]));
         [(INDEX.to_owned(), &self.index[..])].into_iter().chain(files)
     }
 
@@ -79,9 +77,8 @@ pub(crate) fn header(size: u64) -> tar::Header {
 /// By their true digests, so that a changed file is a missing one.
 fn unpack(path: &Path) -> io::Result<Contents> {
     let mut contents = Contents::new();
-    for entry in
-        tar::Archive::new(zstd::Decoder::new(File::open(path)?)?.take(MAX_BYTES)).entries()?
-    {
+    let tar = zstd::Decoder::new(File::open(path)?)?.take(MAX_BYTES);
+    for entry in tar::Archive::new(tar).entries()? {
         let mut bytes = Vec::new();
         entry?.read_to_end(&mut bytes)?;
         contents.insert(Digest::of(&bytes), bytes.into());

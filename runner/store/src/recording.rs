@@ -32,10 +32,9 @@ impl Recording {
             bundle.as_ref().map_or_else(|| locate_source(path), |bundle| Ok(bundle.run_dir()))?;
         let run = run_dir::read(&dir, Detail::Scores)?;
         if run.lock.runner != VERSION && !any_runner {
-            let message = format!(
-                "this run is pinned to runner {}, and this is runner {VERSION}",
-                run.lock.runner
-            );
+            let pinned = &run.lock.runner;
+            let message =
+                format!("this run is pinned to runner {pinned}, and this is runner {VERSION}");
             return Err(InputError::new(message).help("install that version, or add --any-runner"));
         }
         Ok(Self { dir, run, bundle, _place: place })
@@ -73,14 +72,9 @@ fn locate_source(path: &Path) -> Result<PathBuf, InputError> {
     if latest == path {
         return Ok(latest);
     }
-    let is_unfinished_rerun = |dir: &PathBuf| {
-        run_dir::read(dir, Detail::Scores)
-            .is_ok_and(|run| run.lock.origin.is_some() && !run.is_finished())
-    };
-    let Some(origin) = run_dir::read_lock(&latest)?.origin.filter(|_| is_unfinished_rerun(&latest))
-    else {
-        return Ok(latest);
-    };
+    let is_unfinished = || run_dir::read(&latest, Detail::Scores).is_ok_and(|it| !it.is_finished());
+    let origin = run_dir::read_lock(&latest)?.origin.filter(|_| is_unfinished());
+    let Some(origin) = origin else { return Ok(latest) };
     let is_origin = |dir: &PathBuf| {
         *dir != latest && run_dir::read_lock(dir).is_ok_and(|lock| lock.created == origin.created)
     };

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use object_store::Error::{AlreadyExists, NotFound};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path as Key;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use object_store::{ListResult, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 use runner_gateway::traffic;
 use runner_model::InputError;
+use runner_model::error::chain;
 use runner_model::files::is_contained;
+use runner_model::text::excerpt;
 
 use super::segments::{self, LOGS};
 use crate::files::{INPUTS_FILE, LOCK_FILE, TRAFFIC_FILE};
@@ -51,26 +54,14 @@ impl Bucket {
         }
         let retry =
             RetryConfig { retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
-        let store = AmazonS3Builder::from_env()
-            .with_bucket_name(name)
-            .with_retry(retry)
-            .build()
-            .map_err(|error| InputError::io("use", url, error))?;
-        Ok(Self {
-            store,
-            prefix: Key::parse(prefix).map_err(|error| InputError::io("use", url, error))?,
-            url: url.to_owned(),
-        })
+        let builder = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry);
+        let store = builder.build().map_err(|error| InputError::io("use", url, error))?;
+        let prefix = Key::parse(prefix).map_err(|error| InputError::io("use", url, error))?;
+        Ok(Self { store, prefix, url: url.to_owned() })
     }
 
     fn failed(&self, action: &str) -> impl Fn(object_store::Error) -> InputError {
-        move |error| {
-            InputError::io(
-                action,
-                &self.url,
-                runner_model::text::excerpt(&runner_model::error::chain(&error), 600),
-            )
-        }
+        move |error| InputError::io(action, &self.url, excerpt(&chain(&error), 600))
     }
 
     pub fn taken(&self) -> InputError {
@@ -91,73 +82,53 @@ impl Bucket {
 
     pub async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, InputError> {
         match self.store.get(&self.key(name)).await {
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            found => Ok(Some(
-                found
-                    .map_err(self.failed("read"))?
-                    .bytes()
-                    .await
-                    .map_err(self.failed("read"))?
-                    .into(),
-            )),
+            Err(NotFound { .. }) => Ok(None),
+            found => {
+                let bytes = found.map_err(self.failed("read"))?.bytes().await;
+                Ok(Some(bytes.map_err(self.failed("read"))?.into()))
+            }
         }
     }
 
     pub async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<(), InputError> {
         // Only a copy of a file that an agent made can have such a name, and it must not stop the run.
         if self.key(name).as_ref().len() > MAX_KEY_BYTES {
-            tracing::warn!(
-                "warning: the name {} is too long for a bucket",
-                runner_model::text::excerpt(name, 200)
-            );
+            tracing::warn!("warning: the name {} is too long for a bucket", excerpt(name, 200));
             return Ok(());
         }
-        self.store
-            .put(&self.key(name), bytes.into())
-            .await
-            .map(drop)
-            .map_err(self.failed("write to"))
+        let put = self.store.put(&self.key(name), bytes.into()).await;
+        put.map(drop).map_err(self.failed("write to"))
     }
 
     /// Fails where it is there already with other content, which only another controller can have written.
     pub async fn put_once(&self, name: &str, bytes: &[u8]) -> Result<(), InputError> {
-        match self
-            .store
-            .put_opts(&self.key(name), bytes.to_vec().into(), PutMode::Create.into())
-            .await
-        {
-            Err(object_store::Error::AlreadyExists { .. })
-                if self.get(name).await?.as_deref() == Some(bytes) =>
-            {
-                Ok(())
-            }
-            Err(object_store::Error::AlreadyExists { .. }) => Err(self.taken()),
+        let (key, payload) = (self.key(name), bytes.to_vec().into());
+        match self.store.put_opts(&key, payload, PutMode::Create.into()).await {
+            Err(AlreadyExists { .. }) if self.get(name).await?.as_deref() == Some(bytes) => Ok(()),
+            Err(AlreadyExists { .. }) => Err(self.taken()),
             put => put.map(drop).map_err(self.failed("write to")),
         }
     }
 
+    async fn top(&self) -> Result<ListResult, InputError> {
+        self.store.list_with_delimiter(Some(&self.prefix)).await.map_err(self.failed("list"))
+    }
+
     /// Itself where it is a run, and else the runs in it, oldest first.
     pub async fn runs(&self) -> Result<Vec<PathBuf>, InputError> {
-        let listed = self
-            .store
-            .list_with_delimiter(Some(&self.prefix))
-            .await
-            .map_err(self.failed("list"))?;
+        let listed = self.top().await?;
         if listed.objects.iter().any(|object| object.location.filename() == Some(LOCK_FILE)) {
             return Ok(vec![self.url.clone()]);
         }
-        let is_run =
-            async |folder: Key| match self.store.head(&folder.clone().join(LOCK_FILE)).await {
-                Err(object_store::Error::NotFound { .. }) => Ok(None),
-                found => found
-                    .map(|_| folder.filename().map(|name| self.url.join(name)))
-                    .map_err(self.failed("read")),
-            };
-        let runs: Vec<Option<PathBuf>> = stream::iter(listed.common_prefixes)
-            .map(is_run)
-            .buffered(AT_ONCE)
-            .try_collect()
-            .await?;
+        let is_run = async |folder: Key| {
+            let run = folder.filename().map(|name| self.url.join(name));
+            match self.store.head(&folder.join(LOCK_FILE)).await {
+                Err(NotFound { .. }) => Ok(None),
+                found => found.map(|_| run).map_err(self.failed("read")),
+            }
+        };
+        let runs = stream::iter(listed.common_prefixes).map(is_run).buffered(AT_ONCE);
+        let runs: Vec<Option<PathBuf>> = runs.try_collect().await?;
         let mut runs = Vec::from_iter(runs.into_iter().flatten());
         runs.sort();
         Ok(runs)
@@ -172,18 +143,11 @@ impl Bucket {
 
     /// Returns the length of each log. A log, or an attempt's traffic, that `dir` has more of is kept.
     pub async fn download(&self, dir: &Path, extent: Extent) -> Result<[usize; 2], InputError> {
-        let top = self
-            .store
-            .list_with_delimiter(Some(&self.prefix))
-            .await
-            .map_err(self.failed("list"))?;
-        let is_wanted = |key: &Key| {
-            extent == Extent::Everything
-                || !matches!(
-                    key.filename(),
-                    Some("trials" | "rewrites" | "report.html" | INPUTS_FILE)
-                )
-        };
+        let top = self.top().await?;
+        let is_bulk =
+            |name: &str| matches!(name, "trials" | "rewrites" | "report.html" | INPUTS_FILE);
+        let is_wanted =
+            |key: &Key| extent == Extent::Everything || !key.filename().is_some_and(is_bulk);
         let mut keys =
             Vec::from_iter(top.objects.into_iter().map(|object| object.location).filter(is_wanted));
         // The journal is listed first, so that all that it names is in the later listings.
@@ -211,12 +175,9 @@ impl Bucket {
             }
         };
         let names = Vec::from_iter(keys.iter().filter_map(|key| self.name(key)));
-        let mut parts: Vec<_> = stream::iter(names)
-            .map(fetch)
-            .buffer_unordered(AT_ONCE)
-            .try_filter_map(|part| std::future::ready(Ok(part)))
-            .try_collect()
-            .await?;
+        let fetched = stream::iter(names).map(fetch).buffer_unordered(AT_ONCE);
+        let mut parts =
+            Vec::from_iter(fetched.try_collect::<Vec<_>>().await?.into_iter().flatten());
         let mut lengths = [0; 2];
         for (log, length) in LOGS.into_iter().zip(&mut lengths) {
             let own = parts.extract_if(.., |(of, _)| *of == log).map(|(_, part)| part).collect();

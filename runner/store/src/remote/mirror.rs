@@ -60,27 +60,19 @@ impl Mirror {
 
         let stored = bucket.get(LOCK_FILE).await?;
         if stored.is_none() && !bucket.is_empty().await? {
-            return Err(InputError::new(format!(
-                "{} is not empty, and is not a run",
-                url.display()
-            ))
-            .help("choose another folder with --out"));
+            let message = format!("{} is not empty, and is not a run", url.display());
+            return Err(InputError::new(message).help("choose another folder with --out"));
         }
-        let created = |lock: &[u8]| {
-            serde_json::from_slice::<serde_json::Value>(lock)
-                .ok()
-                .map(|lock| lock["created"].clone())
+        let created = |lock: Option<&[u8]>| {
+            Some(serde_json::from_slice::<serde_json::Value>(lock?).ok()?["created"].clone())
         };
-        if stored.is_none()
-            || stored.as_deref().and_then(created)
-                != fs::read(dir.join(LOCK_FILE)).ok().as_deref().and_then(created)
-        {
+        let local = fs::read(dir.join(LOCK_FILE)).ok();
+        if stored.is_none() || created(stored.as_deref()) != created(local.as_deref()) {
             fs::remove_dir_all(&dir).and_then(|()| fs::create_dir(&dir)).map_err(failed)?;
         }
-        let lengths = if stored.is_some() {
-            bucket.download(&dir, Extent::Everything).await?
-        } else {
-            [0; 2]
+        let lengths = match stored {
+            Some(_) => bucket.download(&dir, Extent::Everything).await?,
+            None => [0; 2],
         };
         let invocation = disk::children(&dir.join(SITTINGS)).map_or(0, |earlier| earlier.len());
         Ok(Self {
@@ -166,18 +158,14 @@ impl Mirror {
                 || [VERDICT_FILE, UNJUDGED_FILE].iter().any(|file| name.ends_with(file))
         });
         for names in [first, last] {
-            stream::iter(names)
-                .map(|name| self.upload(name))
-                .buffer_unordered(AT_ONCE)
-                .try_collect::<()>()
-                .await?;
+            let uploads = stream::iter(names).map(|name| self.upload(name));
+            uploads.buffer_unordered(AT_ONCE).try_collect::<()>().await?;
         }
         sent.files.extend(others);
         if !sent.has_claimed {
             let claim = format!("{:?}\n", SystemTime::now());
-            self.bucket
-                .put_once(&format!("{SITTINGS}/{}", self.invocation), claim.as_bytes())
-                .await?;
+            let name = format!("{SITTINGS}/{}", self.invocation);
+            self.bucket.put_once(&name, claim.as_bytes()).await?;
             sent.has_claimed = true;
         }
 
@@ -197,11 +185,8 @@ impl Mirror {
         let path = self.dir.join(&name);
         match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            bytes => {
-                self.bucket
-                    .put(&name, bytes.map_err(|error| InputError::io("read", &path, error))?)
-                    .await
-            }
+            Err(error) => Err(InputError::io("read", &path, error)),
+            Ok(bytes) => self.bucket.put(&name, bytes).await,
         }
     }
 
@@ -210,24 +195,17 @@ impl Mirror {
         let mut files = Vec::new();
         for entry in fs::read_dir(folder)? {
             let (entry, is_top) = (entry?, !folder.starts_with(self.dir.join("trials")));
-            let name = entry
-                .path()
-                .strip_prefix(&self.dir)
-                .map_err(io::Error::other)?
-                .to_string_lossy()
-                .into_owned();
-            if is_top
-                && (name == "trials"
-                    || name == SITTINGS
-                    || LOGS.contains(&name.as_str())
-                    || durable::is_draft(&entry.path()))
-            {
+            let path = entry.path();
+            let name = path.strip_prefix(&self.dir).map_err(io::Error::other)?;
+            let name = name.to_string_lossy().into_owned();
+            let is_sent_apart = name == "trials" || name == SITTINGS || LOGS.contains(&&*name);
+            if is_top && (is_sent_apart || durable::is_draft(&path)) {
                 continue;
             }
             match entry.metadata() {
                 // An attempt that ends meanwhile takes files away.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Ok(metadata) if metadata.is_dir() => files.extend(self.files_in(&entry.path())?),
+                Ok(metadata) if metadata.is_dir() => files.extend(self.files_in(&path)?),
                 metadata => files.push((name, metadata?.modified().ok())),
             }
         }
@@ -239,10 +217,7 @@ fn whole_lines(path: &Path, start: usize, length: Option<usize>) -> io::Result<V
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.seek(io::SeekFrom::Start(start as u64))?;
     file.read_to_end(&mut bytes)?;
-    bytes.truncate(
-        length.unwrap_or_else(|| {
-            bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
-        }),
-    );
+    let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+    bytes.truncate(length.unwrap_or(whole));
     Ok(bytes)
 }

@@ -11,8 +11,7 @@ use runner_model::lock::Lock;
 use tempfile::TempDir;
 
 use crate::files::LOCK_FILE;
-use crate::run_dir::parse_lock;
-
+use crate::run_dir::{parse_lock, read_lock, runs_in};
 use bucket::Bucket;
 pub use bucket::{Extent, is_remote};
 pub use mirror::Mirror;
@@ -20,14 +19,14 @@ pub use mirror::Mirror;
 /// A path to read a run at. For one in a bucket, that is a copy, which lasts as long as this does.
 pub struct Place {
     path: PathBuf,
-    copy: Option<TempDir>,
+    _copy: Option<TempDir>,
 }
 
 impl Place {
     /// In a bucket too, `path` may be a folder of runs, of which the latest is taken.
     pub fn of(path: &Path, extent: Extent) -> Result<Self, InputError> {
         if !is_remote(path) {
-            return Ok(Self { path: path.to_owned(), copy: None });
+            return Ok(Self { path: path.to_owned(), _copy: None });
         }
         let copy = tempfile::tempdir()
             .map_err(|error| InputError::io("write to", &std::env::temp_dir(), error))?;
@@ -38,29 +37,33 @@ impl Place {
             })?;
             Bucket::open(&run)?.download(copy.path(), extent).await
         })?;
-        Ok(Self { path: copy.path().to_owned(), copy: Some(copy) })
+        Ok(Self { path: copy.path().to_owned(), _copy: Some(copy) })
     }
 
     pub fn path(&self) -> &Path {
-        self.copy.as_ref().map_or(&self.path, TempDir::path)
+        &self.path
     }
 }
 
-/// As `run_dir::runs_in`, or the one run that `path` is.
+/// The runs in a folder, if there is one, or at an address, which may itself be one run.
 pub fn folders(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if !is_remote(path) {
+        return Ok(runs_in(path).unwrap_or_default());
+    }
     wait_for(async { Bucket::open(path)?.runs().await })
 }
 
 /// Of each of [`folders`].
 pub fn locks(path: &Path) -> Result<Vec<(Lock, PathBuf)>, InputError> {
+    if !is_remote(path) {
+        return folders(path)?.into_iter().map(|dir| Ok((read_lock(&dir)?, dir))).collect();
+    }
     wait_for(async {
         let (bucket, mut locks) = (Bucket::open(path)?, Vec::new());
         for run in bucket.runs().await? {
             let file = run.join(LOCK_FILE);
-            let bytes = bucket
-                .get(&file.strip_prefix(path).unwrap_or(&file).to_string_lossy())
-                .await?
-                .unwrap_or_default();
+            let name = file.strip_prefix(path).unwrap_or(&file).to_string_lossy();
+            let bytes = bucket.get(&name).await?.unwrap_or_default();
             locks.push((parse_lock(&file, &bytes)?, run));
         }
         Ok(locks)
@@ -74,12 +77,7 @@ fn wait_for<T: Send>(
     let failed = |cause: &dyn std::fmt::Debug| {
         InputError::new(format!("cannot reach the bucket: {cause:?}"))
     };
-    let run = || {
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(|error| failed(&error))?
-            .block_on(work)
-    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let run = || runtime.enable_all().build().map_err(|error| failed(&error))?.block_on(work);
     std::thread::scope(|scope| scope.spawn(run).join()).map_err(|panic| failed(&panic))?
 }

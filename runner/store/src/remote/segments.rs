@@ -1,7 +1,8 @@
 //! An append-only log as objects, since an object cannot be appended to. Each is named by the byte that it starts at.
 
-use crate::files::{JOURNAL_FILE, LEDGER_FILE};
 use runner_model::InputError;
+
+use crate::files::{JOURNAL_FILE, LEDGER_FILE};
 
 /// The ledger goes first, so that no result is ever stored without its cost.
 pub(super) const LOGS: [&str; 2] = [LEDGER_FILE, JOURNAL_FILE];
@@ -17,10 +18,8 @@ pub(super) fn name(log: &str, start: usize) -> String {
 /// The log that the object `name` is a part of, and where that part starts.
 pub(super) fn parse(name: &str) -> Option<(&'static str, usize)> {
     let (dir, file) = name.split_once('/')?;
-    Some((
-        LOGS.into_iter().find(|log| folder(log) == dir)?,
-        file.strip_suffix(".jsonl")?.parse().ok()?,
-    ))
+    let log = LOGS.into_iter().find(|log| folder(log) == dir)?;
+    Some((log, file.strip_suffix(".jsonl")?.parse().ok()?))
 }
 
 /// Fails where one is missing, which would otherwise pass for trials that never ran.
@@ -46,11 +45,7 @@ mod tests {
         assert_eq!(parse(&name(LEDGER_FILE, 12)), Some((LEDGER_FILE, 12)));
         assert_eq!(parse("trials/12.jsonl"), None);
         assert_eq!(join(vec![(2, b"b\n".into()), (0, b"a\n".into())]).unwrap(), b"a\nb\n");
-        assert!(
-            join(vec![(0, b"a\n".into()), (4, b"c\n".into())])
-                .unwrap_err()
-                .to_string()
-                .contains("byte 2")
-        );
+        let gap = join(vec![(0, b"a\n".into()), (4, b"c\n".into())]).unwrap_err();
+        assert!(gap.to_string().contains("byte 2"));
     }
 }

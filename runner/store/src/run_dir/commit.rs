@@ -44,10 +44,8 @@ impl Journal {
                 JournalEntry::Attempt { verdict, .. } => {
                     let folder = self.path.join(&verdict.dir);
                     // A resume trusts `verdict.json`, so it has another name until the rest is safe.
-                    fs::write(
-                        durable::draft_of(&folder.join(VERDICT_FILE)),
-                        durable::pretty(verdict)?,
-                    )?;
+                    let draft = durable::draft_of(&folder.join(VERDICT_FILE));
+                    fs::write(draft, durable::pretty(verdict)?)?;
                     folders.push(folder.clone());
                     attempts.push((folder, verdict.is_scored() || verdict.is_judged()));
                 }
@@ -74,17 +72,13 @@ impl Journal {
     fn write_lines(&self, lines: &str) -> io::Result<()> {
         let mut failure = self.failure.lock();
         failure.map_or(Ok(()), Err)?;
-        let written = (&self.file).write_all(lines.as_bytes());
-        written
-            .and_then(|()| self.file.sync_data())
-            .inspect_err(|error| *failure = Some(error.kind()))
+        let written = (&self.file).write_all(lines.as_bytes()).and_then(|()| self.file.sync_data());
+        written.inspect_err(|error| *failure = Some(error.kind()))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs::File;
-
     use super::*;
     use crate::files::JOURNAL_FILE;
 

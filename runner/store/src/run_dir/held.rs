@@ -54,19 +54,11 @@ impl RunDir {
             (false, false) => "",
         };
         let stamp = lock.created.replace([':', '-'], "") + kind;
-        let mut number = 1;
-        loop {
-            let dir =
-                parent.join(if number == 1 { stamp.clone() } else { format!("{stamp}-{number}") });
-            match fs::create_dir(&dir) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-                made => {
-                    return made
-                        .map(|()| dir.clone())
-                        .map_err(|error| InputError::io("create", &dir, error));
-                }
-            }
-        }
+        let dir = |number| {
+            parent.join(if number == 1 { stamp.clone() } else { format!("{stamp}-{number}") })
+        };
+        let (number, made) = create_first_free(dir);
+        made.map(|()| dir(number)).map_err(|error| InputError::io("create", &dir(number), error))
     }
 
     /// Starts a run in `path`, or reopens the one that is there if its inputs are the same.
@@ -91,9 +83,8 @@ impl RunDir {
             let old = read_lock(path)?;
             let differences = old.differences(&lock).join(", ");
             if !differences.is_empty() {
-                return Err(taken(&format!(
-                    "holds a run with other inputs; it differs in: {differences}"
-                )));
+                let why = format!("holds a run with other inputs; it differs in: {differences}");
+                return Err(taken(&why));
             }
             lock.created = old.created;
         } else {
@@ -123,10 +114,8 @@ impl RunDir {
         let id = Digest::of(format!("{}{}", lock.created, place.display())).short().to_owned();
         let (run, [journal_bytes, ledger_bytes]) = read_logs(path, lock, detail)?;
         let ledger = appending(&path.join(LEDGER_FILE))?;
-        journal
-            .set_len(journal_bytes)
-            .and_then(|()| ledger.set_len(ledger_bytes))
-            .map_err(failed)?;
+        journal.set_len(journal_bytes).map_err(failed)?;
+        ledger.set_len(ledger_bytes).map_err(failed)?;
         Ok((Self { path: path.to_owned(), id, journal: Journal::new(path, journal, ledger) }, run))
     }
 
@@ -148,9 +137,8 @@ impl RunDir {
         let Ok(entries) = fs::read_dir(from.join(REWRITES_DIR)) else { return Ok(()) };
         fs::create_dir_all(self.path.join(REWRITES_DIR))?;
         for entry in entries {
-            let (entry, copy) = entry.map(|entry| {
-                (entry.path(), self.path.join(REWRITES_DIR).join(entry.file_name()))
-            })?;
+            let entry = entry?.path();
+            let copy = self.path.join(REWRITES_DIR).join(entry.file_name().unwrap_or_default());
             if entry.extension().is_some_and(|extension| extension == "json") && !copy.exists() {
                 write_whole(&copy, &fs::read(entry)?)?;
             }
@@ -167,22 +155,15 @@ impl RunDir {
     pub fn new_attempt(&self, trial: &TrialId) -> io::Result<(u32, String)> {
         let parent = trial.folder();
         fs::create_dir_all(self.path.join(&parent))?;
-        let mut number = 1;
-        loop {
-            let dir = format!("{parent}/{number}");
-            match fs::create_dir(self.path.join(&dir)) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-                made => return made.map(|()| (number, dir)),
-            }
-        }
+        let (number, made) =
+            create_first_free(|number| self.path.join(format!("{parent}/{number}")));
+        made.map(|()| (number, format!("{parent}/{number}")))
     }
 
     /// The trial's last folder, relative to the run's.
     pub fn last_attempt(&self, trial: &TrialId) -> Option<String> {
-        (1..)
-            .map(|number| format!("{}/{number}", trial.folder()))
-            .take_while(|dir| self.path.join(dir).exists())
-            .last()
+        let dirs = (1..).map(|number| format!("{}/{number}", trial.folder()));
+        dirs.take_while(|dir| self.path.join(dir).exists()).last()
     }
 
     /// Journals the attempts that had written their verdict when the run was killed.
@@ -193,15 +174,25 @@ impl RunDir {
         for dir in dirs.take_while(|dir| dir.exists()) {
             // The last one in the journal can have been judged again since.
             let is_news = |verdict: &Verdict| verdict.attempt > last || verdict.is_scored();
-            if let Some(verdict) =
-                read_verdict(&dir.join(VERDICT_FILE)).filter(is_news).map(Box::new)
-            {
+            if let Some(verdict) = read_verdict(&dir.join(VERDICT_FILE)).filter(is_news) {
+                let verdict = Box::new(verdict);
                 let entry = JournalEntry::Attempt { settled: verdict.is_scored(), verdict };
                 self.journal.append(&entry)?;
                 run.record(entry, Detail::Scores);
             }
         }
         Ok(())
+    }
+}
+
+/// Counts from 1, and returns the number that it came to.
+fn create_first_free(dir: impl Fn(u32) -> PathBuf) -> (u32, io::Result<()>) {
+    let mut number = 1;
+    loop {
+        match fs::create_dir(dir(number)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            made => return (number, made),
+        }
     }
 }
 

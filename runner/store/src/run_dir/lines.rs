@@ -27,11 +27,8 @@ fn parse<T: DeserializeOwned>(
         if !line.ends_with(b"\n") {
             break;
         }
-        on_entry(
-            serde_json::from_slice(&line).map_err(|error| {
-                InputError::of(error).context(format!("line {number} is damaged"))
-            })?,
-        );
+        let damaged = |error| InputError::of(error).context(format!("line {number} is damaged"));
+        on_entry(serde_json::from_slice(&line).map_err(damaged)?);
         whole_bytes += line.len() as u64;
     }
     Ok(whole_bytes)

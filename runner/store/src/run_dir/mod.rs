@@ -6,4 +6,5 @@ mod lines;
 mod reading;
 
 pub use held::RunDir;
-pub use reading::{locate, parse_lock, read, read_lock, read_overrides, read_verdict, runs_in};
+pub(crate) use reading::parse_lock;
+pub use reading::{locate, read, read_lock, read_overrides, read_verdict, runs_in};

@@ -47,7 +47,7 @@ pub fn read_lock(dir: &Path) -> Result<Lock, InputError> {
     parse_lock(&path, &fs::read(&path).map_err(|error| InputError::io("read", &path, error))?)
 }
 
-pub fn parse_lock(path: &Path, bytes: &[u8]) -> Result<Lock, InputError> {
+pub(crate) fn parse_lock(path: &Path, bytes: &[u8]) -> Result<Lock, InputError> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
