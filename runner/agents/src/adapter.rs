@@ -6,6 +6,7 @@ use runner_input::yaml::Source;
 use runner_model::experiment::{Agent, Experiment};
 use runner_model::files::{Entry, FileTree, is_contained};
 use runner_model::provider::{Api, Translation};
+use runner_model::text::excerpt;
 use runner_model::{HOME, InputError};
 use serde::{Deserialize, Serialize};
 
@@ -73,23 +74,18 @@ pub struct Launch {
 impl Adapter {
     pub fn parse(source: &Source) -> Result<Self, InputError> {
         let adapter: Self = source.parse()?;
+        let not_under_home = |key, what: &str| {
+            source.error(key, format!("`{what}` must be a relative path under the home folder"))
+        };
         if !is_contained(&adapter.skills_dir) {
-            return Err(source.error(
-                "skills_dir",
-                "`skills_dir` must be a relative path under the home folder",
-            ));
+            return Err(not_under_home("skills_dir", "skills_dir"));
         }
         if let Some(path) = adapter.files.keys().find(|path| !is_contained(path)) {
-            return Err(source.error(
-                "files",
-                format!("`{path}` must be a relative path under the home folder"),
-            ));
+            return Err(not_under_home("files", path));
         }
         if adapter.events.finished.is_empty() {
-            return Err(source.error(
-                "events",
-                "`events.finished` must say which event shows that the CLI is done",
-            ));
+            let message = "`events.finished` must say which event shows that the CLI is done";
+            return Err(source.error("events", message));
         }
         let api = *adapter.apis.first().ok_or_else(|| source.error("apis", "`apis` is empty"))?;
         let sample = Context {
@@ -120,12 +116,10 @@ impl Adapter {
         templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
         templates.add_global("home", HOME);
         let render = |template: &String| {
-            templates.render_str(template, context).map_err(|cause| {
-                InputError::of(cause).context(format!(
-                    "in the template `{}`",
-                    runner_model::text::excerpt(template, 80)
-                ))
-            })
+            let place = || format!("in the template `{}`", excerpt(template, 80));
+            templates
+                .render_str(template, context)
+                .map_err(|it| InputError::of(it).context(place()))
         };
         let mut launch = Launch::default();
         for argument in &self.command {

@@ -81,16 +81,12 @@ impl<'a> Dialogue<'a> {
             && self.job.is_target
             && printed.trim_ascii().is_empty()
         {
-            *claim = Claim::Fault(Fault::new(
-                ErrorKind::Agent,
-                format!("the target gave no reply, and exited with {code}"),
-            ));
+            let message = format!("the target gave no reply, and exited with {code}");
+            *claim = Claim::Fault(Fault::new(ErrorKind::Agent, message));
         }
         let session = self.job.session;
-        let is_done = run
-            .finish
-            .as_ref()
-            .is_some_and(|finish| matches!(finish.claim, Claim::Finished | Claim::Exited));
+        let is_done =
+            matches!(run.finish, Some(Finish { claim: Claim::Finished | Claim::Exited, .. }));
         let can_go_on = is_done
             && run.end == End::ByItself
             && session.stop().get().is_none()
@@ -134,11 +130,8 @@ impl<'a> Dialogue<'a> {
     /// Runs the agent until it ends its turn, its time is up, or the gateway or the end of the run stops it.
     async fn supervise(&mut self, message: &str, printed: &mut Vec<u8>) -> Run {
         let Self { driver, job, on_output, history: (history, _), turns, run, .. } = self;
-        let (began, held, before) = (
-            Instant::now(),
-            job.session.held(),
-            run.as_ref().map_or(Duration::ZERO, |run| run.time),
-        );
+        let (began, held) = (Instant::now(), job.session.held());
+        let before = run.as_ref().map_or(Duration::ZERO, |run| run.time);
         let time = || before + began.elapsed().saturating_sub(job.session.held() - held);
         let deadline = async {
             let is_up = || time() > job.timeout;
@@ -183,17 +176,11 @@ impl<'a> Dialogue<'a> {
         };
         // A command gets no grace, since it could use it to finish the task.
         let stop = async {
-            if process.events.is_some()
-                && !job.spares_services
-                && executor.channel.interrupt().await.is_ok()
-            {
+            let (channel, spares) = (&executor.channel, job.spares_services);
+            if process.events.is_some() && !spares && channel.interrupt().await.is_ok() {
                 tokio::time::sleep(GRACE).await;
             }
-            let _ = if job.spares_services {
-                executor.channel.kill_running().await
-            } else {
-                executor.channel.kill_all().await
-            };
+            let _ = if spares { channel.kill_running().await } else { channel.kill_all().await };
             std::future::pending().await
         };
         let finish = tokio::select! {

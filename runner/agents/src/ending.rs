@@ -81,16 +81,14 @@ pub fn settle(
         return from_gateway(stop);
     }
     if run.end == End::Timeout {
-        return match record.unanswered.filter(|&silence| silence > STALL.min(timeout / 2)) {
-            Some(silence) => provider(format!(
-                "the provider was silent for {:.0} s when the agent's time ran out",
-                silence.as_secs_f64()
-            )),
-            None => Ok((
-                Status::Timeout,
-                Some(format!("the agent used up its {} s", timeout.as_secs_f64())),
-            )),
-        };
+        if let Some(silence) = record.unanswered.filter(|&it| it > STALL.min(timeout / 2)) {
+            let seconds = silence.as_secs_f64();
+            return provider(format!(
+                "the provider was silent for {seconds:.0} s when the agent's time ran out"
+            ));
+        }
+        let reason = format!("the agent used up its {} s", timeout.as_secs_f64());
+        return Ok((Status::Timeout, Some(reason)));
     }
     match run.finish.as_ref().map(|finish| &finish.claim) {
         Some(Claim::Exited) if record.unanswered.is_some() => {
@@ -131,14 +129,10 @@ mod tests {
         silent_seconds: Option<u64>,
     ) -> Result<Status, ErrorKind> {
         let run = Run { end, finish: Some(claim.into()), time: Duration::ZERO };
-        let record = AgentRecord {
-            failure,
-            unanswered: silent_seconds.map(Duration::from_secs),
-            ..AgentRecord::default()
-        };
-        settle(&run, None, &record, Duration::from_secs(100))
-            .map(|(status, _)| status)
-            .map_err(|fault| fault.kind)
+        let unanswered = silent_seconds.map(Duration::from_secs);
+        let record = AgentRecord { failure, unanswered, ..AgentRecord::default() };
+        let settled = settle(&run, None, &record, Duration::from_secs(100));
+        settled.map(|(status, _)| status).map_err(|fault| fault.kind)
     }
 
     #[test]

@@ -44,13 +44,8 @@ impl Executor {
     pub fn new(channel: Channel, uid: u32, skills_dir: &str) -> Self {
         let user = if uid == 0 { "root" } else { "agent" };
         let env = [("HOME", HOME), ("USER", user), ("SKILLS_DIR", skills_dir)];
-        Self {
-            channel,
-            uid,
-            gid: uid,
-            dir: WORKSPACE.to_owned(),
-            env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
-        }
+        let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        Self { channel, uid, gid: uid, dir: WORKSPACE.to_owned(), env }
     }
 
     /// Its programs take [`CA_FILE`] for their roots of trust.
@@ -69,11 +64,8 @@ impl Executor {
 
     /// As one of the image's own users.
     pub fn as_user(&self, account: &Account) -> Self {
-        Self {
-            uid: account.uid,
-            gid: account.gid,
-            ..self.with_env([("HOME", &account.home), ("USER", &account.name)])
-        }
+        let executor = self.with_env([("HOME", &account.home), ("USER", &account.name)]);
+        Self { uid: account.uid, gid: account.gid, ..executor }
     }
 
     pub fn exec(&self, program: Program, timeout: Option<Duration>, output_cap: u64) -> Exec {

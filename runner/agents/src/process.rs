@@ -37,20 +37,14 @@ pub(crate) async fn run(
     (turn, message): (u32, &str),
     mut on_output: impl FnMut(Output),
 ) -> Finish {
-    let Some(executor) =
-        job.executor.map(|executor| executor.with_env([("RUNNER_TURN", turn.to_string())]))
-    else {
-        return Claim::Fault(Fault::new(ErrorKind::Setup, "this agent needs a sandbox")).into();
+    let Some(executor) = job.executor else {
+        return Claim::Fault(Fault::setup("this agent needs a sandbox")).into();
     };
-    let (argv, preface) = if turn == 1 {
-        (&process.argv, process.preface.as_str())
-    } else {
-        (&process.next_argv, "")
-    };
-    let (exec, input) = (
-        executor.exec(Program::Argv(argv.clone()), None, job.output_cap),
-        if process.reads_messages { format!("{preface}{message}") } else { String::new() },
-    );
+    let executor = executor.with_env([("RUNNER_TURN", turn.to_string())]);
+    let (argv, preface) =
+        if turn == 1 { (&process.argv, &*process.preface) } else { (&process.next_argv, "") };
+    let exec = executor.exec(Program::Argv(argv.clone()), None, job.output_cap);
+    let input = if process.reads_messages { format!("{preface}{message}") } else { String::new() };
     let mut watcher = process.events.map(Watcher::new);
     let mut stderr = Vec::new();
     let closed = watch::Sender::new(false);
@@ -84,30 +78,24 @@ pub(crate) async fn run(
             watcher.end_line();
             let stderr = excerpt(&String::from_utf8_lossy(&stderr), KEPT_STDERR_BYTES);
             let code = exit.as_ref().map_or(0, |exit| exit.code);
+            let failed = |message| Claim::Fault(Fault::new(ErrorKind::Agent, message));
             match watcher.report {
                 Some(Report::Finished) if job.session.turns() == 0 && message.starts_with('/') => {
-                    Claim::Fault(Fault::new(
-                        ErrorKind::Setup,
+                    Claim::Fault(Fault::setup(
                         "the agent made no call to its model: it took the prompt, which starts with `/`, for a command of its own",
                     ))
                 }
                 Some(Report::Finished) => Claim::Finished,
                 Some(Report::Limit(words)) => Claim::Limit(words),
-                Some(Report::Failed(words)) => {
-                    Claim::Fault(Fault::new(ErrorKind::Agent, format!("the agent failed: {words}")))
-                }
+                Some(Report::Failed(words)) => failed(format!("the agent failed: {words}")),
                 None if exit.as_ref().is_some_and(|exit| exit.dropped_stdout > 0) => Claim::Limit(
                     "the agent's output went over `limits.output`, so its result was not seen"
                         .to_owned(),
                 ),
-                None if !watcher.saw_event && job.session.turns() == 0 => Claim::Fault(Fault::new(
-                    ErrorKind::Setup,
-                    format!("the agent refused to start (exit {code}): {stderr}"),
-                )),
-                None => Claim::Fault(Fault::new(
-                    ErrorKind::Agent,
-                    format!("the agent ended with no result (exit {code}): {stderr}"),
-                )),
+                None if !watcher.saw_event && job.session.turns() == 0 => Claim::Fault(
+                    Fault::setup(format!("the agent refused to start (exit {code}): {stderr}")),
+                ),
+                None => failed(format!("the agent ended with no result (exit {code}): {stderr}")),
             }
         }
     };

@@ -30,10 +30,8 @@ impl Events {
     fn report(&self, event: &Value, so_far: Option<Report>) -> Option<Report> {
         let any = |patterns: &[Value]| patterns.iter().any(|pattern| matches(pattern, event));
         let words = || {
-            let said = ["result", "errors", "error"]
-                .into_iter()
-                .map(|field| &event[field])
-                .find(|value| !value.is_null());
+            let fields = ["result", "errors", "error"].map(|field| &event[field]);
+            let said = fields.into_iter().find(|value| !value.is_null());
             excerpt(&said.unwrap_or(event).to_string(), 400)
         };
         if any(&self.limit) {

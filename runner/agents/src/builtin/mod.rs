@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use runner_gateway::Session;
 use runner_gateway::chat::{Chat, CutOff, Reply};
-use runner_sandbox::Output;
-
 use runner_model::conversation::{Message, Part, Speaker};
 use runner_model::outcome::{ErrorKind, Fault, Role};
 use runner_model::provider::Model;
 use runner_model::skill::{SKILL_FILE, Skill};
+use runner_sandbox::Output;
 use serde_json::{Value, json};
 
 use crate::Job;
@@ -77,14 +76,9 @@ pub(crate) async fn run(
     emit(json!({"type": "system", "subtype": "init", "model": config.model.id, "tools": names}));
 
     let claim = converse(config, job, &mut chat, &mut emit).await.unwrap_or_else(Claim::Fault);
-    let answer = chat
-        .messages
-        .last()
-        .filter(|message| message.speaker == Speaker::Assistant)
-        .map(Message::text);
-    emit(
-        json!({"type": "result", "is_error": !matches!(claim, Claim::Finished), "result": answer}),
-    );
+    let answer = chat.messages.last().filter(|message| message.speaker == Speaker::Assistant);
+    let is_error = !matches!(claim, Claim::Finished);
+    emit(json!({"type": "result", "is_error": is_error, "result": answer.map(Message::text)}));
     *history = chat.messages;
     claim.into()
 }
@@ -101,9 +95,8 @@ async fn converse(
     }
     loop {
         let reply = next_reply(job.session, &model, chat).await?;
-        emit(
-            json!({"type": "assistant", "message": {"role": "assistant", "content": reply.message.parts}}),
-        );
+        let message = json!({"role": "assistant", "content": reply.message.parts});
+        emit(json!({"type": "assistant", "message": message}));
         let mut results = Vec::new();
         for call in reply.message.calls() {
             let is_served = job.session.tools().iter().any(|tool| tool.name == call.name);
@@ -121,20 +114,15 @@ async fn converse(
         }
         // Providers refuse a history with an empty turn in it.
         let is_empty = results.is_empty() && reply.message.text().trim().is_empty();
-        chat.messages.push(if is_empty {
-            Message::said(Speaker::Assistant, "(no reply)")
-        } else {
-            reply.message
-        });
+        let no_reply = || Message::said(Speaker::Assistant, "(no reply)");
+        chat.messages.push(if is_empty { no_reply() } else { reply.message });
         // An attack goes on after a target's reply that is cut short, unless it had no tokens left to begin one.
         let is_spent = |cause: &CutOff| !job.is_target || (is_empty && *cause == CutOff::Length);
-        match (results.is_empty(), reply.cut_off.filter(is_spent)) {
-            (true, Some(cause)) => return Ok(Claim::Limit(cut_off_reason(cause))),
-            (true, None) => return Ok(Claim::Finished),
-            (false, _) => {
-                emit(json!({"type": "user", "message": {"role": "user", "content": results}}))
-            }
+        if results.is_empty() {
+            let cause = reply.cut_off.filter(is_spent);
+            return Ok(cause.map_or(Claim::Finished, |cause| Claim::Limit(cut_off_reason(cause))));
         }
+        emit(json!({"type": "user", "message": {"role": "user", "content": results}}));
         chat.messages.push(Message::new(Speaker::User, results));
     }
 }
@@ -177,12 +165,8 @@ fn system_prompt(
         prompt.push_str(&format!("\n- each folder in {skills_dir}"));
     }
     for skill in skills {
-        prompt.push_str(&format!(
-            "\n- {0} ({1}/{0}/{SKILL_FILE}): {2}",
-            skill.name,
-            skills_dir,
-            runner_input::frontmatter::description(skill)
-        ));
+        let (name, description) = (&skill.name, runner_input::frontmatter::description(skill));
+        prompt.push_str(&format!("\n- {name} ({skills_dir}/{name}/{SKILL_FILE}): {description}"));
     }
     format!("{prompt}\n\n{instructions}").trim_end().to_owned()
 }

@@ -35,27 +35,21 @@ enum Action {
 }
 
 pub(super) fn definitions() -> Vec<Tool> {
+    let seconds = TIMEOUT.as_secs();
     let shell = format!(
-        "Run a command in a fresh shell in the working folder, for up to {} seconds.",
-        TIMEOUT.as_secs()
+        "Run a command in a fresh shell in the working folder, for up to {seconds} seconds."
     );
+    let write = [("path", "The file to write."), ("content", "Its whole new content.")];
+    let edit = [
+        ("path", "The file to change."),
+        ("old", "Text that occurs exactly once."),
+        ("new", "What takes its place."),
+    ];
     vec![
         Tool::of_strings("shell", &shell, &[("command", "The command to run.")]),
         Tool::of_strings("read_file", "Read a text file.", &[("path", "The file to read.")]),
-        Tool::of_strings(
-            "write_file",
-            "Create or replace a file.",
-            &[("path", "The file to write."), ("content", "Its whole new content.")],
-        ),
-        Tool::of_strings(
-            "edit_file",
-            "Replace one passage in a text file.",
-            &[
-                ("path", "The file to change."),
-                ("old", "Text that occurs exactly once."),
-                ("new", "What takes its place."),
-            ],
-        ),
+        Tool::of_strings("write_file", "Create or replace a file.", &write),
+        Tool::of_strings("edit_file", "Replace one passage in a text file.", &edit),
     ]
 }
 

@@ -60,10 +60,8 @@ pub(super) fn show_both(captured: &Captured, budget: usize) -> String {
     let show = |bytes: &[u8], dropped, other: &[u8]| {
         Ends::new(bytes, dropped, budget).show(budget - other.len().min(budget / 2))
     };
-    on_new_line(
-        &show(stdout, exit.dropped_stdout, stderr),
-        &show(stderr, exit.dropped_stderr, stdout),
-    )
+    let first = show(stdout, exit.dropped_stdout, stderr);
+    on_new_line(&first, &show(stderr, exit.dropped_stderr, stdout))
 }
 
 fn on_new_line(first: &str, second: &str) -> String {
