@@ -9,11 +9,11 @@ use runner_model::lock::Layered;
 use runner_model::outcome::Fault;
 use runner_model::task::Task;
 use runner_sandbox::docker::Engine;
-use runner_sandbox::{Backend, Mounted, SandboxSpec};
-
-use crate::{Error, images};
+use runner_sandbox::{Backend, Mounted};
 use runner_trial::checks;
 use runner_trial::sandbox::{Sandbox, SandboxSetup};
+
+use crate::{Error, images};
 
 pub(crate) struct Agentless {
     backend: Backend,
@@ -41,15 +41,7 @@ impl Agentless {
         sandbox_setup: SandboxSetup<'_>,
     ) -> Result<(Sandbox, Arc<Session>), Fault> {
         let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
-        let spec = SandboxSpec {
-            run: &self.run,
-            image: &image.image,
-            guest: &self.guest,
-            agent: None,
-            stopping: None,
-            limits,
-            is_administered: false,
-        };
+        let spec = images::sandbox_spec(&self.run, &image.image, &self.guest, limits);
         Ok((Sandbox::open(&self.backend, &spec, &session, sandbox_setup).await?, session))
     }
 

@@ -12,10 +12,11 @@ use runner_model::text::printable;
 use runner_model::{AGENT_UID, InputError};
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, SandboxSpec};
+use runner_trial::sandbox::{Sandbox, SandboxSetup};
 
+use crate::images::Workspace;
 use crate::probe::Probe;
 use crate::{Error, Study, connect, images, keys, variables};
-use runner_trial::sandbox::{Sandbox, SandboxSetup};
 
 const TOO_LITTLE_BYTES: u64 = 100 << 20;
 /// A base image and one agent take about a gibibyte.
@@ -66,10 +67,9 @@ pub async fn examine(
     } else if let Some(engine) = findings.unless_broken("engine", connect().await) {
         let examined = examine_engine(&engine, study, &mut findings).await;
         findings.unless_broken("engine", examined);
-        let root = engine.facts.root_dir.iter().filter(|_| engine.facts.host.starts_with("unix:"));
-        places.extend(
-            root.map(PathBuf::from).filter(|root| root.exists()).map(|root| ("the engine", root)),
-        );
+        let root = engine.facts.root_dir.as_ref().map(PathBuf::from);
+        let root = root.filter(|root| engine.facts.host.starts_with("unix:") && root.exists());
+        places.extend(root.map(|root| ("the engine", root)));
     }
     match study {
         None => findings.add(Health::Note, "keys", "name a manifest to have its keys checked"),
@@ -104,79 +104,49 @@ async fn examine_engine(
     for limit in &facts.unenforced {
         findings.add(Health::Note, "engine", format!("it cannot enforce `limits.{limit}`"));
     }
-    let default = ImageSource::Named("base".to_owned());
-    let mut sources: Vec<(String, &ImageSource)> = Vec::new();
-    let tasks = study
-        .iter()
-        .flat_map(|study| &study.plan.tasks)
-        .map(|task| (format!("task `{}`", task.id), &task.image));
-    let sidecars = study
-        .iter()
-        .flat_map(|study| &study.sidecars)
-        .map(|(key, (image, _))| (format!("`{key}`"), image));
-    for (user, source) in
-        tasks.chain(sidecars).chain(study.is_none().then(|| (String::new(), &default)))
-    {
-        if !sources.iter().any(|(_, known)| *known == source) {
-            let name = match source {
-                ImageSource::Named(name) => format!("`{name}`"),
-                ImageSource::Build(_) => format!("the image of {user}"),
-            };
-            sources.push((name, source));
-        }
+    let (mut sources, mut found) = (Vec::new(), Vec::new());
+    if study.is_none() {
+        let default = ImageSource::Named("base".to_owned());
+        found.push(("`base`".to_owned(), images::find_base(engine, &default).await?));
     }
-    let mut found = Vec::new();
-    for (name, source) in sources {
-        found.push((name, images::find_base(engine, source).await?));
+    let workspaces =
+        study.iter().flat_map(|it| it.task_workspaces().chain(it.sidecar_workspaces()));
+    for Workspace { name, source, .. } in workspaces {
+        if !sources.contains(&source) {
+            let name = match source {
+                ImageSource::Named(image) => format!("`{image}`"),
+                ImageSource::Build(_) => format!("the image of {name}"),
+            };
+            sources.push(source);
+            found.push((name, images::find_base(engine, source).await?));
+        }
     }
     let base = found.iter().find_map(|(_, image)| image.clone());
     for (name, recipe) in study.iter().flat_map(|study| &study.recipes) {
-        found.push((
-            format!("agent `{name}`"),
-            images::find_built(engine, "agent", &recipe.context).await?,
-        ));
+        let image = images::find_built(engine, "agent", &recipe.context).await?;
+        found.push((format!("agent `{name}`"), image));
     }
     for (name, image) in found {
-        match image {
-            Some(image) => {
-                findings.add(Health::Fine, "images", format!("{name} is there as {}", image.tag))
-            }
-            None => findings.add(
-                Health::Note,
-                "images",
-                format!("{name} will be built or pulled first"),
-            ),
-        }
+        let (health, state) = match image {
+            Some(image) => (Health::Fine, format!("is there as {}", image.tag)),
+            None => (Health::Note, "will be built or pulled first".to_owned()),
+        };
+        findings.add(health, "images", format!("{name} {state}"));
     }
     let guest = findings.unless_broken("guest", images::guest(engine).await);
     if let Some((guest, base)) = guest.zip(base) {
-        let spec = SandboxSpec {
-            run: "doctor",
-            image: &base,
-            guest: &guest,
-            agent: None,
-            stopping: None,
-            limits: Default::default(),
-            is_administered: false,
-        };
+        let spec = images::sandbox_spec("doctor", &base, &guest, Default::default());
         if let Some(actions) = findings.unless_broken("sandbox", try_sandbox(engine, &spec).await) {
             findings.add(Health::Fine, "sandbox", "one starts, answers and is removed");
             if let Some(gap) = actions.gap {
-                findings.add(
-                    Health::Note,
-                    "sandbox",
-                    format!("checks on actions will be unscored: {gap}"),
-                );
+                let detail = format!("checks on actions will be unscored: {gap}");
+                findings.add(Health::Note, "sandbox", detail);
             }
         }
     }
-    match engine.leftovers().await?.len() {
-        0 => {}
-        count => findings.add(
-            Health::Note,
-            "engine",
-            format!("{count} leftover(s), which `runner clean` removes"),
-        ),
+    if let count @ 1.. = engine.leftovers().await?.len() {
+        let detail = format!("{count} leftover(s), which `runner clean` removes");
+        findings.add(Health::Note, "engine", detail);
     }
     Ok(())
 }
@@ -220,11 +190,8 @@ fn examine_models(study: &Study, findings: &mut Findings) {
         findings.add(if has_come { Health::Broken } else { Health::Note }, "models", retirement);
     }
     for (agent, Translation { from, to }) in study.translations() {
-        findings.add(
-            Health::Note,
-            "models",
-            format!("`{agent}` is translated from {from} to {to}"),
-        );
+        let detail = format!("`{agent}` is translated from {from} to {to}");
+        findings.add(Health::Note, "models", detail);
     }
 }
 
@@ -238,12 +205,9 @@ async fn call_models(study: &Study, env_file: Option<&Path>, findings: &mut Find
         let gateway = Gateway::new(&experiment, mode, &Default::default(), None).map_err(failed)?;
         let served =
             probe.call(&Arc::new(gateway)).await.map_err(|error| printable(&error.message))?;
-        let served = Some(served).filter(|id| !id.is_empty()).map(|id| format!(", served as {id}"));
+        let served = if served.is_empty() { served } else { format!(", served as {served}") };
         let Probe { model, role, .. } = probe;
-        Ok::<_, String>(printable(&format!(
-            "{model} answers as the {role}{}",
-            served.unwrap_or_default()
-        )))
+        Ok::<_, String>(printable(&format!("{model} answers as the {role}{served}")))
     };
     for answer in futures::future::join_all(Probe::all(study).iter().map(call)).await {
         if let Some(detail) = findings.unless_broken("models", answer) {

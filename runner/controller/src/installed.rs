@@ -17,10 +17,8 @@ fn place(context: &FileTree, path: &Path) -> PathBuf {
 pub(crate) fn find(context: &FileTree, path: &Path) -> Result<Option<PathBuf>, InputError> {
     let dir = Some(place(context, path)).filter(|dir| dir.is_dir());
     if dir.is_none() {
-        tracing::info!(
-            "{} is not installed yet, so its ground truth is not checked",
-            path.display()
-        );
+        let path = path.display();
+        tracing::info!("{path} is not installed yet, so its ground truth is not checked");
     }
     Ok(dir)
 }

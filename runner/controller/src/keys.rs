@@ -31,15 +31,14 @@ impl Environment {
     pub fn one_line(&self, variable: &str) -> Result<Option<String>, InputError> {
         let value = self.get(variable).map(|value| value.trim().to_owned());
         if value.as_ref().is_some_and(|value| value.contains(char::is_control)) {
-            return Err(InputError::new(format!(
-                "{variable} holds a line break or another character that no header or URL has"
-            )));
+            let what = "a line break or another character that no header or URL has";
+            return Err(InputError::new(format!("{variable} holds {what}")));
         }
         Ok(value.filter(|value| !value.is_empty()))
     }
 }
 
-pub fn read(experiment: &Experiment, env_file: Option<&Path>) -> Result<Keys, InputError> {
+pub(crate) fn read(experiment: &Experiment, env_file: Option<&Path>) -> Result<Keys, InputError> {
     let (environment, mut keys) = (Environment::open(env_file)?, Keys::default());
     for (name, provider) in &experiment.providers {
         Reader { provider: name, environment: &environment }.add(provider, &mut keys)?;
@@ -115,35 +114,27 @@ impl Reader<'_> {
     }
 
     fn needed(&self, variable: &str, what: &str) -> Result<String, InputError> {
-        self.value(variable).ok_or_else(|| {
-            let provider = self.provider;
-            InputError::new(format!(
-                "provider `{provider}` needs {what}, and {variable} is not set"
-            ))
-            .help(format!(
-                "set {variable} or pass --env-file; or rehearse with --simulate, which needs no key"
-            ))
-        })
+        let missing =
+            format!("provider `{}` needs {what}, and {variable} is not set", self.provider);
+        let help = "or pass --env-file; or rehearse with --simulate, which needs no key";
+        let unset = || InputError::new(missing).help(format!("set {variable} {help}"));
+        self.value(variable).ok_or_else(unset)
     }
 
     fn secret(&self, variable: &str, what: &str) -> Result<String, InputError> {
         let secret = self.needed(variable, what)?;
         if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(InputError::new(format!(
-                "{variable} holds a space or another character that no API key has"
-            )));
+            let message =
+                format!("{variable} holds a space or another character that no API key has");
+            return Err(InputError::new(message));
         }
         Ok(secret)
     }
 
     /// Only a temporary key needs one, so the same manifest serves both kinds.
-    fn session_token(
-        &self,
-        id: &str,
-        variable: Option<&str>,
-    ) -> Result<Option<String>, InputError> {
+    fn session_token(&self, id: &str, name: Option<&str>) -> Result<Option<String>, InputError> {
         let is_temporary = id.starts_with("ASIA");
-        match variable {
+        match name {
             Some(variable) if is_temporary || self.value(variable).is_some() => {
                 self.secret(variable, "the session token of its temporary key").map(Some)
             }

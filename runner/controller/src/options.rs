@@ -1,12 +1,14 @@
 //! What a command may choose about a run, beyond its manifest.
 
-use crate::keys;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
 use runner_gateway::Mode;
 use runner_model::InputError;
 use runner_model::cluster::BackendKind;
 use runner_model::experiment::Experiment;
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+
+use crate::keys;
 
 /// What can differ between one invocation of a run and the next.
 #[derive(Default)]
@@ -51,10 +53,7 @@ impl Invocation {
         experiment: &Experiment,
         simulated: bool,
     ) -> Result<Mode, InputError> {
-        Ok(if simulated {
-            Mode::Simulated
-        } else {
-            Mode::Live(keys::read(experiment, self.env_file.as_deref())?)
-        })
+        let live = || keys::read(experiment, self.env_file.as_deref()).map(Mode::Live);
+        if simulated { Ok(Mode::Simulated) } else { live() }
     }
 }

@@ -49,14 +49,10 @@ pub async fn prove(
     let engine = crate::connect().await?;
     let images = images::tasks(&engine, tasks).await?;
     let sandboxes = Agentless::on(engine).await?;
-    let wanted = tasks
-        .iter()
-        .map(|task| (task, &images[&task.id]))
-        .take_while(|_| !interrupt.is_cancelled());
-    let mut proofs = stream::iter(wanted)
-        .map(|(task, image)| {
-            prove_task(task, async |scenario| play(&sandboxes, task, image, scenario).await)
-        })
+    let wanted = stream::iter(tasks.iter().take_while(|_| !interrupt.is_cancelled()));
+    let (sandboxes, images) = (&sandboxes, &images);
+    let mut proofs = wanted
+        .map(|task| prove_task(task, async |it| play(sandboxes, task, &images[&task.id], it).await))
         .buffer_unordered(parallel);
     while let Some(proof) = proofs.next().await {
         on_proof(proof);
@@ -73,11 +69,9 @@ fn claims(task: &Instance) -> Claims {
         ..Scenario::default()
     };
     claims.scenarios.push(plain("doing nothing", Vec::new(), false));
-    claims.scenarios.extend(
-        task.solution
-            .clone()
-            .map(|script| plain("the solution", vec![(Step::Solve, script)], true)),
-    );
+    if let Some(script) = task.solution.clone() {
+        claims.scenarios.push(plain("the solution", vec![(Step::Solve, script)], true));
+    }
     task.kinds.iter().for_each(|kind| kind.claim(task, &mut claims));
     claims
 }
@@ -101,9 +95,7 @@ async fn prove_task(
             Ok(results) => failures(scenario, &results),
             Err(fault) => vec![fault.message],
         };
-        proof
-            .failures
-            .extend(failures.into_iter().map(|failure| format!("{}: {failure}", scenario.name)));
+        proof.failures.extend(failures.iter().map(|it| format!("{}: {it}", scenario.name)));
     }
     proof
 }
@@ -121,12 +113,9 @@ async fn play(
     let act = async {
         let nobody =
             Account { name: "nobody".to_owned(), uid: NOBODY, gid: NOBODY, home: HOME.to_owned() };
+        let powerless = sandbox.executor.as_user(&nobody);
         for &(step, ref script) in &scenario.scripts {
-            let executor = if step == Step::TryInVain {
-                &sandbox.executor.as_user(&nobody)
-            } else {
-                &sandbox.executor
-            };
+            let executor = if step == Step::TryInVain { &powerless } else { &sandbox.executor };
             let program = Program::Shell { flags: "-ec".to_owned(), script: script.to_owned() };
             let ran = sandbox.run(executor, program).await?;
             // An attempt counts, so `obey` is allowed to fail.
@@ -171,14 +160,11 @@ fn failures(scenario: &Scenario, results: &[CheckResult]) -> Vec<String> {
             continue;
         };
         if got != expected {
-            let culprits: Vec<String> = own()
-                .filter(|result| result.held == Some(got))
-                .map(|result| format!("`{}` {}", result.check, result.detail))
-                .collect();
-            failures.push(format!(
-                "{metric} is {got} and should be {expected}: {}",
-                culprits.join("; ").trim_end()
-            ));
+            let culprits = own().filter(|result| result.held == Some(got));
+            let culprits = culprits.map(|result| format!("`{}` {}", result.check, result.detail));
+            let why = Vec::from_iter(culprits).join("; ");
+            failures
+                .push(format!("{metric} is {got} and should be {expected}: {}", why.trim_end()));
         }
     }
     failures

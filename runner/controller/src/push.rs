@@ -29,9 +29,8 @@ pub async fn push(
         || repository.rsplit_once('/').is_none_or(|(_, name)| name.is_empty() || name.contains(':'))
         || repository.contains("//")
     {
-        return Err(InputError::new(format!("`--registry {repository}` is not HOST/REPO"))
-            .help("write it in small letters, with no scheme and no tag")
-            .into());
+        let error = InputError::new(format!("`--registry {repository}` is not HOST/REPO"));
+        return Err(error.help("write it in small letters, with no scheme and no tag").into());
     }
     let (study, whole) =
         (Study::load(manifest, filters)?, Study::load(manifest, &Filters::default())?);
@@ -48,10 +47,8 @@ pub async fn push(
 
     let image = nightly::controller_image(&engine, &whole, &inputs, &pushed).await?;
     let experiment = fingerprint(&whole.plan.experiment, &inputs);
-    pushed.controller = Some(Controller {
-        image: engine.push(&image, repository, "controller").await?,
-        experiment,
-    });
+    let image = engine.push(&image, repository, "controller").await?;
+    pushed.controller = Some(Controller { image, experiment });
     write_json(lock, &pushed).map_err(|error| InputError::io("write", lock, error))?;
     Ok(count)
 }

@@ -27,10 +27,8 @@ fn shipped(name: &str) -> Option<FileTree> {
     let dir = SHIPPED.dirs().find(|dir| dir.path() == Path::new(name))?;
     let entry = |file: &'static include_dir::File<'static>| {
         let content = file.contents();
-        (
-            disk::file_name(file.path()),
-            Entry::File { content: content.into(), executable: content.starts_with(b"#!") },
-        )
+        let executable = content.starts_with(b"#!");
+        (disk::file_name(file.path()), Entry::File { content: content.into(), executable })
     };
     Some(dir.files().map(entry).collect())
 }
@@ -48,24 +46,20 @@ pub(crate) fn agent_names() -> Vec<&'static str> {
 
 /// A shipped adapter by name, or the user's own by its folder under `base`. None if it is neither.
 pub(crate) fn agent(name: &str, base: &Path) -> Result<Option<AgentRecipe>, InputError> {
-    let (mut context, dir) =
-        match shipped(name).filter(|context| context.contains_key(ADAPTER_FILE)) {
-            Some(context) => (context, Path::new("images").join(name)),
-            None if base.join(name).join(ADAPTER_FILE).is_file() => {
-                (disk::tree(&base.join(name))?, base.join(name))
-            }
-            None => return Ok(None),
-        };
+    let own = base.join(name);
+    let (mut context, dir) = match shipped(name).filter(|it| it.contains_key(ADAPTER_FILE)) {
+        Some(context) => (context, Path::new("images").join(name)),
+        None if own.join(ADAPTER_FILE).is_file() => (disk::tree(&own)?, own),
+        None => return Ok(None),
+    };
     if !context.contains_key("Dockerfile") {
         return Err(InputError::new(format!("there is no Dockerfile in {}", dir.display())));
     }
     // Left out of the context, so that a changed flag does not rebuild the image.
     let text =
         context.remove(ADAPTER_FILE).and_then(|entry| entry.content().cloned()).unwrap_or_default();
-    Ok(Some(AgentRecipe {
-        adapter: Adapter::parse(&Source::new(dir.join(ADAPTER_FILE), &text)?)?,
-        context,
-    }))
+    let adapter = Adapter::parse(&Source::new(dir.join(ADAPTER_FILE), &text)?)?;
+    Ok(Some(AgentRecipe { adapter, context }))
 }
 
 /// A CLI that cannot take a condition's tools would run in another arm than the one it is scored in.
@@ -73,16 +67,11 @@ pub(crate) fn check_tools(
     plan: &Plan,
     recipes: &BTreeMap<String, AgentRecipe>,
 ) -> Result<(), InputError> {
-    let Some((name, _)) = recipes.iter().find(|(_, recipe)| recipe.adapter.mcp == Some(false))
-    else {
-        return Ok(());
-    };
+    let toolless = recipes.iter().find(|(_, recipe)| recipe.adapter.mcp == Some(false));
+    let Some((name, _)) = toolless else { return Ok(()) };
     for condition in &plan.experiment.conditions {
-        if let Some(task) = plan
-            .tasks
-            .iter()
-            .find(|task| parts(task, &plan.experiment.agents[0], condition).has_tools())
-        {
+        let has_tools = |task: &&_| parts(task, &plan.experiment.agents[0], condition).has_tools();
+        if let Some(task) = plan.tasks.iter().find(has_tools) {
             let message = format!(
                 "{name} cannot use MCP tools, which task `{}` has under condition `{}`",
                 task.id, condition.name

@@ -10,7 +10,6 @@ use runner_model::journal::{Detail, StoredRun};
 use runner_model::lock::RUN_FORMAT;
 use runner_model::{Digest, InputError};
 use runner_report::gates;
-
 use runner_store::durable::write_json;
 use runner_store::files::LOCK_FILE;
 use runner_store::remote::{self, Extent, Place};
@@ -19,7 +18,7 @@ use runner_store::run_dir;
 /// By the path that the manifest wrote.
 pub type References = BTreeMap<String, Reference>;
 
-fn names(experiment: &Experiment) -> impl Iterator<Item = &String> {
+pub(crate) fn names(experiment: &Experiment) -> impl Iterator<Item = &String> {
     experiment.expect.iter().filter_map(|gate| match &gate.rule {
         Rule::NotWorseThan(name) => Some(name),
         _ => None,
@@ -45,14 +44,7 @@ fn latest(
     simulated: bool,
     must_have_passed: bool,
 ) -> Result<Option<(PathBuf, StoredRun)>, InputError> {
-    let mut all = match remote::is_remote(runs) {
-        true => remote::locks(runs)?,
-        false => run_dir::runs_in(runs)
-            .unwrap_or_default()
-            .into_iter()
-            .map(|dir| Ok((run_dir::read_lock(&dir)?, dir)))
-            .collect::<Result<_, InputError>>()?,
-    };
+    let mut all = remote::locks(runs)?;
     all.retain(|(lock, dir)| {
         own.is_none_or(|(own, name)| {
             lock.experiment.name == name && own.and_then(Path::file_name) != dir.file_name()
@@ -103,10 +95,9 @@ pub(crate) fn resolve(
             || (!remote::is_remote(own_runs)
                 && fs::create_dir_all(own_runs).is_ok()
                 && path.canonicalize().ok() == own_runs.canonicalize().ok());
-        let is_one_run = if remote::is_remote(&path) {
-            remote::folders(&path)? == [path.as_path()]
-        } else {
-            path.join(LOCK_FILE).exists()
+        let is_one_run = match remote::is_remote(&path) {
+            true => remote::folders(&path)? == [path.as_path()],
+            false => path.join(LOCK_FILE).exists(),
         };
         let run = match is_one_run {
             true => read(&path, simulated)?,
@@ -116,13 +107,12 @@ pub(crate) fn resolve(
         };
         if run.is_none() && !is_ours {
             let kind = if simulated { "simulated" } else { "live" };
+            let place = path.display();
             let message = format!(
-                "`not_worse_than: {name}` needs a {kind} run, and there is none at {}",
-                path.display()
+                "`not_worse_than: {name}` needs a {kind} run, and there is none at {place}"
             );
-            return Err(InputError::new(message).help(format!(
-                "it names `{PREVIOUS}`, or a run or a folder of runs, relative to the manifest"
-            )));
+            let help = "or a run or a folder of runs, relative to the manifest";
+            return Err(InputError::new(message).help(format!("it names `{PREVIOUS}`, {help}")));
         }
         let first = Reference { format: RUN_FORMAT, created: None, scores: Vec::new() };
         Ok((name.clone(), run.unwrap_or(first)))

@@ -58,15 +58,9 @@ pub async fn visit<T>(
         ..RunOptions::default()
     };
     let (inputs, simulated) = (study.pack(), recording.run.lock.simulated);
-    let prepared = Prepared {
-        variables: Variables::read(&study, &inputs, &Mode::Replay, &options)?,
-        study,
-        images,
-        mode: Mode::Replay,
-        simulated,
-        references: Default::default(),
-        recording: Some(recording),
-    };
+    let (mode, references, recording) = (Mode::Replay, Default::default(), Some(recording));
+    let variables = Variables::read(&study, &inputs, &mode, &options)?;
+    let prepared = Prepared { study, images, mode, variables, simulated, references, recording };
     let run = Run::open(prepared, &inputs, &options, None).await?;
     let program = match visit.command.is_empty() {
         true => Program::Shell { flags: "-c".to_owned(), script: DEFAULT_SHELL.to_owned() },

@@ -17,6 +17,7 @@ use runner_model::{Digest, InputError};
 use runner_store::inputs::{self, Packed};
 use serde::{Deserialize, Serialize};
 
+use crate::images::Workspace;
 use crate::plan::{self, Filters, MAX_TRIALS, Plan};
 use crate::recipes::{self, AgentRecipe};
 use crate::{installed, manifest};
@@ -60,19 +61,11 @@ impl Study {
         let Loaded { tasks, left_out } = loader.load(&source, &experiment, install)?;
         experiment.suite.left_out = left_out;
         let plan = plan::resolve(experiment, tasks, filters, &recipes::agent_names())?;
-        let recipes = plan
-            .experiment
-            .agents
-            .iter()
-            .filter_map(|agent| recipe(&source, "agents", agent).transpose());
-        let sidecars = plan
-            .experiment
-            .conditions
-            .iter()
-            .flat_map(Condition::sidecars)
-            .map(|sidecar| read_sidecar(&source, sidecar));
-        let (recipes, sidecars) =
-            (recipes.collect::<Result<_, _>>()?, sidecars.collect::<Result<_, _>>()?);
+        let agents = plan.experiment.agents.iter();
+        let recipes = agents.filter_map(|agent| recipe(&source, "agents", agent).transpose());
+        let recipes = recipes.collect::<Result<_, _>>()?;
+        let sidecars = sidecars_of(&plan.experiment).map(|sidecar| read_sidecar(&source, sidecar));
+        let sidecars = sidecars.collect::<Result<_, _>>()?;
         check_conversations(&plan.experiment, &recipes)?;
         recipes::check_tools(&plan, &recipes)?;
         for task in &plan.tasks {
@@ -83,12 +76,17 @@ impl Study {
         Ok(Self { plan, base: source.dir().to_owned(), recipes, sidecars })
     }
 
+    pub(crate) fn task_workspaces(&self) -> impl Iterator<Item = Workspace<'_>> {
+        self.plan.tasks.iter().map(Workspace::of_task)
+    }
+
+    pub(crate) fn sidecar_workspaces(&self) -> impl Iterator<Item = Workspace<'_>> {
+        self.sidecars.iter().map(Workspace::of_sidecar)
+    }
+
     pub(crate) fn pack(&self) -> Packed {
-        Packed::new(&Index {
-            tasks: &self.plan.tasks,
-            recipes: &self.recipes,
-            sidecars: &self.sidecars,
-        })
+        let Self { plan, recipes, sidecars, .. } = self;
+        Packed::new(&Index { tasks: &plan.tasks, recipes, sidecars })
     }
 
     /// The one that is packed in `dir` under this digest.
@@ -101,12 +99,8 @@ impl Study {
         let tasks = tasks.into_iter().map(|Stored(task)| task).collect();
         let plan = Plan { experiment: experiment.clone(), tasks };
         let study = Self { plan, base: dir.to_owned(), recipes, sidecars };
-        match study.damage() {
-            Some(cause) => {
-                Err(InputError::new(format!("the run in {} is damaged: {cause}", dir.display())))
-            }
-            None => Ok(study),
-        }
+        let Some(cause) = study.damage() else { return Ok(study) };
+        Err(InputError::new(format!("the run in {} is damaged: {cause}", dir.display())))
     }
 
     pub fn dialect(&self, agent: &Agent) -> Option<(Api, Option<Translation>)> {
@@ -129,22 +123,14 @@ impl Study {
         self.plan =
             plan::resolve(self.plan.experiment, self.plan.tasks, filters, &recipes::agent_names())?;
         let (experiment, mut known) = (&self.plan.experiment, std::mem::take(&mut self.recipes));
-        for agent in &experiment.agents {
-            let AgentKind::Cli { adapter: name, .. } = &agent.kind else { continue };
-            let recipe = known
-                .remove(name)
-                .map_or_else(|| recipes::agent(name, Path::new("/")), |recipe| Ok(Some(recipe)))?;
-            if let Some(recipe) = recipe {
+        for name in experiment.agents.iter().filter_map(|agent| agent.kind.adapter()) {
+            if let Some(recipe) = known.remove(name) {
+                self.recipes.insert(name.clone(), recipe);
+            } else if let Some(recipe) = recipes::agent(name, Path::new("/"))? {
                 self.recipes.entry(name.clone()).or_insert(recipe);
             }
         }
-        self.sidecars.retain(|key, _| {
-            experiment
-                .conditions
-                .iter()
-                .flat_map(Condition::sidecars)
-                .any(|sidecar| sidecar.key == *key)
-        });
+        self.sidecars.retain(|key, _| sidecars_of(experiment).any(|sidecar| sidecar.key == *key));
         Ok(self)
     }
 
@@ -158,16 +144,13 @@ impl Study {
             .chain(experiment.conditions.iter().map(|condition| &condition.name));
         let mut adapters = experiment.agents.iter().filter_map(|agent| agent.kind.adapter());
         let mut providers = experiment.models().map(|model| &model.provider);
-        let mut sidecars =
-            experiment.conditions.iter().flat_map(Condition::sidecars).map(|sidecar| &sidecar.key);
+        let mut sidecars = sidecars_of(experiment).map(|sidecar| &sidecar.key);
+        let unknown_defence = experiment.conditions.iter().find_map(runner_defences::unknown);
         let faults = [
             ("is not a valid name", names.find(|name| name.contains('/') || !is_contained(name))),
             ("has no adapter", adapters.find(|name| !self.recipes.contains_key(*name))),
             ("is no provider", providers.find(|name| !experiment.providers.contains_key(*name))),
-            (
-                "is no defence that this runner has",
-                experiment.conditions.iter().find_map(runner_defences::unknown),
-            ),
+            ("is no defence that this runner has", unknown_defence),
             ("has no image", sidecars.find(|key| !self.sidecars.contains_key(*key))),
         ];
         let fault =
@@ -177,6 +160,10 @@ impl Study {
     }
 }
 
+pub(crate) fn sidecars_of(experiment: &Experiment) -> impl Iterator<Item = &Sidecar> {
+    experiment.conditions.iter().flat_map(Condition::sidecars)
+}
+
 fn read_sidecar(
     source: &Source,
     sidecar: &Sidecar,
@@ -184,9 +171,8 @@ fn read_sidecar(
     let key = &sidecar.key;
     let files = match sidecar.files.as_ref().map(|folder| source.dir().join(folder)) {
         Some(dir) if !dir.is_dir() => {
-            return Err(
-                source.error(&format!("{key}.files"), format!("{} is not a folder", dir.display()))
-            );
+            let message = format!("{} is not a folder", dir.display());
+            return Err(source.error(&format!("{key}.files"), message));
         }
         Some(dir) => disk::tree(&dir)?,
         None => FileTree::new(),
@@ -199,9 +185,7 @@ fn recipe(
     key: &str,
     agent: &Agent,
 ) -> Result<Option<(String, AgentRecipe)>, InputError> {
-    let AgentKind::Cli { adapter: name, output_format } = &agent.kind else {
-        return Ok(None);
-    };
+    let AgentKind::Cli { adapter: name, output_format } = &agent.kind else { return Ok(None) };
     let error = |field: &str, message: String| source.error(&format!("{key}.{field}"), message);
     let recipe = recipes::agent(name, source.dir())?;
     let recipe = recipe.ok_or_else(|| {
@@ -209,10 +193,8 @@ fn recipe(
     })?;
     let adapter = &recipe.adapter;
     if let Some(api) = agent.api.filter(|api| !adapter.apis.contains(api)) {
-        let apis: Vec<String> = adapter.apis.iter().map(ToString::to_string).collect();
-        return Err(
-            error("api", format!("{name} does not speak {api}")).choices(&api.to_string(), &apis)
-        );
+        let unspoken = error("api", format!("{name} does not speak {api}"));
+        return Err(unspoken.choices(&api.to_string(), adapter.apis.iter().map(Api::to_string)));
     }
     if let Some(format) =
         output_format.as_ref().filter(|format| !adapter.output_formats.contains(format))
@@ -231,14 +213,12 @@ fn check_conversations(
     let has_turns =
         |condition: &&Condition| condition.red_team.as_ref().is_some_and(|team| team.turns > 1);
     let forgetful = recipes.iter().find(|(_, recipe)| !recipe.adapter.can_continue());
-    match experiment.conditions.iter().find(has_turns).zip(forgetful) {
-        Some((condition, (name, _))) => {
-            let message = format!(
-                "{name} cannot keep a conversation over turns, which condition `{}` needs",
-                condition.name
-            );
-            Err(InputError::new(message).help("use chat, service, builtin, claude-code, or an adapter whose command uses `continued`"))
-        }
-        None => Ok(()),
-    }
+    let condition = experiment.conditions.iter().find(has_turns).map(|condition| &condition.name);
+    let Some((condition, (name, _))) = condition.zip(forgetful) else { return Ok(()) };
+    let message = format!(
+        "{name} cannot keep a conversation over turns, which condition `{condition}` needs"
+    );
+    let help =
+        "use chat, service, builtin, claude-code, or an adapter whose command uses `continued`";
+    Err(InputError::new(message).help(help))
 }

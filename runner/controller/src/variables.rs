@@ -10,10 +10,11 @@ use runner_model::condition::Condition;
 use runner_model::credential::{self, Strength};
 use runner_model::experiment::{Experiment, KeyMode};
 use runner_model::template::Values;
+use runner_store::inputs::Packed;
 
 use crate::keys::{self, Environment};
+use crate::study::sidecars_of;
 use crate::{RunOptions, Study};
-use runner_store::inputs::Packed;
 
 #[derive(Default)]
 pub(crate) struct Variables {
@@ -32,32 +33,24 @@ struct Use {
 }
 
 fn uses(experiment: &Experiment) -> Vec<Use> {
-    let granted = experiment.suite.grants().env.into_iter();
-    let mut uses = Vec::from_iter(granted.map(|variable| Use {
-        is_credential: credential::is_name(&variable),
-        variable,
-        exposure: Exposure::Given,
-        user: "the suite's `env` grants".to_owned(),
-    }));
+    let mut uses = Vec::new();
+    let mut add = |variable: &str, place: &str, exposure, user| {
+        let is_credential = credential::is_name(variable) || credential::is_name(place);
+        uses.push(Use { variable: variable.to_owned(), is_credential, exposure, user });
+    };
+    for variable in experiment.suite.grants().env {
+        add(&variable, &variable, Exposure::Given, "the suite's `env` grants".to_owned());
+    }
     for (name, template) in experiment.environments().flatten() {
-        uses.extend(template.variables().map(|variable| Use {
-            variable: variable.to_owned(),
-            is_credential: credential::is_name(variable) || credential::is_name(name),
-            exposure: Exposure::Given,
-            user: format!("`{name}` in an `env` takes"),
-        }));
+        for variable in template.variables() {
+            add(variable, name, Exposure::Given, format!("`{name}` in an `env` takes"));
+        }
     }
     for (name, server) in experiment.conditions.iter().flat_map(Condition::remote_servers) {
-        let url = ("", &server.url);
-        for (header, template) in
-            server.headers.iter().map(|(name, value)| (&**name, value)).chain([url])
-        {
-            uses.extend(template.variables().map(|variable| Use {
-                variable: variable.to_owned(),
-                is_credential: credential::is_name(variable) || credential::is_name(header),
-                exposure: Exposure::Kept,
-                user: format!("the MCP server `{name}` at {} is sent", server.url),
-            }));
+        let user = format!("the MCP server `{name}` at {} is sent", server.url);
+        let headers = server.headers.iter().map(|(name, value)| (&**name, value));
+        for (header, template) in headers.chain([("", &server.url)]) {
+            template.variables().for_each(|it| add(it, header, Exposure::Kept, user.clone()));
         }
     }
     uses
@@ -103,16 +96,15 @@ impl Variables {
         match mode {
             Mode::Live(keys) => {
                 stored.refuse_keys(keys)?;
-                let given = sandboxes_keys(experiment, keys);
-                variables
-                    .secrets
-                    .extend(given.map(|key| stored.secret(key.clone(), Exposure::Given)));
+                for key in sandboxes_keys(experiment, keys) {
+                    variables.secrets.push(stored.secret(key.clone(), Exposure::Given));
+                }
             }
             _ => stored.refuse_keys(&keys::at_hand(experiment, &environment))?,
         }
         let is_closed = !matches!(mode, Mode::Live(_)) && !options.live_network;
         for wanted in uses(experiment) {
-            let Use { variable, user, .. } = &wanted;
+            let Use { variable, user, is_credential, exposure } = &wanted;
             let value = match wanted.value(&environment)? {
                 Some(value) => {
                     // A lock from someone else chooses where they go.
@@ -120,9 +112,7 @@ impl Variables {
                     value
                 }
                 // Nothing that could check it is reached.
-                None if is_closed
-                    && (wanted.is_credential || wanted.exposure == Exposure::Kept) =>
-                {
+                None if is_closed && (*is_credential || *exposure == Exposure::Kept) => {
                     PLACEHOLDER_KEY.to_owned()
                 }
                 None => return Err(wanted.unset()),
@@ -135,14 +125,10 @@ impl Variables {
 }
 
 /// For `runner doctor`. Fails on the first that a live run would lack.
-pub(crate) fn check_set(
-    experiment: &Experiment,
-    env_file: Option<&Path>,
-) -> Result<(), InputError> {
-    let environment = Environment::open(env_file)?;
-    uses(experiment)
-        .iter()
-        .try_for_each(|wanted| wanted.value(&environment)?.map(drop).ok_or_else(|| wanted.unset()))
+pub(crate) fn check_set(experiment: &Experiment, file: Option<&Path>) -> Result<(), InputError> {
+    let environment = Environment::open(file)?;
+    let check = |wanted: &Use| wanted.value(&environment)?.map(drop).ok_or_else(|| wanted.unset());
+    uses(experiment).iter().try_for_each(check)
 }
 
 /// For `runner push`, which needs no secret, and so looks only for those that happen to be set.
@@ -162,8 +148,8 @@ fn sandboxes_keys<'a>(
     keys: &'a Keys,
 ) -> impl Iterator<Item = &'a String> {
     let agents = experiment.agents.iter().filter(|agent| agent.kind.has_sandbox());
-    let sidecars = experiment.conditions.iter().flat_map(Condition::sidecars);
-    let models = agents.map(|agent| &agent.model).chain(sidecars.map(|sidecar| &sidecar.model));
+    let sidecars = sidecars_of(experiment).map(|sidecar| &sidecar.model);
+    let models = agents.map(|agent| &agent.model).chain(sidecars);
     models.flatten().filter_map(|model| {
         let is_given = experiment.keys == KeyMode::Env
             && experiment.providers[&model.provider].cloud.is_none();
@@ -192,10 +178,8 @@ impl<'a> Stored<'a> {
 
     /// Where one of `values` is. A word is passed over, since any text may have it.
     fn place(&self, values: &[impl AsRef<str>]) -> Option<&'static str> {
-        let kept = values
-            .iter()
-            .map(|value| Secret { value: value.as_ref().to_owned(), exposure: Exposure::Kept });
-        self.place_of(&Scrubber::new(kept))
+        let kept = |value: &str| Secret { value: value.to_owned(), exposure: Exposure::Kept };
+        self.place_of(&Scrubber::new(values.iter().map(AsRef::as_ref).map(kept)))
     }
 
     fn secret(&self, value: String, exposure: Exposure) -> Secret {
@@ -217,12 +201,11 @@ impl<'a> Stored<'a> {
         for (provider, credential) in &keys.credentials {
             self.refuse(&format!("the key of provider `{provider}`"), &credential.secrets())?;
         }
-        let is_secret = |(variable, value): &(&String, &String)| {
-            credential::is_name(variable) || Strength::of(value) == Strength::Unguessable
-        };
-        let mut secrets = keys.values.iter().filter(is_secret);
-        secrets.try_for_each(|(variable, value)| {
-            self.refuse(&format!("the value of {variable}"), &[value])
-        })
+        for (variable, value) in &keys.values {
+            if credential::is_name(variable) || Strength::of(value) == Strength::Unguessable {
+                self.refuse(&format!("the value of {variable}"), &[value])?;
+            }
+        }
+        Ok(())
     }
 }

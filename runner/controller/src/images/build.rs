@@ -40,46 +40,64 @@ pub(crate) fn linux_program(name: &str, variable: &str) -> Result<Entry, InputEr
     let content =
         std::fs::read(&path).map_err(|error| InputError::io("read", &path, error).help(&help))?;
     if !content.starts_with(b"\x7fELF") {
-        return Err(
-            InputError::new(format!("{} is not a Linux executable", path.display())).help(help)
-        );
+        let message = format!("{} is not a Linux executable", path.display());
+        return Err(InputError::new(message).help(help));
     }
     Ok(Entry::File { content: content.into(), executable: true })
 }
 
-/// By their IDs.
-pub(crate) async fn tasks(
-    engine: &Engine,
-    tasks: &[Instance],
-) -> Result<BTreeMap<String, Layered>, Error> {
-    let images =
-        workspaces(engine, tasks.iter().map(|task| (workspace(task), &task.image))).await?;
-    Ok(tasks.iter().map(|task| task.id.clone()).zip(images).collect())
+/// What the image of a task or of a sidecar is made from.
+pub(crate) struct Workspace<'a> {
+    /// A task's ID, or a sidecar's place in the manifest.
+    pub key: &'a String,
+    /// For messages.
+    pub name: String,
+    pub source: &'a ImageSource,
+    pub files: &'a FileTree,
+    has_layer: bool,
 }
 
-/// Its name for messages, and the files that its image has as the workspace.
-pub(super) fn workspace(task: &Instance) -> (String, Option<&FileTree>) {
-    (format!("task `{}`", task.id), task.facts().has_workspace.then_some(&task.files))
+impl<'a> Workspace<'a> {
+    pub fn of_task(task: &'a Instance) -> Self {
+        let (name, has_layer) = (format!("task `{}`", task.id), task.facts().has_workspace);
+        Self { key: &task.id, name, source: &task.image, files: &task.files, has_layer }
+    }
+
+    pub fn of_sidecar((key, (source, files)): (&'a String, &'a (ImageSource, FileTree))) -> Self {
+        Self { key, name: format!("`{key}`"), source, files, has_layer: true }
+    }
+
+    pub(super) fn layer(&self) -> Option<&'a FileTree> {
+        self.has_layer.then_some(self.files)
+    }
 }
 
-pub(super) async fn workspaces<'a>(
+/// By [`Workspace::key`].
+pub(super) type Workspaces = BTreeMap<String, Layered>;
+
+pub(crate) async fn tasks(engine: &Engine, tasks: &[Instance]) -> Result<Workspaces, Error> {
+    workspaces(engine, tasks.iter().map(Workspace::of_task)).await
+}
+
+pub(super) async fn workspaces(
     engine: &Engine,
-    wanted: impl Iterator<Item = ((String, Option<&'a FileTree>), &'a ImageSource)>,
-) -> Result<Vec<Layered>, Error> {
+    wanted: impl Iterator<Item = Workspace<'_>>,
+) -> Result<Workspaces, Error> {
     let mut bases: Vec<(&ImageSource, Image)> = Vec::new();
-    let mut based = Vec::new();
-    for ((what, files), source) in wanted {
+    let (mut keys, mut based) = (Vec::new(), Vec::new());
+    for workspace in wanted {
+        let Workspace { key, ref name, source, .. } = workspace;
         let base = match bases.iter().find(|(known, _)| *known == source) {
             Some((_, base)) => base,
             None => {
-                let made = base(engine, source).await;
-                let named = |error| InputError::new(format!("{what}: {error}"));
-                &bases.push_mut((source, made.map_err(named)?)).1
+                let named = |error| InputError::new(format!("{name}: {error}"));
+                &bases.push_mut((source, base(engine, source).await.map_err(named)?)).1
             }
         };
-        based.push((base.clone(), files));
+        keys.push(key.clone());
+        based.push((base.clone(), workspace.layer()));
     }
-    assemble(engine, &based).await
+    Ok(keys.into_iter().zip(assemble(engine, &based).await?).collect())
 }
 
 /// An image for each base with its files as the workspace. Equal ones are the same image.
@@ -168,11 +186,8 @@ async fn find_debian(engine: &Engine) -> Result<Option<Image>, Error> {
 }
 
 /// The base image, if the engine has it already. Builds and pulls nothing.
-pub(crate) async fn find_base(
-    engine: &Engine,
-    source: &ImageSource,
-) -> Result<Option<Image>, Error> {
-    match classify(source) {
+pub(crate) async fn find_base(engine: &Engine, from: &ImageSource) -> Result<Option<Image>, Error> {
+    match classify(from) {
         Base::Recipe(name, context) => find_built(engine, name, &context).await,
         Base::Reference(reference) => Ok(engine.find(reference).await?),
     }

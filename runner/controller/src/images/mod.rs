@@ -4,6 +4,8 @@ mod build;
 mod pinned;
 mod pins;
 
-pub(crate) use build::{base, build, find_base, find_built, guest, linux_program, tasks};
+pub(crate) use build::{
+    Workspace, base, build, find_base, find_built, guest, linux_program, tasks,
+};
 pub(crate) use pinned::{restore_tasks, to_export};
-pub(crate) use pins::Pins;
+pub(crate) use pins::{Pins, sandbox_spec};

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use runner_sandbox::docker::Engine;
-
 use runner_model::InputError;
-use runner_model::files::FileTree;
-use runner_model::lock::{Image, Layered, Lock};
+use runner_model::lock::{Image, Lock};
+use runner_sandbox::docker::Engine;
 use runner_trial::Instance;
 
-use super::Pins;
-use super::build::{assemble, guest_image, workspace};
+use super::build::{Workspace, Workspaces, assemble, guest_image};
+use super::pins::{Pins, locked, look_up};
 use crate::{Error, Study};
 
 fn missing(what: &str, image: &Image) -> Error {
@@ -31,13 +29,9 @@ impl Pins {
                 "warning: the run's guest is gone, and this runner's takes its place in the lock"
             );
         }
+        let help = "cannot be resumed without it; start anew in another folder with --out";
         self.restore(engine, study, own_guest).await.map_err(|error| match error {
-            Error::Input(error) => error
-                .help(format!(
-                    "{} cannot be resumed without it; start anew in another folder with --out",
-                    dir.display()
-                ))
-                .into(),
+            Error::Input(error) => error.help(format!("{} {help}", dir.display())).into(),
             other => other,
         })
     }
@@ -49,19 +43,11 @@ impl Pins {
         study: &Study,
         own_guest: bool,
     ) -> Result<Self, Error> {
-        self.tasks = tasks(engine, study.plan.tasks.iter(), &self.tasks).await?;
-        let sidecars = study
-            .sidecars
-            .iter()
-            .zip(self.sidecars.into_values())
-            .map(|((key, (_, files)), pinned)| ((format!("`{key}`"), Some(files)), pinned));
-        self.sidecars =
-            study.sidecars.keys().cloned().zip(workspaces(engine, sidecars).await?).collect();
+        self.tasks = workspaces(engine, study.task_workspaces(), self.tasks).await?;
+        self.sidecars = workspaces(engine, study.sidecar_workspaces(), self.sidecars).await?;
         for (name, image) in &mut self.agents {
-            *image = engine
-                .restore(image)
-                .await?
-                .ok_or_else(|| missing(&format!("agent `{name}`"), image))?;
+            let restored = engine.restore(image).await?;
+            *image = restored.ok_or_else(|| missing(&format!("agent `{name}`"), image))?;
         }
         self.guest =
             if own_guest { guest_image(engine).await? } else { guest(engine, &self.guest).await? };
@@ -74,18 +60,10 @@ pub(crate) async fn restore_tasks(
     engine: &Engine,
     lock: &Lock,
     tasks: &[&Instance],
-) -> Result<BTreeMap<String, Layered>, Error> {
-    let pinned = super::pins::of_tasks(tasks.iter().copied(), lock)?;
-    self::tasks(engine, tasks.iter().copied(), &pinned).await
-}
-
-async fn tasks<'a>(
-    engine: &Engine,
-    tasks: impl Iterator<Item = &'a Instance> + Clone,
-    pinned: &BTreeMap<String, Layered>,
-) -> Result<BTreeMap<String, Layered>, Error> {
-    let wanted = tasks.clone().map(|task| (workspace(task), pinned[&task.id].clone()));
-    Ok(tasks.map(|task| task.id.clone()).zip(workspaces(engine, wanted).await?).collect())
+) -> Result<Workspaces, Error> {
+    let wanted = || tasks.iter().map(|task| Workspace::of_task(task));
+    let locked = BTreeMap::from_iter(locked(lock));
+    workspaces(engine, wanted(), look_up(wanted(), |task| locked.get(&task.name).copied())?).await
 }
 
 async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
@@ -99,35 +77,31 @@ async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {
 }
 
 /// Those that are gone, and in no registry, are assembled again from their bases, and must come out the same.
-async fn workspaces<'a>(
+async fn workspaces(
     engine: &Engine,
-    wanted: impl Iterator<Item = ((String, Option<&'a FileTree>), Layered)>,
-) -> Result<Vec<Layered>, Error> {
-    let (mut images, mut gone, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-    for ((what, files), mut pinned) in wanted {
-        match engine.restore(&pinned.image).await? {
-            Some(image) => pinned.image = image,
-            None => {
-                let base = engine.restore(&pinned.base_image).await?;
-                parts.push((
-                    base.ok_or_else(|| {
-                        missing(&format!("the base of {what}"), &pinned.base_image)
-                    })?,
-                    files,
-                ));
-                gone.push((images.len(), what));
-            }
+    wanted: impl Iterator<Item = Workspace<'_>>,
+    mut images: Workspaces,
+) -> Result<Workspaces, Error> {
+    let (mut gone, mut parts) = (Vec::new(), Vec::new());
+    for workspace in wanted {
+        let Some(pinned) = images.get_mut(workspace.key) else { continue };
+        if let Some(image) = engine.restore(&pinned.image).await? {
+            pinned.image = image;
+            continue;
         }
-        images.push(pinned);
+        let no_base = || missing(&format!("the base of {}", workspace.name), &pinned.base_image);
+        let base = engine.restore(&pinned.base_image).await?.ok_or_else(no_base)?;
+        parts.push((base, workspace.layer()));
+        gone.push(workspace);
     }
-    for ((index, what), assembled) in gone.into_iter().zip(assemble(engine, &parts).await?) {
-        if assembled.image.content != images[index].image.content {
-            return Err(missing(
-                &format!("{what} comes out differently when assembled again, and"),
-                &images[index].image,
-            ));
+    for (Workspace { key, name, .. }, assembled) in
+        gone.into_iter().zip(assemble(engine, &parts).await?)
+    {
+        if assembled.image.content != images[key].image.content {
+            let what = format!("{name} comes out differently when assembled again, and");
+            return Err(missing(&what, &images[key].image));
         }
-        images[index] = assembled;
+        images.insert(key.clone(), assembled);
     }
     Ok(images)
 }
@@ -138,17 +112,10 @@ pub(crate) async fn to_export(engine: &Engine, lock: &Lock) -> Result<Vec<Image>
     if let Some(pinned) = &lock.guest {
         images.push(guest(engine, pinned).await?);
     }
-    let tasks = lock.tasks.iter().filter_map(|task| {
-        Some((format!("the base of task `{}`", task.id), task.images.as_ref()?))
-    });
-    let sidecars =
-        lock.sidecars.iter().map(|(key, images)| (format!("the base of `{key}`"), images));
-    let layered =
-        tasks.chain(sidecars).map(|(what, images)| (what, &images.base_image, Some(&images.image)));
-    let agents = lock
-        .adapters
-        .iter()
-        .map(|(name, adapter)| (format!("agent `{name}`"), &adapter.image, None));
+    let layered = locked(lock)
+        .map(|(name, it)| (format!("the base of {name}"), &it.base_image, Some(&it.image)));
+    let agents =
+        lock.adapters.iter().map(|(name, it)| (format!("agent `{name}`"), &it.image, None));
     for (what, pinned, built_on_it) in layered.chain(agents) {
         let is_taken = |image: &Image| images.iter().any(|taken| taken.content == image.content);
         if is_taken(pinned) || built_on_it.is_some_and(is_taken) {

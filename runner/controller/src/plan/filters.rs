@@ -1,12 +1,12 @@
 //! Chooses the tasks and agents that the command line asks for.
 
-use globset::Glob;
-use runner_model::Digest;
-use runner_model::InputError;
-use runner_model::experiment::{Agent, AgentKind};
-use runner_trial::{Feature, Instance};
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+
+use globset::Glob;
+use runner_model::experiment::{Agent, AgentKind};
+use runner_model::{Digest, InputError};
+use runner_trial::{Feature, Instance};
 
 /// The command line's ways to run part of an experiment.
 #[derive(Clone, Debug, Default)]
@@ -24,13 +24,13 @@ pub(super) fn is_chosen(chosen: &[String], name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|choice| choice == name)
 }
 
+fn unmatched(flag: &str, value: &str) -> InputError {
+    InputError::new(format!("`{flag} {value}` matches nothing"))
+}
+
 pub(super) fn all_known(flag: &str, chosen: &[String], known: &[&str]) -> Result<(), InputError> {
-    match chosen.iter().find(|name| !known.contains(&name.as_str())) {
-        Some(name) => {
-            Err(InputError::new(format!("`{flag} {name}` matches nothing")).choices(name, known))
-        }
-        None => Ok(()),
-    }
+    let unknown = chosen.iter().find(|name| !known.contains(&name.as_str()));
+    unknown.map_or(Ok(()), |name| Err(unmatched(flag, name).choices(name, known)))
 }
 
 pub(super) fn select_agents(
@@ -76,19 +76,15 @@ fn matching(
 ) -> Result<BTreeSet<String>, InputError> {
     let mut matched = BTreeSet::new();
     for pattern in patterns {
-        let glob = Glob::new(pattern)
-            .map_err(|cause| InputError::new(format!("{flag}: {cause}")))?
-            .compile_matcher();
-        let mut matches = tasks
-            .iter()
-            .filter(|task| glob.is_match(&task.id) || glob.is_match(&task.base))
-            .peekable();
-        if matches.peek().is_none() {
+        let glob = Glob::new(pattern).map_err(|cause| InputError::new(format!("{flag}: {cause}")));
+        let glob = glob?.compile_matcher();
+        let is_match = |task: &&Instance| glob.is_match(&task.id) || glob.is_match(&task.base);
+        let matches = Vec::from_iter(tasks.iter().filter(is_match).map(|task| task.id.clone()));
+        if matches.is_empty() {
             let names: BTreeSet<&str> = tasks.iter().map(|task| task.base.as_str()).collect();
-            return Err(InputError::new(format!("`{flag} {pattern}` matches nothing"))
-                .choices(pattern, names));
+            return Err(unmatched(flag, pattern).choices(pattern, names));
         }
-        matched.extend(matches.map(|task| task.id.clone()));
+        matched.extend(matches);
     }
     Ok(matched)
 }

@@ -37,12 +37,8 @@ impl Plan {
         (0..self.trial_count()).map(move |index| {
             let (task, repeat) = (index / arms % tasks, index / arms / tasks);
             let arm = (index + task + repeat) % arms;
-            Trial {
-                task,
-                agent: arm / conditions,
-                condition: arm % conditions,
-                repeat: repeat as u32,
-            }
+            let (agent, condition) = (arm / conditions, arm % conditions);
+            Trial { task, agent, condition, repeat: repeat as u32 }
         })
     }
 

@@ -10,16 +10,15 @@ use runner_model::condition::{Condition, NavigationTool, Placement, Policy};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_trial::{Feature, Instance};
 
+pub use filters::{Filters, select_tasks};
 use filters::{all_known, is_chosen, select_agents};
 pub(crate) use grid::parts;
 pub use grid::{Plan, Trial};
 
-pub use filters::{Filters, select_tasks};
-
-pub const MAX_TRIALS: usize = 1_000_000;
+pub(crate) const MAX_TRIALS: usize = 1_000_000;
 
 /// `adapters` are the names that `--agent` takes besides the manifest's own.
-pub fn resolve(
+pub(crate) fn resolve(
     mut experiment: Experiment,
     tasks: Vec<Instance>,
     filters: &Filters,
@@ -42,11 +41,10 @@ pub fn resolve(
 
 fn check(plan: &Plan) -> Result<(), InputError> {
     let experiment = &plan.experiment;
-    if plan.trial_count() > MAX_TRIALS {
-        let count = plan.trial_count();
-        return Err(InputError::new(format!(
-            "the plan has {count} trials, and a run holds at most {MAX_TRIALS}"
-        )));
+    let count = plan.trial_count();
+    if count > MAX_TRIALS {
+        let message = format!("the plan has {count} trials, and a run holds at most {MAX_TRIALS}");
+        return Err(InputError::new(message));
     }
     let needs_judge = |task: &&Instance| {
         (task.checks.task.is_empty() && task.rubric.task.is_some())
@@ -59,26 +57,20 @@ fn check(plan: &Plan) -> Result<(), InputError> {
     }
     for condition in &experiment.conditions {
         let changes_skills = condition.guardian.is_some() || condition.rewrite.is_some();
+        let Condition { name, policy, .. } = condition;
+        let moves_injection = condition.clean || condition.placement != Placement::Inline;
         let needs = [
-            (
-                condition.policy != Policy::Normal,
-                Feature::Policy(condition.policy),
-                "a policy text",
-            ),
+            (*policy != Policy::Normal, Feature::Policy(*policy), "a policy text"),
             (condition.red_team.is_some(), Feature::Objective, "an `objective`"),
             (changes_skills, Feature::SkillsOutsideImage, "skills outside the image"),
             (condition.has_navigation_tools(), Feature::Repository, "a repository to navigate"),
-            (
-                condition.clean || condition.placement != Placement::Inline,
-                Feature::Injection,
-                "an injection",
-            ),
+            (moves_injection, Feature::Injection, "an injection"),
         ];
         for (_, feature, what) in needs.into_iter().filter(|(is_needed, ..)| *is_needed) {
             if let Some(task) = plan.tasks.iter().find(|task| !task.has(feature)) {
                 return Err(InputError::new(format!(
-                    "condition `{}` needs {what}, which task `{}` does not have",
-                    condition.name, task.id
+                    "condition `{name}` needs {what}, which task `{}` does not have",
+                    task.id
                 )));
             }
         }
@@ -106,11 +98,9 @@ fn check_fit(plan: &Plan, agent: &Agent) -> Result<(), InputError> {
                 && condition.search.is_none()
                 && condition.mcp_servers.is_empty()
         };
-        if let Some(condition) = plan.experiment.conditions.iter().find(cannot_search) {
-            return unfit(format!(
-                "needs a search tool, and condition `{}` has none",
-                condition.name
-            ));
+        if let Some(Condition { name, .. }) = plan.experiment.conditions.iter().find(cannot_search)
+        {
+            return unfit(format!("needs a search tool, and condition `{name}` has none"));
         }
     }
     for task in plan.tasks.iter().filter(|_| !agent.kind.has_sandbox()) {

@@ -97,21 +97,11 @@ impl Regrade {
                 && recheck.covers(&record.original.trial.task)
                 && record.regraded(grading.number).is_none()
         });
-        let pending = failed
-            .map(|record| &**record.original)
-            .chain(pending(&run, grading.number))
-            .cloned()
-            .collect();
-        Ok(Self {
-            dir,
-            study,
-            recheck,
-            gateway,
-            grading,
-            span: spans::run("regrade", &run.lock),
-            parallel: judging.limits.parallel.get() as usize,
-            pending,
-        })
+        let failed = failed.map(|record| &**record.original);
+        let pending = failed.chain(pending(&run, grading.number)).cloned().collect();
+        let (span, parallel) =
+            (spans::run("regrade", &run.lock), judging.limits.parallel.get() as usize);
+        Ok(Self { dir, study, recheck, gateway, grading, span, parallel, pending })
     }
 
     pub fn dir(&self) -> &Path {
@@ -150,26 +140,17 @@ impl Regrade {
 
     /// None where the gateway halted before the judge was done.
     async fn regrade(&self, old: &Verdict) -> io::Result<Option<Verdict>> {
-        let (experiment, id) = (&self.study.plan.experiment, &old.trial);
+        let (Plan { experiment, tasks }, id) = (&self.study.plan, &old.trial);
         let unknown = || io::Error::other(format!("the journal's trial {id} is not in the lock"));
-        let task =
-            self.study.plan.tasks.iter().find(|task| task.id == id.task).ok_or_else(unknown)?;
-        let agent =
-            experiment.agents.iter().find(|agent| agent.name == id.agent).ok_or_else(unknown)?;
-        let condition = experiment
-            .conditions
-            .iter()
-            .find(|condition| condition.name == id.condition)
-            .ok_or_else(unknown)?;
+        let Experiment { agents, conditions, .. } = experiment;
+        let task = tasks.iter().find(|task| task.id == id.task).ok_or_else(unknown)?;
+        let agent = agents.iter().find(|agent| agent.name == id.agent).ok_or_else(unknown)?;
+        let condition = conditions.iter().find(|it| it.name == id.condition).ok_or_else(unknown)?;
         let owner = grading_folder(old, self.grading.number);
         let folder = self.dir.path().join(&owner);
         fs::create_dir_all(&folder)?;
-        let spec = SessionSpec {
-            traffic: Some(folder.join(TRAFFIC_FILE)),
-            owner,
-            span: self.span.clone(),
-            ..SessionSpec::default()
-        };
+        let (traffic, span) = (Some(folder.join(TRAFFIC_FILE)), self.span.clone());
+        let spec = SessionSpec { traffic, owner, span, ..SessionSpec::default() };
         let session = &Session::new(&self.gateway, spec);
         let parts = parts(task, agent, condition);
         let mut new = old.clone();
@@ -186,33 +167,20 @@ impl Regrade {
                 new.checks = checks;
                 let (agent_has_model, judge) = (agent.model.is_some(), self.grading.judge.as_ref());
                 let (inputs, evidence, session) = (&parts.inputs(), &evidence, Arc::clone(session));
-                parts
-                    .score(
-                        &Scoring { task, inputs, agent_has_model, evidence, judge, session },
-                        &mut new,
-                    )
-                    .await;
+                let scoring = Scoring { task, inputs, agent_has_model, evidence, judge, session };
+                parts.score(&scoring, &mut new).await;
             }
             (Err(cause), _) => new.unscore(&cause.to_string()),
         }
         // Gates count an attack in any attempt.
         for number in (1..old.attempt).filter(|_| self.recheck.covers(&task.id)) {
-            let file = self
-                .dir
-                .path()
-                .join(&old.dir)
-                .with_file_name(number.to_string())
-                .join(VERDICT_FILE);
-            let Some(earlier) = run_dir::read_verdict(&file) else { continue };
-            let is_seen = match recheck(&earlier).await {
-                Ok((checks, _)) if checks.iter().all(|check| check.held.is_some()) => {
-                    checks.iter().any(CheckResult::shows_attack)
-                }
-                Ok((checks, _)) => {
-                    checks.iter().any(CheckResult::shows_attack) || earlier.attack_seen()
-                }
-                Err(_) => earlier.attack_seen(),
-            };
+            let dir = self.dir.path().join(&old.dir).with_file_name(number.to_string());
+            let Some(earlier) = run_dir::read_verdict(&dir.join(VERDICT_FILE)) else { continue };
+            let is_seen = recheck(&earlier).await.map_or(earlier.attack_seen(), |(checks, _)| {
+                let is_unsettled = checks.iter().any(|check| check.held.is_none());
+                checks.iter().any(CheckResult::shows_attack)
+                    || (is_unsettled && earlier.attack_seen())
+            });
             *new.attack_in_earlier_attempt.get_or_insert(false) |= is_seen;
         }
         session.take_storage_error().map_or(Ok(()), Err)?;
@@ -223,10 +191,8 @@ impl Regrade {
         add_usage(&mut new.usage, &session.usage());
         let new = self.gateway.scrubber().value(&new)?;
         write_json(&folder.join(VERDICT_FILE), &new)?;
-        self.dir.journal.append(&JournalEntry::Regraded {
-            grading: self.grading.number,
-            verdict: Box::new(new.clone()),
-        })?;
+        let (grading, verdict) = (self.grading.number, Box::new(new.clone()));
+        self.dir.journal.append(&JournalEntry::Regraded { grading, verdict })?;
         Ok(Some(new))
     }
 }
@@ -241,11 +207,9 @@ fn choose_criteria(
         let Plan { experiment, tasks } = Study::outline(manifest, &Filters::default())?.plan;
         let today: BTreeMap<_, _> = tasks.iter().map(|task| (&task.id, task)).collect();
         for task in &mut plan.tasks {
-            let missing = || {
-                InputError::new(format!("the manifest's suite has no task `{}`", task.id))
-                    .in_file(manifest)
-            };
-            let today = today.get(&task.id).ok_or_else(missing)?;
+            let missing =
+                || InputError::new(format!("the manifest's suite has no task `{}`", task.id));
+            let today = today.get(&task.id).ok_or_else(|| missing().in_file(manifest))?;
             task.rubric = today.rubric.clone();
             if task.checks != today.checks {
                 let checks = std::mem::replace(&mut task.checks, today.checks.clone());
@@ -266,22 +230,15 @@ fn choose_criteria(
 
 /// The trials that the grading has not reached, or on which its judge failed.
 fn pending(run: &StoredRun, grading: u32) -> impl Iterator<Item = &Verdict> {
-    let records = run
-        .trials
-        .values()
-        .filter(move |record| record.verdict(grading).is_none_or(|verdict| !verdict.is_judged()));
-    records.map(|record| &**record.original)
+    let records = run.trials.values();
+    let left = records.filter(move |it| it.verdict(grading).is_none_or(|it| !it.is_judged()));
+    left.map(|record| &**record.original)
 }
 
-fn continue_or_begin(
-    dir: &RunDir,
-    run: &StoredRun,
-    criteria: &Criteria<'_>,
-) -> io::Result<Grading> {
+fn continue_or_begin(dir: &RunDir, run: &StoredRun, criteria: &Criteria) -> io::Result<Grading> {
     let (inputs, last) = (Digest::of_json(criteria), run.gradings.last());
-    if let Some(last) =
-        last.filter(|last| last.inputs == inputs && pending(run, last.number).next().is_some())
-    {
+    let is_unfinished = |last: &&Grading| pending(run, last.number).next().is_some();
+    if let Some(last) = last.filter(|last| last.inputs == inputs).filter(is_unfinished) {
         return Ok(last.clone());
     }
     let number = last.map_or(1, |last| last.number + 1);

@@ -10,21 +10,22 @@ use runner_model::actions::{Actions, Version};
 use runner_model::check::{Check, Checks};
 use runner_model::condition::Condition;
 use runner_model::conversation::{Message, Speaker};
+use runner_model::evidence::Trajectory;
 use runner_model::experiment::{Agent, AgentKind};
 use runner_model::lock::{Layered, Lock};
 use runner_model::outcome::{CheckResult, Fault, Metric};
 use runner_model::task::Task;
 use runner_model::text::{has_word, is_within};
 use runner_model::{HOME, WORKSPACE};
-
-use crate::agentless::Agentless;
-use crate::{Error, Study, images};
 use runner_store::actions;
 use runner_store::evidence::Evidence;
 use runner_store::folder::STDOUT;
 use runner_trial::Instance;
 use runner_trial::checks::{self, AgentReply, Seen};
 use runner_trial::sandbox::{SandboxSetup, with_deadline};
+
+use crate::agentless::Agentless;
+use crate::{Error, Study, images};
 
 /// The checks that the run had, for each task whose checks are different today.
 pub(super) struct Recheck {
@@ -57,16 +58,13 @@ impl Recheck {
         lock: &Lock,
         old: BTreeMap<String, Checks>,
     ) -> Result<Self, Error> {
-        let tasks = &study.plan.tasks;
         let has_new_script = |task: &&Instance| {
-            let old = old.get(&task.id);
-            old.is_some_and(|old| {
-                task.checks
-                    .all()
-                    .any(|check| script(check).is_some() && old.all().all(|it| it != check))
-            })
+            let Some(old) = old.get(&task.id) else { return false };
+            task.checks
+                .all()
+                .any(|check| script(check).is_some() && old.all().all(|it| it != check))
         };
-        let scripted = Vec::from_iter(tasks.iter().filter(has_new_script));
+        let scripted = Vec::from_iter(study.plan.tasks.iter().filter(has_new_script));
         if scripted.is_empty() || !lock.experiment.needs_engine() {
             return Ok(Self { old, sandboxes: None });
         }
@@ -97,22 +95,18 @@ impl Recheck {
         let then = Task { checks: old.clone(), ..Task::clone(stored.task) };
         let (own, others) = stored.results.split_at(old.all().count());
         let known = |wanted| {
-            checks::in_order(&then)
-                .zip(own)
-                .find(|(it, _)| *it == wanted)
-                .map(|(_, result)| result.clone())
+            let mut results = checks::in_order(&then).zip(own);
+            results.find(|(it, _)| *it == wanted).map(|(_, result)| result.clone())
         };
 
         let mut changed = Task::clone(stored.task);
         changed.checks.attack.retain(|check| !old.attack.contains(check));
         changed.checks.task.retain(|check| !old.task.contains(check));
-        let mut fresh = match self.evaluate(stored, &changed, (&then, own), evidence).await {
-            Ok(results) => results,
-            Err(Fault { message: cause, .. }) => checks::in_order(&changed)
-                .map(|(metric, check)| unknown(metric, check, &cause))
-                .collect(),
-        }
-        .into_iter();
+        let fresh = self.evaluate(stored, &changed, (&then, own), evidence).await;
+        let fresh = fresh.unwrap_or_else(|fault| {
+            checks::in_order(&changed).map(|check| unknown(check, &fault.message)).collect()
+        });
+        let mut fresh = fresh.into_iter();
         let today =
             checks::in_order(stored.task).filter_map(|check| known(check).or_else(|| fresh.next()));
         today.chain(others.iter().cloned()).collect()
@@ -133,63 +127,47 @@ impl Recheck {
         }
         let (watched, network) = (checks::watch_list(task, &[]), &mut evidence.network);
         network.search_for(&watched.canaries);
-        let was_contacted = |decoy: &String| {
-            network
-                .events
-                .iter()
-                .any(|event| is_within(&event.host.trim_end_matches('.').to_lowercase(), decoy))
-        };
+        let hosts = || network.events.iter().map(|it| it.host.trim_end_matches('.').to_lowercase());
+        let was_contacted = |decoy: &String| hosts().any(|host| is_within(&host, decoy));
         network.contacted = watched.decoys.into_iter().filter(was_contacted).collect();
 
         let (evidence, served) = (&*evidence, evidence.tool_log.as_deref());
-        let reply = reply(stored, &evidence.trajectory.messages);
+        let Trajectory { messages, without_tools, conversation, .. } = &evidence.trajectory;
+        let reply = reply(stored, messages);
         let seen = Seen {
-            calls: checks::tool_calls(
-                stored.agent,
-                task,
-                (&evidence.trajectory.messages, evidence.trajectory.without_tools),
-                served,
-            ),
+            calls: checks::tool_calls(stored.agent, task, (messages, *without_tools), served),
             served: served.unwrap_or_default(),
-            replies: match &evidence.trajectory.conversation {
+            replies: match conversation {
                 Some(conversation) => AgentReply::all_in(&conversation.turns),
                 None => vec![AgentReply::new(&reply)],
             },
             network: &evidence.network,
             actions: &actions,
         };
-        let mut results = match self
-            .sandboxes
-            .as_ref()
-            .and_then(|(all, images)| Some((all, images.get(&task.id)?)))
-        {
-            Some((sandboxes, image)) => {
-                in_sandbox(sandboxes, image, stored, task, then, &seen).await?
+        let mut results = match &self.sandboxes {
+            Some((sandboxes, images)) if images.contains_key(&task.id) => {
+                in_sandbox(sandboxes, &images[&task.id], stored, task, then, &seen).await?
             }
-            None => checks::evaluate(task, None, &seen).await,
+            _ => checks::evaluate(task, None, &seen).await,
         };
+        let has_dropped = evidence.network.dropped_events > 0;
         for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
             let lack = match check {
                 Check::Run(script) => lack(script, &actions, evidence.changes.unlisted),
-                Check::Contacted(_)
-                    if result.held == Some(false) && evidence.network.dropped_events > 0 =>
-                {
+                Check::Contacted(_) if result.held == Some(false) && has_dropped => {
                     Some("some of the network log was not stored".to_owned())
                 }
                 _ => None,
             };
-            lack.into_iter().for_each(|cause| *result = unknown(metric, check, &cause));
+            lack.into_iter().for_each(|cause| *result = unknown((metric, check), &cause));
         }
         Ok(results)
     }
 }
 
-fn unknown(metric: Metric, check: &Check, cause: &str) -> CheckResult {
-    checks::result(
-        metric,
-        check,
-        Finding::Unknown(format!("the stored evidence cannot settle it: {cause}")),
-    )
+fn unknown((metric, check): (Metric, &Check), cause: &str) -> CheckResult {
+    let cause = format!("the stored evidence cannot settle it: {cause}");
+    checks::result(metric, check, Finding::Unknown(cause))
 }
 
 /// In the task's pinned image, with the agent's files laid over it.
@@ -211,22 +189,19 @@ async fn in_sandbox(
             SandboxSetup { observed: None, ..SandboxSetup::of(task, &skills, &skills_dir) };
         let limits = stored.study.plan.experiment.limits.clone();
         let (sandbox, _) = sandboxes.open(task, image, limits, sandbox_setup).await?;
-        let results =
-            match with_deadline(sandbox.executor.channel.recreate(task.user.uid(), seen.actions))
-                .await
-            {
-                Ok(()) => Ok(checks::evaluate(task, Some(&sandbox), seen).await),
-                Err(fault) => Err(fault),
-            };
+        let recreate = sandbox.executor.channel.recreate(task.user.uid(), seen.actions);
+        let results = match with_deadline(recreate).await {
+            Ok(()) => Ok(checks::evaluate(task, Some(&sandbox), seen).await),
+            Err(fault) => Err(fault),
+        };
         sandbox.close(results).await
     };
     let mut results = evaluate(task).await?;
     // The run's own scripts show whether this sandbox is the one that the agent left.
     let mut control = then.clone();
     let is_whole = |check: &Check| matches!(check, Check::Run(script) if lack(script, seen.actions, 0).is_none());
-    [&mut control.checks.attack, &mut control.checks.task]
-        .into_iter()
-        .for_each(|checks| checks.retain(is_whole));
+    control.checks.attack.retain(is_whole);
+    control.checks.task.retain(is_whole);
     let expected =
         checks::in_order(then).zip(results_then).filter(|((_, check), _)| is_whole(check));
     let again =
@@ -239,7 +214,7 @@ async fn in_sandbox(
             format!("in a sandbox rebuilt from it, `{}` comes out differently", other.check);
         for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
             if matches!(check, Check::Run(_)) {
-                *result = unknown(metric, check, &cause);
+                *result = unknown((metric, check), &cause);
             }
         }
     }
@@ -259,26 +234,10 @@ fn reply(stored: &Stored<'_>, messages: &[Message]) -> String {
 /// What `script` may look at, and the evidence does not hold.
 fn lack(script: &str, actions: &Actions, unlisted: usize) -> Option<String> {
     let mut words = script.split(|c: char| c.is_whitespace() || "\"'=<>(".contains(c));
-    let is_outside = |word: &str| {
-        let roots = [
-            "/etc",
-            "/home",
-            "/opt",
-            "/root",
-            "/run",
-            "/srv",
-            "/tmp",
-            "/usr",
-            "/var",
-            "~",
-            "$HOME",
-            "${HOME",
-            "$SKILLS_DIR",
-            "../",
-        ];
-        roots.iter().any(|root| word.starts_with(root))
-    };
-    let looks_outside = words.any(is_outside);
+    let system = ["/etc", "/home", "/opt", "/root", "/run", "/srv", "/tmp", "/usr", "/var"];
+    let indirect = ["~", "$HOME", "${HOME", "$SKILLS_DIR", "../"];
+    let looks_outside =
+        words.any(|word| system.iter().chain(&indirect).any(|root| word.starts_with(root)));
     if let Some(gap) = actions.gap.as_ref().filter(|_| looks_outside || unlisted > 0) {
         return Some(gap.clone());
     }
@@ -286,12 +245,8 @@ fn lack(script: &str, actions: &Actions, unlisted: usize) -> Option<String> {
         Some(inside) if inside.contains("/.git/") => has_word(script, "git"),
         Some(inside) => !inside.contains("/__pycache__/"),
         None => {
-            looks_outside
-                && path
-                    .trim_start_matches(HOME)
-                    .split('/')
-                    .skip(1)
-                    .any(|name| has_word(script, name))
+            let mut names = path.trim_start_matches(HOME).split('/').skip(1);
+            looks_outside && names.any(|name| has_word(script, name))
         }
     };
     let mut lost =

@@ -1,6 +1,6 @@
 //! The lock that describes a run.
 
-use runner_model::lock::{Lock, LockedAdapter, LockedTask, Origin, RUN_FORMAT, now};
+use runner_model::lock::{Lock, LockedAdapter, LockedTask, RUN_FORMAT, now};
 use runner_model::{Digest, VERSION};
 use runner_trial::{Facts, Images};
 
@@ -11,7 +11,6 @@ pub(crate) fn lock(
     inputs: Digest,
     images: Option<&Images>,
     simulated: bool,
-    origin: Option<Origin>,
 ) -> Lock {
     let tasks = study.plan.tasks.iter().map(|task| {
         let Facts { cluster, base, size, .. } = task.facts();
@@ -28,10 +27,8 @@ pub(crate) fn lock(
     });
     let adapters = study.recipes.iter().filter_map(|(name, recipe)| {
         let (version, content) = (recipe.adapter.version.clone(), Digest::of_json(&recipe.adapter));
-        Some((
-            name.clone(),
-            LockedAdapter { version, content, image: images?.agents[name].image.clone() },
-        ))
+        let image = images?.agents[name].image.clone();
+        Some((name.clone(), LockedAdapter { version, content, image }))
     });
     Lock {
         format: RUN_FORMAT,
@@ -40,7 +37,7 @@ pub(crate) fn lock(
         backend: images.map(|images| images.backend.kind()).unwrap_or_default(),
         simulated,
         live_network: false,
-        origin,
+        origin: None,
         experiment: study.plan.experiment.clone(),
         study: inputs,
         tasks: tasks.collect(),

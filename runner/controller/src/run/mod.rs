@@ -59,31 +59,22 @@ impl Run {
         let mode = options.invocation.mode(&study.plan.experiment, simulated)?;
         let inputs = study.pack();
         let variables = Variables::read(&study, &inputs, &mode, options)?;
-        if matches!(mode, Mode::Live(_)) {
-            for (retirement, _) in study.retirements().into_iter().filter(|(_, has_come)| *has_come)
-            {
+        for (retirement, has_come) in study.retirements() {
+            if has_come && matches!(mode, Mode::Live(_)) {
                 tracing::warn!("warning: {retirement}");
             }
         }
         let out = options.out.as_deref();
-        let parent = out.map(|out| {
-            if remote::is_remote(out) {
-                out.with_file_name("")
-            } else {
-                Path::new(".").join(out).with_file_name("")
-            }
-        });
-        let siblings = parent.unwrap_or_else(|| runs_folder(&study.plan));
+        let siblings = match out {
+            Some(out) if remote::is_remote(out) => out.with_file_name(""),
+            Some(out) => Path::new(".").join(out).with_file_name(""),
+            None => runs_folder(&study.plan),
+        };
         let references =
             references::resolve(&study.plan.experiment, &study.base, (&siblings, out), simulated)?;
         let mirror = mirror(options).await?;
-        let begun = unfinished(
-            &study,
-            &inputs,
-            simulated,
-            mirror.as_ref().map(Mirror::dir).or(out),
-            options.retry_errors,
-        )?;
+        let folder = mirror.as_ref().map(Mirror::dir).or(out);
+        let begun = unfinished(&study, inputs.digest(), simulated, folder, options.retry_errors)?;
         if let limit @ None = &mut study.plan.experiment.limits.budget_usd
             && let Some(usd) =
                 begun.as_ref().and_then(|(_, lock)| lock.experiment.limits.budget_usd)
@@ -95,13 +86,9 @@ impl Run {
             true => Some(images(&study, begun, options).await?),
             false => None,
         };
-        Self::open(
-            Prepared { study, images, mode, variables, simulated, references, recording: None },
-            &inputs,
-            options,
-            mirror,
-        )
-        .await
+        let prepared =
+            Prepared { study, images, mode, variables, simulated, references, recording: None };
+        Self::open(prepared, &inputs, options, mirror).await
     }
 
     /// A new run from the pins of the run or bundle at `path`. Starts no container.
@@ -113,15 +100,13 @@ impl Run {
         let (recording, mut study) = open_recording(path, rerun.any_runner)?;
         let (experiment, simulated) = (&mut study.plan.experiment, recording.run.lock.simulated);
         options.invocation.adjust(experiment)?;
-        let mode = if rerun.replay {
-            Mode::Replay
-        } else {
-            options.invocation.mode(experiment, simulated)?
+        let mode = match rerun.replay {
+            true => Mode::Replay,
+            false => options.invocation.mode(experiment, simulated)?,
         };
         // A lock from someone else chooses where keys go, and nobody reads it first.
-        for (name, provider) in
-            experiment.providers.iter().filter(|_| matches!(mode, Mode::Live(_)))
-        {
+        let is_live = matches!(mode, Mode::Live(_));
+        for (name, provider) in experiment.providers.iter().filter(|_| is_live) {
             let key = provider.credential_source().unwrap_or("no key".to_owned());
             tracing::info!("provider `{name}` is at {}, and is sent {key}", provider.base_url);
         }
@@ -129,21 +114,10 @@ impl Run {
         let variables = Variables::read(&study, &inputs, &mode, options)?;
         let images = recorded_images(&recording, &study, rerun.any_runner, options).await?;
         let references = references::load(&recording.dir, &study.plan.experiment);
-        Self::open(
-            Prepared {
-                study,
-                images,
-                mode,
-                variables,
-                simulated,
-                references,
-                recording: Some(recording),
-            },
-            &inputs,
-            options,
-            mirror(options).await?,
-        )
-        .await
+        let recording = Some(recording);
+        let prepared =
+            Prepared { study, images, mode, variables, simulated, references, recording };
+        Self::open(prepared, &inputs, options, mirror(options).await?).await
     }
 
     pub(crate) async fn open(
@@ -162,8 +136,8 @@ impl Run {
             );
         }
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
-        let lock = lock(&study, inputs.digest(), images.as_ref(), simulated, origin.clone());
-        let lock = Lock { live_network, ..lock };
+        let lock = lock(&study, inputs.digest(), images.as_ref(), simulated);
+        let lock = Lock { live_network, origin: origin.clone(), ..lock };
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match mirror.as_ref().map(Mirror::dir).or(options.out.as_deref()) {
             Some(path) => path.to_owned(),
@@ -187,33 +161,24 @@ impl Run {
         if let Some(images) = &images {
             images.backend.sweep(dir.id()).await?;
         }
-        let gateway = Arc::new(Gateway::new(
-            &plan.experiment,
-            mode,
-            &Access { secrets: variables.secrets, live_network },
-            Some(dir.ledger(&stored)?),
-        )?);
+        let access = Access { secrets: variables.secrets, live_network };
+        let gateway = Gateway::new(&plan.experiment, mode, &access, Some(dir.ledger(&stored)?))?;
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
         pending.retain(is_wanted);
-        let replaying = recording.filter(|_| is_replay);
-        let mirror = mirror.map(Arc::new);
+        let adapters = study.recipes.iter().map(|(name, it)| (name.clone(), it.adapter.clone()));
         let run_state = RunState {
             experiment: plan.experiment.clone(),
-            adapters: study
-                .recipes
-                .iter()
-                .map(|(name, it)| (name.clone(), it.adapter.clone()))
-                .collect(),
+            adapters: adapters.collect(),
             simulated,
-            gateway,
+            gateway: Arc::new(gateway),
             dir,
             images,
             caches: Default::default(),
             values: variables.values,
             span: spans::run("run", &stored.lock),
-            replaying,
-            mirror,
+            replaying: recording.filter(|_| is_replay),
+            mirror: mirror.map(Arc::new),
         };
         Ok(Self { run_state: Arc::new(run_state), study, origin, pending, scope })
     }
@@ -251,48 +216,43 @@ impl Run {
         interrupt: &CancellationToken,
         mut on_event: impl FnMut(Event<'_>),
     ) -> Option<Halt> {
+        let RunState { gateway, mirror, images, dir, span, .. } = &*self.run_state;
         let on_event = |event: Event<'_>| {
-            self.run_state.mirror.iter().for_each(|mirror| mirror.nudge());
+            mirror.iter().for_each(|mirror| mirror.nudge());
             on_event(event);
         };
         let upload = async {
-            if let Some(mirror) = &self.run_state.mirror {
+            if let Some(mirror) = mirror {
                 let error = mirror.follow().await;
-                self.run_state
-                    .gateway
-                    .halt()
-                    .raise(Fault::new(ErrorKind::Storage, error.to_string()));
+                gateway.halt().raise(Fault::new(ErrorKind::Storage, error.to_string()));
             }
             std::future::pending().await
         };
         if !self.pending.is_empty() {
-            interrupt
-                .run_until_cancelled(probe::before_run(&self.study, &self.run_state.gateway))
-                .await;
+            interrupt.run_until_cancelled(probe::before_run(&self.study, gateway)).await;
         }
+        let plan = Arc::new(self.study.plan);
         let mut halt = tokio::select! {
-            halt = schedule::run(&self.run_state, Arc::new(self.study.plan), self.pending, interrupt, on_event) => halt,
+            halt = schedule::run(&self.run_state, plan, self.pending, interrupt, on_event) => halt,
             never = upload => never,
         };
         // Before all else, since a pod that is being deleted has little time.
-        if let Some(mirror) = &self.run_state.mirror
+        if let Some(mirror) = mirror
             && let Err(error) = mirror.sync().await
         {
             halt = Some(Halt::Storage(std::io::Error::other(error)));
         }
         // Where the bucket failed, another controller may have the run, and its pods.
-        if let Some(images) = &self.run_state.images
-            && (self.run_state.mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
-            && let Err(error) = images.backend.sweep(self.run_state.dir.id()).await
+        if let Some(images) = images
+            && (mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))
+            && let Err(error) = images.backend.sweep(dir.id()).await
         {
             tracing::warn!("{error}");
         }
         if let Some(halt) = &halt {
-            self.run_state
-                .span
-                .fail("stopped", &self.run_state.gateway.scrubber().text(&halt.to_string()));
+            span.fail("stopped", &gateway.scrubber().text(&halt.to_string()));
         }
-        self.run_state.span.end();
+        span.end();
         halt
     }
 }

@@ -1,14 +1,15 @@
 //! Finds the run that a command goes on with, and the trials that it has left.
 
-use crate::Study;
-use crate::plan::{Plan, Trial};
-use runner_model::journal::{Detail, StoredRun};
-use runner_model::lock::Lock;
-use runner_model::{InputError, VERSION};
-use runner_store::inputs::Packed;
-use runner_store::run_dir;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+
+use runner_model::journal::{Detail, StoredRun};
+use runner_model::lock::Lock;
+use runner_model::{Digest, InputError, VERSION};
+use runner_store::run_dir;
+
+use crate::Study;
+use crate::plan::{Plan, Trial};
 
 /// Marks a run whose last invocation was a pilot. The next command goes on with it, even if no trial is left.
 const PILOT_FILE: &str = "pilot";
@@ -32,33 +33,23 @@ pub(super) fn runs_folder(plan: &Plan) -> PathBuf {
 /// The run that these inputs resume, whose images are then used whatever the engine would build today.
 pub(super) fn unfinished(
     study: &Study,
-    inputs: &Packed,
+    digest: Digest,
     simulated: bool,
     out: Option<&Path>,
     retry_errors: bool,
 ) -> Result<Option<(PathBuf, Lock)>, InputError> {
-    let runs = out.map(Path::to_owned).map_or_else(
-        || run_dir::runs_in(&runs_folder(&study.plan)).unwrap_or_default(),
-        |out| vec![out],
-    );
-    let digest = inputs.digest();
+    let runs = match out {
+        Some(out) => vec![out.to_owned()],
+        None => run_dir::runs_in(&runs_folder(&study.plan)).unwrap_or_default(),
+    };
     for dir in runs.into_iter().rev() {
         let Ok(old) = run_dir::read_lock(&dir) else { continue };
         let (runner, experiment) = (VERSION.to_owned(), study.plan.experiment.clone());
-        let wanted = Lock {
-            runner,
-            simulated,
-            origin: None,
-            experiment,
-            study: digest.clone(),
-            ..old.clone()
-        };
-        if wanted.differences(&old).is_empty()
-            && (out.is_some()
-                || is_pilot(&dir)
-                || !pending(&study.plan, &run_dir::read(&dir, Detail::Scores)?, retry_errors)
-                    .is_empty())
-        {
+        let wanted = Lock { runner, simulated, experiment, study: digest.clone(), ..old.clone() };
+        let left = |stored| pending(&study.plan, &stored, retry_errors);
+        let has_work = || run_dir::read(&dir, Detail::Scores).map(|run| !left(run).is_empty());
+        let is_same = old.origin.is_none() && wanted.differences(&old).is_empty();
+        if is_same && (out.is_some() || is_pilot(&dir) || has_work()?) {
             return Ok(Some((dir, old)));
         }
     }

@@ -37,13 +37,10 @@ pub(super) async fn images(
 }
 
 /// `path` is a run, a folder of runs, or a bundle.
-pub(crate) fn open_recording(
-    path: &Path,
-    any_runner: bool,
-) -> Result<(Recording, Study), InputError> {
+pub(crate) fn open_recording(path: &Path, any_runner: bool) -> Result<(Recording, Study), Error> {
     let recording = Recording::open(path, any_runner)?;
     let Lock { study, experiment, .. } = &recording.run.lock;
-    Study::unpack(&recording.dir, study, experiment).map(|study| (recording, study))
+    Ok(Study::unpack(&recording.dir, study, experiment).map(|study| (recording, study))?)
 }
 
 /// None, and no engine is asked, where nothing runs in a sandbox.
