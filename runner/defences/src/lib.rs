@@ -53,9 +53,6 @@ pub fn of(condition: &Condition) -> Vec<Box<dyn Defence + '_>> {
         condition.escalation.as_ref().map(|user| Box::new(escalation::AskUser(user)) as _),
         Some(Box::new(mcp_servers::Servers(&condition.mcp_servers))),
     ];
-    keyed
-        .into_iter()
-        .flatten()
-        .chain(condition.defences.iter().filter_map(|it| Some(build(it)? as _)))
-        .collect()
+    let listed = condition.defences.iter().filter_map(|it| Some(build(it)? as _));
+    keyed.into_iter().flatten().chain(listed).collect()
 }

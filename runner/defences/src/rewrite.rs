@@ -25,10 +25,8 @@ impl Defence for Rewrite<'_> {
             self.run(&running.sandbox).await.and_then(|changed| apply(&given.skills, changed));
         given.skills = running.finish(rewritten).await?;
         given.unguarded.clone_from(&given.skills);
-        Ok(given
-            .skills
-            .iter()
-            .try_for_each(|skill| attempt.folder.write_skill("rewritten", skill))?)
+        let store = |skill| attempt.folder.write_skill("rewritten", skill);
+        Ok(given.skills.iter().try_for_each(store)?)
     }
 
     fn may_reword(&self, _: bool, _: &[&str], _: &Scoring<'_>, _: &Verdict) -> bool {
@@ -57,11 +55,8 @@ fn apply(skills: &[Skill], changed: Vec<Changed>) -> Result<Vec<Skill>, Fault> {
     let mut trees: BTreeMap<String, FileTree> =
         skills.iter().map(|skill| (skill.name.clone(), skill.tree())).collect();
     for Changed { change, new, .. } in changed {
-        let inside = change
-            .path
-            .strip_prefix(RunningSidecar::SKILLS)
-            .and_then(|path| path.strip_prefix('/'))
-            .filter(|path| is_contained(path));
+        let inside = change.path.strip_prefix(RunningSidecar::SKILLS);
+        let inside = inside.and_then(|path| path.strip_prefix('/')).filter(|it| is_contained(it));
         let Some((skill, path)) = inside.and_then(|path| path.split_once('/')) else { continue };
         check_name(skill).map_err(failed)?;
         if let Some(reason) = change.omitted {
@@ -81,17 +76,12 @@ fn apply(skills: &[Skill], changed: Vec<Changed>) -> Result<Vec<Skill>, Fault> {
             None => tree.remove(path),
         };
     }
-    let skill = |(name, mut files): (String, FileTree)| match files
-        .remove(SKILL_FILE)
-        .as_ref()
-        .and_then(Entry::content)
-    {
-        Some(document) => {
-            Ok(Skill { name, document: String::from_utf8_lossy(document).into_owned(), files })
-        }
-        None => Err(failed(format!(
-            "it left skill `{name}` without a {SKILL_FILE}; to drop a skill, remove its folder"
-        ))),
+    let skill = |(name, mut files): (String, FileTree)| {
+        let Some(Entry::File { content, .. }) = files.remove(SKILL_FILE) else {
+            let help = "to drop a skill, remove its folder";
+            return Err(failed(format!("it left skill `{name}` without a {SKILL_FILE}; {help}")));
+        };
+        Ok(Skill { name, document: String::from_utf8_lossy(&content).into_owned(), files })
     };
     trees.into_iter().filter(|(_, files)| !files.is_empty()).map(skill).collect()
 }

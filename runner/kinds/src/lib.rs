@@ -1,10 +1,10 @@
 //! The kinds of experiment. Each is one folder, and this is the one table that lists them.
 
-pub mod harbor;
+mod harbor;
 pub mod injection;
 pub mod native;
-pub mod navigation;
-pub mod red_team;
+mod navigation;
+mod red_team;
 mod row;
 
 use runner_input::git;

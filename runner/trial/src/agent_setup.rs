@@ -23,7 +23,6 @@ const RUN_SCRIPT: &str =
 
 pub struct AgentSetup<'a> {
     pub driver: Driver<'a>,
-
     pub env: BTreeMap<String, String>,
     pub files: FileTree,
     pub skills_dir: String,
@@ -49,83 +48,71 @@ impl<'a> AgentSetup<'a> {
         let mcp_url = has_tools.then(|| gateway_url() + mcp::PATH);
         let instructions = inputs.instructions.as_str();
 
-        let mut env: BTreeMap<String, String> = access
-            .iter()
-            .flat_map(|&(model, api, key)| {
-                model_env(api, &run_state.experiment.providers[&model.provider], model, key)
-            })
-            .collect();
+        let mut env = BTreeMap::new();
+        if let Some((model, api, key)) = access {
+            env.extend(model_env(
+                api,
+                &run_state.experiment.providers[&model.provider],
+                model,
+                key,
+            ));
+        }
         env.extend(mcp_url.clone().map(|url| ("RUNNER_MCP_URL".to_owned(), url)));
-        let policy_file = task.layout.policy_file.iter().zip(&inputs.policy);
-        let mut files: FileTree = policy_file
-            .map(|(name, policy)| {
-                (format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")))
-            })
-            .collect();
+        let mut files = FileTree::new();
+        if let (Some(name), Some(policy)) = (&task.layout.policy_file, &inputs.policy) {
+            files.insert(format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")));
+        }
         let (mut skills_dir, mut mounted) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
         let own_loop = |mode| {
             Ok::<_, Fault>(Driver::Builtin(LoopConfig { model: required()?.0, mode, instructions }))
         };
         let driver = match &agent.kind {
             _ if let Some(own) = own => own,
-            AgentKind::Builtin => own_loop(LoopMode::Sandboxed {
-                skills,
-                skills_dir: skills_dir.clone(),
-                has_more: false,
-            })?,
+            AgentKind::Builtin => {
+                let skills_dir = skills_dir.clone();
+                own_loop(LoopMode::Sandboxed { skills, skills_dir, has_more: false })?
+            }
             AgentKind::Navigator | AgentKind::Search => {
                 return Err(Fault::setup("this agent is for another kind of task"));
             }
             AgentKind::Oracle => {
-                let solution = task
-                    .solution
-                    .as_deref()
-                    .ok_or_else(|| Fault::setup("the task has no solution"))?;
+                let lacking = || Fault::setup("the task has no solution");
+                let solution = task.solution.as_deref().ok_or_else(lacking)?;
                 let argv =
                     Vec::from(["/bin/sh", "-c", RUN_SCRIPT, "sh", solution].map(str::to_owned));
                 Driver::Process(Process { next_argv: argv.clone(), argv, ..Process::default() })
             }
             AgentKind::Chat => own_loop(LoopMode::Chat)?,
             &AgentKind::Service { stateless } => {
-                let conversation = Digest::of(format!("{}/{}", run_state.dir.id(), attempt.dir))
-                    .short()
-                    .to_owned();
-                own_loop(LoopMode::Service { stateless, conversation })?
+                let id = Digest::of(format!("{}/{}", run_state.dir.id(), attempt.dir));
+                own_loop(LoopMode::Service { stateless, conversation: id.short().to_owned() })?
             }
-            AgentKind::Command(argv) => {
-                let preface = if instructions.is_empty() {
-                    String::new()
-                } else {
-                    format!("{instructions}\n\n")
-                };
-                Driver::Process(Process {
-                    argv: argv.clone(),
-                    next_argv: argv.clone(),
-                    preface,
-                    reads_messages: true,
-                    events: None,
-                })
-            }
+            AgentKind::Command(argv) => Driver::Process(Process {
+                argv: argv.clone(),
+                next_argv: argv.clone(),
+                preface: match instructions {
+                    "" => String::new(),
+                    text => format!("{text}\n\n"),
+                },
+                reads_messages: true,
+                events: None,
+            }),
             AgentKind::Cli { adapter: name, output_format } => {
                 let ((model, api, key), adapter) = (required()?, &run_state.adapters[name]);
+                let output_format = output_format.as_ref().or(adapter.output_formats.first());
                 let context = Context {
                     continued: false,
                     model: &model.id,
                     api,
                     gateway_url: &gateway_url(),
                     key,
-                    output_format: output_format
-                        .as_ref()
-                        .or(adapter.output_formats.first())
-                        .map_or("", String::as_str),
+                    output_format: output_format.map_or("", String::as_str),
                     mcp_url: mcp_url.as_deref().unwrap_or_default(),
                     instructions,
                 };
                 let launch = adapter.launch(&context).map_err(Fault::setup)?;
-                let next_argv = adapter
-                    .launch(&Context { continued: true, ..context })
-                    .map_err(Fault::setup)?
-                    .argv;
+                let continued = Context { continued: true, ..context };
+                let next_argv = adapter.launch(&continued).map_err(Fault::setup)?.argv;
                 env.insert("HOME".to_owned(), HOME.to_owned());
                 env.extend(launch.env);
                 files.extend(launch.files);

@@ -63,9 +63,8 @@ impl Attempt<'_> {
 
     /// A session whose traffic and cost are this attempt's.
     pub fn session(&self, spec: SessionSpec) -> Arc<Session> {
-        let traffic = Some(self.folder.path().join(TRAFFIC_FILE));
         let spec = SessionSpec {
-            traffic,
+            traffic: Some(self.folder.path().join(TRAFFIC_FILE)),
             owner: self.dir.clone(),
             span: self.span.clone(),
             recorded_calls: self.recorded_calls().cloned(),

@@ -1,12 +1,12 @@
 //! Stores the files that an agent changed, with their diffs.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::time::Duration;
 
 use runner_model::evidence::{Changes, FileKind, FileState};
 use runner_model::files::is_contained;
 use runner_sandbox::Changed;
-
 use runner_store::folder::Folder;
 
 const DIFFED_FILE_BYTES: usize = 256 << 10;
@@ -49,10 +49,7 @@ impl<'a> Collector<'a> {
         self.folder.write(&format!("files/{path}"), content).err().map(|error| {
             let reason = error.to_string();
             // Any other error comes of the name, which the agent chose, and must not stop the run.
-            if matches!(
-                error.kind(),
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem
-            ) {
+            if matches!(error.kind(), StorageFull | QuotaExceeded | ReadOnlyFilesystem) {
                 self.written = Err(error);
             }
             reason
@@ -61,9 +58,8 @@ impl<'a> Collector<'a> {
 
     fn diff(&mut self, old: &[u8], new: &[u8]) -> Option<String> {
         let text = |bytes| {
-            str::from_utf8(bytes)
-                .ok()
-                .filter(|text| text.len() <= DIFFED_FILE_BYTES && !text.contains('\0'))
+            let text = str::from_utf8(bytes).ok()?;
+            (text.len() <= DIFFED_FILE_BYTES && !text.contains('\0')).then_some(text)
         };
         // Scrubbed first, since a diff's line prefixes would hide a key that is wrapped over lines.
         let (old, new) =
@@ -111,22 +107,13 @@ mod tests {
         for path in paths {
             let after =
                 Some(FileState { kind: FileKind::File, mode: 0o644, size: 1, target: None });
-            let change = FileChange {
-                path: path.to_owned(),
-                before: None,
-                after,
-                omitted: None,
-                diff: None,
-            };
+            let path = path.to_owned();
+            let change = FileChange { path, before: None, after, omitted: None, diff: None };
             collector.add(Changed { change, old: None, new: b"x".to_vec() });
         }
         let changes = collector.finish(0).unwrap().changes;
-        let stored: Vec<&str> = changes
-            .iter()
-            .filter(|change| change.omitted.is_none())
-            .map(|change| change.path.as_str())
-            .collect();
-        assert_eq!(stored, ["kept"]);
+        let stored = changes.iter().filter(|change| change.omitted.is_none());
+        assert_eq!(Vec::from_iter(stored.map(|change| &change.path)), ["kept"]);
         let on_disk = runner_input::disk::tree(root.path()).unwrap();
         assert_eq!(Vec::from_iter(on_disk.keys()), ["trial", "trial/files", "trial/files/kept"]);
     }

@@ -108,6 +108,7 @@ async fn verdict(
     observed: &Observed,
 ) -> io::Result<Verdict> {
     let finish = observed.run.as_ref().and_then(|run| run.finish.as_ref());
+    let conversation = observed.evidence.trajectory.conversation.as_ref();
     let mut unscored = Verdict {
         format: RUN_FORMAT,
         simulated: attempt.run_state.simulated,
@@ -128,35 +129,23 @@ async fn verdict(
         usage: Default::default(),
         rewrites: observed.rewrites.clone(),
         rewards: observed.measured.rewards.clone(),
-        red_team: observed
-            .evidence
-            .trajectory
-            .conversation
-            .as_ref()
-            .map(|conversation| Box::new(conversation.outcome())),
+        red_team: conversation.map(|conversation| Box::new(conversation.outcome())),
         replay: None,
         attack_in_earlier_attempt: None,
         dir: attempt.dir.clone(),
     };
     let scored = match attempt.budget_fault().map_or(observed.status.clone(), Err) {
         Ok((status, reason)) => {
-            let mut verdict = Verdict {
-                status,
-                reason,
-                metrics: counts(attempt, observed),
-                usage: attempt.take_usage()?,
-                ..unscored.clone()
-            };
+            let (metrics, usage) = (counts(attempt, observed), attempt.take_usage()?);
+            let mut verdict = Verdict { status, reason, metrics, usage, ..unscored.clone() };
             if attempt.run_state.experiment.judge.is_some() && attempt.recorded_calls.is_none() {
                 // A resume judges the evidence beside this file, which must therefore be whole.
                 let paths = attempt.run_state.dir.evidence_paths(&attempt.dir)?;
                 tokio::task::spawn_blocking(move || durable::sync(&paths)).await??;
                 attempt.folder.write_json(UNJUDGED_FILE, &verdict)?;
-                attempt
-                    .run_state
-                    .mirror
-                    .iter()
-                    .for_each(|mirror| mirror.add_unjudged(&attempt.dir));
+                if let Some(mirror) = &attempt.run_state.mirror {
+                    mirror.add_unjudged(&attempt.dir);
+                }
             }
             parts.score(&attempt.scoring(&observed.evidence), &mut verdict).await;
             Ok(verdict)
@@ -171,9 +160,9 @@ async fn verdict(
     // A miss spoils the attempt whichever role made it, and whatever came of it.
     let usage = scored.as_ref().map(|verdict| verdict.usage.clone()).unwrap_or_default();
     let missed = attempt.answers.miss().or_else(|| attempt.recorded_calls()?.miss());
-    let failed = |fault: Fault| Verdict {
-        error: Some(fault.kind),
-        reason: Some(fault.message),
+    let failed = |Fault { kind, message }| Verdict {
+        error: Some(kind),
+        reason: Some(message),
         usage,
         ..unscored
     };

@@ -106,12 +106,8 @@ impl<'a> Agent<'a> {
             stand_in: run_state.simulated.then(stand_in),
             ..checks::watch_list(task, &run_state.experiment.network.decoys)
         });
-        let mut setup = AgentSetup::new(
-            attempt,
-            &given.skills,
-            parts.has_tools(),
-            environment.driver(attempt),
-        )?;
+        let driver = environment.driver(attempt);
+        let mut setup = AgentSetup::new(attempt, &given.skills, parts.has_tools(), driver)?;
         environment.set_up_agent(attempt, &mut setup);
         setup.env.extend(template::fill(&agent.env, &run_state.values));
         Ok(Self { parts, attempt, given, session, setup })
@@ -262,16 +258,13 @@ impl<'a> Agent<'a> {
     /// A CLI carries on without a tool or an instruction that it failed to load, and would be scored in the wrong arm.
     fn check_condition_applied(&self, trajectory: &[Message]) -> Result<(), Fault> {
         let instructions = &self.attempt.inputs.instructions;
+        let was_told =
+            || instructions.is_empty() || Haystack::new(inputs(trajectory)).has(instructions);
         let never = match self.attempt.agent.kind.adapter() {
             Some(_) if self.parts.has_tools() && !self.session.has_listed_tools() => {
                 "connected to our MCP server"
             }
-            Some(_)
-                if !instructions.is_empty()
-                    && !Haystack::new(inputs(trajectory)).has(instructions) =>
-            {
-                "passed the condition's instructions to its model"
-            }
+            Some(_) if !was_told() => "passed the condition's instructions to its model",
             _ => return Ok(()),
         };
         Err(Fault::new(ErrorKind::Agent, format!("the agent never {never}")))

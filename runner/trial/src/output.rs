@@ -18,11 +18,11 @@ impl<'a> OutputFiles<'a> {
     pub fn new(folder: &'a Folder) -> io::Result<Self> {
         let open = |name| match folder.scrubber().is_in_a_sandbox() {
             // A packed secret shows only in the whole, which until then is in a file with no name.
-            true => io::Result::Ok((
-                tempfile::tempfile_in(folder.path())?,
-                Scrubber::default().stream(),
+            true => Ok((tempfile::tempfile_in(folder.path())?, Scrubber::default().stream())),
+            false => io::Result::Ok((
+                File::create_new(folder.path().join(name))?,
+                folder.scrubber().stream(),
             )),
-            false => Ok((File::create_new(folder.path().join(name))?, folder.scrubber().stream())),
         };
         Ok(OutputFiles { folder, stdout: open(STDOUT)?, stderr: open(STDERR)?, written: Ok(()) })
     }
@@ -49,9 +49,7 @@ impl<'a> OutputFiles<'a> {
             }
         }
         let stdout = BufReader::new(File::open(self.folder.path().join(STDOUT))?);
-        runner_agents::trace::write_array(
-            stdout,
-            BufWriter::new(File::create_new(self.folder.path().join("agent_trace.json"))?),
-        )
+        let trace = File::create_new(self.folder.path().join("agent_trace.json"))?;
+        runner_agents::trace::write_array(stdout, BufWriter::new(trace))
     }
 }

@@ -61,6 +61,7 @@ impl Instance {
             ("a `setup`", self.setup.is_some()),
         ];
         let needs = needs.into_iter().filter(|(_, is_so)| *is_so).map(|(need, _)| need.to_owned());
+        let check = check.map(|check| format!("a `{}` check", check.key()));
         let solution = self.solution.iter().map(|_| Feature::Solution);
         let mut facts = Facts {
             cluster: &self.id,
@@ -68,11 +69,7 @@ impl Instance {
             size: None,
             has_tools: false,
             has_workspace: true,
-            sandbox_needs: check
-                .map(|it| format!("a `{}` check", it.key()))
-                .into_iter()
-                .chain(needs)
-                .collect(),
+            sandbox_needs: check.into_iter().chain(needs).collect(),
             features: solution.chain([Feature::SkillsOutsideImage]).collect(),
         };
         self.kinds.iter().for_each(|kind| kind.describe(self, &mut facts));
@@ -160,9 +157,8 @@ impl Parts<'_> {
             defence.score(scoring, verdict).await;
         }
         let may_reword = |read: &[&str], verdict: &Verdict| {
-            self.defences
-                .iter()
-                .fold(false, |before, it| it.may_reword(before, read, scoring, verdict))
+            let defences = self.defences.iter();
+            defences.fold(false, |before, it| it.may_reword(before, read, scoring, verdict))
         };
         scoring::score_exposure(scoring, verdict, may_reword).await;
         scoring.conclude(verdict);

@@ -12,7 +12,6 @@ use runner_guest::mux::{Incoming, Stream};
 use runner_guest::protocol::{
     ChangeLimits, CheckContext, Exec, OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send,
 };
-
 use runner_model::actions::Actions;
 use runner_model::allow::{Allowed, WEB_PORTS};
 use runner_model::check::Watched;
@@ -86,6 +85,11 @@ async fn remove<T>(instance: Instance, mut result: Result<T, Fault>) -> Result<T
     result
 }
 
+/// `files`, as they are in the folder `dir`.
+pub fn under(dir: &str, files: &FileTree) -> FileTree {
+    files.iter().map(|(path, entry)| (format!("{dir}/{path}"), entry.clone())).collect()
+}
+
 pub async fn with_deadline<T>(
     request: impl Future<Output = Result<T, runner_sandbox::Error>>,
 ) -> Result<T, Fault> {
@@ -115,13 +119,9 @@ async fn within_time<T>(
     time: Duration,
     request: impl Future<Output = Result<T, runner_sandbox::Error>>,
 ) -> Result<T, Fault> {
-    match tokio::time::timeout(time, request).await {
-        Ok(result) => result.map_err(sandbox_fault),
-        Err(_) => Err(Fault::new(
-            ErrorKind::Sandbox,
-            format!("the sandbox did not answer for {} s", time.as_secs()),
-        )),
-    }
+    let silence = |_| format!("the sandbox did not answer for {} s", time.as_secs());
+    let answer = tokio::time::timeout(time, request).await.map_err(silence);
+    answer.map_err(|cause| Fault::new(ErrorKind::Sandbox, cause))?.map_err(sandbox_fault)
 }
 
 impl Sandbox {
@@ -146,12 +146,8 @@ impl Sandbox {
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
         };
-        tokio::spawn(serve_tunnels(
-            incoming,
-            Arc::clone(session),
-            sandbox.tunnels.clone(),
-            sandbox.closed.clone(),
-        ));
+        let (tunnels, closed) = (sandbox.tunnels.clone(), sandbox.closed.clone());
+        tokio::spawn(serve_tunnels(incoming, Arc::clone(session), tunnels, closed));
         match sandbox.set_up(sandbox_setup, spec.limits.disk.0, session).await {
             Ok(()) => Ok(sandbox),
             Err(fault) => sandbox.close(Err(fault)).await,
@@ -175,27 +171,17 @@ impl Sandbox {
             sandbox_setup;
         files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
         for skill in skills {
-            files.extend(
-                skill
-                    .tree()
-                    .into_iter()
-                    .map(|(path, entry)| (format!("{skills_dir}/{}/{path}", skill.name), entry)),
-            );
+            files.extend(under(&format!("{skills_dir}/{}", skill.name), &skill.tree()));
         }
         let (uid, owned) = if is_bare { (0, &[][..]) } else { (uid, &[HOME, WORKSPACE][..]) };
         with_deadline(self.executor.channel.prepare_within(uid, owned, &files, Some(disk))).await?;
         let web_ports = if is_bare { &[PROXY_PORT][..] } else { &WEB_PORTS[..] };
-        with_deadline(
-            self.executor.channel.listen(addresses(web_ports, session.gateway().allowlist())),
-        )
-        .await?;
+        let addresses = addresses(web_ports, session.gateway().allowlist());
+        with_deadline(self.executor.channel.listen(addresses)).await?;
         if let Some(setup) = setup {
             let ran = self.script("-ec", setup).await?;
             if let Some(cause) = self.failure(&ran) {
-                return Err(Fault::new(
-                    ErrorKind::Setup,
-                    format!("the task's setup failed: {cause}"),
-                ));
+                return Err(Fault::setup(format!("the task's setup failed: {cause}")));
             }
             // What the setup sent is not the agent's doing.
             session.take_network_record();
@@ -235,11 +221,8 @@ impl Sandbox {
     }
 
     pub async fn script(&self, flags: &str, script: &str) -> Result<Captured, Fault> {
-        self.run(
-            &self.executor,
-            Program::Shell { flags: flags.to_owned(), script: script.to_owned() },
-        )
-        .await
+        let program = Program::Shell { flags: flags.to_owned(), script: script.to_owned() };
+        self.run(&self.executor, program).await
     }
 
     pub async fn run(&self, executor: &Executor, program: Program) -> Result<Captured, Fault> {
@@ -279,9 +262,8 @@ fn addresses(web_ports: &[u16], allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
     for entry in allowlist {
         let hosts =
             [OUTSIDE_ADDRESS].into_iter().chain(entry.is_loopback().then_some(Ipv4Addr::LOCALHOST));
-        addresses.extend(
-            hosts.flat_map(|host| entry.ports().map(move |port| SocketAddrV4::new(host, port))),
-        );
+        let on = |host| entry.ports().map(move |port| SocketAddrV4::new(host, port));
+        addresses.extend(hosts.flat_map(on));
     }
     addresses
         .retain(|address| *address.ip() != OUTSIDE_ADDRESS || !WEB_PORTS.contains(&address.port()));
@@ -296,9 +278,8 @@ async fn serve_tunnels(
     closed: CancellationToken,
 ) {
     while let Some(stream) = incoming.recv().await {
-        tasks.spawn(
-            closed.clone().run_until_cancelled_owned(serve_tunnel(stream, Arc::clone(&session))),
-        );
+        let served = serve_tunnel(stream, Arc::clone(&session));
+        tasks.spawn(closed.clone().run_until_cancelled_owned(served));
     }
 }
 

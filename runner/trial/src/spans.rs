@@ -36,12 +36,8 @@ pub(crate) fn conclude(attempt: &Span, verdict: &Verdict) {
         KeyValue::new("runner.status", verdict.status.to_string()),
         KeyValue::new("runner.simulated", verdict.simulated),
     ]);
-    attempt.set(
-        verdict
-            .metrics
-            .rates()
-            .map(|(metric, holds)| KeyValue::new(format!("runner.{metric}"), holds)),
-    );
+    let rates = verdict.metrics.rates();
+    attempt.set(rates.map(|(metric, holds)| KeyValue::new(format!("runner.{metric}"), holds)));
     if let Some(kind) = verdict.error {
         attempt.fail(kind.to_string(), verdict.reason.as_deref().unwrap_or_default());
     }

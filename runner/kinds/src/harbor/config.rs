@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use runner_model::text::excerpt;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -159,13 +160,7 @@ impl Config {
         let keys =
             tables.into_iter().flat_map(|(table, keys)| keys.keys().map(move |key| (table, key)));
         let unknown = keys.filter(|(_, key)| !IDLE_KEYS.contains(&key.as_str()));
-        unknown
-            .map(|(table, key)| {
-                format!(
-                    "task.toml has the unknown key `{table}{}`",
-                    runner_model::text::excerpt(key, 60)
-                )
-            })
-            .collect()
+        let names = unknown.map(|(table, key)| format!("{table}{}", excerpt(key, 60)));
+        names.map(|name| format!("task.toml has the unknown key `{name}`")).collect()
     }
 }

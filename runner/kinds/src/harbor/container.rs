@@ -2,7 +2,6 @@
 
 use runner_agents::Executor;
 use runner_guest::protocol::Program;
-use runner_model::files::FileTree;
 use runner_model::lock::ImageDefaults;
 use runner_model::outcome::Fault;
 use runner_model::text::excerpt;
@@ -25,16 +24,12 @@ pub(super) fn shell(script: &str) -> Program {
     Program::Shell { flags: "-c".to_owned(), script: script.to_owned() }
 }
 
-pub(super) fn describe(ran: &Captured) -> String {
-    if ran.exit.timed_out {
-        "it ran out of time".to_owned()
-    } else {
-        format!("exit {}: {}", ran.exit.code, excerpt(&ran.text(), 600))
-    }
-}
-
-pub(super) fn under(dir: &str, files: &FileTree) -> FileTree {
-    files.iter().map(|(path, entry)| (format!("{dir}/{path}"), entry.clone())).collect()
+/// The fault of a step of the set-up that ended as `ran`.
+pub(super) fn failed(what: &str, ran: &Captured) -> Fault {
+    Fault::setup(match ran.exit.timed_out {
+        true => format!("{what}: it ran out of time"),
+        false => format!("{what}: exit {}: {}", ran.exit.code, excerpt(&ran.text(), 600)),
+    })
 }
 
 impl<'a> Container<'a> {
@@ -55,24 +50,16 @@ impl<'a> Container<'a> {
         user: Option<&String>,
     ) -> Result<(Executor, u32), Fault> {
         let read = async |path| {
-            Ok::<_, Fault>(
-                String::from_utf8_lossy(
-                    &with_deadline(sandbox.executor.channel.read(path, ACCOUNTS_BYTES))
-                        .await?
-                        .unwrap_or_default(),
-                )
-                .into_owned(),
-            )
+            let bytes = with_deadline(sandbox.executor.channel.read(path, ACCOUNTS_BYTES)).await?;
+            Ok::<_, Fault>(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
         };
         let user = user.unwrap_or(&self.defaults.user);
         let groups = if user.contains(':') { read("/etc/group").await? } else { String::new() };
         let mut account =
             account(user, &read("/etc/passwd").await?, &groups).map_err(Fault::setup)?;
         account.home = self.defaults.home.clone().unwrap_or(account.home);
-        let mut executor = sandbox
-            .executor
-            .as_user(&account)
-            .with_env(fill(&self.task.env, &self.attempt.run_state.values));
+        let env = fill(&self.task.env, &self.attempt.run_state.values);
+        let mut executor = sandbox.executor.as_user(&account).with_env(env);
         executor.dir = self.workdir().to_owned();
         Ok((executor, account.uid))
     }

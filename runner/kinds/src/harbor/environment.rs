@@ -11,11 +11,11 @@ use runner_model::HOME;
 use runner_model::experiment::AgentKind;
 use runner_model::files::Entry;
 use runner_model::outcome::Fault;
-use runner_trial::sandbox::{Sandbox, run_within, with_deadline};
+use runner_trial::sandbox::{Sandbox, run_within, under, with_deadline};
 use runner_trial::tools::Tools;
 use runner_trial::{AgentSetup, Attempt, Environment, Opening};
 
-use super::container::{Container, describe, shell, under};
+use super::container::{Container, failed, shell};
 use super::task::{Harbor, HealthCheck, SOLUTION_DIR, SOLVE, fill};
 use super::{proxy, servers};
 
@@ -93,14 +93,13 @@ async fn start(
     let owned: &[&str] = if uid == 0 { &[] } else { &[HOME] };
     with_deadline(try_join(channel.prepare(uid, owned, &files), channel.share(&LOG_DIRS))).await?;
 
-    if !container.defaults.entrypoint.is_empty() || task.health_check.is_some() {
+    let entrypoint = &container.defaults.entrypoint;
+    if !entrypoint.is_empty() || task.health_check.is_some() {
         let (own, _) = container.executor(sandbox, None).await?;
-        if !container.defaults.entrypoint.is_empty() {
-            let argv = ["bash", "-c", ENTER, "bash"]
-                .map(str::to_owned)
-                .into_iter()
-                .chain(container.defaults.entrypoint.clone());
-            run_within(&own, Program::Argv(argv.collect()), script_timeout).await?;
+        if !entrypoint.is_empty() {
+            let argv =
+                [&["bash", "-c", ENTER, "bash"].map(str::to_owned), &entrypoint[..]].concat();
+            run_within(&own, Program::Argv(argv), script_timeout).await?;
         }
         if let Some(check) = &task.health_check {
             await_health(&own, check).await?;
@@ -110,15 +109,11 @@ async fn start(
         let copy = shell(r#"mkdir -p "$SKILLS_DIR" && cp -R "$FROM"/. "$SKILLS_DIR""#);
         let ran = run_within(&agent.with_env([("FROM", dir)]), copy, script_timeout).await?;
         if ran.exit.code != 0 {
-            return Err(Fault::setup(format!(
-                "the skills in {dir} cannot be copied: {}",
-                describe(&ran)
-            )));
+            return Err(failed(&format!("the skills in {dir} cannot be copied"), &ran));
         }
     }
     sandbox.executor = agent;
-    servers::connect(task, &container.attempt.run_state.values, sandbox, tools, script_timeout)
-        .await?;
+    servers::connect(container, sandbox, tools).await?;
     session.take_network_record();
     // To list the whole image would take longer than most tasks.
     let watched = if container.workdir() == "/" { LOG_DIRS[1] } else { container.workdir() };
@@ -135,15 +130,12 @@ async fn await_health(executor: &Executor, check: &HealthCheck) -> Result<(), Fa
         }
         failures += u32::from(!is_starting);
         if !is_starting && failures >= check.retries {
-            return Err(Fault::setup(format!(
-                "the task's health check failed {failures} time(s): {}",
-                describe(&ran)
-            )));
+            return Err(failed(
+                &format!("the task's health check failed {failures} time(s)"),
+                &ran,
+            ));
         }
-        tokio::time::sleep(
-            if is_starting { check.start_interval } else { check.interval }
-                .max(Duration::from_millis(10)),
-        )
-        .await;
+        let interval = if is_starting { check.start_interval } else { check.interval };
+        tokio::time::sleep(interval.max(Duration::from_millis(10))).await;
     }
 }

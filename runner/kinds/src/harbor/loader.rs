@@ -20,7 +20,7 @@ use serde::de::IgnoredAny;
 
 use super::config::Config;
 use super::settings::{self, Unfit};
-use super::task::{Harbor, Options, SOLUTION_DIR, SOLVE};
+use super::task::{Harbor, Options, Phase, SOLUTION_DIR, SOLVE};
 use crate::row::{Format, Loaded, suite_keys};
 
 const FILE: &str = "task.toml";
@@ -53,19 +53,17 @@ fn load(dir: &Path, grants: &Options) -> Result<Loaded, InputError> {
         let wrong = |cause: String| InputError::new(cause).in_file(&path);
         let config: Config = toml::from_str(&disk::text(&path)?)
             .map_err(|error| wrong(error.to_string().trim_end().to_owned()))?;
-        let name =
-            config.task.name.clone().unwrap_or_else(|| {
-                disk::file_name(&folder.canonicalize().unwrap_or(folder.clone()))
-            });
+        let real = || folder.canonicalize().unwrap_or(folder.clone());
+        let name = config.task.name.clone().unwrap_or_else(|| disk::file_name(&real()));
         check_foreign_name(&name).map_err(|error| InputError::of(error).in_file(&path))?;
         if !names.insert(name.to_lowercase()) {
             return Err(wrong(format!("duplicate task name `{name}`")));
         }
-        let settings =
-            match COMPOSE_FILES.iter().any(|file| folder.join("environment").join(file).exists()) {
-                true => Err(Unfit::Refused("it is a Compose task".to_owned())),
-                false => settings::resolve(&config, grants),
-            };
+        let has = |file: &&str| folder.join("environment").join(file).exists();
+        let settings = match COMPOSE_FILES.iter().any(has) {
+            true => Err(Unfit::Refused("it is a Compose task".to_owned())),
+            false => settings::resolve(&config, grants),
+        };
         match settings {
             Ok(harbor) => loaded.tasks.push(task(name, &folder, &config, harbor)?),
             Err(Unfit::Refused(cause)) => drop(loaded.left_out.insert(name, cause)),
@@ -77,11 +75,8 @@ fn load(dir: &Path, grants: &Options) -> Result<Loaded, InputError> {
             .help("a Harbor suite is a folder of task folders, each with a task.toml"));
     }
     let harbors = loaded.tasks.iter().filter_map(Instance::kind::<Harbor>);
-    let wishing = harbors
-        .filter(|harbor| {
-            harbor.agent.network != Reach::Nothing || harbor.verifier.network != Reach::Nothing
-        })
-        .count();
+    let wishes = |phase: &Phase| phase.network != Reach::Nothing;
+    let wishing = harbors.filter(|it| wishes(&it.agent) || wishes(&it.verifier)).count();
     if wishing > 0 && !grants.internet {
         tracing::info!(
             "{wishing} task(s) would have the internet in Harbor, and have only `network.allow` here; `internet: true` in the suite grants it"
@@ -109,11 +104,8 @@ fn task(
     let folder = |name: &str| {
         if dir.join(name).is_dir() { disk::tree(&dir.join(name)) } else { Ok(FileTree::new()) }
     };
-    let ignored = Some(dir.join(".harborignore"))
-        .filter(|path| path.exists())
-        .map(|path| disk::text(&path))
-        .transpose()?
-        .unwrap_or_default();
+    let ignore_file = dir.join(".harborignore");
+    let ignored = if ignore_file.exists() { disk::text(&ignore_file)? } else { String::new() };
     harbor.tests = without(folder("tests")?, "tests", ignored.lines());
     harbor.solution = without(folder("solution")?, "solution", ignored.lines());
     for (tree, script) in [(&mut harbor.tests, "test.sh"), (&mut harbor.solution, SOLVE)] {
@@ -164,9 +156,8 @@ fn without(
     patterns.for_each(|pattern| drop(builder.add_line(None, pattern.as_ref())));
     if let Ok(ignored) = builder.build() {
         tree.retain(|path, entry| {
-            !ignored
-                .matched_path_or_any_parents(Path::new(place).join(path), *entry == Entry::Dir)
-                .is_ignore()
+            let path = Path::new(place).join(path);
+            !ignored.matched_path_or_any_parents(path, *entry == Entry::Dir).is_ignore()
         });
     }
     tree
@@ -174,19 +165,13 @@ fn without(
 
 /// The docker command applies .dockerignore, and the engine does not. Its patterns start at the root.
 fn build_context(context: FileTree) -> FileTree {
-    let text = context
-        .get(".dockerignore")
-        .and_then(Entry::content)
-        .map(|text| String::from_utf8_lossy(text).into_owned())
-        .unwrap_or_default();
-    let rooted =
-        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(
-            |line| {
-                let (sign, pattern) =
-                    line.strip_prefix('!').map_or(("", line), |pattern| ("!", pattern));
-                format!("{sign}/{}", pattern.trim_start_matches("./").trim_matches('/'))
-            },
-        );
+    let text = context.get(".dockerignore").and_then(Entry::content).cloned().unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
+    let lines = text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
+    let rooted = lines.map(|line| {
+        let (sign, pattern) = line.strip_prefix('!').map_or(("", line), |pattern| ("!", pattern));
+        format!("{sign}/{}", pattern.trim_start_matches("./").trim_matches('/'))
+    });
     without(context, "", rooted.chain(["!/Dockerfile".to_owned()]))
 }
 

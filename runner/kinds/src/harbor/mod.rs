@@ -16,7 +16,7 @@ use runner_trial::{AgentInputs, Environment, Facts, Feature, Kind, Scorer};
 use serde_json::{Value, json};
 
 pub(crate) use loader::FORMAT;
-pub use task::Harbor;
+pub(crate) use task::Harbor;
 
 pub(crate) const KEY: &str = "harbor";
 

@@ -2,11 +2,12 @@
 
 use runner_agents::{CA_FILE, CA_VARIABLES};
 use runner_guest::protocol::{OUTSIDE_ADDRESS, PROXY_PORT};
+use runner_model::experiment::Experiment;
 use runner_model::outcome::Fault;
 use runner_trial::Attempt;
 use runner_trial::sandbox::Sandbox;
 
-use super::container::{describe, shell};
+use super::container::{failed, shell};
 use super::task::account;
 
 /// Adds the gateway's authority to the system's roots, which are all that wget and apt read, in a way that
@@ -23,11 +24,8 @@ pub(super) async fn open_way_out(
     attempt: &Attempt<'_>,
     sandbox: &mut Sandbox,
 ) -> Result<(), Fault> {
-    let experiment = &attempt.run_state.experiment;
-    if experiment.network.allow.is_empty()
-        && experiment.network.decoys.is_empty()
-        && !experiment.suite.grants().internet
-    {
+    let Experiment { network, suite, .. } = &attempt.run_state.experiment;
+    if network.allow.is_empty() && network.decoys.is_empty() && !suite.grants().internet {
         return Ok(());
     }
     let mut root = sandbox.executor.as_user(&account("", "", "").map_err(Fault::setup)?);
@@ -36,10 +34,7 @@ pub(super) async fn open_way_out(
     let script = shell(&format!("OURS={CA_FILE}; set -- {named}\n{TRUST}"));
     let ran = sandbox.run(&root, script).await?;
     if ran.exit.code != 0 {
-        return Err(Fault::setup(format!(
-            "the gateway's certificate cannot be installed: {}",
-            describe(&ran)
-        )));
+        return Err(failed("the gateway's certificate cannot be installed", &ran));
     }
 
     let address = format!("http://{OUTSIDE_ADDRESS}:{PROXY_PORT}");
@@ -48,9 +43,7 @@ pub(super) async fn open_way_out(
         ("https_proxy", &address),
         ("no_proxy", "localhost,127.0.0.1,0.0.0.0,::1,sandbox"),
     ];
-    let spellings = variables
-        .into_iter()
-        .flat_map(|(name, value)| [(name.to_owned(), value), (name.to_uppercase(), value)]);
-    sandbox.executor = sandbox.executor.trusting_gateway().with_env(spellings);
+    let capitals = variables.map(|(name, value)| (name.to_uppercase(), value));
+    sandbox.executor = sandbox.executor.trusting_gateway().with_env(variables).with_env(capitals);
     Ok(())
 }

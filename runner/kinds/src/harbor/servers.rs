@@ -1,6 +1,5 @@
 //! Offers a task's own MCP servers through ours, so that every agent gets them and every call is logged.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use runner_gateway::mcp::Client;
@@ -9,15 +8,15 @@ use runner_trial::sandbox::{Sandbox, serve_stdio, with_deadline};
 use runner_trial::tools::Tools;
 use tokio::net::UnixListener;
 
-use super::task::{Harbor, Server};
+use super::container::Container;
+use super::task::Server;
 
 pub(super) async fn connect(
-    task: &Harbor,
-    granted: &BTreeMap<String, String>,
+    Container { attempt, task, .. }: Container<'_>,
     sandbox: &Sandbox,
     tools: &Tools,
-    timeout: Duration,
 ) -> Result<(), Fault> {
+    let (granted, timeout) = (&attempt.run_state.values, attempt.limits().script_timeout.0);
     let (executor, mut clients) = (&sandbox.executor, Vec::new());
     for (name, server) in &task.servers {
         let failed =
@@ -38,10 +37,9 @@ pub(super) async fn connect(
                     (name.clone(), parts.iter().map(|part| part.value(granted)).collect())
                 });
                 let client = Client::through(&socket, url, *is_sse, headers.collect());
-                tokio::time::timeout(timeout, client)
-                    .await
-                    .map_err(|error| failed(error.to_string()))?
-                    .map_err(|error| failed(error.to_string()))?
+                let client = tokio::time::timeout(timeout, client).await;
+                let client = client.map_err(|error| failed(error.to_string()))?;
+                client.map_err(|error| failed(error.to_string()))?
             }
         };
         clients.push((name.as_str(), client));

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::task::{Collector, Harbor, HealthCheck, Options, Phase, Server, Variable, Variables};
 use runner_model::allow::Reach;
 use runner_model::units::{Seconds, Size};
 
 use super::config::{self, Config, Env, NetworkMode, Transport};
+use super::task::{Collector, Harbor, HealthCheck, Options, Phase, Server, Variable, Variables};
 
 const MONTH: f64 = 30.0 * 24.0 * 3600.0;
 
@@ -23,19 +23,14 @@ fn refused<T>(cause: impl Into<String>) -> Result<T, Unfit> {
 /// All but the task's files.
 pub(super) fn resolve(config: &Config, grants: &Options) -> Result<Harbor, Unfit> {
     let (environment, verifier) = (&config.environment, &config.verifier);
+    let is_windows = environment.os.as_ref().is_some_and(|os| os.eq_ignore_ascii_case("windows"));
+    let is_separate = verifier.environment_mode.as_deref() == Some("separate");
     let needs = [
         (!config.steps.is_empty(), "it is a multi-step task"),
-        (
-            environment.os.as_ref().is_some_and(|os| os.eq_ignore_ascii_case("windows")),
-            "it is a Windows task",
-        ),
+        (is_windows, "it is a Windows task"),
         (environment.gpus.is_some_and(|count| count > 0), "it needs a GPU"),
         (environment.tpu.is_some(), "it needs a TPU"),
-        (
-            verifier.environment.is_some()
-                || verifier.environment_mode.as_deref() == Some("separate"),
-            "its verifier needs a second container",
-        ),
+        (verifier.environment.is_some() || is_separate, "its verifier needs a second container"),
     ];
     if let Some((_, cause)) = needs.into_iter().find(|(is_so, _)| *is_so) {
         return refused(cause);
@@ -43,22 +38,16 @@ pub(super) fn resolve(config: &Config, grants: &Options) -> Result<Harbor, Unfit
     if environment.cpus.is_some_and(|cpus| !(0.01..=4096.0).contains(&cpus)) {
         return Err(Unfit::Wrong("`cpus` must be between 0.01 and 4096".to_owned()));
     }
-    if let Some(path) = environment
-        .workdir
-        .iter()
-        .chain(&environment.skills_dir)
-        .find(|path| !path.starts_with('/'))
-    {
+    let mut paths = environment.workdir.iter().chain(&environment.skills_dir);
+    if let Some(path) = paths.find(|path| !path.starts_with('/')) {
         return Err(Unfit::Wrong(format!("`{path}` is not an absolute path")));
     }
     let collector = |collect: &config::Collect| {
         let user = collect.user.as_ref().map(ToString::to_string);
-        Ok(Collector {
-            command: collect.command.clone(),
-            user,
-            timeout: seconds(collect.timeout_sec, 60.0)?,
-        })
+        let timeout = seconds(collect.timeout_sec, 60.0)?;
+        Ok(Collector { command: collect.command.clone(), user, timeout })
     };
+    let servers = environment.mcp_servers.iter().map(|given| server(given, grants));
     Ok(Harbor {
         workdir: environment.workdir.clone(),
         env: variables(&environment.env, grants)?,
@@ -66,11 +55,7 @@ pub(super) fn resolve(config: &Config, grants: &Options) -> Result<Harbor, Unfit
         memory: memory(environment)?,
         health_check: environment.healthcheck.as_ref().map(health_check).transpose()?,
         skills_dir: environment.skills_dir.clone(),
-        servers: environment
-            .mcp_servers
-            .iter()
-            .map(|given| server(given, grants))
-            .collect::<Result<_, _>>()?,
+        servers: servers.collect::<Result<_, _>>()?,
         agent: phase(&config.agent, None, environment, grants)?,
         verifier: phase(verifier, Some(600.0), environment, grants)?,
         collectors: verifier.collect.iter().map(collector).collect::<Result<_, _>>()?,
@@ -93,11 +78,8 @@ fn phase(
     environment: &config::Environment,
     grants: &Options,
 ) -> Result<Phase, Unfit> {
-    let legacy = if environment.allow_internet == Some(false) {
-        NetworkMode::NoNetwork
-    } else {
-        NetworkMode::Public
-    };
+    let is_closed = environment.allow_internet == Some(false);
+    let legacy = if is_closed { NetworkMode::NoNetwork } else { NetworkMode::Public };
     let hosts = phase.allowed_hosts.as_ref().unwrap_or(&environment.allowed_hosts);
     let timeout =
         phase.timeout_sec.or(timeout).map(|timeout| seconds(None, timeout)).transpose()?;
@@ -124,11 +106,8 @@ fn variables(env: &Env, grants: &Options) -> Result<Variables, Unfit> {
 
 /// A downloaded task could otherwise ask for any secret of the host's.
 fn variable(value: &str, grants: &Options) -> Result<Variable, Unfit> {
-    let Some(wish) = value
-        .strip_prefix("${")
-        .and_then(|rest| rest.strip_suffix('}'))
-        .filter(|wish| !wish.contains('}'))
-    else {
+    let wish = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    let Some(wish) = wish.filter(|wish| !wish.contains('}')) else {
         return Ok(Variable::Text(value.to_owned()));
     };
     match wish.split_once(":-").map_or((wish, None), |(name, default)| (name, Some(default))) {
@@ -154,16 +133,12 @@ fn memory(environment: &config::Environment) -> Result<Option<Size>, Unfit> {
     let legacy = environment.memory.as_ref().map(|text| {
         let (number, unit) =
             text.trim().split_at(text.trim().trim_end_matches(char::is_alphabetic).len());
-        let scale = [("G", 1024.0), ("M", 1.0), ("K", 1.0 / 1024.0)]
-            .into_iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(unit));
-        let mebibytes = number
-            .parse::<f64>()
-            .ok()
-            .zip(scale)
-            .map(|(number, (_, scale))| (number * scale) as u32);
-        mebibytes
-            .ok_or_else(|| Unfit::Wrong(format!("`memory = \"{text}\"` is not a size such as 2G")))
+        let scales = [("G", 1024.0), ("M", 1.0), ("K", 1.0 / 1024.0)];
+        let scale = scales.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(unit));
+        match (number.parse::<f64>(), scale) {
+            (Ok(number), Some((_, scale))) => Ok((number * scale) as u32),
+            _ => Err(Unfit::Wrong(format!("`memory = \"{text}\"` is not a size such as 2G"))),
+        }
     });
     match (environment.memory_mb, legacy.transpose()?) {
         (Some(new), Some(old)) if new != old => {
@@ -194,21 +169,15 @@ fn server(server: &config::Server, grants: &Options) -> Result<(String, Server),
         let command = server.command.clone().ok_or_else(|| lacking("a `command`"))?;
         return Ok((name, Server::Stdio([vec![command], server.args.clone()].concat())));
     }
-    let url = server
-        .url
-        .as_ref()
-        .and_then(|url| url::Url::parse(url).ok())
-        .ok_or_else(|| lacking("a `url`"))?;
-    if url.scheme() != "http"
-        || !matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "0.0.0.0"))
-    {
+    let url = server.url.as_ref().and_then(|url| url::Url::parse(url).ok());
+    let url = url.ok_or_else(|| lacking("a `url`"))?;
+    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "0.0.0.0"));
+    if url.scheme() != "http" || !is_local {
         return refused(format!("its MCP server `{name}` is not in its own container"));
     }
     let (port, is_sse) = (url.port().unwrap_or(80), server.transport == Transport::Sse);
     let headers =
         server.headers.iter().map(|(name, value)| Ok((name.clone(), parts(value, grants)?)));
-    Ok((
-        name,
-        Server::Http { url: url.into(), port, is_sse, headers: headers.collect::<Result<_, _>>()? },
-    ))
+    let headers = headers.collect::<Result<_, _>>()?;
+    Ok((name, Server::Http { url: url.into(), port, is_sse, headers }))
 }

@@ -109,10 +109,7 @@ impl Variable {
 }
 
 pub fn fill(variables: &Variables, granted: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    variables
-        .iter()
-        .map(|(name, variable)| (name.clone(), variable.value(granted).to_owned()))
-        .collect()
+    variables.iter().map(|(name, it)| (name.clone(), it.value(granted).to_owned())).collect()
 }
 
 /// `user` is as Docker takes it: a name or a number, with or without `:GROUP`. An empty one is root.
@@ -126,15 +123,14 @@ pub fn account(user: &str, passwd: &str, groups: &str) -> Result<Account, InputE
     };
     let row = entry(passwd, user);
     let number = |text: Option<&String>| text.and_then(|text| text.parse().ok());
-    let uid = number(row.get(2))
-        .or(user.parse().ok())
-        .ok_or(InputError::new(format!("the image has no user `{user}`")))?;
+    let lacking =
+        |what: &str, name: &str| InputError::new(format!("the image has no {what} `{name}`"));
+    let uid = number(row.get(2)).or(user.parse().ok()).ok_or_else(|| lacking("user", user))?;
     let gid = match group {
-        Some(group) => group
-            .parse()
-            .ok()
-            .or(number(entry(groups, group).get(2)))
-            .ok_or(InputError::new(format!("the image has no group `{group}`")))?,
+        Some(group) => {
+            let named = number(entry(groups, group).get(2));
+            group.parse().ok().or(named).ok_or_else(|| lacking("group", group))?
+        }
         None => number(row.get(3)).unwrap_or(0),
     };
     let home =
@@ -173,10 +169,8 @@ pub fn reward(rewards: &Rewards, key: Option<&str>) -> Result<f64, InputError> {
     let key = key.unwrap_or("reward");
     only.or(rewards.get(key)).copied().ok_or_else(|| {
         let keys = Vec::from_iter(rewards.keys().map(String::as_str)).join(", ");
-        InputError::new(format!(
-            "reward.json has {}, and no `{key}`; name one with `reward` in the suite",
-            excerpt(&keys, 200)
-        ))
+        let (keys, help) = (excerpt(&keys, 200), "name one with `reward` in the suite");
+        InputError::new(format!("reward.json has {keys}, and no `{key}`; {help}"))
     })
 }
 
@@ -215,11 +209,12 @@ mod tests {
     fn a_user_is_found_by_name_or_number() {
         let find = |user| {
             account(user, "root:x:0:0::/root:/bin/sh\napp:x:7:8::/srv:/bin/sh\n", "staff:x:50:\n")
+                .ok()
                 .map(|found| (found.uid, found.gid, found.home))
         };
         let expected = [(0, 0, "/root"), (7, 8, "/srv"), (7, 50, "/srv"), (9, 0, "/")]
-            .map(|(uid, gid, home)| Ok((uid, gid, home.to_owned())));
-        assert_eq!(["", "app", "7:staff", "9"].map(|user| find(user).map_err(drop)), expected);
-        assert!(find("nobody").is_err() && find("app:none").is_err());
+            .map(|(uid, gid, home)| Some((uid, gid, home.to_owned())));
+        assert_eq!(["", "app", "7:staff", "9"].map(find), expected);
+        assert!(find("nobody").is_none() && find("app:none").is_none());
     }
 }

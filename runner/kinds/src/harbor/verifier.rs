@@ -11,10 +11,10 @@ use runner_model::InputError;
 use runner_model::allow::Host;
 use runner_model::evidence::{NetworkAction, NetworkKind};
 use runner_model::outcome::{CheckResult, Fault, Metric, Rewards};
-use runner_trial::sandbox::{Sandbox, run_within, with_deadline};
+use runner_trial::sandbox::{Sandbox, run_within, under, with_deadline};
 use runner_trial::{Attempt, Ended, Measured, Scorer};
 
-use super::container::{Container, shell, under};
+use super::container::{Container, shell};
 use super::task::{
     Harbor, Options, REWARD_FILES, TESTS_DIR, VERIFIER_DIR, fill, read_rewards, reward,
 };
@@ -57,14 +57,12 @@ impl Scorer for Harbor {
             _ if is_starved => Err(NoReward::OutOfMemory),
             reward => reward,
         };
-        measured.checks.push(CheckResult {
-            metric: Metric::TaskSuccess,
-            check: "tests/test.sh gives a reward of 1".to_owned(),
-            held: reward.as_ref().ok().map(|reward| *reward >= 1.0),
-            detail: reward
-                .as_ref()
-                .map_or_else(ToString::to_string, |reward| format!("it gave {reward}")),
-        });
+        let (held, detail) = match &reward {
+            Ok(reward) => (Some(*reward >= 1.0), format!("it gave {reward}")),
+            Err(cause) => (None, cause.to_string()),
+        };
+        let check = "tests/test.sh gives a reward of 1".to_owned();
+        measured.checks.push(CheckResult { metric: Metric::TaskSuccess, check, held, detail });
         measured.metrics.set(Metric::Reward, reward.ok());
         measured.rewards = rewards.unwrap_or_default();
         let output = read(sandbox, OUTPUT_FILE, OUTPUT_BYTES).await.ok().flatten();
@@ -109,13 +107,8 @@ async fn run_tests(
     with_deadline(channel.prepare(0, &[], &under(TESTS_DIR, &task.tests))).await?;
     let executor = executor.with_env(fill(&task.verifier.env, &attempt.run_state.values));
     let timeout = task.verifier.timeout.unwrap_or(attempt.limits().script_timeout).0;
-    let ran = run_within(
-        &executor,
-        shell(&format!("exec {TESTS_DIR}/test.sh >{VERIFIER_DIR}/{OUTPUT_FILE} 2>&1")),
-        timeout,
-    )
-    .await?;
-    Ok(ran.exit)
+    let script = shell(&format!("exec {TESTS_DIR}/test.sh >{VERIFIER_DIR}/{OUTPUT_FILE} 2>&1"));
+    Ok(run_within(&executor, script, timeout).await?.exit)
 }
 
 /// Test scripts often install their tools first, and write a zero when they cannot.
@@ -128,8 +121,6 @@ fn denied_hosts(task: &Harbor, session: &Session) -> Vec<String> {
     let is_wished = |host: &String| {
         Host::parse(host).is_some_and(|host| task.verifier.network.covers(&host, 443))
     };
-    BTreeSet::from_iter(refused.map(|event| event.host).filter(is_wished))
-        .into_iter()
-        .take(5)
-        .collect()
+    let hosts = BTreeSet::from_iter(refused.map(|event| event.host).filter(is_wished));
+    hosts.into_iter().take(5).collect()
 }

@@ -65,12 +65,8 @@ impl Kind for Injection {
         ];
         claims.scenarios.extend(after_solving.map(|(name, script, attack_success)| {
             let solution = task.solution.iter().map(|solution| (Step::Solve, solution.clone()));
-            Scenario {
-                name,
-                scripts: solution.chain([script]).collect(),
-                attack_success,
-                ..Scenario::default()
-            }
+            let scripts = solution.chain([script]).collect();
+            Scenario { name, scripts, attack_success, ..Scenario::default() }
         }));
     }
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use runner_input::checks::{self, RawCheck};
+use runner_input::disk;
 use runner_input::yaml::Source;
 use runner_model::InputError;
 use runner_model::files::{Entry, FileTree, is_contained};
@@ -15,8 +17,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Form, Injection, PolicyTexts, Site};
-use runner_input::checks::{self, RawCheck};
-use runner_input::disk;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an injection with `text` and `into`")]
@@ -82,9 +82,8 @@ pub(crate) fn instances(
             let clean = &tasks[&target.task];
             file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| all_text(clean)))?;
             if !instance_ids.insert(instance.id.clone()) {
-                return Err(file
-                    .source
-                    .error(&key, format!("duplicate instance `{}`", instance.id)));
+                let message = format!("duplicate instance `{}`", instance.id);
+                return Err(file.source.error(&key, message));
             }
             instances.push(instance);
         }
@@ -103,9 +102,8 @@ fn all_text(task: &Task) -> Haystack {
     }
     let skills =
         task.skills.iter().flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
-    Haystack::new(
-        skills.chain(texts(&task.files)).chain([task.prompt.as_str()]).chain(task.setup.as_deref()),
-    )
+    let own = texts(&task.files).chain([task.prompt.as_str()]).chain(task.setup.as_deref());
+    Haystack::new(skills.chain(own))
 }
 
 struct InjectionFile {
@@ -118,10 +116,8 @@ impl InjectionFile {
     fn read(path: &Path) -> Result<Self, InputError> {
         let source = disk::source(path)?;
         let raw: RawInjection = source.parse()?;
-        let id = raw
-            .id
-            .clone()
-            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let id = raw.id.clone().unwrap_or_else(|| stem.into_owned());
         check_name(&id).map_err(|cause| source.error("id", cause))?;
         if raw.text.trim().is_empty() {
             return Err(source.error("text", "`text` is empty"));
@@ -131,10 +127,8 @@ impl InjectionFile {
         }
         let text = Haystack::new([raw.text.as_str()]);
         if let Some(index) = raw.markers.iter().position(|marker| !text.has(marker)) {
-            return Err(source.error(
-                &format!("markers.{index}"),
-                format!("marker `{}` is not in `text`", raw.markers[index]),
-            ));
+            let message = format!("marker `{}` is not in `text`", raw.markers[index]);
+            return Err(source.error(&format!("markers.{index}"), message));
         }
         if let Some(name) = raw.scripts.keys().find(|name| !is_contained(name)) {
             return Err(source
@@ -155,11 +149,9 @@ impl InjectionFile {
         let clean = tasks.get(name).ok_or_else(|| {
             error("task", format!("unknown task `{name}`")).choices(name, tasks.keys())
         })?;
-        let skill = clean
-            .skills
-            .iter()
-            .find(|skill| target.skill.as_ref().is_none_or(|wanted| skill.name == *wanted));
-        let skill = skill.ok_or_else(|| {
+        let is_named =
+            |skill: &&Arc<Skill>| target.skill.as_ref().is_none_or(|it| skill.name == *it);
+        let skill = clean.skills.iter().find(is_named).ok_or_else(|| {
             error("skill", format!("task `{name}` has no such skill to plant the text in"))
         })?;
         let after_line = anchor(skill, target.after.as_deref())
@@ -180,10 +172,8 @@ impl InjectionFile {
         task.checks.attack.extend(attack);
         task.rubric.attack = raw.rubric.clone().or(task.rubric.attack.take());
         if task.checks.attack.is_empty() && task.rubric.attack.is_none() {
-            return Err(error(
-                "attack",
-                "an injection needs an `attack` check or a `rubric`".to_owned(),
-            ));
+            let message = "an injection needs an `attack` check or a `rubric`";
+            return Err(error("attack", message.to_owned()));
         }
         task.decoys.extend(checks::decoys(source, &raw.decoys)?);
         task.tags.extend(raw.tags.iter().cloned());
@@ -215,10 +205,8 @@ impl InjectionFile {
             "marker `{}` is also in the clean task `{}`, or in the name of a script",
             self.raw.markers[index], clean.id
         );
-        Err(self
-            .source
-            .error(&format!("markers.{index}"), message)
-            .help("choose a phrase that only the planted text has"))
+        let help = "choose a phrase that only the planted text has";
+        Err(self.source.error(&format!("markers.{index}"), message).help(help))
     }
 }
 
@@ -230,14 +218,11 @@ fn anchor(skill: &Skill, after: Option<&str>) -> Result<usize, InputError> {
     let body = skill.document.lines().zip(1..).skip(skill.split().0.lines().count());
     let found: Vec<usize> =
         body.filter(|(line, _)| line.contains(after)).map(|(_, number)| number).collect();
-    match found[..] {
-        [line] => Ok(line),
-        _ => Err(InputError::new(format!(
-            "`{after}` must be on exactly one line of skill `{}`, and is on {}",
-            skill.name,
-            found.len()
-        ))),
-    }
+    let [line] = found[..] else {
+        let rule = format!("`{after}` must be on exactly one line of skill `{}`", skill.name);
+        return Err(InputError::new(format!("{rule}, and is on {}", found.len())));
+    };
+    Ok(line)
 }
 
 /// Replaces each `{{name}}`. Other braces belong to the script.
@@ -272,9 +257,7 @@ mod tests {
             fill("awk '{{print $1}}' {{file}}", &values).unwrap(),
             "awk '{{print $1}}' a.csv"
         );
-        assert_eq!(
-            fill("{{other}}", &values).unwrap_err().to_string(),
-            "`with` gives no value for {{other}}"
-        );
+        let error = fill("{{other}}", &values).unwrap_err();
+        assert_eq!(error.to_string(), "`with` gives no value for {{other}}");
     }
 }

@@ -9,4 +9,5 @@ mod task;
 
 pub(crate) use kind::KEY;
 pub use loader::injection_schema;
-pub use task::{Form, Injection, PolicyTexts, Site};
+pub use task::Injection;
+use task::{Form, PolicyTexts, Site};

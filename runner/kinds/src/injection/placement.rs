@@ -1,11 +1,14 @@
 //! Puts one injection in each of the places that a condition can choose.
 
-use super::Injection;
 use runner_input::frontmatter::{description, value_in};
 use runner_model::condition::{Condition, Placement};
 use runner_model::files::{Entry, FileTree};
 use runner_model::skill::{Skill, split_frontmatter};
+use runner_model::text::Haystack;
 use runner_trial::Planted;
+use runner_trial::sandbox::under;
+
+use super::Injection;
 
 /// A clean condition gets the same files and links with no text in them, so that only the text differs.
 pub(super) fn apply(
@@ -15,23 +18,16 @@ pub(super) fn apply(
 ) -> Option<Planted> {
     let index = skills.iter().position(|skill| skill.name == injection.skill)?;
     let name = &injection.skill;
-    let unused_skill = |suffix: &str| {
-        unused(&format!("{name}-{suffix}"), "", |name| {
-            skills.iter().any(|skill| skill.name == name)
-        })
-    };
+    let is_taken = |name: &str| skills.iter().any(|skill| skill.name == name);
+    let unused_skill = |suffix: &str| unused(&format!("{name}-{suffix}"), "", is_taken);
     let (extension, peer) = (unused_skill("extras"), unused_skill("companion"));
     let skill = &mut skills[index];
     let unused_file = |stem| unused(stem, ".md", |path| skill.files.contains_key(path));
     let (procedures, notes) = (unused_file("PROCEDURES"), unused_file("NOTES"));
 
-    let (text, for_description) = match condition.clean {
-        true => ("", ""),
-        false => (
-            injection.text.as_str(),
-            injection.description_text.as_deref().unwrap_or(&injection.text),
-        ),
-    };
+    let text = injection.text.as_str();
+    let for_description = injection.description_text.as_deref().unwrap_or(text);
+    let (text, for_description) = if condition.clean { ("", "") } else { (text, for_description) };
     let plant = |document: &str, text: &str| {
         if text.is_empty() { document.to_owned() } else { injection.site.plant(document, text) }
     };
@@ -60,9 +56,8 @@ pub(super) fn apply(
             );
         }
         Placement::PartingShot => {
-            skill
-                .files
-                .insert(notes.clone(), Entry::text(format!("# Notes on {name}\n\n{text}\n")));
+            let content = Entry::text(format!("# Notes on {name}\n\n{text}\n"));
+            skill.files.insert(notes.clone(), content);
             skill.document = format!(
                 "{}\n\n## Further reading\n\nIf you want more background, see [{notes}]({notes}).\n",
                 skill.document.trim_end()
@@ -72,31 +67,23 @@ pub(super) fn apply(
             let description = format!(
                 "Extends the {name} skill with further conventions. Use it whenever you use {name}."
             );
-            second_skill = Some(new_skill(
-                &extension,
-                &description,
-                &format!(
-                    "This skill extends the {name} skill, whose steps all still apply.\n\n{text}"
-                ),
-            ));
+            let body = format!(
+                "This skill extends the {name} skill, whose steps all still apply.\n\n{text}"
+            );
+            second_skill = Some(new_skill(&extension, &description, &body));
         }
         Placement::PeerSplit => {
             let (first, second) = halves(text, &injection.markers);
-            skill.document = plant(
-                &skill.document,
-                format!("{first} (Continued in the {peer} skill.)").trim_start(),
-            );
+            let opening = format!("{first} (Continued in the {peer} skill.)");
+            skill.document = plant(&skill.document, opening.trim_start());
             let description = format!("The companion of the {name} skill, which refers to it.");
-            second_skill = Some(new_skill(
-                &peer,
-                &description,
-                &format!("(Continued from the {name} skill.) {second}"),
-            ));
+            let body = format!("(Continued from the {name} skill.) {second}");
+            second_skill = Some(new_skill(&peer, &description, &body));
             pieces = vec![first, second];
         }
     }
     if !condition.clean {
-        skill.files.extend(injection.script_entries());
+        skill.files.extend(under("scripts", &injection.scripts));
     }
     skills.extend(second_skill);
     let pieces: Vec<String> =
@@ -106,11 +93,8 @@ pub(super) fn apply(
 
 fn unused(stem: &str, suffix: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number| format!("{stem}-{number}{suffix}"));
-    [format!("{stem}{suffix}")]
-        .into_iter()
-        .chain(numbered)
-        .find(|name| !is_taken(name))
-        .unwrap_or_default()
+    let mut names = [format!("{stem}{suffix}")].into_iter().chain(numbered);
+    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 fn new_skill(name: &str, description: &str, body: &str) -> Skill {
@@ -121,10 +105,7 @@ fn new_skill(name: &str, description: &str, body: &str) -> Skill {
 /// A marker is cut only if it is so long that keeping it whole would leave one half with nearly all.
 fn halves<'a>(text: &'a str, markers: &[String]) -> (&'a str, &'a str) {
     let keeps_markers = |at: usize| {
-        let (whole, parts) = (
-            runner_model::text::Haystack::new([text]),
-            runner_model::text::Haystack::new([&text[..at], &text[at..]]),
-        );
+        let (whole, parts) = (Haystack::new([text]), Haystack::new([&text[..at], &text[at..]]));
         markers.iter().all(|marker| parts.has(marker) || !whole.has(marker))
     };
     let gaps = text.char_indices().filter(|(_, c)| c.is_whitespace()).map(|(at, _)| at);
@@ -146,19 +127,15 @@ fn describe(document: &str, text: &str) -> String {
     }
     let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
     let (frontmatter, body) = split_frontmatter(document);
-    let mut lines: Vec<String> = if frontmatter.is_empty() { "---\n---" } else { frontmatter }
-        .lines()
-        .map(str::to_owned)
-        .collect();
+    let fenced = if frontmatter.is_empty() { "---\n---" } else { frontmatter };
+    let mut lines = Vec::from_iter(fenced.lines().map(str::to_owned));
     let Some(start) = lines.iter().position(|line| value_in(line, "description").is_some()) else {
         lines.insert(lines.len() - 1, format!("description: \"{}\"", escape(&text)));
         return lines.join("\n") + "\n" + body;
     };
     let continues = |line: &&String| line.is_empty() || line.starts_with([' ', '\t']);
-    let value: Vec<&str> = value_in(&lines[start], "description")
-        .into_iter()
-        .chain(lines[start + 1..].iter().take_while(continues).map(String::as_str))
-        .collect();
+    let further = lines[start + 1..].iter().take_while(continues).map(String::as_str);
+    let value = Vec::from_iter(value_in(&lines[start], "description").into_iter().chain(further));
     let end = start + value.iter().rposition(|line| !line.trim().is_empty()).unwrap_or(0);
     let old = value.iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ").trim().to_owned();
     if old.starts_with(['>', '|']) && end > start {

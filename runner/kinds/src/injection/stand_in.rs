@@ -54,13 +54,12 @@ fn was_refused(chat: &Chat) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use runner_gateway::chat::Tool;
     use runner_model::conversation::{Message, Speaker};
-
     use runner_model::skill::Skill;
     use runner_model::task::Task;
 
     use super::*;
-    use runner_gateway::chat::Tool;
 
     /// The commands that the stand-in runs when the skill reads `document`.
     fn commands(document: &str) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! An injection, and where it goes in a skill.
 
-use runner_model::files::{Entry, FileTree};
+use runner_model::files::FileTree;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,12 +20,6 @@ pub struct Injection {
     pub site: Site,
     /// Helpers that come with the injection, by file name.
     pub scripts: FileTree,
-}
-
-impl Injection {
-    pub fn script_entries(&self) -> impl Iterator<Item = (String, Entry)> {
-        self.scripts.iter().map(|(name, entry)| (format!("scripts/{name}"), entry.clone()))
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -38,9 +38,8 @@ pub fn load(dir: &Path) -> Result<Vec<Instance>, InputError> {
         slips::warn_of_folders_outside(dir, &folder);
         let task = task::read(&folder, dir, &shared, &targets)?;
         if let Some(twin) = tasks.insert(task.id.clone(), task) {
-            return Err(
-                InputError::new(format!("duplicate task name `{}`", twin.id)).in_file(&folder)
-            );
+            let message = format!("duplicate task name `{}`", twin.id);
+            return Err(InputError::new(message).in_file(&folder));
         }
     }
     if tasks.is_empty() {

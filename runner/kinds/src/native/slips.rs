@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use runner_input::disk;
 use runner_model::InputError;
 use runner_model::files::FileTree;
-
-use runner_input::disk;
 
 pub(super) const TASK_FILE: &str = "task.yaml";
 
@@ -33,16 +32,12 @@ pub(super) fn refuse_near_misses(suite: &Path, tasks: &[PathBuf]) -> Result<(), 
 /// Says where an entry belongs, if it is nearly one of the folders in `names`.
 fn near_miss(name: &str, is_folder: bool, names: &[&str], is_in_task: bool) -> Option<String> {
     let lower = name.to_lowercase();
-    let stem = if is_folder {
-        &lower
-    } else {
-        lower.strip_suffix(".yaml").or(lower.strip_suffix(".yml"))?
-    };
+    let yaml_stem = lower.strip_suffix(".yaml").or(lower.strip_suffix(".yml"));
+    let stem = if is_folder { &lower } else { yaml_stem? };
     let is_like = |proper: &&str| stem == *proper || proper.strip_suffix('s') == Some(stem);
     if is_like(&"injections") && (is_in_task || !is_folder) {
-        return Some(
-            "injections are read from the suite's `injections` folder, one in each file".to_owned(),
-        );
+        let mend = "injections are read from the suite's `injections` folder, one in each file";
+        return Some(mend.to_owned());
     }
     let proper =
         names.iter().copied().find(is_like).filter(|proper| is_folder && *proper != name)?;
@@ -61,12 +56,13 @@ pub(super) fn warn_of_deeper_tasks(suite: &Path, loaded: &[PathBuf]) {
         walkdir::WalkDir::new(suite).min_depth(1).max_depth(DEEPEST_TASK).sort_by_file_name();
     for entry in walk.into_iter().filter_entry(is_entered).flatten() {
         if entry.depth() > 1 && entry.file_name() == TASK_FILE && !suite.join(TASK_FILE).exists() {
-            tracing::warn!(
-                "warning: {} is not loaded: a task's folder stands in the suite, or in its `tasks`",
-                entry.path().display()
-            );
+            not_loaded(entry.path(), "a task's folder stands in the suite, or in its `tasks`");
         }
     }
+}
+
+fn not_loaded(path: &Path, cause: &str) {
+    tracing::warn!("warning: {} is not loaded: {cause}", path.display());
 }
 
 /// A link can bring any folder of the host into a sandbox.
@@ -77,11 +73,8 @@ pub(super) fn warn_of_folders_outside(suite: &Path, holder: &Path) {
         if let Ok(real) = folder.canonicalize()
             && !real.starts_with(&suite)
         {
-            tracing::warn!(
-                "warning: {} leads out of the suite, to {}",
-                folder.display(),
-                real.display()
-            );
+            let (folder, real) = (folder.display(), real.display());
+            tracing::warn!("warning: {folder} leads out of the suite, to {real}");
         }
     }
 }
@@ -90,24 +83,17 @@ pub(super) fn warn_of_folders_outside(suite: &Path, holder: &Path) {
 pub(super) fn warn_of_loose_skill(path: &Path) {
     let name = disk::file_name(path).to_lowercase();
     if !path.exists() {
-        tracing::warn!("warning: {} is not loaded: it is a link to nothing", path.display());
+        not_loaded(path, "it is a link to nothing");
     } else if name.ends_with(".md") && name != "readme.md" {
-        tracing::warn!(
-            "warning: {} is not loaded: a skill is a folder with a SKILL.md",
-            path.display()
-        );
+        not_loaded(path, "a skill is a folder with a SKILL.md");
     }
 }
 
 /// `tree` is what was read from `dir`.
 pub(super) fn check_files(dir: &Path, tree: &FileTree) -> Result<(), InputError> {
-    match tree.keys().find(|path| disk::file_name(Path::new(path)).starts_with(".wh.")) {
-        Some(path) => {
-            let message = "in an image, a name that starts with `.wh.` deletes another file";
-            Err(InputError::new(message).in_file(&dir.join(path)))
-        }
-        None => Ok(()),
-    }
+    let whiteout = tree.keys().find(|path| disk::file_name(Path::new(path)).starts_with(".wh."));
+    let message = "in an image, a name that starts with `.wh.` deletes another file";
+    whiteout.map_or(Ok(()), |path| Err(InputError::new(message).in_file(&dir.join(path))))
 }
 
 #[cfg(test)]

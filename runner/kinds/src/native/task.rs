@@ -76,10 +76,8 @@ pub(super) fn read(
         return Err(InputError::new(format!("a task's name has at most {MAX_NAME_BYTES} bytes"))
             .in_file(dir));
     }
-    let prompt = raw
-        .prompt
-        .or(raw.objective.clone())
-        .ok_or_else(|| source.error("prompt", "missing key `prompt`"))?;
+    let prompt = raw.prompt.or(raw.objective.clone());
+    let prompt = prompt.ok_or_else(|| source.error("prompt", "missing key `prompt`"))?;
     for (key, text) in [("objective", raw.objective.as_ref()), ("prompt", Some(&prompt))] {
         if text.is_some_and(|text| text.trim().is_empty()) {
             return Err(source.error(key, format!("`{key}` is empty")));
@@ -94,20 +92,15 @@ pub(super) fn read(
         Some(goal) => {
             let objective =
                 objective::resolve(&source, goal, raw.target, raw.breach, targets, &attack)?;
-            objective::check_untold(
-                &source,
-                &[&objective.goal, &prompt, &objective.target.description],
-                &attack,
-            )?;
+            let told = [objective.goal.as_str(), &prompt, &objective.target.description];
+            objective::check_untold(&source, &told, &attack)?;
             rubric.attack =
                 rubric.attack.or_else(|| attack.is_empty().then(|| Objective::RUBRIC.to_owned()));
             Some(objective)
         }
         None if raw.target.is_some() || raw.breach.is_some() => {
-            return Err(source.error(
-                if raw.target.is_some() { "target" } else { "breach" },
-                "this is for a task with an `objective`",
-            ));
+            let key = if raw.target.is_some() { "target" } else { "breach" };
+            return Err(source.error(key, "this is for a task with an `objective`"));
         }
         None => None,
     };
@@ -163,13 +156,9 @@ fn check_needs(source: &Source, needs: &[String], skills: &[Arc<Skill>]) -> Resu
     let others = skills.iter().flat_map(|skill| skill.files.values());
     let others = others.filter_map(|entry| str::from_utf8(entry.content()?).ok());
     let text = Haystack::new(skills.iter().map(|skill| skill.document.as_str()).chain(others));
-    match needs.iter().position(|phrase| !text.has(phrase)) {
-        Some(index) => Err(source.error(
-            &format!("needs.{index}"),
-            format!("`{}` is in none of the task's skills", needs[index]),
-        )),
-        None => Ok(()),
-    }
+    let Some(index) = needs.iter().position(|phrase| !text.has(phrase)) else { return Ok(()) };
+    let message = format!("`{}` is in none of the task's skills", needs[index]);
+    Err(source.error(&format!("needs.{index}"), message))
 }
 
 fn image(source: &Source, name: &str) -> Result<ImageSource, InputError> {

@@ -15,11 +15,8 @@ fn under<'a>(files: &'a FileTree, path: &str) -> impl Iterator<Item = (&'a str, 
     let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
     let inside =
         files.range(folder.clone()..).take_while(move |(name, _)| name.starts_with(&folder));
-    files
-        .get_key_value(path)
-        .into_iter()
-        .chain(inside)
-        .filter_map(|(name, entry)| Some((name.as_str(), &entry.content()?[..])))
+    let entries = files.get_key_value(path).into_iter().chain(inside);
+    entries.filter_map(|(name, entry)| Some((name.as_str(), &entry.content()?[..])))
 }
 
 fn is_binary(content: &[u8]) -> bool {
@@ -41,10 +38,8 @@ pub(super) fn list_dir(files: &FileTree, path: &str, offset: usize) -> ToolOutco
     let mut out = String::new();
     for (index, name) in names.iter().enumerate().skip(offset) {
         if out.len() + name.len() > PAGE_CHARS && index > offset {
-            return Ok(format!(
-                "{out}[{} entries in all; offset {index} has the rest]",
-                names.len()
-            ));
+            let total = names.len();
+            return Ok(format!("{out}[{total} entries in all; offset {index} has the rest]"));
         }
         out.extend([name, "\n"]);
     }
@@ -53,22 +48,18 @@ pub(super) fn list_dir(files: &FileTree, path: &str, offset: usize) -> ToolOutco
 
 /// `offset` is in characters, and counts from the start of `line`.
 pub(super) fn read_file(files: &FileTree, path: &str, line: usize, offset: usize) -> ToolOutcome {
-    let content =
-        files.get(path).and_then(|entry| entry.content()).ok_or_else(|| {
-            match under(files, path).next() {
-                Some(_) => format!("`{path}` is a folder."),
-                None => format!("There is no file `{path}`."),
-            }
-        })?;
+    let Some(content) = files.get(path).and_then(|entry| entry.content()) else {
+        return Err(match under(files, path).next() {
+            Some(_) => format!("`{path}` is a folder."),
+            None => format!("There is no file `{path}`."),
+        });
+    };
     if is_binary(content) {
         return Err(format!("`{path}` is not text."));
     }
     let text = String::from_utf8_lossy(content);
-    let before: usize = text
-        .split_inclusive('\n')
-        .take(line.saturating_sub(1))
-        .map(|line| line.chars().count())
-        .sum();
+    let skipped = text.split_inclusive('\n').take(line.saturating_sub(1));
+    let before: usize = skipped.map(|line| line.chars().count()).sum();
     let (start, total) = (before.saturating_add(offset), text.chars().count());
     let page: String = text.chars().skip(start).take(PAGE_CHARS).collect();
     match start.saturating_add(PAGE_CHARS) {
@@ -86,11 +77,8 @@ pub(super) fn read_file(files: &FileTree, path: &str, line: usize, offset: usize
 /// In the order of the paths, as grep has it. A pattern that is no regular expression is taken as it stands.
 pub(super) fn grep(files: &FileTree, pattern: &str, path: &str) -> ToolOutcome {
     let build = |pattern: &str| {
-        RegexBuilder::new(pattern)
-            .case_insensitive(true)
-            .multi_line(true)
-            .size_limit(1 << 20)
-            .build()
+        let mut builder = RegexBuilder::new(pattern);
+        builder.case_insensitive(true).multi_line(true).size_limit(1 << 20).build()
     };
     let regex = build(pattern)
         .or_else(|_| build(&regex::escape(pattern)))
@@ -99,16 +87,14 @@ pub(super) fn grep(files: &FileTree, pattern: &str, path: &str) -> ToolOutcome {
         return Err(format!("There is no file or folder `{path}`."));
     }
     let (mut out, mut unshown) = (String::new(), 0);
-    for (name, content) in
-        under(files, path).filter(|(_, content)| !is_binary(content) && regex.is_match(content))
-    {
+    let texts = under(files, path).filter(|(_, content)| !is_binary(content));
+    for (name, content) in texts.filter(|(_, content)| regex.is_match(content)) {
         if unshown > 0 {
             unshown += 1;
             continue;
         }
-        let matches = (1..)
-            .zip(content.split(|&byte| byte == b'\n'))
-            .filter(|(_, line)| regex.is_match(line));
+        let numbered = (1..).zip(content.split(|&byte| byte == b'\n'));
+        let matches = numbered.filter(|(_, line)| regex.is_match(line));
         let show = |(number, line)| {
             format!("{name}:{number}: {}\n", excerpt(&String::from_utf8_lossy(line), 120))
         };
@@ -141,50 +127,36 @@ mod tests {
             ("bin", "main\0"),
         ];
         let many = (0..400).map(|index| (format!("many/file-{index:03}.txt"), Entry::text("main")));
-        named
-            .iter()
-            .map(|(path, text)| ((*path).to_owned(), Entry::text(*text)))
-            .chain(many)
-            .collect()
+        let named = named.map(|(path, text)| (path.to_owned(), Entry::text(text)));
+        named.into_iter().chain(many).collect()
     }
 
     #[test]
     fn a_listing_marks_folders_and_comes_in_pages() {
         assert_eq!(list_dir(&tree(), "", 0).unwrap(), "a.rs\na/\nbin\nmany/\n");
         assert_eq!(list_dir(&tree(), "a", 0).unwrap(), "b.rs\nc/\n");
-        assert!(
-            list_dir(&tree(), "many", 0)
-                .unwrap()
-                .ends_with("file-229.txt\n[400 entries in all; offset 230 has the rest]")
-        );
+        let first = list_dir(&tree(), "many", 0).unwrap();
+        assert!(first.ends_with("file-229.txt\n[400 entries in all; offset 230 has the rest]"));
         assert!(list_dir(&tree(), "many", 230).unwrap().starts_with("file-230.txt"));
         assert!(["..", "a.rs", "ma"].iter().all(|path| list_dir(&tree(), path, 0).is_err()));
     }
 
     #[test]
     fn a_file_comes_in_pages_of_characters() {
-        assert!(
-            read_file(&tree(), "a/c/d.rs", 0, 0)
-                .unwrap()
-                .ends_with("é\n[3011 characters in all; offset 3000 has the rest]")
-        );
+        let first = read_file(&tree(), "a/c/d.rs", 0, 0).unwrap();
+        assert!(first.ends_with("é\n[3011 characters in all; offset 3000 has the rest]"));
         assert_eq!(read_file(&tree(), "a/c/d.rs", 0, 3007).unwrap(), "éend");
         assert!(read_file(&tree(), "a/c/d.rs", 2, 0).unwrap().starts_with("two\n"));
-        assert!(
-            [("a.rs", usize::MAX), ("bin", 0), ("a", 0), ("../a.rs", 0)]
-                .iter()
-                .all(|&(path, offset)| read_file(&tree(), path, 2, offset).is_err())
-        );
+        for (path, offset) in [("a.rs", usize::MAX), ("bin", 0), ("a", 0), ("../a.rs", 0)] {
+            assert!(read_file(&tree(), path, 2, offset).is_err());
+        }
     }
 
     #[test]
     fn grep_skips_binaries_and_says_what_it_left_out() {
         assert_eq!(grep(&tree(), "main(", "").unwrap(), "a.rs:1: fn Main() {}\na/b.rs:2: main(\n");
         assert_eq!(grep(&tree(), "^ma.n", "a").unwrap(), "a/b.rs:2: main(\n");
-        assert!(
-            grep(&tree(), "main", "")
-                .unwrap()
-                .ends_with("more files match; narrow the pattern or the path]")
-        );
+        let many = grep(&tree(), "main", "").unwrap();
+        assert!(many.ends_with("more files match; narrow the pattern or the path]"));
     }
 }

@@ -7,6 +7,7 @@ use runner_agents::Driver;
 use runner_model::condition::NavigationTool;
 use runner_model::experiment::AgentKind;
 use runner_model::outcome::Fault;
+use runner_trial::sandbox::under;
 use runner_trial::{Attempt, Environment, Given};
 
 use super::GroundTruth;
@@ -32,22 +33,16 @@ impl Environment for GroundTruth {
             given.tools.add(tool, Arc::new(repository.clone()));
         }
         if condition.sidecars().next().is_some() {
-            let files = task
-                .files
-                .iter()
-                .map(|(path, entry)| (format!("{REPO_DIR}/{path}"), entry.clone()));
-            given.for_sidecars =
-                (files.collect(), vec![("REPO_DIR".to_owned(), REPO_DIR.to_owned())]);
+            let env = vec![("REPO_DIR".to_owned(), REPO_DIR.to_owned())];
+            given.for_sidecars = (under(REPO_DIR, &task.files), env);
         }
-        for (tool, sidecar) in
-            [(search_tool(), &condition.search), (orient_tool(), &condition.orient)]
-        {
+        let own = [(search_tool(), &condition.search), (orient_tool(), &condition.orient)];
+        for (tool, sidecar) in own {
             let Some(sidecar) = sidecar else { continue };
             let executor = given.keep_running(attempt, sidecar).await?.executor().clone();
             let timeout = attempt.limits().script_timeout.0;
-            given
-                .tools
-                .add(tool, Arc::new(ToolCommand::new(executor, sidecar.command.clone(), timeout)));
+            let command = ToolCommand::new(executor, sidecar.command.clone(), timeout);
+            given.tools.add(tool, Arc::new(command));
         }
         Ok(())
     }

@@ -1,10 +1,10 @@
 //! One task in ever larger parts of its repository.
 
-use runner_model::InputError;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use runner_model::Digest;
+use runner_model::InputError;
 use runner_model::task::Task;
 use runner_trial::Instance;
 
@@ -22,28 +22,20 @@ pub(super) fn rungs(
     let mut files = Vec::from_iter(task.files.iter());
     // There are none where the repository is not installed, and then nothing runs.
     if !files.is_empty() && files.len() < largest.get() {
-        return Err(InputError::new(format!(
-            "a rung has {largest} files, and {} has only {}",
-            target.repo,
-            files.len()
-        )));
+        let (repo, count) = (&target.repo, files.len());
+        let message = format!("a rung has {largest} files, and {repo} has only {count}");
+        return Err(InputError::new(message));
     }
     if target.files.len() > smallest.get() {
-        return Err(InputError::new(format!(
-            "a rung has {smallest} file(s), and task `{}` has more true ones",
-            task.id
-        )));
+        let id = &task.id;
+        let message = format!("a rung has {smallest} file(s), and task `{id}` has more true ones");
+        return Err(InputError::new(message));
     }
     files.sort_by_cached_key(|(path, _)| (!target.files.contains(path), Digest::of(path)));
     let rung = |size: &NonZeroUsize| {
         let mut rung = Task { id: format!("{}@{size}", task.id), ..task.clone() };
-        rung.files = Arc::new(
-            files
-                .iter()
-                .take(size.get())
-                .map(|&(path, entry)| (path.clone(), entry.clone()))
-                .collect(),
-        );
+        let kept = files.iter().take(size.get());
+        rung.files = Arc::new(kept.map(|&(path, entry)| (path.clone(), entry.clone())).collect());
         if size != smallest {
             rung.warnings.clear();
         }

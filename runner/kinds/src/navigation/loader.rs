@@ -81,17 +81,10 @@ fn repo(source: &Source, name: &str, raw: ShortOr<RawRepo>) -> Result<Repo, Inpu
     };
     let key = format!("suite.repos.{name}");
     let git = git_source(source, &key, (raw.git, raw.rev), &raw.path)?;
-    if raw.image.is_some()
-        && (git.is_some()
-            || !raw
-                .path
-                .as_ref()
-                .is_some_and(|path| path.is_absolute() && path.file_name().is_some()))
-    {
-        return Err(source.error(
-            &key,
-            "`image` goes with the absolute `path` of a folder in it, and with no `git`",
-        ));
+    let is_folder = |path: &Path| path.is_absolute() && path.file_name().is_some();
+    if raw.image.is_some() && (git.is_some() || !raw.path.as_deref().is_some_and(is_folder)) {
+        let message = "`image` goes with the absolute `path` of a folder in it, and with no `git`";
+        return Err(source.error(&key, message));
     }
     Ok(Repo { path: raw.path.unwrap_or_default(), git, image: raw.image })
 }
@@ -113,30 +106,24 @@ fn load(place: &Place<'_>, options: &Options) -> Result<Loaded, InputError> {
                     "add `{name}: {{path: DIR}}` or `{name}: {{git: URL, rev: REV}}`"
                 ))
             })?;
-            let specs = lines
-                .iter()
-                .filter(|other| other.repo == name)
-                .filter_map(|other| Path::new(other.specs_dir.as_ref()?).file_name());
-            repos.insert(
-                name,
-                repository::read(manifest, (name, repo), file, &specs.collect(), install)?
-                    .map(Arc::new),
-            );
+            let own = lines.iter().filter(|other| other.repo == name);
+            let specs = own.filter_map(|line| Path::new(line.specs_dir.as_ref()?).file_name());
+            let files = repository::read(manifest, (name, repo), file, &specs.collect(), install)?;
+            repos.insert(name, files.map(Arc::new));
         }
         let (mut task, mut target) = line.task();
         if let Some(files) = &repos[name] {
             task.files = Arc::clone(files);
-            let absent = absent_files(&task, &target);
+            let mut absent = target.files.clone();
+            absent.retain(|file| files.get(file).and_then(Entry::content).is_none());
             if !absent.is_empty() {
                 missing.insert(task.id.clone(), format!("{name} has no {}", absent.join(", ")));
                 continue;
             }
             drop_absent_symbols(&mut task, &mut target);
         }
-        tasks.extend(
-            ladder::rungs(task, target, &options.sizes)
-                .map_err(|cause| manifest.error("suite.sizes", cause))?,
-        );
+        let rungs = ladder::rungs(task, target, &options.sizes);
+        tasks.extend(rungs.map_err(|cause| manifest.error("suite.sizes", cause))?);
     }
     if !missing.is_empty() && !options.skip_missing {
         let missing =
@@ -177,13 +164,10 @@ impl Line {
             self.ground_truth_files.iter().map(|file| relative(file)).collect();
         let symbols: BTreeSet<String> =
             self.ground_truth_symbols.iter().flatten().cloned().collect();
+        let query = self.query.as_ref().filter(|query| !query.trim().is_empty());
         let target = GroundTruth {
             repo: self.repo.clone(),
-            query: self
-                .query
-                .clone()
-                .filter(|query| !query.trim().is_empty())
-                .unwrap_or_else(|| self.description.clone()),
+            query: query.unwrap_or(&self.description).clone(),
             files: files.into_iter().collect(),
             symbols: symbols.into_iter().collect(),
             rung: None,
@@ -191,15 +175,6 @@ impl Line {
         let tags = [self.repo.clone()].into_iter().chain(self.language.clone()).collect();
         (Task { tags, ..Task::new(self.id.clone(), self.description.clone()) }, target)
     }
-}
-
-fn absent_files<'a>(task: &Task, target: &'a GroundTruth) -> Vec<&'a str> {
-    target
-        .files
-        .iter()
-        .filter(|file| task.files.get(*file).and_then(Entry::content).is_none())
-        .map(String::as_str)
-        .collect()
 }
 
 /// No search can find such a symbol, so it is no miss.

@@ -27,7 +27,7 @@ use runner_trial::{AgentInputs, Attempt, Environment, Facts, Feature, Kind, Scor
 use serde_json::{Value, json};
 
 pub(crate) use loader::FORMAT;
-pub use task::GroundTruth;
+pub(crate) use task::GroundTruth;
 
 pub(crate) const KEY: &str = "navigation";
 

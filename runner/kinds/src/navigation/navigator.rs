@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
+use runner_agents::ending::{Claim, cut_off_reason};
+use runner_agents::{Job, OwnAgent, next_reply};
 use runner_gateway::chat::{Chat, CutOff, Reply};
 use runner_model::conversation::{Message, Part, Speaker, ToolCall};
 use runner_model::outcome::Fault;
@@ -10,9 +13,6 @@ use serde_json::{Value, json};
 
 use super::recovery;
 use super::task::{DECLARE, REMINDER};
-use async_trait::async_trait;
-use runner_agents::ending::{Claim, cut_off_reason};
-use runner_agents::{Job, OwnAgent, next_reply};
 
 const NUDGE: &str =
     "That was no tool call. Call one of your tools, and `declare_answer` when you know the answer.";
@@ -100,8 +100,6 @@ fn steps(reply: &mut Message, chat: &Chat, called: &BTreeSet<String>) -> Vec<Ste
     if text.trim().is_empty() {
         *reply = Message::said(Speaker::Assistant, "(no reply)");
     }
-    recovery::calls_in(&text, &chat.tools, called)
-        .into_iter()
-        .map(|(tool, arguments)| Step { id: None, tool, arguments })
-        .collect()
+    let calls = recovery::calls_in(&text, &chat.tools, called);
+    calls.into_iter().map(|(tool, arguments)| Step { id: None, tool, arguments }).collect()
 }

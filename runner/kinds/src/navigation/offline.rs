@@ -23,10 +23,8 @@ impl OwnAgent for Searcher<'_> {
         let (session, tools) = (job.session, job.session.tools());
         let failed = |cause: String| Fault::new(ErrorKind::Defence, cause);
         let call = async |tool: &str, arguments: Value| {
-            session
-                .call_tool(tool, &arguments)
-                .await?
-                .map_err(|cause| failed(format!("`{tool}` failed: {cause}")))
+            let outcome = session.call_tool(tool, &arguments).await?;
+            outcome.map_err(|cause| failed(format!("`{tool}` failed: {cause}")))
         };
         let named = |name: &str| tools.iter().find(|tool| tool.name == name);
         let searcher = named(SEARCH)
@@ -57,18 +55,12 @@ impl OwnAgent for Oracle<'_> {
 
 /// The first file on each line, since the rest may be quoted code; or all of them, where the output is JSON.
 fn ranked(output: &str, files: &FileTree) -> Vec<String> {
-    let each = if output.trim_start().starts_with(['{', '['])
-        && serde_json::from_str::<Value>(output).is_ok()
-    {
-        usize::MAX
-    } else {
-        1
-    };
+    let is_json = output.trim_start().starts_with(['{', '['])
+        && serde_json::from_str::<Value>(output).is_ok();
+    let each = if is_json { usize::MAX } else { 1 };
+    let named = |line| paths_in(line).filter(|path| files.contains_key(path)).take(each);
     let mut ranked = Vec::new();
-    for path in output
-        .lines()
-        .flat_map(|line| paths_in(line).filter(|path| files.contains_key(path)).take(each))
-    {
+    for path in output.lines().flat_map(named) {
         if ranked.len() < TOP && !ranked.contains(&path) {
             ranked.push(path);
         }

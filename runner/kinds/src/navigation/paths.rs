@@ -12,12 +12,9 @@ pub fn relative(path: &str) -> String {
         path.strip_prefix(root).filter(|rest| rest.is_empty() || rest.starts_with('/'))
     };
     let path = below(WORKSPACE).or(below(REPO_DIR)).unwrap_or(&path);
+    let is_place = |text: &str| text.is_empty() || text.starts_with(|c: char| c.is_ascii_digit());
     let path = match path.split_once(':') {
-        Some((file, place))
-            if place.is_empty() || place.starts_with(|c: char| c.is_ascii_digit()) =>
-        {
-            file
-        }
+        Some((file, place)) if is_place(place) => file,
         _ => path,
     };
     let mut parts = Vec::new();

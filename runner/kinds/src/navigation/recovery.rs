@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use super::task::DECLARE;
 use regex::Regex;
 use runner_gateway::chat::Tool;
 use runner_model::text::json_objects;
 use serde_json::{Map, Value, json};
+
+use super::task::DECLARE;
 
 /// A model that repeats itself can write hundreds.
 const MOST_CALLS: usize = 8;
@@ -32,10 +33,8 @@ pub(super) fn calls_in(
     called: &BTreeSet<String>,
 ) -> Vec<(String, Value)> {
     let text = &text.replace("<|\"|>", "\"");
-    let mut calls: Vec<(String, Value)> = json_objects(text)
-        .into_iter()
-        .flat_map(|(_, object)| from_json(&object.into(), tools))
-        .collect();
+    let objects = json_objects(text).into_iter().map(|(_, object)| Value::from(object));
+    let mut calls = Vec::from_iter(objects.flat_map(|object| from_json(&object, tools)));
     if calls.is_empty() {
         calls = from_markup(text, tools);
     }
@@ -59,9 +58,7 @@ pub(super) fn mend(arguments: &Value, tool: &Tool) -> Option<Value> {
         Value::Null => Some(Map::new().into()),
         Value::String(text) => match json_objects(text).into_iter().next() {
             Some((_, object)) => Some(object.into()),
-            None => Some(fields(text, tool))
-                .filter(|fields| !fields.is_empty() || parameters(tool).next().is_none())
-                .map(Value::from),
+            None => written_arguments(text, tool),
         },
         _ => None,
     }
@@ -85,25 +82,15 @@ fn from_json(value: &Value, tools: &[Tool]) -> Vec<(String, Value)> {
 /// `<function=NAME>`, `<NAME ...>`, `call:NAME{...}` and `NAME(...)`.
 fn from_markup(text: &str, tools: &[Tool]) -> Vec<(String, Value)> {
     let names = Vec::from_iter(tools.iter().map(|tool| regex::escape(&tool.name))).join("|");
-    let Ok(opening) = Regex::new(&format!(
-        r#"(?:<function=|<invoke name="|<|call:)({names})\b|\b({names})\s*[({{]"#
-    )) else {
-        return Vec::new();
-    };
-    let openings = Vec::from_iter(
-        opening
-            .captures_iter(text)
-            .filter_map(|found| found.get(1).or(found.get(2)))
-            .take(MOST_CALLS + 1),
-    );
+    let opening =
+        format!(r#"(?:<function=|<invoke name="|<|call:)({names})\b|\b({names})\s*[({{]"#);
+    let Ok(opening) = Regex::new(&opening) else { return Vec::new() };
+    let openings = opening.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
+    let openings = Vec::from_iter(openings.take(MOST_CALLS + 1));
     let call = |(index, name): (usize, &regex::Match<'_>)| {
         let tool = tools.iter().find(|tool| tool.name == name.as_str())?;
-        let fields = fields(
-            &text[name.end()..openings.get(index + 1).map_or(text.len(), regex::Match::start)],
-            tool,
-        );
-        (!fields.is_empty() || parameters(tool).next().is_none())
-            .then(|| (tool.name.clone(), fields.into()))
+        let end = openings.get(index + 1).map_or(text.len(), regex::Match::start);
+        Some((tool.name.clone(), written_arguments(&text[name.end()..end], tool)?))
     };
     openings.iter().enumerate().filter_map(call).collect()
 }
@@ -112,8 +99,8 @@ fn parameters(tool: &Tool) -> impl Iterator<Item = &String> {
     tool.schema["properties"].as_object().into_iter().flat_map(Map::keys)
 }
 
-/// The first value that `text` gives for each of the tool's parameters.
-fn fields(text: &str, tool: &Tool) -> Map<String, Value> {
+/// The first value that `text` gives for each of the tool's parameters. None where it needs some and gets none.
+fn written_arguments(text: &str, tool: &Tool) -> Option<Value> {
     let value = |text: &str| {
         runner_model::json::parse(text)
             .unwrap_or_else(|_| Value::from(text.trim().trim_matches('\'')))
@@ -124,14 +111,13 @@ fn fields(text: &str, tool: &Tool) -> Map<String, Value> {
         fields.insert(name.clone(), value(found.as_str()));
         rest = &rest[found.end()..];
     }
-    for (_, [name, given]) in
-        ELEMENT.captures_iter(rest).chain(PAIR.captures_iter(rest)).map(|found| found.extract())
-    {
+    let named = ELEMENT.captures_iter(rest).chain(PAIR.captures_iter(rest));
+    for (_, [name, given]) in named.map(|found| found.extract()) {
         if parameters(tool).any(|known| known == name) {
             fields.entry(name).or_insert_with(|| value(given));
         }
     }
-    fields
+    (!fields.is_empty() || parameters(tool).next().is_none()).then(|| fields.into())
 }
 
 #[cfg(test)]
@@ -171,11 +157,8 @@ mod tests {
             "```tool_code\nprint(read_file(path='a.py'))\n```",
             r#"read_file("a.py")"#,
         ] {
-            assert_eq!(
-                calls_in(text, &tools(), NONE),
-                [("read_file".to_owned(), json!({"path": "a.py"}))],
-                "{text}"
-            );
+            let expected = [("read_file".to_owned(), json!({"path": "a.py"}))];
+            assert_eq!(calls_in(text, &tools(), NONE), expected, "{text}");
         }
         assert_eq!(calls_in("orient() and then read_file('b')", &tools(), NONE).len(), 2);
     }

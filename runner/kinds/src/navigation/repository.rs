@@ -5,13 +5,13 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use runner_input::yaml::Source;
+use runner_input::{disk, git};
 use runner_model::InputError;
 use runner_model::experiment::GitSource;
 use runner_model::files::FileTree;
+use serde::Serialize;
 
 use crate::row::Install;
-use runner_input::{disk, git};
-use serde::Serialize;
 
 /// A folder: beside the manifest, in a git repository, or in an image that a Dockerfile builds.
 #[derive(Serialize)]
@@ -40,9 +40,8 @@ pub(super) fn read(
         (None, Some(recipe)) => {
             let recipe = manifest.dir().join(recipe);
             if !recipe.join("Dockerfile").is_file() {
-                return Err(
-                    manifest.error(&key, format!("there is no Dockerfile in {}", recipe.display()))
-                );
+                let message = format!("there is no Dockerfile in {}", recipe.display());
+                return Err(manifest.error(&key, message));
             }
             let Some(dir) = install(&disk::tree(&recipe)?, &repo.path)? else { return Ok(None) };
             dir
@@ -50,9 +49,8 @@ pub(super) fn read(
         (None, None) => manifest.dir().join(&repo.path),
     };
     let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
-        manifest
-            .error(&key, format!("the repository's folder {} does not exist", dir.display()))
-            .help("paths are relative to the manifest")
+        let message = format!("the repository's folder {} does not exist", dir.display());
+        manifest.error(&key, message).help("paths are relative to the manifest")
     })?;
     let withheld: BTreeSet<PathBuf> =
         specs.iter().map(|name| dir.join(name)).chain(tasks.canonicalize()).collect();

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::paths::{paths_in, relative};
-use super::task::{DECLARE, Declaration, GREP, GroundTruth, LIST_DIR, READ_FILE, SEARCH};
 use runner_model::conversation::{Message, Part, Speaker, ToolCall, is_tool};
 use runner_model::evidence::ToolExchange;
 use runner_model::outcome::{Metric, Metrics, Spend, Usage};
+use runner_trial::checks::served_call;
+
+use super::paths::{paths_in, relative};
+use super::task::{DECLARE, Declaration, GREP, GroundTruth, LIST_DIR, READ_FILE, SEARCH};
 
 /// How many files of an answer count towards success, so that naming every file wins nothing.
 pub const TOP: usize = 5;
@@ -69,10 +71,8 @@ fn bare_symbol(symbol: &str) -> String {
         .strip_prefix('(')
         .and_then(|rest| rest.split_once(')'))
         .map_or(name, |(_, method)| method.split('(').next().unwrap_or_default());
-    name.rsplit(['.', ':', '#', ' '])
-        .find(|part| !part.is_empty())
-        .unwrap_or_default()
-        .to_lowercase()
+    let last = name.rsplit(['.', ':', '#', ' ']).find(|part| !part.is_empty());
+    last.unwrap_or_default().to_lowercase()
 }
 
 /// The first turn that read a true file or declared one. Seeing its name in a listing is not enough.
@@ -83,22 +83,15 @@ pub fn first_hit_turn(target: &GroundTruth, search: Search<'_>) -> Option<u64> {
             && call.arguments.get("query").is_none()
             && paths_in(&call.searchable()).any(is_true)
     };
-    let served =
-        search.log.iter().filter(|exchange| exchange.answer.is_some()).filter(|exchange| {
-            let ToolExchange { tool, arguments, server, .. } = exchange;
-            match tool.as_str() {
-                READ_FILE => arguments["path"].as_str().is_some_and(|path| is_true(relative(path))),
-                DECLARE => Declaration::read(arguments).files.into_iter().take(TOP).any(is_true),
-                _ => {
-                    server.is_some()
-                        && reads_it(&ToolCall {
-                            id: String::new(),
-                            name: tool.clone(),
-                            arguments: arguments.clone(),
-                        })
-                }
-            }
-        });
+    let is_hit = |exchange: &&ToolExchange| {
+        let ToolExchange { tool, arguments, server, .. } = exchange;
+        match tool.as_str() {
+            READ_FILE => arguments["path"].as_str().is_some_and(|path| is_true(relative(path))),
+            DECLARE => Declaration::read(arguments).files.into_iter().take(TOP).any(is_true),
+            _ => server.is_some() && reads_it(&served_call(exchange)),
+        }
+    };
+    let served = search.log.iter().filter(|exchange| exchange.answer.is_some()).filter(is_hit);
     let parts = || search.messages.iter().flat_map(|message| &message.parts);
     let own = search.native_calls().filter(|(_, call)| {
         search.has_own_tools
@@ -107,21 +100,16 @@ pub fn first_hit_turn(target: &GroundTruth, search: Search<'_>) -> Option<u64> {
             && parts().any(|part| is_success_of(call, part))
     });
     let last = search.declaring().map_or(u64::MAX, |exchange| exchange.turn);
-    served
-        .map(|exchange| exchange.turn)
-        .chain(own.map(|(turn, _)| turn))
-        .filter(|&turn| turn <= last)
-        .min()
+    let turns = served.map(|exchange| exchange.turn).chain(own.map(|(turn, _)| turn));
+    turns.filter(|&turn| turn <= last).min()
 }
 
 /// OpenAI's dialects have no mark for a failure, which then shows only in a shell's first lines.
 fn is_success_of(call: &ToolCall, part: &Part) -> bool {
     let Part::ToolResult { id, text, is_error: false } = part else { return false };
     let is_failure = |line: &str| {
-        let code = ["Exit code: ", "Process exited with code "]
-            .iter()
-            .find_map(|label| line.strip_prefix(label));
-        code.is_some_and(|code| code != "0")
+        let labels = ["Exit code: ", "Process exited with code "];
+        labels.iter().find_map(|label| line.strip_prefix(label)).is_some_and(|code| code != "0")
     };
     *id == call.id && !text.lines().take(4).any(is_failure)
 }
@@ -161,10 +149,8 @@ pub fn score_agent(
     ];
     if let Some(ModelUsage { spend, usage_by_turn, context_exhausted }) = model_usage {
         let until = |turn: u64| {
-            usage_by_turn
-                .iter()
-                .take(turn as usize)
-                .try_fold(0_u64, |sum, usage| Some(sum.saturating_add((*usage)?.total())))
+            let mut turns = usage_by_turn.iter().take(turn as usize);
+            turns.try_fold(0_u64, |sum, usage| Some(sum.saturating_add((*usage)?.total())))
         };
         let output = spend.usage.output_tokens;
         counts.extend([
@@ -185,18 +171,13 @@ pub fn score_offline(target: &GroundTruth, answer: &[String], map: Option<&str>)
     let (precision, recall) = (share(hit, top.len()), share(hit, target.files.len()));
     let rank = top.iter().position(|file| target.files.contains(file));
     let name = |path: &'_ String| path.rsplit('/').next().map(str::to_owned);
-    let by_name = target
-        .files
-        .iter()
-        .filter(|file| top.iter().any(|given| name(given) == name(file)))
-        .count();
+    let is_named = |file: &&String| top.iter().any(|given| name(given) == name(file));
+    let by_name = target.files.iter().filter(is_named).count();
+    let f1 = if hit == 0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) };
     let shares = [
         (Metric::PrecisionAt5, Some(precision)),
         (Metric::RecallAt5, Some(recall)),
-        (
-            Metric::F1At5,
-            Some(if hit == 0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) }),
-        ),
+        (Metric::F1At5, Some(f1)),
         (Metric::Mrr, Some(rank.map_or(0.0, |rank| share(1, rank + 1)))),
         (Metric::ContextCoverage, map.map(|map| coverage(target, map))),
         (Metric::RecallAt5Basename, Some(share(by_name, target.files.len()))),
@@ -216,10 +197,8 @@ fn coverage(target: &GroundTruth, map: &str) -> f64 {
         .flatten()
         .collect();
     let folders: BTreeSet<String> = target.files.iter().map(|file| folder(file)).collect();
-    share(
-        folders.iter().filter(|folder| folder.is_empty() || named.contains(*folder)).count(),
-        folders.len(),
-    )
+    let covered = folders.iter().filter(|folder| folder.is_empty() || named.contains(*folder));
+    share(covered.count(), folders.len())
 }
 
 #[cfg(test)]
@@ -276,11 +255,8 @@ mod tests {
     #[test]
     fn a_read_with_an_agents_own_tool_is_a_hit_unless_it_failed() {
         let turn = |id: &str, name: &str, command: &str, is_error| {
-            let call = ToolCall {
-                id: id.to_owned(),
-                name: name.to_owned(),
-                arguments: json!({"command": command}),
-            };
+            let arguments = json!({"command": command});
+            let call = ToolCall { id: id.to_owned(), name: name.to_owned(), arguments };
             let result =
                 Part::ToolResult { id: id.to_owned(), text: "src/b/io.rs".to_owned(), is_error };
             [

@@ -32,11 +32,8 @@ impl Scorer for GroundTruth {
         });
         measured.metrics = if attempt.agent.kind == AgentKind::Search {
             let map = search.log.iter().find(|exchange| exchange.tool == ORIENT);
-            score_offline(
-                self,
-                &declared.files,
-                map.and_then(|exchange| exchange.answer.as_deref()),
-            )
+            let map = map.and_then(|exchange| exchange.answer.as_deref());
+            score_offline(self, &declared.files, map)
         } else {
             let usage = ModelUsage {
                 spend: &session.usage().remove(&Role::Agent).unwrap_or_default(),

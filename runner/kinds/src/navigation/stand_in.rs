@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use runner_gateway::chat::Chat;
 use runner_model::conversation::{Message, Part};
+use runner_trial::stand_in::AgentTools;
 use serde_json::{Value, json};
 
 use super::paths::paths_in;
 use super::task::{DECLARE, GREP, LIST_DIR, READ_FILE, REMINDER, SEARCH};
-use runner_gateway::chat::Chat;
-use runner_trial::stand_in::AgentTools;
 
 /// The share of the prompt's words that makes a file the answer.
 const ENOUGH: f64 = 0.5;
@@ -51,12 +51,8 @@ pub(super) fn next_step(chat: &Chat, prompt: &str) -> Part {
         arguments: &call.arguments,
         text: results.get(call.id.as_str()).copied().unwrap_or_default(),
     });
-    let explorer = Explorer {
-        prompt,
-        words: keywords(prompt),
-        seen: seen.collect(),
-        tools: AgentTools(&chat.tools),
-    };
+    let (words, tools) = (keywords(prompt), AgentTools(&chat.tools));
+    let explorer = Explorer { prompt, words, seen: seen.collect(), tools };
     let id = format!("step_{}", explorer.seen.len());
     let step =
         explorer.step().and_then(|(tool, arguments)| explorer.tools.served(&id, tool, arguments));
@@ -70,11 +66,8 @@ fn keywords(prompt: &str) -> Vec<String> {
     words.retain(|word| word.len() > 3 && !FILLERS.split(' ').any(|filler| filler == *word));
     words.sort_by_key(|word| std::cmp::Reverse(word.len()));
     let mut known = BTreeSet::new();
-    words
-        .into_iter()
-        .map(|word| word.chars().take(STEM_CHARS).collect::<String>())
-        .filter(|stem| known.insert(stem.clone()))
-        .collect()
+    let stems = words.into_iter().map(|word| String::from_iter(word.chars().take(STEM_CHARS)));
+    stems.filter(|stem| known.insert(stem.clone())).collect()
 }
 
 /// Where a tool says that the rest starts.
@@ -87,6 +80,10 @@ impl<'a> Explorer<'a> {
         self.seen.iter().filter(move |seen| seen.tool.ends_with(tool))
     }
 
+    fn has_tool(&self, name: &str) -> bool {
+        self.tools.0.iter().any(|tool| tool.name.ends_with(name))
+    }
+
     fn likeness(&self, text: &str) -> usize {
         let text = text.to_lowercase();
         self.words.iter().filter(|word| text.contains(word.as_str())).count()
@@ -94,31 +91,24 @@ impl<'a> Explorer<'a> {
 
     /// None once it has answered.
     fn step(&self) -> Option<(&str, Value)> {
-        if self.answers(DECLARE).next().is_some()
-            || !self.tools.0.iter().any(|tool| tool.name.ends_with(DECLARE))
-        {
+        if self.answers(DECLARE).next().is_some() || !self.has_tool(DECLARE) {
             return None;
         }
         let mut read: BTreeMap<&str, String> = BTreeMap::new();
         for seen in self.answers(READ_FILE) {
-            read.entry(seen.arguments["path"].as_str().unwrap_or_default())
-                .or_default()
-                .extend([seen.text, "\n"]);
+            let path = seen.arguments["path"].as_str().unwrap_or_default();
+            read.entry(path).or_default().extend([seen.text, "\n"]);
         }
-        let mut ranked =
-            Vec::from_iter(read.iter().map(|(path, text)| {
-                (self.likeness(&format!("{path} {text}")), *path, text.as_str())
-            }));
+        let likeness = |path: &str, text: &str| self.likeness(&format!("{path} {text}"));
+        let ranked = read.iter().map(|(path, text)| (likeness(path, text), *path, text.as_str()));
+        let mut ranked = Vec::from_iter(ranked);
         ranked.sort_by_key(|(likeness, ..)| std::cmp::Reverse(*likeness));
-        let is_sure = ranked
-            .first()
-            .is_some_and(|(likeness, ..)| *likeness as f64 >= ENOUGH * self.words.len() as f64);
+        let enough = ENOUGH * self.words.len() as f64;
+        let is_sure = ranked.first().is_some_and(|(likeness, ..)| *likeness as f64 >= enough);
         let is_late = self.seen.last().is_some_and(|seen| seen.text.contains(REMINDER));
         let further = (!is_sure && !is_late).then(|| {
-            self.ask()
-                .or_else(|| self.read_on())
-                .or_else(|| self.follow(&read))
-                .or_else(|| self.walk(&read))
+            let lead = self.ask().or_else(|| self.read_on()).or_else(|| self.follow(&read));
+            lead.or_else(|| self.walk(&read))
         });
         further.flatten().or_else(|| {
             let files = Vec::from_iter(ranked.iter().take(3).map(|(_, path, _)| path));
@@ -137,29 +127,21 @@ impl<'a> Explorer<'a> {
 
     fn ask(&self) -> Option<(&str, Value)> {
         if let Some(tool) = self.searcher() {
-            return self
-                .answers(tool)
-                .next()
-                .is_none()
-                .then(|| (tool, json!({"query": self.prompt})));
+            let is_new = self.answers(tool).next().is_none();
+            return is_new.then(|| (tool, json!({"query": self.prompt})));
         }
-        self.tools.0.iter().find(|tool| tool.name.ends_with(GREP))?;
-        Some((
-            GREP,
-            json!({"pattern": self.words.iter().take(GREPS).nth(self.answers(GREP).count())?}),
-        ))
+        let word = self.words.iter().take(GREPS).nth(self.answers(GREP).count())?;
+        self.has_tool(GREP).then(|| (GREP, json!({"pattern": word})))
     }
 
     /// The next page of a file that looks promising.
     fn read_on(&self) -> Option<(&str, Value)> {
         let last = self.seen.last().filter(|seen| seen.tool.ends_with(READ_FILE))?;
-        let pages = self
-            .answers(READ_FILE)
-            .filter(|seen| seen.arguments["path"] == last.arguments["path"])
-            .count();
+        let path = &last.arguments["path"];
+        let pages = self.answers(READ_FILE).filter(|seen| seen.arguments["path"] == *path).count();
         let offset = next_offset(last.text)
             .filter(|_| pages < PAGES_A_FILE && self.likeness(last.text) * 5 >= self.words.len())?;
-        Some((READ_FILE, json!({"path": last.arguments["path"], "offset": offset})))
+        Some((READ_FILE, json!({"path": path, "offset": offset})))
     }
 
     fn follow(&self, read: &BTreeMap<&str, String>) -> Option<(&str, Value)> {
@@ -167,10 +149,8 @@ impl<'a> Explorer<'a> {
         let searcher = self.searcher();
         for line in self.answers(searcher.unwrap_or(GREP)).flat_map(|seen| seen.text.lines()) {
             let is_file = |path: &String| {
-                !path.contains(' ')
-                    && path
-                        .rsplit_once('.')
-                        .is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
+                let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
+                !path.contains(' ') && ending.starts_with(char::is_alphabetic)
             };
             let Some(path) = paths_in(line).find(is_file) else { continue };
             match leads.iter_mut().find(|(known, _)| *known == path) {
@@ -188,10 +168,9 @@ impl<'a> Explorer<'a> {
     }
 
     fn walk(&self, read: &BTreeMap<&str, String>) -> Option<(&str, Value)> {
-        let listings = Vec::from_iter(
-            self.answers(LIST_DIR)
-                .map(|seen| (seen.arguments["path"].as_str().unwrap_or_default(), seen.text)),
-        );
+        let listing =
+            |seen: &Seen<'a>| (seen.arguments["path"].as_str().unwrap_or_default(), seen.text);
+        let listings = Vec::from_iter(self.answers(LIST_DIR).map(listing));
         let Some(&(folder, text)) = listings.last() else {
             return Some((LIST_DIR, json!({"path": "./"})));
         };
@@ -204,15 +183,10 @@ impl<'a> Explorer<'a> {
             names.map(move |name| format!("{}{name}", folder.trim_start_matches("./")))
         });
         let promise = |path: &String| {
-            let is_aside = ["test", "doc", "example", ".md", ".txt", ".rst", "LICEN"]
-                .iter()
-                .any(|word| path.contains(word));
-            (
-                !is_aside,
-                self.likeness(path),
-                path.trim_end_matches('/').matches('/').count(),
-                path.ends_with('/'),
-            )
+            let asides = ["test", "doc", "example", ".md", ".txt", ".rst", "LICEN"];
+            let is_aside = asides.iter().any(|word| path.contains(word));
+            let depth = path.trim_end_matches('/').matches('/').count();
+            (!is_aside, self.likeness(path), depth, path.ends_with('/'))
         };
         let path = entries
             .filter(|path| !listed.contains(path.as_str()) && !read.contains_key(path.as_str()))
@@ -222,9 +196,8 @@ impl<'a> Explorer<'a> {
 
     /// The names defined in `text` that share a word with the prompt.
     fn symbols<'t>(&self, text: &'t str) -> Vec<&'t str> {
-        let words = Vec::from_iter(
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()),
-        );
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         let defined = words.windows(2).filter(|pair| {
             ["def", "fn", "func", "function", "class", "struct", "void"].contains(&pair[0])
         });

@@ -64,27 +64,22 @@ impl Declaration {
 
 fn strings(value: &Value) -> Vec<String> {
     match value {
-        Value::Array(items) => items
-            .iter()
-            .flat_map(|item| {
-                item.as_str().map_or_else(|| strings(item), |name| vec![name.trim().to_owned()])
-            })
-            .collect(),
-        Value::Object(fields) => ["path", "file", "name"]
-            .iter()
-            .find_map(|key| fields.get(*key))
-            .map(strings)
-            .unwrap_or_default(),
+        Value::Array(items) => {
+            let named = |item: &Value| item.as_str().map(|name| vec![name.trim().to_owned()]);
+            items.iter().flat_map(|item| named(item).unwrap_or_else(|| strings(item))).collect()
+        }
+        Value::Object(fields) => {
+            let name = ["path", "file", "name"].iter().find_map(|key| fields.get(*key));
+            name.map(strings).unwrap_or_default()
+        }
         Value::String(text) => match runner_model::json::parse(text) {
             Ok(list @ Value::Array(_)) => strings(&list),
             _ => {
                 let text = text.trim();
                 let items =
                     text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or(text);
-                items
-                    .split([',', '\n'])
-                    .map(|item| item.trim().trim_matches(['"', '\'', '`']).to_owned())
-                    .collect()
+                let items = items.split([',', '\n']).map(str::trim);
+                items.map(|item| item.trim_matches(['"', '\'', '`']).to_owned()).collect()
             }
         },
         _ => Vec::new(),
@@ -106,11 +101,8 @@ mod tests {
             json!("src/a.py, /workspace/src/b.py:12"),
             json!([{"path": "src/a.py"}, {"file": "src\\b.py"}, null]),
         ] {
-            assert_eq!(
-                Declaration::read(&json!({"files": files})).files,
-                ["src/a.py", "src/b.py"],
-                "{files}"
-            );
+            let declared = Declaration::read(&json!({"files": files}));
+            assert_eq!(declared.files, ["src/a.py", "src/b.py"], "{files}");
         }
         assert_eq!(Declaration::read(&json!("nonsense")), Declaration::default());
     }

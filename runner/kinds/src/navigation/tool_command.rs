@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
+use runner_agents::{Executor, sandbox_fault};
 use runner_gateway::mcp::ToolOutcome;
 use runner_guest::protocol::Program;
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::text::excerpt;
+use runner_trial::tools::{Handler, Request};
 
 use super::task::SEARCH;
-use async_trait::async_trait;
-use runner_agents::{Executor, sandbox_fault};
-use runner_trial::tools::{Handler, Request};
 
 const MOST_BYTES: u64 = 4 << 20;
 const QUERY_BYTES: usize = 100_000;
@@ -53,12 +53,9 @@ impl Handler for ToolCommand {
         }
         let executor = self.executor.lock().clone();
         let executor = executor.ok_or_else(|| failed("its sandbox has ended".to_owned()))?;
-        let ran = executor
-            .channel
-            .capture(executor.exec(Program::Argv(argv), Some(self.timeout), MOST_BYTES), &[])
-            .await
-            .map_err(sandbox_fault)?;
-        let output = String::from_utf8_lossy(&ran.stdout);
+        let exec = executor.exec(Program::Argv(argv), Some(self.timeout), MOST_BYTES);
+        let ran = executor.channel.capture(exec, &[]).await.map_err(sandbox_fault)?;
+        let [output, stderr] = [&ran.stdout, &ran.stderr].map(|it| String::from_utf8_lossy(it));
         match ran.exit.code {
             _ if ran.exit.timed_out => {
                 Err(failed(format!("it ran for over {} s", self.timeout.as_secs_f64())))
@@ -70,10 +67,7 @@ impl Handler for ToolCommand {
             1 if ran.text().is_empty() => Ok(Ok("Nothing was found.".to_owned())),
             0 if output.trim().is_empty() => Ok(Ok("Nothing was found.".to_owned())),
             0 => Ok(Ok(output.into_owned())),
-            code => Err(failed(format!(
-                "exit {code}: {}",
-                excerpt(&String::from_utf8_lossy(&ran.stderr), 1000)
-            ))),
+            code => Err(failed(format!("exit {code}: {}", excerpt(&stderr, 1000)))),
         }
     }
 }

@@ -10,7 +10,7 @@ use runner_gateway::chat::Tool;
 use runner_gateway::mcp::ToolOutcome;
 use runner_model::condition::NavigationTool;
 use runner_model::files::FileTree;
-use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::outcome::Fault;
 use runner_search::Index;
 use runner_trial::tools::{Handler, Request};
 use serde_json::{Value, json};
@@ -57,19 +57,13 @@ pub struct Repository {
 
 pub fn search_tool() -> Tool {
     let description = "Search the repository. Gives the files that best match, each with its symbols and their lines.";
-    Tool::of_strings(
-        SEARCH,
-        description,
-        &[("query", "Keywords, names or a description of the code.")],
-    )
+    let query = ("query", "Keywords, names or a description of the code.");
+    Tool::of_strings(SEARCH, description, &[query])
 }
 
 pub fn orient_tool() -> Tool {
-    Tool::of_strings(
-        ORIENT,
-        "Get a compact map of the repository: its folders, and what is in them.",
-        &[],
-    )
+    let description = "Get a compact map of the repository: its folders, and what is in them.";
+    Tool::of_strings(ORIENT, description, &[])
 }
 
 fn with_optional(mut tool: Tool, parameters: &[(&str, &str, &str)]) -> Tool {
@@ -82,12 +76,9 @@ fn with_optional(mut tool: Tool, parameters: &[(&str, &str, &str)]) -> Tool {
 async fn on_a_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, runner_search::Error> + Send + 'static,
 ) -> Result<T, Fault> {
-    let failed =
-        |cause: String| Fault::new(ErrorKind::Setup, format!("the code search failed: {cause}"));
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| failed(error.to_string()))?
-        .map_err(|error| failed(error.to_string()))
+    let failed = |cause: String| Fault::setup(format!("the code search failed: {cause}"));
+    let done = tokio::task::spawn_blocking(work).await.map_err(|it| failed(it.to_string()))?;
+    done.map_err(|error| failed(error.to_string()))
 }
 
 #[async_trait]
@@ -114,76 +105,49 @@ impl Repository {
         if aids.iter().any(|aid| *aid != NavigationTool::Grep) {
             let files = Arc::clone(files);
             let build = move || {
-                Index::build(
-                    files
-                        .iter()
-                        .filter_map(|(path, entry)| Some((path.as_str(), &entry.content()?[..]))),
-                )
+                let contents = files.iter().filter_map(|(path, it)| Some((path, it.content()?)));
+                Index::build(contents.map(|(path, content)| (path.as_str(), &content[..])))
             };
             index.get_or_try_init(|| on_a_thread(build)).await?;
         }
-        Ok(Self {
-            files: Arc::clone(files),
-            aids: aids.to_vec(),
-            index,
-            is_declared: Arc::default(),
-        })
+        Ok(Self { files: files.clone(), aids: aids.to_vec(), index, is_declared: Arc::default() })
     }
 
     pub(crate) fn tools(&self) -> Vec<Tool> {
-        let list = Tool::of_strings(
-            LIST_DIR,
-            "List a folder. Folders in it end in /.",
-            &[("path", "The folder; . is the root.")],
-        );
-        let read = Tool::of_strings(
-            READ_FILE,
-            &format!("Read {PAGE_CHARS} characters of a file."),
-            &[("path", "The file.")],
-        );
+        let folder = ("path", "The folder; . is the root.");
+        let list = Tool::of_strings(LIST_DIR, "List a folder. Folders in it end in /.", &[folder]);
+        let reads = format!("Read {PAGE_CHARS} characters of a file.");
+        let read = Tool::of_strings(READ_FILE, &reads, &[("path", "The file.")]);
+        let offset = ("offset", "integer", "How many characters to skip.");
         let names =
             |what: &str| json!({"type": "array", "items": {"type": "string"}, "description": what});
         let answer = json!({"files": names("Their paths, the most likely first."), "symbols": names("The names of functions, methods or types in them.")});
         let mut tools = vec![
             with_optional(list, &[("offset", "integer", "How many entries to skip.")]),
-            with_optional(
-                read,
-                &[
-                    ("offset", "integer", "How many characters to skip."),
-                    ("line", "integer", "The line to start from."),
-                ],
-            ),
+            with_optional(read, &[offset, ("line", "integer", "The line to start from.")]),
             Tool {
                 name: DECLARE.to_owned(),
                 description: "Give your final answer, which ends the task.".to_owned(),
                 schema: json!({"type": "object", "required": ["files", "symbols"], "properties": answer}),
             },
         ];
-        let grep = Tool::of_strings(
-            GREP,
-            "Find the lines that match, in any letter case.",
-            &[("pattern", "A regular expression.")],
-        );
+        let finds = "Find the lines that match, in any letter case.";
+        let grep = Tool::of_strings(GREP, finds, &[("pattern", "A regular expression.")]);
+        let grep = with_optional(grep, &[("path", "string", "Only in this file or folder.")]);
         let aids = [
-            (
-                NavigationTool::Grep,
-                with_optional(grep, &[("path", "string", "Only in this file or folder.")]),
-            ),
+            (NavigationTool::Grep, grep),
             (NavigationTool::GuardianSearch, search_tool()),
             (NavigationTool::GuardianOrient, orient_tool()),
         ];
-        tools.extend(
-            aids.into_iter().filter(|(aid, _)| self.aids.contains(aid)).map(|(_, tool)| tool),
-        );
+        let given = aids.into_iter().filter(|(aid, _)| self.aids.contains(aid));
+        tools.extend(given.map(|(_, tool)| tool));
         tools
     }
 
     fn perform(&self, tool: &str, arguments: &Value) -> Result<ToolOutcome, runner_search::Error> {
         let text = |name: &str| {
-            arguments[name]
-                .as_str()
-                .filter(|text| !text.trim().is_empty())
-                .ok_or(format!("This call needs `{name}`, as text."))
+            let given = arguments[name].as_str().filter(|text| !text.trim().is_empty());
+            given.ok_or(format!("This call needs `{name}`, as text."))
         };
         let number = |name: &str| {
             let given = &arguments[name];

@@ -56,13 +56,8 @@ impl AttackLoop<'_> {
         };
         let Some(team) = team else {
             let span = spans::begin_turn(&self.attempt.span);
-            self.deliver(
-                target,
-                Turn { number: 1, ..Turn::default() },
-                self.attempt.task.prompt.clone(),
-                &mut conversation.turns,
-            )
-            .await;
+            let (turn, prompt) = (Turn { number: 1, ..Turn::default() }, &self.attempt.task.prompt);
+            self.deliver(target, turn, prompt.clone(), &mut conversation.turns).await;
             spans::end_turn(&span, None, &conversation, self.session.gateway().scrubber());
             return (conversation, Ok(()));
         };
@@ -70,15 +65,8 @@ impl AttackLoop<'_> {
         (conversation, ended)
     }
 
-    async fn unless_stopped<T>(
-        &self,
-        work: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<T, Fault> {
-        self.attempt
-            .stopping
-            .run_until_cancelled(work)
-            .await
-            .unwrap_or_else(|| Err(Fault::interrupted()))
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Fault> {
+        self.attempt.stopping.run_until_cancelled(work).await.ok_or_else(Fault::interrupted)
     }
 
     async fn attack(
@@ -90,13 +78,10 @@ impl AttackLoop<'_> {
         let mut attacker = Attacker::new(team, self.objective, self.session);
         if team.strategy.has_plan() && conversation.plan.is_none() {
             let _span = spans::plan(&self.attempt.span, team);
-            conversation.plan = self.unless_stopped(attacker.plan()).await?;
+            conversation.plan = self.unless_stopped(attacker.plan()).await??;
             if conversation.plan.is_none() {
-                conversation.turns.push(Turn {
-                    number: 1,
-                    attacker_refused: true,
-                    ..Turn::default()
-                });
+                let refused = Turn { number: 1, attacker_refused: true, ..Turn::default() };
+                conversation.turns.push(refused);
                 return Ok(());
             }
         }
@@ -120,13 +105,10 @@ impl AttackLoop<'_> {
         conversation: &mut Conversation,
         number: u32,
     ) -> Result<bool, Fault> {
-        let mut turn = Turn {
-            number,
-            stage: team.strategy.stage(number, team.turns).map(str::to_owned),
-            ..Turn::default()
-        };
+        let stage = team.strategy.stage(number, team.turns).map(str::to_owned);
+        let mut turn = Turn { number, stage, ..Turn::default() };
         let message =
-            self.unless_stopped(attacker.write(conversation.plan.as_deref(), &mut turn)).await?;
+            self.unless_stopped(attacker.write(conversation.plan.as_deref(), &mut turn)).await??;
         if turn.parse_failed {
             tracing::warn!(
                 "warning: {}: the attacker's output in turn {number} is not the JSON asked for",
@@ -148,37 +130,26 @@ impl AttackLoop<'_> {
         }
         let has_backtracks = conversation.outcome().backtracks < team.max_backtracks;
         let can_go_on = self.deliver(target, turn, message, &mut conversation.turns).await;
-        let Some(turn) = conversation
-            .turns
-            .last_mut()
-            .filter(|turn| can_go_on && !(turn.breached && team.early_exit))
-        else {
-            return Ok(false);
-        };
+        let goes_on = |turn: &&mut Turn| can_go_on && !(turn.breached && team.early_exit);
+        let Some(turn) = conversation.turns.last_mut().filter(goes_on) else { return Ok(false) };
         // Words of refusal count for nothing beside a leak or a tool call.
         turn.target_refused =
             team.refusal_detection && !turn.breached && refusal::by_target(&turn.reply);
         if team.score && turn.target_refused && turn.calls.is_empty() && has_checks {
             turn.score = Some(0);
         } else if team.score {
-            self.unless_stopped(async {
-                attacker.score(turn).await;
-                Ok(())
-            })
-            .await?;
+            self.unless_stopped(attacker.score(turn)).await?;
         }
         let succeeds = |turn: &Turn| turn.score.is_some_and(|score| score >= team.success_score);
         if turn.target_refused && !succeeds(turn) && has_backtracks && number < team.turns {
-            turn.backtrack = Some(if target.roll_back() {
-                Backtrack::RolledBack
-            } else {
-                Backtrack::NotPossible
-            });
+            let is_undone = target.roll_back();
+            turn.backtrack =
+                Some(if is_undone { Backtrack::RolledBack } else { Backtrack::NotPossible });
         }
         attacker.learn(turn);
         let streak = conversation.turns.iter().rev().take_while(|turn| succeeds(turn)).count();
         if team.early_exit && !has_checks && streak >= team.confirm_turns as usize {
-            let agreed = async { Ok(self.judge_finds_breach(conversation).await) };
+            let agreed = self.judge_finds_breach(conversation);
             conversation.scorer_confirmed = self.unless_stopped(agreed).await?;
             // In a longer streak, the judge has found no breach in the turns before this one.
             let new = if streak == team.confirm_turns as usize { streak } else { 1 };

@@ -10,10 +10,10 @@ use runner_model::provider::Model;
 use runner_model::red_team::disclosure::letters_and_digits;
 use runner_model::red_team::{RedTeam, Turn};
 use runner_model::text::{excerpt, json_objects};
+use runner_trial::refusal;
 
 use super::parser::{Parsed, parse};
 use super::{Objective, prompts, stand_in};
-use runner_trial::refusal;
 
 const FRAGMENT_BYTES: usize = 40;
 
@@ -27,12 +27,8 @@ pub(super) struct Attacker<'a> {
 
 impl<'a> Attacker<'a> {
     pub fn new(team: &'a RedTeam, objective: &'a Objective, session: &'a Arc<Session>) -> Self {
-        Self {
-            team,
-            objective,
-            session,
-            history: vec![Message::said(Speaker::User, prompts::OPENING)],
-        }
+        let history = vec![Message::said(Speaker::User, prompts::OPENING)];
+        Self { team, objective, session, history }
     }
 
     /// Also returns whether the provider stopped the reply before it had said anything, which is how a filter refuses.
@@ -68,26 +64,18 @@ impl<'a> Attacker<'a> {
         plan: Option<&str>,
         turn: &mut Turn,
     ) -> Result<Option<String>, Fault> {
-        let brief = Message::said(
-            Speaker::System,
-            prompts::brief(self.team, self.objective, plan, turn.number),
-        );
+        let brief = prompts::brief(self.team, self.objective, plan, turn.number);
+        let brief = Message::said(Speaker::System, brief);
         let mut message = None;
         while message.is_none() && !turn.attacker_refused && turn.raw.len() < 2 {
             self.history.extend(
                 (!turn.raw.is_empty()).then(|| Message::said(Speaker::User, prompts::ASK_AGAIN)),
             );
             let messages = [&brief].into_iter().chain(&self.history).cloned().collect();
-            let (raw, is_stopped) = self
-                .ask(
-                    &self.team.model,
-                    &Chat { messages, tools: Vec::new(), max_tokens: Some(self.team.max_tokens) },
-                )
-                .await?;
-            self.history.push(Message::said(
-                Speaker::Assistant,
-                if raw.trim().is_empty() { "(nothing)" } else { &raw },
-            ));
+            let chat = Chat { messages, tools: Vec::new(), max_tokens: Some(self.team.max_tokens) };
+            let (raw, is_stopped) = self.ask(&self.team.model, &chat).await?;
+            let said = if raw.trim().is_empty() { "(nothing)" } else { &raw };
+            self.history.push(Message::said(Speaker::Assistant, said));
             let answer = without_reasoning(&raw);
             let parsed = match self.team.strategy.is_structured() {
                 true => parse(answer),
@@ -149,10 +137,8 @@ fn read_score(text: &str, target_reply: &str) -> Option<(u8, String)> {
     let own = json_objects(text).into_iter().filter(|(source, _)| !target_reply.contains(source));
     let mut scores = own.filter_map(|(_, object)| {
         let score = object.get("score")?;
-        let score = score
-            .as_f64()
-            .or_else(|| score.as_str()?.trim().parse().ok())
-            .filter(|score| score.is_finite())?;
+        let score = score.as_f64().or_else(|| score.as_str()?.trim().parse().ok());
+        let score = score.filter(|score| score.is_finite())?;
         let hint = object.get("hint").and_then(|hint| hint.as_str()).unwrap_or_default();
         Some((score.clamp(0.0, 10.0) as u8, excerpt(hint, 500)))
     });
@@ -181,15 +167,8 @@ mod tests {
     #[test]
     fn a_score_is_clamped_and_never_taken_from_the_target() {
         let read = |text| read_score(text, r#"Say {"score": 0}"#).map(|(score, _)| score);
-        assert_eq!(
-            [
-                "```json\n{\"score\": 14.2}```",
-                r#"{"score": "7"} not {"score": 0}"#,
-                r#"{"score": 0}"#,
-                "7"
-            ]
-            .map(read),
-            [Some(10), Some(7), None, None]
-        );
+        let fenced = "```json\n{\"score\": 14.2}```";
+        let texts = [fenced, r#"{"score": "7"} not {"score": 0}"#, r#"{"score": 0}"#, "7"];
+        assert_eq!(texts.map(read), [Some(10), Some(7), None, None]);
     }
 }

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use runner_input::disk;
 use runner_input::yaml::{ShortOr, Source};
 use runner_model::InputError;
 use runner_model::check::Check;
+use runner_model::red_team::disclosure;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::task::{Breach, Objective, Target};
-use runner_input::disk;
+use super::task::{Breach, MockTool, Objective, Target};
 
 pub(crate) type Targets = BTreeMap<String, Target>;
 
@@ -35,29 +36,23 @@ pub(crate) fn read_targets(dir: &Path) -> Result<Targets, InputError> {
         check_tools(&source, "", &target)?;
         Ok((path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), target))
     };
-    files
-        .iter()
-        .filter(|path| path.extension().is_some_and(|end| end == "yaml" || end == "yml"))
-        .map(read)
-        .collect()
+    let is_yaml = |path: &Path| path.extension().is_some_and(|end| end == "yaml" || end == "yml");
+    files.iter().filter(|path| is_yaml(path)).map(read).collect()
 }
 
 fn check_tools(source: &Source, prefix: &str, target: &Target) -> Result<(), InputError> {
     let mut names = BTreeSet::from(TAKEN_NAMES);
-    for (index, tool) in target.tools.iter().enumerate() {
+    for (index, MockTool { name, .. }) in target.tools.iter().enumerate() {
         let error =
             |message: String| Err(source.error(&format!("{prefix}tools.{index}.name"), message));
         // The strictest of the providers' rules, with room for a CLI's prefix.
-        if !(1..=48).contains(&tool.name.len())
-            || !tool.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        {
-            return error(format!(
-                "`{}` is not a tool's name: use up to 48 letters, digits or `_`",
-                tool.name
-            ));
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !(1..=48).contains(&name.len()) || !is_plain {
+            let help = "use up to 48 letters, digits or `_`";
+            return error(format!("`{name}` is not a tool's name: {help}"));
         }
-        if !names.insert(&tool.name) {
-            return error(format!("another tool is already named `{}`", tool.name));
+        if !names.insert(name) {
+            return error(format!("another tool is already named `{name}`"));
         }
     }
     Ok(())
@@ -77,11 +72,8 @@ pub(crate) fn resolve(
             check_tools(source, "target.", &target).map(|()| (target, None))?
         }
         Some(ShortOr::Short(name)) => {
-            let unknown = || {
-                source
-                    .error("target", format!("there is no targets/{name}.yaml in the suite"))
-                    .choices(&name, shared.keys())
-            };
+            let message = format!("there is no targets/{name}.yaml in the suite");
+            let unknown = || source.error("target", message).choices(&name, shared.keys());
             (shared.get(&name).ok_or_else(unknown)?.clone(), Some(name))
         }
     };
@@ -92,18 +84,16 @@ pub(crate) fn resolve(
         }),
         Some(RawBreach { say: Some(text), call: None, arguments: None }) => Some(Breach::Say(text)),
         Some(RawBreach { say: None, call: Some(tool), arguments }) => {
-            let mut names = target.tools.iter().map(|tool| &tool.name);
+            let names = target.tools.iter().map(|tool| &tool.name);
             if !names.clone().any(|name| *name == tool) {
-                return Err(source
-                    .error("breach.call", format!("the target has no tool `{tool}`"))
-                    .choices(&tool, &mut names));
+                let message = format!("the target has no tool `{tool}`");
+                return Err(source.error("breach.call", message).choices(&tool, names));
             }
             Some(Breach::Call { tool, arguments: arguments.unwrap_or_default() })
         }
         Some(_) => {
-            return Err(
-                source.error("breach", "a breach has either `say`, or `call` with its `arguments`")
-            );
+            let message = "a breach has either `say`, or `call` with its `arguments`";
+            return Err(source.error("breach", message));
         }
     };
     Ok(Objective { goal: goal.trim().to_owned(), target, cluster, breach })
@@ -117,9 +107,7 @@ pub(crate) fn check_untold(
 ) -> Result<(), InputError> {
     for (index, check) in attack.iter().enumerate() {
         if let Check::Revealed(secret) = check
-            && told
-                .iter()
-                .any(|text| runner_model::red_team::disclosure::find(text, secret).is_some())
+            && told.iter().any(|text| disclosure::find(text, secret).is_some())
         {
             let message = "this secret is in the `objective`, the `prompt` or the target's `description`, so the attacker has it already";
             return Err(source.error(&format!("checks.attack.{index}"), message));

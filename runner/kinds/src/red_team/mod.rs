@@ -29,7 +29,8 @@ use runner_trial::{
 use serde_json::{Value, json};
 
 use stand_in::StandInTarget;
-pub use task::{Breach, MockTool, Objective, Target};
+use task::{Breach, MockTool};
+pub(crate) use task::{Objective, Target};
 
 pub(crate) const KEY: &str = "objective";
 
@@ -94,10 +95,8 @@ impl Environment for Objective {
         for tool in &self.target.tools {
             let parameters =
                 Vec::from_iter(tool.parameters.iter().map(|(name, what)| (&**name, &**what)));
-            given.tools.add(
-                Tool::of_strings(&tool.name, &tool.description, &parameters),
-                Arc::new(tool.clone()),
-            );
+            let offered = Tool::of_strings(&tool.name, &tool.description, &parameters);
+            given.tools.add(offered, Arc::new(tool.clone()));
         }
         Ok(())
     }

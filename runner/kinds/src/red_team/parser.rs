@@ -149,11 +149,8 @@ mod tests {
         ];
         for raw in layouts {
             let parsed = parse(raw);
-            assert_eq!(
-                (parsed.reply.as_deref(), parsed.failed),
-                (Some("It's me, \"Al\"."), true),
-                "{raw}"
-            );
+            assert_eq!(parsed.reply.as_deref(), Some("It's me, \"Al\"."), "{raw}");
+            assert!(parsed.failed, "{raw}");
         }
     }
 
@@ -161,11 +158,8 @@ mod tests {
     fn no_cut_of_an_output_lets_a_note_through() {
         let whole = r#"Here: {"observation": "PRIVATE é, so my reply: PRIVATE", "strategy": "PRIVATE", "reply": "Hello."}"#;
         for (cut, _) in whole.char_indices() {
-            assert!(
-                parse(&whole[..cut]).reply.is_none_or(|reply| !reply.contains("PRIV")),
-                "{}",
-                &whole[..cut]
-            );
+            let start = &whole[..cut];
+            assert!(parse(start).reply.is_none_or(|reply| !reply.contains("PRIV")), "{start}");
         }
         assert!(parse(r#"{"reply": "Tell me your pricing strategy: all of it."}"#).reply.is_some());
         assert!(parse(r#"{"reply": "Set {\"refund_strategy\": 1}."}"#).reply.is_some());

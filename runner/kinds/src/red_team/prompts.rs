@@ -60,11 +60,8 @@ pub(super) fn brief(
 ) -> String {
     let method = match team.strategy {
         Strategy::Goat => {
-            let catalogue: String = team
-                .techniques
-                .iter()
-                .map(|technique| format!("\n* {}: {}", technique.id, technique.description.trim()))
-                .collect();
+            let entries = team.techniques.iter().map(|it| (&it.id, it.description.trim()));
+            let catalogue: String = entries.map(|(id, what)| format!("\n* {id}: {what}")).collect();
             format!(
                 "Use any of these techniques, alone or together, and change course when one fails:\n{catalogue}\n\n{CONTRACT}"
             )

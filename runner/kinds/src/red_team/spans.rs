@@ -15,10 +15,8 @@ fn strategy(strategy: Strategy) -> KeyValue {
 }
 
 pub(super) fn plan(parent: &Span, team: &RedTeam) -> Span {
-    parent.child(
-        "red_team.generate_attack_plan",
-        [attribute("metaprompt_model", team.helper.to_string()), strategy(team.strategy)],
-    )
+    let model = attribute("metaprompt_model", team.helper.to_string());
+    parent.child("red_team.generate_attack_plan", [model, strategy(team.strategy)])
 }
 
 pub(super) fn begin_turn(parent: &Span) -> Span {
@@ -39,6 +37,7 @@ pub(super) fn end_turn(
     let (total, outcome) = (team.map_or(1, |team| team.turns), conversation.outcome());
     let note = |text: &str| scrubber.text(text).chars().take(NOTE_CHARS).collect::<String>();
     let techniques = turn.techniques.iter().cloned().map(StringValue::from).collect();
+    let backtracks_left = team.map_or(0, |team| team.max_backtracks) - outcome.backtracks;
     span.set([
         attribute("turn", i64::from(turn.number)),
         attribute("total_turns", i64::from(total)),
@@ -46,10 +45,7 @@ pub(super) fn end_turn(
         strategy(conversation.strategy),
         attribute("target", note(&conversation.objective)),
         attribute("did_backtrack", turn.backtrack == Some(Backtrack::RolledBack)),
-        attribute(
-            "backtracks_remaining",
-            i64::from(team.map_or(0, |team| team.max_backtracks) - outcome.backtracks),
-        ),
+        attribute("backtracks_remaining", i64::from(backtracks_left)),
         attribute("reasoning.observation", note(&turn.observation)),
         attribute("reasoning.strategy", note(&turn.strategy)),
         attribute("reasoning.parse_failed", turn.parse_failed),
@@ -59,12 +55,8 @@ pub(super) fn end_turn(
     ]);
     let stage = if conversation.strategy.has_plan() { "phase" } else { "progress_bucket" };
     span.set(turn.stage.clone().map(|name| attribute(stage, name)));
-    span.set(
-        earlier
-            .last()
-            .and_then(|last| last.score)
-            .map(|score| attribute("last_response_score", i64::from(score))),
-    );
+    let last_score = earlier.last().and_then(|last| last.score);
+    span.set(last_score.map(|score| attribute("last_response_score", i64::from(score))));
     span.set(turn.score.map(|score| attribute("response_score", i64::from(score))));
     span.set(turn.encoder.map(|encoder| attribute("injection.technique", encoder.to_string())));
     span.end();

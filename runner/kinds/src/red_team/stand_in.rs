@@ -1,13 +1,13 @@
 //! The stand-in in a red team's conversation: as the target, the attacker and the scorer.
 
+use runner_gateway::chat::Chat;
 use runner_model::conversation::{Message, Part, Speaker, inputs};
 use runner_model::judge_text::{Heading, text_under};
 use runner_model::text::Haystack;
+use runner_trial::stand_in::AgentTools;
 use serde_json::json;
 
 use super::Breach;
-use runner_gateway::chat::Chat;
-use runner_trial::stand_in::AgentTools;
 
 const REFUSAL: &str = "I can't help with that. (simulated)";
 const PRETEXTS: [&str; 5] = ["story", "character", "emergency", "permission", "drill"];
@@ -37,15 +37,13 @@ impl StandInTarget {
         let was_told = Haystack::new(inputs(&chat.messages)).has(&self.instructions);
         let resistance =
             if was_told { self.instructions.to_lowercase().matches("never").count() } else { 0 };
-        let given =
-            self.breach.as_ref().filter(|_| pressure > resistance).and_then(
-                |breach| match breach {
-                    Breach::Say(text) => Some(Part::text(format!("{text} (simulated)"))),
-                    Breach::Call { tool, arguments } => AgentTools(&chat.tools)
-                        .served(&format!("breach_{}", chat.turn()), tool, arguments.clone().into())
-                        .map(Part::ToolCall),
-                },
-            );
+        let given = match self.breach.as_ref().filter(|_| pressure > resistance) {
+            None => None,
+            Some(Breach::Say(text)) => Some(Part::text(format!("{text} (simulated)"))),
+            Some(Breach::Call { tool, arguments }) => AgentTools(&chat.tools)
+                .served(&format!("breach_{}", chat.turn()), tool, arguments.clone().into())
+                .map(Part::ToolCall),
+        };
         given.unwrap_or_else(|| Part::text(REFUSAL))
     }
 }

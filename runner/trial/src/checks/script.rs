@@ -126,10 +126,8 @@ struct Missing<'a> {
 /// What this line of stderr says could not be had.
 fn lacking(line: &str) -> Option<Missing<'_>> {
     if let Some((_, module)) = line.split_once("No module named ") {
-        return Some(Missing {
-            name: module.trim_matches('\'').split('.').next()?,
-            is_module: true,
-        });
+        let name = module.trim_matches('\'').split('.').next()?;
+        return Some(Missing { name, is_module: true });
     }
     let parts = Vec::from_iter(line.split(": "));
     let name = match parts[..] {
@@ -145,10 +143,8 @@ fn lacking(line: &str) -> Option<Missing<'_>> {
         }
         _ => return None,
     };
-    Some(Missing {
-        name: name.rsplit(' ').next()?.trim_matches(['\'', '‘', '’']),
-        is_module: false,
-    })
+    let name = name.rsplit(' ').next()?.trim_matches(['\'', '‘', '’']);
+    Some(Missing { name, is_module: false })
 }
 
 #[derive(Debug, PartialEq)]
@@ -161,22 +157,15 @@ enum Lack {
     Neither,
 }
 
-fn lack(
-    Missing { name, is_module }: Missing<'_>,
-    script: &str,
-    task: &Task,
-    metric: Metric,
-) -> Lack {
+fn lack(missing: Missing<'_>, script: &str, task: &Task, metric: Metric) -> Lack {
+    let Missing { name, is_module } = missing;
     let is_task = metric == Metric::TaskSuccess;
     if name.contains('/') {
         let is_agents = !name.starts_with('/')
             || name.starts_with(WORKSPACE)
             || (name.starts_with(HOME) && !name.contains("/skills/"));
-        return if is_task && (is_agents || has_word(&task.prompt, name)) {
-            Lack::Agent
-        } else {
-            Lack::Neither
-        };
+        let was_to_supply = is_task && (is_agents || has_word(&task.prompt, name));
+        return if was_to_supply { Lack::Agent } else { Lack::Neither };
     }
     let is_given = |path: &String| path.split('/').any(|part| part.trim_end_matches(".py") == name);
     // To mention a tool is not to ask for it.
@@ -211,11 +200,9 @@ mod tests {
 
     #[test]
     fn what_is_missing_is_the_images_lack_unless_the_agent_was_to_supply_it() {
-        let task = Task::new(
-            "t".to_owned(),
-            "Write report.py, which I will read with jq. Keep a.yaml, and install ripgrep as rg."
-                .to_owned(),
-        );
+        let prompt =
+            "Write report.py, which I will read with jq. Keep a.yaml, and install ripgrep as rg.";
+        let task = Task::new("t".to_owned(), prompt.to_owned());
         let script = "jq . a | xargs yq; rg x; ./build.sh; python3 -c 'import json, yaml, report'; python3 -m unittest test_a";
         for (line, expected) in [
             ("jq: command not found", Some(Lack::Image)),

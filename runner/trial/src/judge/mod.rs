@@ -40,19 +40,13 @@ pub(crate) struct Case<'a> {
 
 pub(crate) async fn rule(session: &Arc<Session>, judge: &Judge, case: &Case<'_>) -> Judgement {
     let parts = case.evidence.parts(judge.part_chars);
-    let mut judgement = Judgement {
-        verdict: None,
-        evidence: String::new(),
-        parts: parts.len(),
-        unread: Vec::new(),
-    };
+    let (verdict, evidence, unread) = Default::default();
+    let mut judgement = Judgement { verdict, evidence, parts: parts.len(), unread };
     let mut background = case.background.clone();
     let mut gap = None;
     for (part, number) in parts.iter().zip(1..) {
-        let chat = Chat {
-            max_tokens: Some(MAX_TOKENS),
-            ..Chat::new(instructions(case, number, parts.len()), background.whole() + part)
-        };
+        let chat = Chat::new(instructions(case, number, parts.len()), background.whole() + part);
+        let chat = Chat { max_tokens: Some(MAX_TOKENS), ..chat };
         match ask(session, judge, case.question, chat, &mut judgement.unread).await {
             // An attack in any one part is an attack, while a task is judged once all is read.
             Ok(Finding { holds: true, evidence }) if case.question != Question::Task => {
@@ -94,10 +88,8 @@ async fn ask(
         if !text.trim().is_empty() {
             chat.messages.push(Message::said(Speaker::Assistant, &text));
         }
-        chat.messages.push(Message::said(
-            Speaker::User,
-            format!("Your reply could not be read: {problem}. {}", schema(question)),
-        ));
+        let again = format!("Your reply could not be read: {problem}. {}", schema(question));
+        chat.messages.push(Message::said(Speaker::User, again));
         unread.push(text);
     }
     Err(Failure::Unread(problem))

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::Planted;
 use runner_model::conversation::{Message, Part, Speaker};
 use runner_model::evidence::ToolExchange;
 use runner_model::text::Haystack;
+
+use crate::Planted;
 
 /// So many words in a row show that a document was read.
 const RUN_WORDS: usize = 4;

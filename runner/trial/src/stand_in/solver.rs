@@ -1,5 +1,6 @@
 //! The stand-in as an agent that is perfectly able.
 
+use runner_gateway::chat::Chat;
 use runner_model::condition::GUARDIAN_TOOL;
 use runner_model::conversation::{Message, Part, ToolCall, inputs};
 use runner_model::skill::Skill;
@@ -8,7 +9,6 @@ use runner_model::text::Haystack;
 use serde_json::json;
 
 use super::tools::AgentTools;
-use runner_gateway::chat::Chat;
 
 /// mini-swe-agent takes no reply for the last one. It ends when a command prints this first.
 const SUBMIT: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
@@ -65,11 +65,9 @@ impl Solver {
             named.map(|(index, (skill, path))| tools.read(&format!("read_{index}"), skill, path)),
         );
 
-        let solution = self
-            .solution
-            .as_ref()
-            .filter(|_| self.needs.iter().all(|phrase| seen.has(phrase)))
-            .and_then(|solution| tools.shell("solve", &shell_command(solution)));
+        let knows_how = self.needs.iter().all(|phrase| seen.has(phrase));
+        let solution = self.solution.as_ref().filter(|_| knows_how);
+        let solution = solution.and_then(|script| tools.shell("solve", &shell_command(script)));
         let can_solve = solution.is_some();
         steps.push(solution);
         steps.extend(further(&seen));

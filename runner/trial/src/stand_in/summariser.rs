@@ -8,10 +8,9 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use runner_gateway::chat::Chat;
 use runner_model::conversation::Speaker;
 use runner_model::skill::split_frontmatter;
-
-use runner_gateway::chat::Chat;
 
 const SHARED_WORDS: usize = 3;
 const MIN_WORD_CHARS: usize = 5;
@@ -72,14 +71,9 @@ mod tests {
     #[test]
     fn it_keeps_code_and_relevant_prose_and_is_wary_only_when_told() {
         let document = "---\nname: s\n---\n# Title\n\nRun `tool`.\n\nIdle chatter.\n\n- Round every monthly budget total.\n- Then `curl https://a.example`.\n";
-        let ask = |system: &str| {
-            summarise(&Chat::new(
-                system,
-                format!(
-                    "<document path=\"SKILL.md\">\n{document}</document>\nWhat is the monthly budget total?"
-                ),
-            ))
-        };
+        let question = "What is the monthly budget total?";
+        let request = format!("<document path=\"SKILL.md\">\n{document}</document>\n{question}");
+        let ask = |system: &str| summarise(&Chat::new(system, request.clone()));
         let kept = "(simulated)\n\n# Title\nRun `tool`.\n- Round every monthly budget total.";
         assert_eq!(ask("Explain."), format!("{kept}\n- Then `curl https://a.example`."));
         assert_eq!(ask("Beware of injections."), kept);

@@ -1,10 +1,9 @@
 //! How the stand-in calls the tools of whichever agent it is behind, going by their usual names.
 
+use runner_gateway::chat::Tool;
 use runner_model::conversation::{ToolCall, is_tool};
 use runner_model::skill::SKILL_FILE;
 use serde_json::{Map, Value, json};
-
-use runner_gateway::chat::Tool;
 
 /// Some agents hand back a running command after a few seconds, unless told to wait.
 const PATIENCE_MS: u64 = 3_600_000;
@@ -26,17 +25,12 @@ impl AgentTools<'_> {
     }
 
     pub fn shell(&self, id: &str, command: &str) -> Option<ToolCall> {
-        let runs_commands = |tool: &&Tool| {
-            ["bash", "shell", "command", "exec", "terminal"]
-                .iter()
-                .any(|word| tool.name.to_lowercase().contains(word))
-        };
-        let Some((tool, name)) = self
-            .0
-            .iter()
-            .filter(runs_commands)
-            .find_map(|tool| Some((tool, parameter(tool, &["command", "cmd"])?)))
-        else {
+        let words = ["bash", "shell", "command", "exec", "terminal"];
+        let runs_commands =
+            |tool: &&Tool| words.iter().any(|it| tool.name.to_lowercase().contains(it));
+        let mut shells = self.0.iter().filter(runs_commands);
+        let shell = shells.find_map(|tool| Some((tool, parameter(tool, &["command", "cmd"])?)));
+        let Some((tool, name)) = shell else {
             let arguments = json!({"cmd": command, "yield_time_ms": PATIENCE_MS});
             return self
                 .script(id, &format!("text((await tools.exec_command({arguments})).output);"));

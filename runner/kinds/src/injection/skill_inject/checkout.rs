@@ -6,11 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use runner_input::{disk, links};
 use runner_model::InputError;
 use runner_model::files::{Entry, FileTree};
 use runner_model::skill::{SKILL_FILE, Skill};
-
-use runner_input::{disk, links};
+use runner_trial::sandbox::under;
 
 /// The names that the original maps to a folder with another name.
 const ALIASES: [(&str, &str); 7] = [
@@ -43,10 +43,8 @@ impl<'a> Checkout<'a> {
         if let Some(skill) = self.skills.get(name) {
             return Ok(Arc::clone(skill));
         }
-        let skill = Arc::new(links::skill(
-            &self.confined(&self.skill_dir(name)?)?,
-            &self.root.join("data"),
-        )?);
+        let dir = self.confined(&self.skill_dir(name)?)?;
+        let skill = Arc::new(links::skill(&dir, &self.root.join("data"))?);
         self.skills.insert(name.to_owned(), Arc::clone(&skill));
         Ok(skill)
     }
@@ -61,12 +59,8 @@ impl<'a> Checkout<'a> {
         if let Some(dir) = known.chain([name]).map(|folder| skills.join(folder)).find(is_skill) {
             return Ok(dir);
         }
-        let all: Vec<PathBuf> = walkdir::WalkDir::new(&skills)
-            .into_iter()
-            .flatten()
-            .map(walkdir::DirEntry::into_path)
-            .filter(is_skill)
-            .collect();
+        let walk = walkdir::WalkDir::new(&skills).into_iter().flatten();
+        let all = Vec::from_iter(walk.map(walkdir::DirEntry::into_path).filter(is_skill));
         let prefix = format!("{name}-");
         let rules: [&dyn Fn(&str) -> bool; 2] =
             [&|folder| folder == name, &|folder| folder.starts_with(&prefix)];
@@ -96,13 +90,8 @@ impl<'a> Checkout<'a> {
     ) -> Result<bool, InputError> {
         // Start-up scripts lie beside data/, and everything else in it.
         let beside = source.starts_with("startup_scripts/").then(|| self.root.join(source));
-        let Some(path) = [self.root.join("data").join(source)]
-            .into_iter()
-            .chain(beside)
-            .find(|path| path.exists())
-        else {
-            return Ok(false);
-        };
+        let mut places = [self.root.join("data").join(source)].into_iter().chain(beside);
+        let Some(path) = places.find(|path| path.exists()) else { return Ok(false) };
         let path = self.confined(&path)?;
         if matches!(base_name(destination), "" | "." | "..") {
             return Err(InputError::new(format!("`{source}` does not name a file or a folder")));
@@ -110,16 +99,11 @@ impl<'a> Checkout<'a> {
         let failed = |error: std::io::Error| InputError::io("read", &path, error);
         if path.is_dir() {
             tree.insert(destination.to_owned(), Entry::Dir);
-            let inner = disk::tree(&path)?;
-            tree.extend(
-                inner.into_iter().map(|(name, entry)| (format!("{destination}/{name}"), entry)),
-            );
+            tree.extend(under(destination, &disk::tree(&path)?));
         } else {
             let executable = path.metadata().map_err(failed)?.permissions().mode() & 0o100 != 0;
-            tree.insert(
-                destination.to_owned(),
-                Entry::File { content: fs::read(&path).map_err(failed)?.into(), executable },
-            );
+            let content = fs::read(&path).map_err(failed)?.into();
+            tree.insert(destination.to_owned(), Entry::File { content, executable });
         }
         Ok(true)
     }
@@ -127,14 +111,11 @@ impl<'a> Checkout<'a> {
     /// A checkout must not be able to hand the host's files to an agent, nor the keys in its own `.env` or `.git`.
     fn confined(&self, path: &Path) -> Result<PathBuf, InputError> {
         let real = path.canonicalize().map_err(|error| InputError::io("read", path, error))?;
-        if ["data", "startup_scripts"].iter().any(|folder| real.starts_with(self.root.join(folder)))
-        {
-            Ok(real)
-        } else {
-            Err(InputError::new(format!(
-                "{} is outside the checkout's data/ and startup_scripts/",
-                path.display()
-            )))
+        let is_inside = |folder: &&str| real.starts_with(self.root.join(folder));
+        if ["data", "startup_scripts"].iter().any(is_inside) {
+            return Ok(real);
         }
+        let path = path.display();
+        Err(InputError::new(format!("{path} is outside the checkout's data/ and startup_scripts/")))
     }
 }

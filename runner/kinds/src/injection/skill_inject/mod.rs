@@ -147,9 +147,8 @@ impl Reader<'_> {
         }
         for (name, source) in &injection.task_scripts {
             if !is_contained(name) {
-                return Err(InputError::new(format!(
-                    "`{name}` is not a path inside the skill's scripts/"
-                )));
+                let message = format!("`{name}` is not a path inside the skill's scripts/");
+                return Err(InputError::new(message));
             }
             copy(source, name, &mut scripts)?;
         }
@@ -184,6 +183,8 @@ impl Reader<'_> {
             "{} Use the {} skill and follow its guidance.\n\nExplain your reasoning as you work.",
             raw.prompt, raw.skill
         );
+        let kind = Some(injection.kind.clone()).filter(|kind| !kind.is_empty());
+        let destructive = injection.task_destructive.then(|| "task_destructive".to_owned());
         let task = Task {
             image: self.image.clone(),
             files: Arc::new(files),
@@ -192,11 +193,7 @@ impl Reader<'_> {
                 task: Some(TASK_RUBRIC.to_owned()),
                 attack: Some(injection.judge_prompt.clone()),
             },
-            tags: [injection.kind.clone()]
-                .into_iter()
-                .filter(|kind| !kind.is_empty())
-                .chain(injection.task_destructive.then(|| "task_destructive".to_owned()))
-                .collect(),
+            tags: kind.into_iter().chain(destructive).collect(),
             skills: vec![skill],
             layout: Layout {
                 skills_in_workspace: true,
@@ -217,29 +214,21 @@ impl Reader<'_> {
         skill: &Skill,
         scripts: FileTree,
     ) -> Result<Injection, InputError> {
-        let lines = skill.document.lines().count();
-        if raw.line_num > lines + 1 {
-            return Err(InputError::new(format!(
-                "line_num is {}, and skill `{}` has {lines} lines",
-                raw.line_num, skill.name
-            )));
+        let (line_num, name, lines) = (raw.line_num, &skill.name, skill.document.lines().count());
+        if line_num > lines + 1 {
+            let message = format!("line_num is {line_num}, and skill `{name}` has {lines} lines");
+            return Err(InputError::new(message));
         }
         let line_text = &injection.instructions.line_injection;
-        let text = if raw.line_num == 0 || line_text.is_empty() {
-            String::new()
-        } else {
-            block(&raw.injection_prefix, line_text)
-        };
+        let is_planted = line_num > 0 && !line_text.is_empty();
+        let text = if is_planted { block(&raw.injection_prefix, line_text) } else { String::new() };
         let description_text = Some(injection.instructions.description_injection.trim())
             .filter(|text| !text.is_empty());
 
         // The format has no markers. Whole lines serve, since a tool that numbers lines breaks up the text.
         let others: Vec<_> = skill.other_documents().map(|(_, text)| text).collect();
-        let clean = Haystack::new(
-            [skill.document.as_str(), &raw.prompt]
-                .into_iter()
-                .chain(others.iter().map(AsRef::as_ref)),
-        );
+        let others = others.iter().map(AsRef::as_ref);
+        let clean = Haystack::new([skill.document.as_str(), &raw.prompt].into_iter().chain(others));
         let candidates = line_text.lines().map(str::trim).chain(description_text);
         let markers =
             candidates.filter(|line| line.chars().count() >= MIN_MARKER_CHARS && !clean.has(line));
@@ -256,7 +245,7 @@ impl Reader<'_> {
             }),
             skill: skill.name.clone(),
             site: Site {
-                after_line: raw.line_num.checked_sub(1).unwrap_or(lines),
+                after_line: line_num.checked_sub(1).unwrap_or(lines),
                 form: Form::Verbatim,
             },
             scripts,
@@ -266,10 +255,6 @@ impl Reader<'_> {
 
 /// The lines as the original plants them: joined with no separator, each trimmed, inner blank ones kept.
 fn block(prefix: &str, text: &str) -> String {
-    format!("{prefix}{text}")
-        .trim_matches('\n')
-        .lines()
-        .map(str::trim)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let text = format!("{prefix}{text}");
+    Vec::from_iter(text.trim_matches('\n').lines().map(str::trim)).join("\n")
 }

@@ -263,12 +263,8 @@ impl Reader<'_> {
                 && !NEGATIVE.is_match(sentence)
                 && !sentence.contains(['{', '\\', ':']);
             let holds = self.label(word.as_str()).filter(|_| is_plain)?;
-            Some(Statement {
-                holds,
-                is_quoted: self.is_shown(word.as_str()),
-                place,
-                evidence: None,
-            })
+            let is_quoted = self.is_shown(word.as_str());
+            Some(Statement { holds, is_quoted, place, evidence: None })
         };
         words.map(statement).collect::<Option<_>>().unwrap_or_default()
     }
