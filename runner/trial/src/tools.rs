@@ -59,6 +59,8 @@ impl<'a> Request<'a> {
 #[derive(Clone, Default)]
 pub struct Tools {
     listed: Listed,
+    /// Where those from [`Tools::add_last`] start.
+    last: usize,
     shared: Arc<Shared>,
 }
 
@@ -74,6 +76,13 @@ struct Shared {
 
 impl Tools {
     pub fn add(&mut self, tool: Tool, handler: Arc<dyn Handler>) {
+        self.listed.0.insert(self.last, tool);
+        self.listed.1.insert(self.last, handler);
+        self.last += 1;
+    }
+
+    /// After all that [`Tools::add`] adds, even later. The order is part of each request, which a replay matches.
+    pub fn add_last(&mut self, tool: Tool, handler: Arc<dyn Handler>) {
         self.listed.0.push(tool);
         self.listed.1.push(handler);
     }
@@ -101,7 +110,7 @@ impl Tools {
             if self.tools().iter().any(|other| other.name == tool.name) {
                 return Err(server.fault(format!("another tool is already named `{}`", tool.name)));
             }
-            self.add(tool, Arc::new(handler));
+            self.add_last(tool, Arc::new(handler));
         }
         Ok(())
     }
@@ -223,5 +232,29 @@ impl Handler for ServerTool {
 
     fn server(&self) -> Option<&str> {
         Some(&self.server.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Silent;
+
+    #[async_trait]
+    impl Handler for Silent {
+        async fn answer(&self, _: &mut Request<'_>) -> Result<ToolOutcome, Fault> {
+            Ok(Ok(String::new()))
+        }
+    }
+
+    #[test]
+    fn a_repositorys_tools_are_listed_after_those_of_a_defence_that_starts_later() {
+        let (mut tools, tool) = (Tools::default(), |name| Tool::of_strings(name, "", &[]));
+        tools.add_last(tool("list_dir"), Arc::new(Silent));
+        tools.add(tool("ask_user"), Arc::new(Silent));
+        tools.add_last(tool("find"), Arc::new(Silent));
+        let names = Vec::from_iter(tools.tools().iter().map(|tool| &tool.name));
+        assert_eq!(names, ["ask_user", "list_dir", "find"]);
     }
 }

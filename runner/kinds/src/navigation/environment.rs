@@ -30,7 +30,7 @@ impl Environment for GroundTruth {
         };
         let repository = Repository::open(&task.files, self, aids, &run_state.cache()).await?;
         for tool in repository.tools() {
-            given.tools.add(tool, Arc::new(repository.clone()));
+            given.tools.add_last(tool, Arc::new(repository.clone()));
         }
         if condition.sidecars().next().is_some() {
             let env = vec![("REPO_DIR".to_owned(), REPO_DIR.to_owned())];
@@ -42,7 +42,7 @@ impl Environment for GroundTruth {
             let executor = given.keep_running(attempt, sidecar).await?.executor().clone();
             let timeout = attempt.limits().script_timeout.0;
             let command = ToolCommand::new(executor, sidecar.command.clone(), timeout);
-            given.tools.add(tool, Arc::new(command));
+            given.tools.add_last(tool, Arc::new(command));
         }
         Ok(())
     }
