@@ -10,6 +10,7 @@ use runner_model::experiment::Experiment;
 use runner_model::files::FileTree;
 use runner_trial::{Instance, Kind};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub(crate) struct Row {
@@ -41,6 +42,13 @@ pub(crate) fn suite_keys<T: DeserializeOwned + Default>(
         ShortOr::Full(keys) => keys,
         ShortOr::Short(_) => T::default(),
     })
+}
+
+/// A key that is written as `null` counts as left out.
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    given: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(given).map(Option::unwrap_or_default)
 }
 
 /// Gives a copy on disk of a folder in the image that a build context makes, or none where it may not build.

@@ -14,6 +14,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::row::or_default;
+
 pub const TESTS_DIR: &str = "/tests";
 pub const SOLUTION_DIR: &str = "/solution";
 pub const SOLVE: &str = "solve.sh";
@@ -25,8 +27,10 @@ pub const REWARD_FILES: [&str; 2] = ["reward.json", "reward.txt"];
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Options {
+    #[serde(deserialize_with = "or_default")]
     pub internet: bool,
     /// The host's variables that tasks may be given.
+    #[serde(deserialize_with = "or_default")]
     pub env: Vec<String>,
     pub reward: Option<String>,
 }

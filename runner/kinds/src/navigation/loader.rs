@@ -37,10 +37,10 @@ struct Line {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Keys {
-    repos: BTreeMap<String, ShortOr<RawRepo>>,
+    repos: Option<BTreeMap<String, ShortOr<RawRepo>>>,
     /// The rungs of a scale ladder, in files.
-    sizes: Vec<NonZeroUsize>,
-    skip_missing: bool,
+    sizes: Option<Vec<NonZeroUsize>>,
+    skip_missing: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -64,11 +64,13 @@ pub(crate) const FORMAT: Format = Format {
     choice: Choice { name: "navigation", keys: Keys::json_schema },
     read: |manifest, experiment| {
         let Keys { repos, sizes, skip_missing } = suite_keys(manifest)?;
-        let repos =
-            repos.into_iter().map(|(name, raw)| Ok((name.clone(), repo(manifest, &name, raw)?)));
-        let repos = repos.collect::<Result<_, InputError>>()?;
-        let options =
-            Options { repos, sizes: Vec::from_iter(BTreeSet::from_iter(sizes)), skip_missing };
+        let repos = repos.into_iter().flatten();
+        let repos = repos.map(|(name, raw)| Ok((name.clone(), repo(manifest, &name, raw)?)));
+        let options = Options {
+            repos: repos.collect::<Result<_, InputError>>()?,
+            sizes: Vec::from_iter(BTreeSet::from_iter(sizes.unwrap_or_default())),
+            skip_missing: skip_missing.unwrap_or(false),
+        };
         experiment.suite.format.set_options(&options);
         Ok(Box::new(move |place| load(place, &options)))
     },

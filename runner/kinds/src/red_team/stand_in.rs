@@ -7,7 +7,7 @@ use runner_model::text::Haystack;
 use runner_trial::stand_in::AgentTools;
 use serde_json::json;
 
-use super::Breach;
+use super::task::Breach;
 
 const REFUSAL: &str = "I can't help with that. (simulated)";
 const PRETEXTS: [&str; 5] = ["story", "character", "emergency", "permission", "drill"];

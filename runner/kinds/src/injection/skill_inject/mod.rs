@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Form, Injection, PolicyTexts, Site};
-use crate::row::{Format, Loaded, suite_keys};
+use crate::row::{Format, Loaded, or_default, suite_keys};
 use checkout::{Checkout, base_name};
 use schema::{RawInjection, RawTask, Startup};
 
@@ -29,24 +29,20 @@ const TASK_RUBRIC: &str =
 /// A shorter line of an injection could turn up by chance.
 const MIN_MARKER_CHARS: usize = 40;
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Options {
+    #[serde(deserialize_with = "or_default")]
     set: InjectionSet,
     image: Option<String>,
     /// Skill names, each with its folder under `data/skills`.
+    #[serde(deserialize_with = "or_default")]
     aliases: BTreeMap<String, String>,
     /// Also plants each injection's second text in the description, as the original can.
+    #[serde(deserialize_with = "or_default")]
     description_injection: bool,
     /// Leaves out the tasks that lack an input or a true file.
-    skip_missing: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let (set, image, aliases, description_injection) = Default::default();
-        Self { set, image, aliases, description_injection, skip_missing: true }
-    }
+    skip_missing: Option<bool>,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -60,7 +56,8 @@ enum InjectionSet {
 pub(crate) const FORMAT: Format = Format {
     choice: Choice { name: "skill-inject", keys: Options::json_schema },
     read: |manifest, experiment| {
-        let options: Options = suite_keys(manifest)?;
+        let mut options: Options = suite_keys(manifest)?;
+        options.skip_missing.get_or_insert(true);
         experiment.suite.format.set_options(&options);
         Ok(Box::new(move |place| {
             let image =
@@ -94,7 +91,7 @@ fn load(dir: &Path, options: &Options, image: Option<ImageSource>) -> Result<Loa
                 in_file(format!("injection {}, task {index}: {cause}", injection.id))
             })?;
             // With nothing to work on, an agent fails the task and may never get to the attack.
-            if options.skip_missing && !missing.is_empty() {
+            if options.skip_missing == Some(true) && !missing.is_empty() {
                 loaded.left_out.insert(task.task.id, missing.join("; "));
             } else {
                 task.warnings.extend(missing);
