@@ -6,7 +6,7 @@ use runner_gateway::Mode;
 use runner_guest::protocol::Program;
 use runner_model::InputError;
 use runner_model::plan::choose_trial;
-use runner_sandbox::Instance;
+use runner_sandbox::Workload;
 use runner_sandbox::docker::Terminal;
 
 use crate::plan::Plan;
@@ -67,8 +67,8 @@ pub async fn visit<T>(
         false => Program::Argv(visit.command),
     };
     let parts = run.study.plan.parts(trial);
-    let visited = runner_trial::visit(&run.run_state, &parts, async |instance, executor| {
-        let Instance::Container(container) = instance else {
+    let visited = runner_trial::visit(&run.run_state, &parts, async |workload, executor| {
+        let Workload::Container(container) = workload else {
             return Err(InputError::new("a shell needs a Docker engine").into());
         };
         let exec = executor.with_env(visit.env).exec(program, None, 0);

@@ -19,8 +19,8 @@ pub enum Backend {
     Kubernetes(Cluster),
 }
 
-/// Must be ended with [`Instance::remove`].
-pub enum Instance {
+/// Must be ended with [`Workload::remove`].
+pub enum Workload {
     Container(Container),
     Pod(Pod),
 }
@@ -42,10 +42,10 @@ impl Backend {
         Ok(Mounted { image, volume })
     }
 
-    pub async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Instance, Error> {
+    pub async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Workload, Error> {
         match self {
-            Self::Docker(engine) => engine.create(spec).await.map(Instance::Container),
-            Self::Kubernetes(cluster) => cluster.create(spec).await.map(Instance::Pod),
+            Self::Docker(engine) => engine.create(spec).await.map(Workload::Container),
+            Self::Kubernetes(cluster) => cluster.create(spec).await.map(Workload::Pod),
         }
     }
 
@@ -72,7 +72,7 @@ impl Backend {
     }
 }
 
-impl Instance {
+impl Workload {
     pub async fn start(&mut self) -> Result<(Channel, Incoming), Error> {
         match self {
             Self::Container(container) => {

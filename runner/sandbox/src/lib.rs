@@ -9,7 +9,7 @@ pub mod kubernetes;
 mod owner;
 mod spec;
 
-pub use backend::{Backend, Instance};
+pub use backend::{Backend, Workload};
 pub use channel::{Captured, Changed, Channel, Output};
 pub use error::Error;
 pub use spec::{Mounted, SandboxSpec};

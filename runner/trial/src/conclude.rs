@@ -48,7 +48,7 @@ pub async fn run(
 pub async fn visit<T>(
     run_state: &RunState,
     parts: &Parts<'_>,
-    visitor: impl AsyncFnOnce(&runner_sandbox::Instance, Executor) -> T,
+    visitor: impl AsyncFnOnce(&runner_sandbox::Workload, Executor) -> T,
 ) -> Result<T, Abort> {
     let (never, mut given) = (CancellationToken::new(), Given::default());
     let attempt = begin(run_state, parts, &never, run_state.dir.new_attempt(&parts.id())?);
@@ -56,7 +56,7 @@ pub async fn visit<T>(
         observe::start(parts, &attempt, &mut given).await?;
         let agent = Agent::new(parts, &attempt, &given)?;
         let sandbox = agent.open_sandbox().await?;
-        let value = visitor(&sandbox.instance, sandbox.executor.with_env(&agent.setup.env)).await;
+        let value = visitor(&sandbox.workload, sandbox.executor.with_env(&agent.setup.env)).await;
         Ok(sandbox.close(Ok(value)).await?)
     };
     let visited = visited.await;

@@ -21,7 +21,7 @@ use runner_model::skill::Skill;
 use runner_model::task::Task;
 use runner_model::text::excerpt;
 use runner_model::{HOME, WORKSPACE};
-use runner_sandbox::{Backend, Captured, Changed, Instance, SandboxSpec};
+use runner_sandbox::{Backend, Captured, Changed, SandboxSpec, Workload};
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -63,7 +63,7 @@ impl<'a> SandboxSetup<'a> {
 /// Must be ended with [`Sandbox::close`].
 pub struct Sandbox {
     pub executor: Executor,
-    pub instance: Instance,
+    pub workload: Workload,
     pub skills_dir: String,
     pub is_observed: bool,
     script_timeout: Duration,
@@ -72,14 +72,14 @@ pub struct Sandbox {
 }
 
 /// Adds what the container itself, or its cluster, said to a fault.
-async fn remove<T>(instance: Instance, mut result: Result<T, Fault>) -> Result<T, Fault> {
+async fn remove<T>(workload: Workload, mut result: Result<T, Fault>) -> Result<T, Fault> {
     if let Err(fault) = &mut result
-        && (fault.kind == ErrorKind::Sandbox || matches!(instance, Instance::Container(_)))
-        && let Some(words) = instance.exit_message().await
+        && (fault.kind == ErrorKind::Sandbox || matches!(workload, Workload::Container(_)))
+        && let Some(words) = workload.exit_message().await
     {
         fault.message = format!("{fault} ({})", excerpt(&words, 1000));
     }
-    if let Err(error) = instance.remove().await {
+    if let Err(error) = workload.remove().await {
         tracing::warn!("{error}");
     }
     result
@@ -131,15 +131,15 @@ impl Sandbox {
         session: &Arc<Session>,
         sandbox_setup: SandboxSetup<'_>,
     ) -> Result<Self, Fault> {
-        let mut instance = backend.create(spec).await.map_err(sandbox_fault)?;
-        let (channel, incoming) = match instance.start().await {
+        let mut workload = backend.create(spec).await.map_err(sandbox_fault)?;
+        let (channel, incoming) = match workload.start().await {
             Ok(started) => started,
-            Err(error) => return remove(instance, Err(sandbox_fault(error))).await,
+            Err(error) => return remove(workload, Err(sandbox_fault(error))).await,
         };
         let executor = Executor::new(channel, sandbox_setup.uid, sandbox_setup.skills_dir);
         let sandbox = Self {
             executor: if sandbox_setup.is_bare { executor } else { executor.trusting_gateway() },
-            instance,
+            workload,
             skills_dir: sandbox_setup.skills_dir.to_owned(),
             is_observed: sandbox_setup.observed.is_some(),
             script_timeout: spec.limits.script_timeout.0,
@@ -158,7 +158,7 @@ impl Sandbox {
     pub async fn close<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
         self.closed.cancel();
         drop(self.executor);
-        remove(self.instance, result).await
+        remove(self.workload, result).await
     }
 
     async fn set_up(
