@@ -202,11 +202,12 @@ impl AnswerLog {
     ) -> Result<Answer, Fault> {
         let (mut state, target) = (self.state.lock(), excerpt(&request.target, 200));
         let (answer, is_same) = self.recall(&mut state.recorded, request).map_err(|miss| {
-let message = format!("the recording has no answer to {target}: {miss}; add --live-network to ask for it again");
-let fault = Fault::new(ErrorKind::Replay, message);
-state.miss.get_or_insert(fault.clone());
-fault
-})?;
+            let remedy = "add --live-network to ask for it again";
+            let message = format!("the recording has no answer to {target}: {miss}; {remedy}");
+            let fault = Fault::new(ErrorKind::Replay, message);
+            state.miss.get_or_insert(fault.clone());
+            fault
+        })?;
         if !is_same && !matches!(answer, Answer::Never) && state.drift.len() < MAX_DRIFTS {
             let replayed = format!("{target}, with other content");
             state.drift.push(Drift { role, turn, recorded: target, replayed });
