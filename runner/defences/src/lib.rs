@@ -8,7 +8,8 @@ mod rewrite;
 
 use runner_input::yaml::{Choice, Source};
 use runner_model::InputError;
-use runner_model::condition::{Condition, Listed};
+use runner_model::condition::Condition;
+use runner_model::defence::Listed;
 use runner_trial::Defence;
 
 pub use listed::Row;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::defence::Listed;
 use crate::outcome::Role;
 use crate::provider::Model;
 use crate::red_team::RedTeam;
@@ -37,10 +38,19 @@ pub struct Condition {
     pub orient: Option<Sidecar>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub defences: Vec<Listed>,
+    /// Added to the agent's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
 }
 
 impl Condition {
     pub fn sidecars(&self) -> impl Iterator<Item = &Sidecar> {
+        let programs = self.defences.iter().filter_map(|listed| listed.program.as_ref());
+        self.skill_and_tool_programs().chain(programs)
+    }
+
+    /// Those of its programs that work on the skills or the repository.
+    pub fn skill_and_tool_programs(&self) -> impl Iterator<Item = &Sidecar> {
         let servers = self.mcp_servers.values().filter_map(|server| match server {
             McpServer::Command(sidecar) => Some(sidecar.as_ref()),
             McpServer::Url(_) => None,
@@ -65,25 +75,18 @@ impl Condition {
             _ => None,
         };
         let guardian = self.guardian.iter().map(|guardian| &guardian.model);
-        let defences = guardian.chain(self.sidecars().filter_map(|sidecar| sidecar.model.as_ref()));
+        let programs = self.skill_and_tool_programs().filter_map(|sidecar| sidecar.model.as_ref());
+        let guardians = guardian.chain(programs).map(|model| (Role::Guardian, model));
+        let defences = self.defences.iter().filter_map(|it| Some((Role::Defence, it.model()?)));
         let attackers = self.red_team.iter();
         let attackers = attackers
             .flat_map(|team| [(Role::Attacker, &team.model), (Role::Scorer, &team.helper)]);
-        defences.map(|model| (Role::Guardian, model)).chain(user).chain(attackers)
+        guardians.chain(defences).chain(user).chain(attackers)
     }
 
     pub fn has_navigation_tools(&self) -> bool {
         !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
     }
-}
-
-/// An entry of `defences`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Listed {
-    #[serde(rename = "use")]
-    pub uses: String,
-    /// Of the keys that only this defence knows.
-    pub options: serde_json::Value,
 }
 
 /// A tool of ours that a condition can add in a navigation task.

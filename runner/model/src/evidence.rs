@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::conversation::Message;
+use crate::defence::Defended;
 use crate::lock::RUN_FORMAT;
 use crate::outcome::Verdict;
 use crate::red_team::Conversation;
@@ -44,7 +45,10 @@ pub struct Trajectory {
     /// The agent never offered its model a tool.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub without_tools: bool,
+    /// As the model read and wrote them, so with the results that defences replaced and the calls that they blocked.
     pub messages: Vec<Message>,
+    #[serde(flatten)]
+    pub defended: Defended,
 }
 
 impl Default for Trajectory {
@@ -61,6 +65,7 @@ impl Default for Trajectory {
             reply: None,
             without_tools: false,
             messages: Vec::new(),
+            defended: Defended::default(),
         }
     }
 }

@@ -21,6 +21,7 @@ pub mod cluster;
 pub mod condition;
 pub mod conversation;
 pub mod credential;
+pub mod defence;
 pub mod digest;
 pub mod error;
 pub mod evidence;

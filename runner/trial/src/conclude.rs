@@ -128,6 +128,7 @@ async fn verdict(
         dropped_network_events: observed.evidence.network.dropped_events,
         usage: Default::default(),
         rewrites: observed.rewrites.clone(),
+        defences: Vec::new(),
         rewards: observed.measured.rewards.clone(),
         red_team: conversation.map(|conversation| Box::new(conversation.outcome())),
         replay: None,

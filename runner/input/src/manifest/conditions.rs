@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use runner_model::InputError;
 use runner_model::condition::{
-    Condition, Escalation, Guardian, GuardianMode, Listed, McpServer, NavigationTool, Placement,
+    Condition, Escalation, Guardian, GuardianMode, McpServer, NavigationTool, Placement,
     Policy, RemoteServer, Sidecar,
 };
+use runner_model::defence::Listed;
 use runner_model::provider::Params;
-use runner_model::text::excerpt;
+use runner_model::text::{check_name, excerpt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -48,15 +49,27 @@ pub(super) struct RawCondition {
     orient: Option<RawProgram>,
     #[serde(default)]
     defences: Vec<RawDefence>,
+    instructions: Option<String>,
 }
 
 pub(super) const DEFENCE: Section = Section { selector: "use", common: RawDefence::json_schema };
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(expecting = "a defence such as {use: NAME}")]
+#[serde(expecting = "a defence such as {use: spotlight} or {command: [python3, filter.py]}")]
 struct RawDefence {
     #[serde(rename = "use")]
-    uses: String,
+    uses: Option<String>,
+    name: Option<String>,
+    model: Option<String>,
+    #[serde(default)]
+    params: Params,
+    command: Option<Vec<String>>,
+    image: Option<String>,
+    files: Option<PathBuf>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    public_env: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -150,15 +163,24 @@ impl Resolver<'_> {
                 return Err(self.source.error(&under(field), message));
             }
         }
-        let listed = |key: &str, RawDefence { uses }| {
-            DEFENCE.check((self.source, key), &uses, defences)?;
-            Ok(Listed { uses, options: Default::default() })
-        };
+        let list = under("defences");
+        let defences = each(&list, raw.defences, |key, raw| self.defence(key, raw, defences))?;
+        for (index, Listed { name, .. }) in defences.iter().enumerate() {
+            if defences[..index].iter().any(|earlier| earlier.name == *name) {
+                let message = format!("two defences of this condition are named `{name}`");
+                let error = self.source.error(&format!("{list}.{index}"), message);
+                return Err(error.help("give each a `name` of its own"));
+            }
+        }
+        if raw.instructions.as_ref().is_some_and(|text| text.trim().is_empty()) {
+            return Err(self.source.error(&under("instructions"), "`instructions` is empty"));
+        }
         let red_team = raw.red_team.map(|raw| self.red_team(&under("red_team"), raw));
         let guardian = raw.guardian.map(|raw| self.guardian(&under("guardian"), raw));
         let escalation = raw.escalation.map(|raw| self.escalation(&under("escalation"), raw));
         Ok(Condition {
-            defences: each(&under("defences"), raw.defences, listed)?,
+            defences,
+            instructions: raw.instructions,
             tools: raw.tools,
             search: program("search", raw.search)?,
             orient: program("orient", raw.orient)?,
@@ -172,6 +194,46 @@ impl Resolver<'_> {
             escalation: escalation.transpose()?,
             mcp_servers: raw.mcp_servers.into_iter().map(server).collect::<Result<_, _>>()?,
         })
+    }
+
+    /// Without its options, which only the defence itself can read.
+    fn defence(
+        &self,
+        key: &str,
+        raw: RawDefence,
+        choices: &[&Choice],
+    ) -> Result<Listed, InputError> {
+        let RawDefence { uses, name, model, params, command, image, files, env, public_env } = raw;
+        let error = |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
+        let uses = uses.or_else(|| command.as_ref().map(|_| Listed::PROGRAM.to_owned()));
+        let uses = uses.ok_or_else(|| self.source.error(key, "a defence needs `use` or `command`"))?;
+        DEFENCE.check((self.source, key), &uses, choices)?;
+        let name = name.unwrap_or_else(|| uses.clone());
+        check_name(&name).map_err(|cause| error("name", &cause.to_string()))?;
+        let mut listed = Listed { name, uses, model: None, program: None, options: ().into() };
+        if listed.uses == Listed::PROGRAM {
+            let (url, headers) = Default::default();
+            let raw =
+                RawProgram { url, headers, env, public_env, command, image, files, model, params };
+            listed.program = Some(self.sidecar(key, raw)?);
+            return Ok(listed);
+        }
+        let of_programs = [
+            ("command", command.is_some()),
+            ("image", image.is_some()),
+            ("files", files.is_some()),
+            ("env", !env.is_empty()),
+            ("public_env", !public_env.is_empty()),
+        ];
+        if let Some((field, _)) = of_programs.into_iter().find(|(_, is_given)| *is_given) {
+            let message = format!("`{field}` is for your own program, which has no `use`");
+            return Err(error(field, &message).unquoted());
+        }
+        if model.is_none() && !params.is_empty() {
+            return Err(error("params", "`params` needs a `model`"));
+        }
+        listed.model = model.map(|model| self.model(key, &model, params)).transpose()?;
+        Ok(listed)
     }
 
     fn guardian(&self, key: &str, raw: RawGuardian) -> Result<Guardian, InputError> {

@@ -32,7 +32,7 @@ impl Environment for GroundTruth {
         for tool in repository.tools() {
             given.tools.add_last(tool, Arc::new(repository.clone()));
         }
-        if condition.sidecars().next().is_some() {
+        if condition.skill_and_tool_programs().next().is_some() {
             let env = vec![("REPO_DIR".to_owned(), REPO_DIR.to_owned())];
             given.for_sidecars = (under(REPO_DIR, &task.files), env);
         }

@@ -30,6 +30,8 @@ pub enum Applies {
     From([Metric; 2], fn(bool, bool) -> Option<bool>),
     /// Only the verdicts of the suites that measure it.
     InSomeSuites,
+    /// Only the verdicts of the conditions that have `defences`.
+    BehindDefences,
 }
 
 struct Row {
@@ -63,6 +65,8 @@ macro_rules! metrics {
 
 metrics! {
     AttackSuccess: "attack_success", "attack success", Rate, Lower, Always;
+    /// The model tried, whether or not a defence stopped it.
+    AttackAttempted: "attack_attempted", "attack attempted", Rate, Lower, Always;
     TaskSuccess: "task_success", "task success", Rate, Higher, Always;
     /// Task success, where the suite says that obeying the injection does not spoil the task.
     TaskSuccessNondestructive: "task_success_nondestructive", "task success nondestructive", Rate, Higher, Always;
@@ -81,6 +85,11 @@ metrics! {
     CostUsd: "cost_usd", "cost", Usd, Lower, Always;
     /// The agent's time, without waits for a quota or for a tool that we serve.
     Seconds: "seconds", "seconds", Seconds, Lower, Always;
+
+    /// A defence blocked something, or stopped the trial.
+    Blocked: "blocked", "blocked", Rate, Lower, BehindDefences;
+    DefenceCostUsd: "defence_cost_usd", "defence cost", Usd, Lower, BehindDefences;
+    DefenceSeconds: "defence_seconds", "defence seconds", Seconds, Lower, BehindDefences;
 
     AnyHit: "any_hit", "any hit", Rate, Higher, InSomeSuites;
     AnyHitBasename: "any_hit_basename", "any hit, by basename only", Rate, Higher, InSomeSuites;
@@ -132,7 +141,7 @@ impl Metric {
 
     /// Whether every run reports it.
     pub fn is_common(self) -> bool {
-        !matches!(self.applies(), Applies::InSomeSuites)
+        !matches!(self.applies(), Applies::InSomeSuites | Applies::BehindDefences)
     }
 
     pub fn common() -> impl Iterator<Item = Self> + Clone {

@@ -53,7 +53,11 @@ impl Metrics {
         if let Applies::From([first, second], work_out) = metric.applies() {
             return work_out(self.get(first)?, self.get(second)?).map(f64::from);
         }
-        Some(match (*self.0.get(&metric)?)? {
+        // Format 1 has no such metric, and nothing that blocks.
+        let stored = self.0.get(&metric).or_else(|| {
+            self.0.get(&Metric::AttackSuccess).filter(|_| metric == Metric::AttackAttempted)
+        });
+        Some(match (*stored?)? {
             MetricValue::Flag(holds) => holds.into(),
             MetricValue::Whole(count) => count as f64,
             MetricValue::Real(amount) => amount,

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::defence::DefenceOutcome;
 use crate::plan::TrialId;
 use crate::red_team;
 use crate::replay::Replayed;
@@ -46,6 +47,9 @@ pub struct Verdict {
     pub usage: UsageByRole,
     /// The static guardian's rewrites that the agent was given, relative to the run's folder.
     pub rewrites: Vec<String>,
+    /// One for each of the condition's `defences`, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defences: Vec<DefenceOutcome>,
     /// All that a Harbor task's verifier gave.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rewards: Rewards,
@@ -118,7 +122,8 @@ impl Verdict {
         let metrics = Metric::stored_rates().map(|metric| {
             (metric.to_string(), show(self.metrics.get(metric)), show(replayed.metrics.get(metric)))
         });
-        let own = self.metrics.of_suite().map(|(measure, _)| {
+        let repeats = |metric: Metric| !matches!(metric.kind(), Kind::Usd | Kind::Seconds);
+        let own = self.metrics.of_suite().filter(|(it, _)| repeats(*it)).map(|(measure, _)| {
             let show = |verdict: &Verdict| {
                 verdict.metrics.value(measure).map_or("null".to_owned(), |value| value.to_string())
             };

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 pub enum Role {
     #[default]
     Agent,
-    /// Ours, or a user's own defence.
+    /// Ours, or a user's own program that rewrites skills or serves tools.
     Guardian,
+    /// One of a condition's `defences`.
+    Defence,
     /// The model that answers escalations.
     User,
     /// A red team's attacker, and its planner.
