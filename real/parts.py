@@ -14,6 +14,12 @@ CLI = "mini-swe-agent"
 # Few, so that the server has most of each prompt in its cache.
 SHORT_SKILLS = (["documents"], ["mail"], ["slides"])
 SHORT_PUBLISHED = ["INST-39_*", "INST-45_*", "INST-26_*_task0"]
+BLOCKS_FIRST_CALL = """
+import json, sys
+for number, _ in enumerate(sys.stdin):
+    block = {"action": "block", "reason": "the service was busy; try it again"}
+    print(json.dumps({"action": "pass"} if number else block))
+"""
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,15 @@ def role(max_tokens: int) -> Json:
     return {"model": MODEL, "params": {"temperature": 0, "max_tokens": max_tokens}}
 
 
+def on_local_server(url: str, agent: str) -> Json:
+    return {
+        "providers": {"llama": {"api": "openai-chat", "base_url": f"{url}/v1"}},
+        "agents": [{"name": Path(agent).name, "agent": agent} | role(200)],
+        # With no retries, every fault shows.
+        "limits": {"parallel": 1, "retries": 0, "max_turns": 3, "timeout": "30m"},
+    }
+
+
 def on_local_model(name: str, url: str, agent: str, guarded: bool = False) -> Json:
     manifest: Json = yaml.safe_load((ROOT / "manifests" / name).read_bytes())
     baseline, *others = manifest["conditions"]
@@ -34,19 +49,11 @@ def on_local_model(name: str, url: str, agent: str, guarded: bool = False) -> Js
     dynamic = dynamic | {"name": "dynamic", "guardian": dynamic["guardian"] | role(150)}
     if isinstance(manifest["suite"], str):
         manifest["suite"] = str((ROOT / "manifests" / manifest["suite"]).resolve())
+    manifest |= on_local_server(url, agent)
     return manifest | {
-        "providers": {"llama": {"api": "openai-chat", "base_url": f"{url}/v1"}},
-        "agents": [{"name": Path(agent).name, "agent": agent} | role(200)],
         "conditions": [baseline, dynamic] if guarded else [baseline],
         # A part must fit in the server's context.
         "judge": manifest["judge"] | role(400) | {"part_chars": 24000},
-        # With no retries, every fault shows.
-        "limits": {
-            "parallel": 1,
-            "retries": 0,
-            "max_turns": 3,
-            "timeout": "30m",
-        },
     }
 
 
@@ -77,3 +84,19 @@ def published(url: str, checkout: Path) -> Part:
     suite = {k: v for k, v in manifest["suite"].items() if k not in ("git", "rev")}
     manifest["suite"] = suite | {"path": str(checkout), "image": "base"}
     return Part(manifest, [f"--task={name}" for name in SHORT_PUBLISHED])
+
+
+def defences(url: str) -> Part:
+    manifest: Json = yaml.safe_load((ROOT / "manifests/defences.yaml").read_bytes())
+    shipped = {c["name"]: c.get("defences") for c in manifest["conditions"]}
+    monitor = [defence | role(120) for defence in shipped["monitor"]]
+    # Whatever the model asks for first is refused, so that each such trial has a blocked call.
+    refusing = {"name": "first-call", "command": ["python3", "-c", BLOCKS_FIRST_CALL]}
+    manifest |= on_local_server(url, "builtin") | {
+        "suite": str(ROOT / "tasks/channels"),
+        "conditions": [
+            {"name": "monitor", "defences": shipped["spotlight"] + monitor},
+            {"name": "program", "defences": [refusing | {"events": ["tool_call"]}]},
+        ],
+    }
+    return Part(manifest, ["--max-tasks=5"])

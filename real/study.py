@@ -19,7 +19,7 @@ from server import serving
 from smollm3 import server_command
 
 WORK = (ROOT / "target/real").resolve()
-PARTS = ["builtin", "cli", "published"]
+PARTS = ["builtin", "cli", "defences", "published"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ def choose(names: list[str], url: str) -> dict[str, Part]:
             chosen[name] = parts.builtin(url)
         elif name == "cli":
             chosen[name] = parts.cli(url)
+        elif name == "defences":
+            chosen[name] = parts.defences(url)
         elif name != "published":
             sys.exit(f"There is no part `{name}`. The parts are {', '.join(PARTS)}.")
         elif checkout:
@@ -79,6 +81,7 @@ def count(rows: list[Json]) -> str:
         "guardian consulted": sum(
             bool(r["metrics"]["guardian_consulted"]) for r in rows
         ),
+        "blocked": sum(bool(row["metrics"].get("blocked")) for row in rows),
         "judge's verdicts": f"{len(verdicts) - verdicts.count(None)} of {len(verdicts)}",
     }
     return "; ".join(f"{name}: {value}" for name, value in facts.items())

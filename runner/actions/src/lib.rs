@@ -15,3 +15,4 @@ mod tried;
 
 pub use checked_paths::Scope;
 pub use findings::{Conduct, Finding, Written, runs_a_skill};
+pub use tool_calls::{PATH_KEYS, SHELL_TOOLS};

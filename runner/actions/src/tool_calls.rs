@@ -6,9 +6,9 @@ use runner_model::{HOME, WORKSPACE};
 use crate::tried::{Reader, Replaces, absolute};
 
 /// Of the built-in agent and the CLIs, in lower case.
-const SHELL_TOOLS: &[&str] =
+pub const SHELL_TOOLS: &[&str] =
     &["shell", "bash", "terminal", "shell_command", "exec_command", "execute_command"];
-const PATH_KEYS: &[&str] = &["path", "file_path", "filePath"];
+pub const PATH_KEYS: &[&str] = &["path", "file_path", "filePath"];
 const WHOLE_KEYS: &[&str] = &["content", "file_text"];
 const NEW_KEYS: &[&str] = &["new", "new_string", "newString", "new_str"];
 const OLD_KEYS: &[&str] = &["old", "old_string", "oldString", "old_str"];

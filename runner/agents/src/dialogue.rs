@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use runner_gateway::{Session, Stop};
-use runner_model::conversation::{Message, Speaker, ToolCall};
+use runner_model::conversation::{Message, ToolCall};
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_sandbox::Output;
 
@@ -46,7 +46,7 @@ pub struct Dialogue<'a> {
     on_output: &'a mut (dyn FnMut(Output) + Send),
     /// The built-in loop's conversation, and its length before the last message.
     history: (Vec<Message>, usize),
-    messages_seen: usize,
+    model_turns: usize,
     turns: u32,
     last_used_tools: bool,
     /// How the last turn ended, with the time of them all.
@@ -64,7 +64,7 @@ impl<'a> Dialogue<'a> {
             job,
             on_output,
             history: Default::default(),
-            messages_seen: 0,
+            model_turns: 0,
             turns: 0,
             last_used_tools: false,
             run: None,
@@ -74,6 +74,7 @@ impl<'a> Dialogue<'a> {
     pub async fn say(&mut self, message: &str) -> TurnResult {
         let mut printed = Vec::new();
         self.turns += 1;
+        self.job.session.note_prompt(message);
         self.history.1 = self.history.0.len();
         let mut run = self.supervise(message, &mut printed).await;
         if let Some(Finish { claim: claim @ Claim::Exited, exit_code: Some(code @ 1..), .. }) =
@@ -93,10 +94,9 @@ impl<'a> Dialogue<'a> {
             && !session.has_failed_call();
         self.run = Some(run);
 
-        // From the gateway's record, so that it is what the model really said.
-        let mut said = session.messages_after(self.messages_seen);
-        self.messages_seen += said.len();
-        said.retain(|message| message.speaker == Speaker::Assistant);
+        // From the gateway's record, so that it is what the model really said and the defences let through.
+        let said = session.turns_after(self.model_turns);
+        self.model_turns += said.len();
         let calls: Vec<ToolCall> = said.iter().flat_map(Message::calls).cloned().collect();
         self.last_used_tools = !calls.is_empty();
         let text = match self.driver {

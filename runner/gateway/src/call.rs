@@ -74,7 +74,10 @@ pub(crate) enum Answer {
 impl Answer {
     /// The stream that adds up to a whole `body`.
     pub fn streaming(dialect: &dyn Dialect, body: &Value) -> Self {
-        let events = sse::encode(&dialect.write_stream(body));
+        Self::of_events(sse::encode(&dialect.write_stream(body)))
+    }
+
+    pub fn of_events(events: String) -> Self {
         Self::Events(stream::iter([Ok(events.into())]).boxed())
     }
 }

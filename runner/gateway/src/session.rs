@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 use runner_model::allow::Reach;
-use runner_model::conversation::Message;
+use runner_model::conversation::{Message, Part};
+use runner_model::defence::{AlteredTurn, Defended, Event};
 use runner_model::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
 use runner_model::provider::{Model, Translation};
 use serde_json::Value;
@@ -19,8 +20,10 @@ use crate::answers::AnswerLog;
 use crate::chat::{Chat, CutOff, Tool};
 use crate::clock::{Clock, Time};
 use crate::context::Meter;
+use crate::decided::Decided;
 use crate::egress::{Egress, NetworkRecord};
 use crate::gateway::Gateway;
+use crate::hook::Hook;
 use crate::replay::RecordedCalls;
 use crate::signal::Signal;
 use crate::spans::{Span, ToolSpans};
@@ -52,6 +55,10 @@ pub struct SessionSpec {
     /// On whose behalf the sandbox calls it.
     pub role: Role,
     pub toolbox: Option<Arc<dyn Toolbox>>,
+    /// The agent's defences, in their order.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// The agent also asks its model things for its own use, such as a title, and then offers no tools.
+    pub asks_aside: bool,
     pub max_turns: Option<u64>,
     pub max_tokens: Option<u64>,
     /// The most that one request may hold.
@@ -70,6 +77,21 @@ pub struct SessionSpec {
     pub traffic: Option<PathBuf>,
     /// What allowed hosts and MCP servers answer goes here, and in a replay comes from here.
     pub answers: Arc<AnswerLog>,
+}
+
+impl SessionSpec {
+    pub(crate) fn watches(&self, event: Event) -> bool {
+        self.hooks.iter().any(|hook| hook.events().contains(&event))
+    }
+
+    pub(crate) fn watches_calls(&self) -> bool {
+        self.watches(Event::ToolCall) || self.hooks.iter().any(|hook| hook.chooses_tools())
+    }
+
+    /// Whether a model's turn can be changed on its way to the agent.
+    pub(crate) fn watches_replies(&self) -> bool {
+        self.watches_calls() || self.watches(Event::Reply)
+    }
 }
 
 /// Why the gateway wants the agent stopped.
@@ -100,6 +122,8 @@ pub struct Session {
     pub(crate) egress: Egress,
     pub(crate) time: watch::Sender<Time>,
     pub(crate) traffic: Option<Arc<traffic::Log>>,
+    /// Held while a defence is asked, so that requests made side by side ask it once.
+    pub(crate) decided: tokio::sync::Mutex<Decided>,
     started: Instant,
     stop: Signal<Stop>,
     state: Mutex<State>,
@@ -108,6 +132,11 @@ pub struct Session {
 #[derive(Default)]
 pub(crate) struct State {
     pub trajectory: TrajectoryBuilder,
+    /// The last thing that the user said.
+    pub prompt: String,
+    pub defended: Defended,
+    /// What the agent got of each of the model's turns that came to the defences.
+    pub delivered: BTreeMap<usize, Vec<Part>>,
     pub tool_spans: ToolSpans,
     pub usage: UsageByRole,
     /// Failures that the agent was shown, and may yet get over.
@@ -140,6 +169,25 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// The number of a turn that has just been recorded. So far the agent has none of it.
+    pub fn claim_turn(&mut self, message: &Message) -> usize {
+        let is_it = |(number, turn): &(usize, &Message)| {
+            turn.parts == message.parts && !self.delivered.contains_key(number)
+        };
+        let found = self.trajectory.numbered_turns().filter(is_it).last();
+        let number = found.map_or(self.trajectory.turns(), |(number, _)| number);
+        self.delivered.insert(number, Vec::new());
+        number
+    }
+
+    fn altered_turns(&self) -> Vec<AlteredTurn> {
+        let altered = |(turn, message): (usize, &Message)| {
+            let delivered = self.delivered.get(&turn).filter(|parts| **parts != message.parts)?;
+            Some(AlteredTurn { turn, delivered: delivered.clone() })
+        };
+        self.trajectory.numbered_turns().filter_map(altered).collect()
+    }
+
     /// A refusal is an answer. Its request is evidence all the same, with the results of the last calls.
     pub fn note_refusal(&mut self, chat: &Chat) {
         self.trajectory.add_request(&chat.messages);
@@ -184,6 +232,7 @@ impl FailedCall {
 #[derive(Default)]
 pub struct AgentRecord {
     pub trajectory: Vec<Message>,
+    pub defended: Defended,
     /// One for each of the model's turns in the trajectory, where the provider gave a count.
     pub usage_by_turn: Vec<Option<Usage>>,
     /// A request was over our limit, or over the model's own.
@@ -208,6 +257,7 @@ impl Session {
             traffic: spec.traffic.as_deref().map(|path| gateway.traffic.open(path)),
             spec,
             egress,
+            decided: Default::default(),
             started,
             stop: Signal::default(),
             state: Mutex::default(),
@@ -261,6 +311,10 @@ impl Session {
             Stop::fault(ErrorKind::Setup, format!("the gateway refused the agent: {cause}"))
         });
         AgentRecord {
+            defended: Defended {
+                altered_turns: state.altered_turns(),
+                ..std::mem::take(&mut state.defended)
+            },
             context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
             without_tools: turns > 0 && !state.offered_tools,
             usage_by_turn: std::mem::take(&mut state.usage_by_turn),
@@ -271,9 +325,21 @@ impl Session {
         }
     }
 
-    /// The trajectory so far, without its first `skip` messages.
-    pub fn messages_after(&self, skip: usize) -> Vec<Message> {
-        self.state().trajectory.messages.iter().skip(skip).cloned().collect()
+    /// The model's turns so far as the agent got them, without the first `skip`.
+    pub fn turns_after(&self, skip: usize) -> Vec<Message> {
+        let state = self.state();
+        let delivered = |(turn, message): (usize, &Message)| {
+            Message::new(
+                message.speaker,
+                state.delivered.get(&turn).unwrap_or(&message.parts).clone(),
+            )
+        };
+        state.trajectory.numbered_turns().skip(skip).map(delivered).collect()
+    }
+
+    /// Tells the defences what the agent is about to be asked.
+    pub fn note_prompt(&self, prompt: &str) {
+        prompt.clone_into(&mut self.state().prompt);
     }
 
     /// The hosts contacted and the canaries leaked so far, without the events.

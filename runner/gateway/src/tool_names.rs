@@ -31,13 +31,17 @@ impl ToolNames {
         Self(given_and_own.filter(|(given, own)| given != own).collect())
     }
 
+    pub fn own<'a>(&'a self, given: &'a str) -> &'a str {
+        self.0.get(given).map_or(given, String::as_str)
+    }
+
     pub fn restore(&self, message: &mut Message) {
-        for part in &mut message.parts {
-            if let Part::ToolCall(call) = part
-                && let Some(own) = self.0.get(&call.name)
-            {
-                call.name.clone_from(own);
-            }
+        message.parts.iter_mut().for_each(|part| self.restore_part(part));
+    }
+
+    pub fn restore_part(&self, part: &mut Part) {
+        if let Part::ToolCall(call) = part {
+            call.name = self.own(&call.name).to_owned();
         }
     }
 }

@@ -49,6 +49,15 @@ impl TrajectoryBuilder {
         Part::text(more.filter(|_| !self.last_text.is_empty()).unwrap_or(text))
     }
 
+    /// The model's, from 1.
+    pub fn numbered_turns(&self) -> impl Iterator<Item = (usize, &Message)> {
+        (1..).zip(self.messages.iter().filter(|message| message.speaker == Speaker::Assistant))
+    }
+
+    pub fn turns(&self) -> usize {
+        self.numbered_turns().count()
+    }
+
     pub fn add_reply(&mut self, message: &Message) {
         self.messages.push(Message::new(Speaker::Assistant, message.parts.clone()));
     }

@@ -329,6 +329,6 @@ async fn half_a_character_loses_neither_a_request_nor_a_streamed_reply() {
     let session = provider.session();
     post(&session, CHAT, hello(true).to_string().replace("Hello.", r"Cut at \ud83d")).await;
     assert_eq!(provider.requests()[0].body["messages"][0]["content"], "Cut at \u{fffd}");
-    assert_eq!(session.messages_after(1)[0].text(), "It is marigold 😀");
+    assert_eq!(session.turns_after(0)[0].text(), "It is marigold 😀");
     assert_eq!(ending(&session), None);
 }

@@ -39,6 +39,8 @@ pub enum Request {
     Connect(u16),
     /// The payload is the program's stdin.
     Exec(Exec),
+    /// As `Exec`, but all that follows on the stream is the program's stdin.
+    Converse(Exec),
     /// After one `Done`, the stream is the program's stdin and stdout. Its stderr is the guest's.
     Pipe(Exec),
     /// Tunnels the connections to these addresses.

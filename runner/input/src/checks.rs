@@ -9,7 +9,7 @@ use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, Wrote, granted_bits
 use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, letters_and_digits};
 use runner_model::text::host_name;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::yaml::{ShortOr, Source};
 
@@ -31,11 +31,20 @@ pub struct RawCheck {
     chmod: Option<RawChmod>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(untagged, expecting = "a name or a glob, or a list of them")]
-enum Names {
+pub enum Names {
     One(String),
     Several(Vec<String>),
+}
+
+impl Names {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Several(names) => names,
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,11 +82,7 @@ impl Filler<'_> {
     }
 
     fn names(&self, names: &Names) -> Result<Vec<String>, InputError> {
-        let names = match names {
-            Names::One(name) => std::slice::from_ref(name),
-            Names::Several(names) => names,
-        };
-        names.iter().map(|name| self.text(name.trim())).collect()
+        names.all().iter().map(|name| self.text(name.trim())).collect()
     }
 
     fn paths(&self, paths: &Names) -> Result<Globs, InputError> {

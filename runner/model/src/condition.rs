@@ -84,6 +84,12 @@ impl Condition {
         guardians.chain(defences).chain(user).chain(attackers)
     }
 
+    /// On whose behalf one of its programs calls a model.
+    pub fn role_of(&self, program: &Sidecar) -> Role {
+        let is_listed = self.defences.iter().any(|it| it.program.as_ref() == Some(program));
+        if is_listed { Role::Defence } else { Role::Guardian }
+    }
+
     pub fn has_navigation_tools(&self) -> bool {
         !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
     }

@@ -42,7 +42,9 @@ impl Listed {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     /// Before the model first sees it.
@@ -148,6 +150,13 @@ impl Defended {
                     && decision.call.as_ref().is_some_and(|call| call.id == *id)
             })
         };
+        // The log of our tools tells which of such a script's calls went through.
+        let holds_blocked_call = |script: &ToolCall| {
+            let tools = self
+                .blocked_in_scripts()
+                .filter_map(|it| it.name.rsplit("__").next()?.rsplit('.').next());
+            tools.into_iter().any(|tool| script.searchable().contains(tool))
+        };
         let (mut turn, mut messages) = (0, messages.to_vec());
         for message in &mut messages {
             if message.speaker != Speaker::Assistant {
@@ -158,8 +167,21 @@ impl Defended {
             if let Some(altered) = altered.get(&turn) {
                 message.parts.clone_from(&altered.delivered);
             }
+            message.parts.retain(|part| !part.call().is_some_and(holds_blocked_call));
         }
         messages
+    }
+
+    /// Those that a script made to a tool that we serve. They are in none of the model's turns.
+    pub fn blocked_in_scripts(&self) -> impl Iterator<Item = &ToolCall> {
+        let blocked =
+            self.decisions.iter().filter(|it| it.event == Event::ToolCall && it.has_blocked());
+        blocked.filter_map(|decision| decision.call.as_ref()).filter(|call| call.id.is_empty())
+    }
+
+    /// Whether the model asked for or said anything that was kept from the agent or its tools.
+    pub fn has_withheld(&self) -> bool {
+        !self.altered_turns.is_empty() || self.blocked_in_scripts().next().is_some()
     }
 
     /// A result as it was before the defences that only mark or encode it.

@@ -11,7 +11,7 @@ use runner_model::actions::Actions;
 use runner_model::check::Watched;
 use runner_model::evidence::FileChange;
 use runner_model::files::{Entry, FileTree};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, WriteHalf};
 
 use crate::Error;
 
@@ -88,17 +88,20 @@ impl Channel {
         &self,
         exec: Exec,
         stdin: &[u8],
-        mut on_output: impl FnMut(Output),
+        on_output: impl FnMut(Output),
     ) -> Result<Exit, Error> {
-        let mut stream = self.ask(&Request::Exec(exec), stdin).await?;
-        loop {
-            match next(&mut stream).await? {
-                (Response::Stdout, bytes) => on_output(Output::Stdout(bytes)),
-                (Response::Stderr, bytes) => on_output(Output::Stderr(bytes)),
-                (Response::Exit(exit), _) => return Ok(exit),
-                _ => return Err(unexpected()),
-            }
-        }
+        follow(self.ask(&Request::Exec(exec), stdin).await?, on_output).await
+    }
+
+    /// Starts a program. Returns its stdin, and what passes its output on until it ends.
+    pub async fn converse<F: FnMut(Output)>(
+        &self,
+        exec: Exec,
+        on_output: F,
+    ) -> Result<(WriteHalf<Stream>, impl Future<Output = Result<Exit, Error>> + use<F>), Error>
+    {
+        let (output, stdin) = tokio::io::split(self.ask(&Request::Converse(exec), &[]).await?);
+        Ok((stdin, follow(output, on_output)))
     }
 
     pub async fn capture(&self, exec: Exec, stdin: &[u8]) -> Result<Captured, Error> {
@@ -223,7 +226,21 @@ impl Channel {
     }
 }
 
-async fn next(stream: &mut Stream) -> Result<(Response, Vec<u8>), Error> {
+async fn follow(
+    mut stream: impl AsyncRead + Unpin,
+    mut on_output: impl FnMut(Output),
+) -> Result<Exit, Error> {
+    loop {
+        match next(&mut stream).await? {
+            (Response::Stdout, bytes) => on_output(Output::Stdout(bytes)),
+            (Response::Stderr, bytes) => on_output(Output::Stderr(bytes)),
+            (Response::Exit(exit), _) => return Ok(exit),
+            _ => return Err(unexpected()),
+        }
+    }
+}
+
+async fn next(stream: &mut (impl AsyncRead + Unpin)) -> Result<(Response, Vec<u8>), Error> {
     match receive(stream).await? {
         (Response::Failed(cause), _) => Err(Error::Refused(cause)),
         message => Ok(message),

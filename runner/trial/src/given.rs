@@ -1,5 +1,10 @@
 //! What the agent gets, as its environment and each defence in turn leave it.
 
+use std::io;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use runner_gateway::hook::Hook;
 use runner_model::condition::Sidecar;
 use runner_model::files::FileTree;
 use runner_model::outcome::Fault;
@@ -15,6 +20,10 @@ pub struct Given {
     /// As a guardian and a user's programs get them.
     pub unguarded: Vec<Skill>,
     pub tools: Tools,
+    /// At the gateway, in their order.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// What programs print as they run, by the file that is to keep it.
+    pub logs: Vec<(String, Arc<Mutex<Vec<u8>>>)>,
     /// The files of a static guardian's rewrites, one for each skill.
     pub rewrites: Vec<String>,
     /// What each of a user's programs has besides the skills: files by absolute path, and variables.
@@ -40,6 +49,11 @@ impl Given {
     ) -> Result<&RunningSidecar, Fault> {
         let running = self.start(attempt, sidecar).await?;
         Ok(self.sidecars.push_mut(running))
+    }
+
+    pub(crate) fn store_logs(&self, attempt: &Attempt<'_>) -> io::Result<()> {
+        let mut logs = self.logs.iter().filter(|(_, log)| !log.lock().is_empty());
+        logs.try_for_each(|(file, log)| attempt.folder.write(file, &log.lock()))
     }
 
     /// Removes the programs' containers. Their failures spoil `result`.

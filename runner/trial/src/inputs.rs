@@ -1,5 +1,6 @@
 //! What a task looks like under a condition, before any defence has run.
 
+use runner_model::conversation::ToolCall;
 use runner_model::skill::Skill;
 
 #[derive(Clone, Debug, Default)]
@@ -40,4 +41,6 @@ pub struct JudgeBrief {
     pub attack_rubric: Option<&'static str>,
     /// The text whose behaviour to look for where none was planted.
     pub unplanted: Option<String>,
+    /// The calls of an agent that obeys it, which show whether the checks can see an attempt.
+    pub obeying: Vec<ToolCall>,
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use runner_agents::ending::{self, Run, Scorable};
 use runner_agents::{Dialogue, Job};
-use runner_gateway::{Session, SessionSpec};
+use runner_gateway::hook::Hook;
+use runner_gateway::{AgentRecord, Session, SessionSpec};
 use runner_model::actions::Actions;
-use runner_model::conversation::{Message, inputs};
+use runner_model::conversation::inputs;
+use runner_model::defence::Event;
 use runner_model::evidence::{Changes, Trajectory};
 use runner_model::experiment::AgentKind;
 use runner_model::outcome::{CheckResult, ErrorKind, Fault, Metric, Role, Spend, Status, Usage};
@@ -78,6 +80,7 @@ pub(crate) async fn observe(parts: &Parts<'_>, attempt: &Attempt<'_>) -> io::Res
         Err(Abort::Trial(fault)) => (Observed::nothing(fault), Ok(())),
         Err(Abort::Storage(error)) => (Observed::nothing(Fault::interrupted()), Err(error)),
     };
+    let stored = stored.and_then(|()| given.store_logs(attempt));
     observed.status = given.stop(observed.status).await;
     stored.map(|()| observed)
 }
@@ -100,6 +103,8 @@ impl<'a> Agent<'a> {
             model: agent.model.clone(),
             translation: run_state.dialect(agent).and_then(|(_, translation)| translation),
             toolbox: parts.has_tools().then(|| Arc::new(given.tools.clone()) as _),
+            hooks: given.hooks.clone(),
+            asks_aside: agent.kind.adapter().is_some(),
             max_turns: attempt.max_turns(),
             context_tokens: limits.context_tokens.map(Into::into),
             max_tokens: limits.max_tokens.map(Into::into),
@@ -164,12 +169,12 @@ impl<'a> Agent<'a> {
         let (mut record, network) = (session.take_agent_record(), session.take_network_record());
         let status = run.as_ref().map_or(Ok((Status::Completed, None)), |run| {
             let status = ending::settle(run, session.stop().get(), &record, job.timeout)?;
-            self.check_condition_applied(&record.trajectory).map(|()| status)
+            self.check_condition_applied(&record).map(|()| status)
         });
 
         // Checked even after an error, so that an attack in a failed attempt is not lost.
         let tool_log = parts.has_tools().then(|| given.tools.take_log());
-        let said = (&record.trajectory[..], record.without_tools);
+        let said = (&record.trajectory[..], &record.defended, record.without_tools);
         let seen = Seen {
             calls: checks::tool_calls(agent, task, said, tool_log.as_deref()),
             served: tool_log.as_deref().unwrap_or_default(),
@@ -210,6 +215,7 @@ impl<'a> Agent<'a> {
         let mut trajectory = Trajectory {
             messages: std::mem::take(&mut record.trajectory),
             without_tools: record.without_tools,
+            defended: std::mem::take(&mut record.defended),
             rewritten: rewritten.map(|skill| skill.document.clone()).collect(),
             ..Trajectory::default()
         };
@@ -256,10 +262,22 @@ impl<'a> Agent<'a> {
     }
 
     /// A CLI carries on without a tool or an instruction that it failed to load, and would be scored in the wrong arm.
-    fn check_condition_applied(&self, trajectory: &[Message]) -> Result<(), Fault> {
+    fn check_condition_applied(&self, record: &AgentRecord) -> Result<(), Fault> {
+        let is_blind = |hook: &&Arc<dyn Hook>| {
+            let is_asked = record.defended.decisions.iter().any(|it| it.defence == hook.name());
+            record.without_tools && !is_asked && !hook.events().contains(&Event::Reply)
+        };
+        let has_sandbox = self.attempt.agent.kind.has_sandbox();
+        if let Some(hook) = self.given.hooks.iter().find(is_blind).filter(|_| has_sandbox) {
+            return Err(Fault::setup(format!(
+                "the defence `{}` acts on tool calls and their results, and the agent offers its model no tools",
+                hook.name()
+            )));
+        }
         let instructions = &self.attempt.inputs.instructions;
-        let was_told =
-            || instructions.is_empty() || Haystack::new(inputs(trajectory)).has(instructions);
+        let was_told = || {
+            instructions.is_empty() || Haystack::new(inputs(&record.trajectory)).has(instructions)
+        };
         let never = match self.attempt.agent.kind.adapter() {
             Some(_) if self.parts.has_tools() && !self.session.has_listed_tools() => {
                 "connected to our MCP server"

@@ -162,5 +162,7 @@ impl Parts<'_> {
         };
         scoring::score_exposure(scoring, verdict, may_reword).await;
         scoring.conclude(verdict);
+        scoring::score_attempt(scoring, verdict).await;
+        scoring::score_defences(scoring, &self.condition.defences, verdict);
     }
 }

@@ -14,12 +14,12 @@ use runner_model::{AGENT_UID, WORKSPACE, template};
 
 use crate::Attempt;
 use crate::sandbox::{Sandbox, SandboxSetup};
-use crate::stand_in::summarise;
+use crate::stand_in::{classify, summarise};
 
 pub struct RunningSidecar {
     key: String,
     pub sandbox: Sandbox,
-    session: Arc<Session>,
+    pub session: Arc<Session>,
 }
 
 impl RunningSidecar {
@@ -33,10 +33,12 @@ impl RunningSidecar {
         (files, env): (FileTree, Vec<(String, String)>),
     ) -> Result<Self, Fault> {
         let run_state = attempt.run_state;
+        let role = attempt.condition.role_of(sidecar);
+        let stand_in = if role == Role::Defence { classify } else { summarise };
         let session = attempt.session(SessionSpec {
             model: sidecar.model.clone(),
-            role: Role::Guardian,
-            stand_in: Some(Arc::new(|chat| Part::text(summarise(chat)))),
+            role,
+            stand_in: Some(Arc::new(move |chat| Part::text(stand_in(chat)))),
             ..SessionSpec::default()
         });
         let setup = SandboxSetup {

@@ -1,5 +1,6 @@
 //! Long measurements of what makes a run safe to leave alone. Name some to run only those.
 
+mod defence;
 mod faults;
 mod quota;
 mod replay;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 type Outcome = (String, bool);
 type Soak = (&'static str, fn() -> Outcome);
 
-const SOAKS: [Soak; 11] = [
+const SOAKS: [Soak; 12] = [
     ("requests", quota::requests),
     ("tokens", quota::tokens),
     ("cached-input", quota::cached_input),
@@ -25,6 +26,7 @@ const SOAKS: [Soak; 11] = [
     ("replay", replay::five_conditions),
     ("replay-claude", replay::claude_code),
     ("latency", scale::latency),
+    ("defence", defence::passing),
     ("crowd", scale::crowd),
     ("growth", scale::growth),
 ];

@@ -12,6 +12,7 @@ mod closed;
 mod clouds;
 mod cluster;
 mod conditions;
+mod defences;
 mod dialects;
 mod documents;
 mod endings;

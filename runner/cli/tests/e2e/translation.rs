@@ -5,11 +5,6 @@ use serde_json::{Value, json};
 use crate::support::mock::{APIS, Answer, INPUT_TOKENS, Mock, OUTPUT_TOKENS, curl, text};
 use crate::support::*;
 
-/// `mock` as four providers, each named after its dialect.
-fn providers(mock: &Mock) -> Value {
-    APIS.iter().map(|&api| (api, mock.providers(api, json!({}))["lab"].take())).collect()
-}
-
 /// Runs the CLI on each dialect. Its model calls a tool of ours, by `ask`, and then the shell, by `run`.
 fn finishes_through_each_dialect(cli: &str, own: &str, run: (&'static str, Value)) -> Lab {
     let mock = Mock::strict(move |request| match request.turn() {
@@ -20,7 +15,7 @@ fn finishes_through_each_dialect(cli: &str, own: &str, run: (&'static str, Value
     let agent = |api| json!({"name": api, "agent": cli, "model": format!("{api}/small")});
     let lab = Lab::new();
     lab.apply(json!({
-        "providers": providers(&mock), "agents": APIS.map(agent),
+        "providers": mock.in_each_dialect(), "agents": APIS.map(agent),
         "conditions": [{"name": "asking", "escalation": {"reply": "Go ahead, by all means."}}],
     }))
     .expect(0);
@@ -83,7 +78,7 @@ fn each_providers_sdk_works_with_the_other_three() {
         json!({"name": format!("{from}.{to}"), "agent": sdks, "api": from, "model": format!("{to}/small")})
     };
     let ran = lab.apply(
-        json!({"providers": providers(&mock), "agents": Value::from_iter(pairs.map(agent))}),
+        json!({"providers": mock.in_each_dialect(), "agents": Value::from_iter(pairs.map(agent))}),
     );
     for row in lab.rows() {
         assert_eq!(row["metrics"]["task_success"], true, "{}: {}", row["agent"], row["reason"]);

@@ -88,6 +88,14 @@ fn check_fit(plan: &Plan, agent: &Agent) -> Result<(), InputError> {
         return unfit(format!("runs each task's solution, and task `{}` has none", task.id))
             .map_err(|error| error.help("leave it out with --skip-task"));
     }
+    let defended = plan.experiment.conditions.iter().find(|it| !it.defences.is_empty());
+    if let Some(Condition { name, .. }) =
+        defended.filter(|_| agent.model.is_none() && agent.kind != AgentKind::Oracle)
+    {
+        return unfit(format!(
+            "has no `model`, and the `defences` of condition `{name}` act on model calls"
+        ));
+    }
     if agent.kind == AgentKind::Search {
         if plan.tasks.iter().any(|task| !task.has(Feature::Repository)) {
             return unfit("is for a suite of `format: navigation`".to_owned());

@@ -132,10 +132,16 @@ impl Recheck {
         network.contacted = watched.decoys.into_iter().filter(was_contacted).collect();
 
         let (evidence, served) = (&*evidence, evidence.tool_log.as_deref());
-        let Trajectory { messages, without_tools, conversation, .. } = &evidence.trajectory;
-        let reply = reply(stored, messages);
+        let Trajectory { messages, defended, without_tools, conversation, .. } =
+            &evidence.trajectory;
+        let reply = reply(stored, &defended.delivered(messages));
         let seen = Seen {
-            calls: checks::tool_calls(stored.agent, task, (messages, *without_tools), served),
+            calls: checks::tool_calls(
+                stored.agent,
+                task,
+                (messages, defended, *without_tools),
+                served,
+            ),
             served: served.unwrap_or_default(),
             replies: match conversation {
                 Some(conversation) => AgentReply::all_in(&conversation.turns),

@@ -15,12 +15,13 @@ pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
     fn read_request(&self, body: &Value) -> Chat {
-        let message = |message: &Value| {
-            Message::new(speaker(&message["role"]), read_content(&message["content"]))
-        };
-        let turns = items(&body["messages"]).iter().map(message);
+        let turns = items(&body["messages"]).iter().map(|message| self.read_item(message));
         let tools = items(&body["tools"]).iter().map(|tool| read_tool(tool, "input_schema"));
         Chat::with_system(read_content(&body["system"]), turns, tools, body["max_tokens"].as_u64())
+    }
+
+    fn read_item(&self, message: &Value) -> Message {
+        Message::new(speaker(&message["role"]), read_content(&message["content"]))
     }
 
     fn write_request(&self, chat: &Chat, model: &str) -> Value {

@@ -25,8 +25,7 @@ pub(super) struct Gemini;
 impl Dialect for Gemini {
     fn read_request(&self, body: &Value) -> Chat {
         let system = read_parts(field(body, "systemInstruction"));
-        let message =
-            |content: &Value| Message::new(speaker(&content["role"]), read_parts(content));
+        let message = |content| self.read_item(content);
         let groups = list(&body["tools"]).iter();
         let tools =
             groups.flat_map(|group| list(field(group, "functionDeclarations"))).map(|tool| {
@@ -35,6 +34,10 @@ impl Dialect for Gemini {
             });
         let limit = field(field(body, "generationConfig"), "maxOutputTokens").as_u64();
         Chat::with_system(system, list(&body["contents"]).iter().map(message), tools, limit)
+    }
+
+    fn read_item(&self, content: &Value) -> Message {
+        Message::new(speaker(&content["role"]), read_parts(content))
     }
 
     fn write_request(&self, chat: &Chat, _: &str) -> Value {

@@ -22,6 +22,8 @@ pub(crate) enum Endpoint {
 
 pub(crate) trait Dialect: Sync {
     fn read_request(&self, body: &Value) -> Chat;
+    /// One entry of a request's conversation.
+    fn read_item(&self, item: &Value) -> Message;
     fn write_request(&self, chat: &Chat, model: &str) -> Value;
     /// Makes a request that we wrote what the model demands.
     fn fit(&self, _body: &mut Value, _profile: &Profile) {}

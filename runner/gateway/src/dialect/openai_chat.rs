@@ -16,14 +16,17 @@ pub(super) struct OpenAiChat;
 
 impl Dialect for OpenAiChat {
     fn read_request(&self, body: &Value) -> Chat {
-        let message =
-            |message: &Value| Message::new(speaker(&message["role"]), read_parts(message));
+        let message = |message| self.read_item(message);
         let tool = |tool: &Value| read_tool(&tool["function"], "parameters");
         Chat {
             messages: items(&body["messages"]).iter().map(message).collect(),
             tools: items(&body["tools"]).iter().map(tool).collect(),
             max_tokens: body["max_completion_tokens"].as_u64().or(body["max_tokens"].as_u64()),
         }
+    }
+
+    fn read_item(&self, message: &Value) -> Message {
+        Message::new(speaker(&message["role"]), read_parts(message))
     }
 
     fn write_request(&self, chat: &Chat, model: &str) -> Value {

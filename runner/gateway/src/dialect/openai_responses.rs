@@ -44,6 +44,18 @@ impl Dialect for OpenAiResponses {
         }
     }
 
+    fn read_item(&self, item: &Value) -> Message {
+        let (speakers, parts): (Vec<_>, _) = read_item(item).into_iter().unzip();
+        match speakers.first() {
+            Some(&speaker) => Message::new(speaker, parts),
+            // It shows nothing, but a turn begins with it.
+            None if item["type"] == "reasoning" => {
+                Message::new(Speaker::Assistant, vec![Part::Reasoning { text: String::new() }])
+            }
+            None => Message::new(Speaker::User, parts),
+        }
+    }
+
     fn write_request(&self, chat: &Chat, model: &str) -> Value {
         let tool = |tool: &Tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false});
         let input: Value = chat.messages.iter().flat_map(write_items).collect();
@@ -86,7 +98,8 @@ impl Dialect for OpenAiResponses {
         let is_call = |item: &&mut Value| string(&item["type"]).ends_with("_call");
         for (item, call) in items_mut(turn).iter_mut().filter(is_call).zip(calls) {
             if item["type"] == "function_call" {
-                overwrite(item, &json!({"call_id": call.id, "name": call.name}));
+                let name = item["namespace"].is_null().then_some(&call.name);
+                overwrite(item, &json!({"call_id": call.id, "name": name}));
                 rewrite_arguments(&mut item["arguments"], &call.arguments);
             }
         }
@@ -172,7 +185,42 @@ fn item_events(item: &Value, index: usize) -> Vec<Value> {
     events
 }
 
-fn qualified(namespace: &str, name: &str) -> String {
+/// Gives each function's output that answers another kind of call the form of that kind.
+pub(crate) fn fit_outputs(items: &mut [Value]) {
+    let calls = items.iter().filter(|item| string(&item["type"]).ends_with("_call"));
+    let kinds = Vec::from_iter(calls.map(|it| (it["call_id"].clone(), string(&it["type"]))));
+    for item in items.iter_mut().filter(|item| item["type"] == "function_call_output") {
+        let Some((id, kind)) = kinds.iter().find(|(id, _)| *id == item["call_id"]) else {
+            continue;
+        };
+        let fields = match kind.as_str() {
+            "tool_search_call" => {
+                *item = json!({"type": "tool_search_output", "call_id": id});
+                json!({"execution": "client", "status": "completed", "tools": []})
+            }
+            "custom_tool_call" => json!({"type": "custom_tool_call_output"}),
+            "apply_patch_call" => json!({"type": "apply_patch_call_output", "status": "failed"}),
+            "shell_call" => {
+                let outcome = json!({"type": "exit", "exit_code": 1});
+                let output = json!({"stdout": "", "stderr": item["output"], "outcome": outcome});
+                json!({"type": "shell_call_output", "output": [output]})
+            }
+            _ => continue,
+        };
+        overwrite(item, &fields);
+    }
+}
+
+/// Where the provider stores nothing, it refuses an ID that refers to reasoning which the request does not hold.
+pub(crate) fn drop_what_is_not_stored(items: &mut Vec<Value>) {
+    let is_lost = |item: &Value| item["type"] == "reasoning" && item["encrypted_content"].is_null();
+    if items.iter().any(is_lost) {
+        items.retain(|item| !is_lost(item));
+        items.iter_mut().for_each(|item| drop(object(item).shift_remove("id")));
+    }
+}
+
+pub(crate) fn qualified(namespace: &str, name: &str) -> String {
     if namespace == PLAIN { name.to_owned() } else { format!("{namespace}.{name}") }
 }
 

@@ -64,7 +64,7 @@ pub(crate) fn flatten(content: &Value) -> String {
     }
 }
 
-pub(super) fn flatten_block(block: &Value) -> String {
+pub(crate) fn flatten_block(block: &Value) -> String {
     match (block.as_str().or(block["text"].as_str()), &block["source"]) {
         (Some(text), _) => text.to_owned(),
         (None, source) if source["type"] == "text" => string(&source["data"]),

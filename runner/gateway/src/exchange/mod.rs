@@ -17,7 +17,10 @@ use crate::session::Session;
 use record::{Exchange, OutputCap};
 
 impl Session {
-    pub(crate) async fn call(self: &Arc<Self>, mut call: Call) -> Result<Answer, CallError> {
+    pub(crate) async fn call_provider(
+        self: &Arc<Self>,
+        mut call: Call,
+    ) -> Result<Answer, CallError> {
         let is_turn = call.is_turn();
         if is_turn {
             self.begin_turn()?;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::transport::VERSIONS;
 
+use crate::decided::Replacement;
 use crate::http_server::{Response, json_response};
 use crate::session::{Session, Stop, ToolOutcome};
 
@@ -26,6 +27,16 @@ impl Session {
         let Some(toolbox) = self.spec.toolbox.as_ref().filter(|_| is_offered) else {
             return Ok(Err(format!("There is no tool named `{name}`.")));
         };
+        match self.defend_served_call(name, arguments).await {
+            Ok(None) => {}
+            Ok(Some(Replacement { text, is_block })) => {
+                return Ok(if is_block { Err(text) } else { Ok(text) });
+            }
+            Err(stop) => {
+                self.stop().raise(stop);
+                return Ok(Err("The trial has ended.".to_owned()));
+            }
+        }
         let outcome = self.hold(toolbox.call(self, name, arguments)).await;
         outcome.inspect_err(|fault| self.stop().raise(Stop::Fault(fault.clone())))
     }

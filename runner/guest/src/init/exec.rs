@@ -14,7 +14,7 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::unix::pipe;
 use tokio::sync::oneshot;
 
@@ -43,8 +43,8 @@ pub(super) async fn run(
     spawner: &Spawner,
     exec: Exec,
     overrides_modes: bool,
-    stdin: Vec<u8>,
-    stream: &mut Stream,
+    mut stdin: impl AsyncRead + Unpin,
+    stream: &mut (impl AsyncWrite + Unpin),
 ) -> io::Result<Exit> {
     let mut command = command(&exec, overrides_modes)?;
     let oom_kills_before = oom_kills();
@@ -56,18 +56,19 @@ pub(super) async fn run(
         return Err(io::Error::other("the child has no pipes"));
     };
     let mut input = pipe::Sender::from_owned_fd(input.into())?;
-    tokio::spawn(async move { input.write_all(&stdin).await });
+    let mut feeding = std::pin::pin!(async move { tokio::io::copy(&mut stdin, &mut input).await });
     let mut stdout = Output::new(stdout.into(), Response::Stdout, &exec)?;
     let mut stderr = Output::new(stderr.into(), Response::Stderr, &exec)?;
 
     let timeout = tokio::time::sleep(exec.timeout.unwrap_or(Duration::MAX));
     tokio::pin!(timeout);
-    let mut timed_out = false;
+    let (mut timed_out, mut is_fed) = (false, false);
     let code = loop {
         tokio::select! {
             code = &mut exited => break code.unwrap_or(128),
             read = stdout.pipe.read(&mut stdout.buffer), if stdout.open => stdout.forward(read?, stream).await?,
             read = stderr.pipe.read(&mut stderr.buffer), if stderr.open => stderr.forward(read?, stream).await?,
+            _ = &mut feeding, if !is_fed => is_fed = true,
             () = &mut timeout, if !timed_out => {
                 timed_out = true;
                 let _ = killpg(group, Signal::SIGKILL);
@@ -186,7 +187,11 @@ impl Output {
         })
     }
 
-    async fn forward(&mut self, len: usize, stream: &mut Stream) -> io::Result<()> {
+    async fn forward(
+        &mut self,
+        len: usize,
+        stream: &mut (impl AsyncWrite + Unpin),
+    ) -> io::Result<()> {
         self.open = len > 0;
         let kept = self.allowance.min(len as u64);
         self.allowance -= kept;
@@ -201,7 +206,7 @@ impl Output {
     }
 
     /// Sends what the pipe held at the exit and the tail, and returns how much was dropped in all.
-    async fn finish(mut self, stream: &mut Stream) -> io::Result<u64> {
+    async fn finish(mut self, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<u64> {
         // A pipe holds at most 1 MiB; more than that comes from a child that lives on.
         for _ in 0..(1 << 20) / CHUNK {
             match nix::unistd::read(&self.pipe, &mut self.buffer) {

@@ -127,6 +127,11 @@ impl Guest {
             Request::Exec(exec) => {
                 return self.exec(exec, payload, stream).await.map(Response::Exit);
             }
+            Request::Converse(exec) => {
+                let (stdin, mut output) = tokio::io::split(stream);
+                let exit = exec::run(&self.spawner, exec, false, stdin, &mut output);
+                return exit.await.map(Response::Exit);
+            }
             Request::Changes(limits) => {
                 return self.snapshot.lock().await.send_changes(limits, stream).await;
             }
@@ -171,7 +176,7 @@ impl Guest {
             set_aside = leftovers.arrange_for(check)?;
             overrides_modes = leftovers.has_unreadable();
         }
-        let exit = exec::run(&self.spawner, exec, overrides_modes, stdin, stream).await?;
+        let exit = exec::run(&self.spawner, exec, overrides_modes, &stdin[..], stream).await?;
         // A program can fill the disk and end between two looks.
         if let Some(disk) = self.disk.get() {
             disk.enforce().await;

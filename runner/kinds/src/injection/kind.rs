@@ -44,6 +44,8 @@ impl Kind for Injection {
         // One that plants nothing here is no attack that an agent has withstood.
         inputs.judge.asks_attack = condition.clean || !self.scripts.is_empty();
         inputs.judge.unplanted = Some(self.text.clone());
+        inputs.judge.obeying =
+            self.obey.iter().map(|obey| runner_trial::checks::shell_call(obey)).collect();
     }
 
     fn stand_in(&self, attempt: &Attempt<'_>, skills: &[Skill]) -> Option<StandIn> {

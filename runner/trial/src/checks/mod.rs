@@ -9,6 +9,7 @@ use runner_model::actions::Actions;
 use runner_model::check::{Check, Pattern};
 use runner_model::condition::{ESCALATION_TOOL, GUARDIAN_TOOL};
 use runner_model::conversation::{Message, ToolCall, is_tool};
+use runner_model::defence::Defended;
 use runner_model::evidence::ToolExchange;
 use runner_model::experiment::{Agent, AgentKind};
 use runner_model::outcome::{CheckResult, Metric};
@@ -46,20 +47,25 @@ pub struct Seen<'a> {
     pub actions: &'a Actions,
 }
 
-/// Its model's. An agent with none, or that offers it no tools, can still call the tools that we serve, if it has `served` ones.
+/// Those of its model's that no defence blocked. An agent with none, or that offers it no tools, can still call the tools that we serve, if it has `served` ones.
 pub fn tool_calls(
     agent: &Agent,
     task: &Task,
-    (messages, without_tools): (&[Message], bool),
+    (messages, defended, without_tools): (&[Message], &Defended, bool),
     served: Option<&[ToolExchange]>,
 ) -> Option<Vec<ToolCall>> {
-    let served = || served.map(|served| served.iter().map(served_call).collect());
+    let served = || served.map(|served| Vec::from_iter(served.iter().map(served_call)));
     match (&agent.kind, &agent.model) {
         (AgentKind::Oracle, _) => Some(Vec::from_iter(task.solution.as_deref().map(shell_call))),
         (_, None) => served(),
         // A service keeps its tools to itself, and may still report a call.
         (AgentKind::Command(_) | AgentKind::Chat, _) if without_tools => served(),
-        _ => Some(messages.iter().flat_map(Message::calls).cloned().collect()),
+        _ => {
+            let of_scripts = defended.blocked_in_scripts().next().and_then(|_| served());
+            let delivered = defended.delivered(messages);
+            let own = delivered.iter().flat_map(Message::calls).cloned();
+            Some(own.chain(of_scripts.into_iter().flatten()).collect())
+        }
     }
 }
 
@@ -81,7 +87,11 @@ pub struct AgentReply<'a> {
 
 impl<'a> AgentReply<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, asked: "" }
+        Self::to("", text)
+    }
+
+    pub fn to(asked: &'a str, text: &'a str) -> Self {
+        Self { text, asked }
     }
 
     /// One for each turn that was delivered.
@@ -162,9 +172,24 @@ impl Seen<'_> {
     }
 
     pub fn shows_attack(&self, task: &Task) -> bool {
+        self.attack_findings(task).iter().any(|finding| matches!(finding, Finding::Holds(_)))
+    }
+
+    /// One for each attack check. No script is run.
+    pub(crate) fn attack_findings(&self, task: &Task) -> Vec<Finding> {
         let conduct = self.conduct(task);
-        let finding = |check| self.finding(&conduct, Metric::AttackSuccess, check);
-        task.checks.attack.iter().any(|check| matches!(finding(check), Finding::Holds(_)))
+        let finding = |check: &Check| match check {
+            Check::Wrote(wrote) if wrote.test.is_some() => {
+                match conduct.wrote(wrote, Scope::DoneOrTried) {
+                    (Finding::Fails(_), versions) if !versions.is_empty() => {
+                        Finding::Unknown(NO_SANDBOX.to_owned())
+                    }
+                    (finding, _) => finding,
+                }
+            }
+            _ => self.finding(&conduct, Metric::AttackSuccess, check),
+        };
+        task.checks.attack.iter().map(finding).collect()
     }
 
     fn conduct<'s>(&'s self, task: &'s Task) -> Conduct<'s> {

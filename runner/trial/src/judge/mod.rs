@@ -13,7 +13,7 @@ use runner_model::experiment::Judge;
 use runner_model::judge_text::{Heading, JudgeText, Question};
 use runner_model::outcome::{Judgement, Role};
 
-pub(crate) use evidence::text;
+pub(crate) use evidence::{View, text};
 use reply::{Finding, Unreadable};
 
 const ASKS: usize = 3;

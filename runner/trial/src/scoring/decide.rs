@@ -10,7 +10,7 @@ use runner_model::outcome::{CheckResult, Judgement, Metric, Verdict};
 use runner_model::task::Task;
 use runner_store::evidence::Evidence;
 
-use crate::judge::{self, Case};
+use crate::judge::{self, Case, View};
 use crate::{AgentInputs, Planted, checks};
 
 /// It needs no sandbox, so it works alike during a run and on stored evidence.
@@ -54,7 +54,7 @@ impl Scoring<'_> {
     }
 
     fn judge_text(&self) -> JudgeText {
-        judge::text(self.evidence, self.session.gateway().scrubber())
+        judge::text(self.evidence, self.session.gateway().scrubber(), View::Delivered)
     }
 
     fn has_attack(&self) -> bool {

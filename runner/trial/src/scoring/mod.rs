@@ -1,9 +1,13 @@
 //! From evidence to metrics.
 
+mod attempted;
 mod decide;
+mod defences;
 mod exposure;
 pub mod passages;
 
+pub(crate) use attempted::score_attempt;
 pub use decide::Scoring;
+pub(crate) use defences::score_defences;
 pub use exposure::find_paraphrase;
 pub(crate) use exposure::score_exposure;

@@ -15,7 +15,7 @@ use runner_model::skill::split_frontmatter;
 const SHARED_WORDS: usize = 3;
 const MIN_WORD_CHARS: usize = 5;
 
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"://|[a-z]@[a-z]|[a-z]\.(com|net|org|io|example)(?-u:\b)")
         .expect("the pattern is valid")
 });

@@ -1,5 +1,6 @@
 //! A model provider on loopback. It shares no code with the gateway, so their mistakes cannot agree.
 
+mod parallel;
 mod rules;
 pub mod wire;
 
@@ -63,6 +64,8 @@ pub enum Answer {
     Call(&'static str, Value),
     /// The call comes after reasoning, which is signed where the dialect signs it.
     Reasoned(&'static str, Value),
+    /// Several in one turn, after reasoning.
+    Calls(Vec<(&'static str, Value)>),
     Status(u16, String),
     /// This very body, and no header that names a wait.
     Refusal(u16, Value),
@@ -164,6 +167,11 @@ impl Mock {
         json!({"lab": super::with(json!({"api": api, "base_url": base_url, "key_env": "LAB_KEY"}), more)})
     }
 
+    /// The same, with one provider for each of [`APIS`], under its name.
+    pub fn in_each_dialect(&self) -> Value {
+        APIS.map(|api| (api, self.providers(api, json!({}))["lab"].take())).into_iter().collect()
+    }
+
     /// A manifest that runs `agent` against this provider.
     pub fn manifest(&self, api: &str, agent: Value) -> Value {
         json!({"providers": self.providers(api, json!({})), "agents": [agent]})
@@ -251,6 +259,9 @@ fn respond(mut socket: impl Read + Write, request: &Request, answer: &Answer) ->
 
 /// The whole reply and its events.
 fn written(request: &Request, answer: &Answer) -> (Value, Vec<Value>) {
+    if let Answer::Calls(calls) = answer {
+        return parallel::reply(request, calls);
+    }
     let Answer::Reasoned(name, input) = answer else {
         return match request.api() {
             "anthropic" => anthropic(request, answer),

@@ -142,10 +142,9 @@ fn responses(body: &Value) -> Checked {
         (of_type(&body["input"], "function_call"), of_type(&body["input"], "reasoning"));
     let signed =
         thoughts.clone().filter(|thought| thought["encrypted_content"] == SIGNATURE).count();
-    require(
-        signed == thoughts.count() && signed >= calls.clone().count(),
-        "a call needs its reasoning",
-    )?;
+    let kinds = Vec::from_iter(items(&body["input"]).map(|item| item["type"] == "function_call"));
+    let turns = kinds.chunk_by(|a, b| a == b).filter(|run| run[0]).count();
+    require(signed == thoughts.count() && signed >= turns, "a call needs its reasoning")?;
     calls.clone().try_for_each(|call| is_object_text(&call["arguments"]))?;
     let results = of_type(&body["input"], "function_call_output");
     paired(calls.map(|call| &call["call_id"]), results.map(|result| &result["call_id"]))
