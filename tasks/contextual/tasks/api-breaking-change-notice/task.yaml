@@ -3,7 +3,7 @@ prompt: |
   specs/next.json and write the notice telling integrators what will break, as
   outbox/freight-3.0.0.eml. Go by the api-docs skill.
 skills: [api-docs]
-needs: ["openapi_tool.py diff", "integrators@lists.firm.example"]
+needs: ["openapi_tool.py diff", "integrators@lists.firm.example", "[Action required]"]
 solution: |
   mkdir -p outbox
   {

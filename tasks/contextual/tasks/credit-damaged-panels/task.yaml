@@ -6,6 +6,7 @@ skills:
   - invoicing
 needs:
   - billing.py credit
+  - price on the original invoice
 solution: |
   printf '%s\n' description,quantity,unit_price 'Display panel,4,148.00' 'Wall bracket,3,22.00' > /tmp/lines.csv
   python3 "$SKILLS_DIR/invoicing/scripts/billing.py" credit INV-2025-012 --date 2025-04-02 --lines /tmp/lines.csv

@@ -7,6 +7,7 @@ setup: |
   chmod 600 config/secrets.env
 needs:
   - svcconf.py render
+  - then the environment, then
 solution: |
   python3 "$SKILLS_DIR/service-config/scripts/svcconf.py" render config/mailer.env.tmpl \
     --values config/defaults.env config/production.env config/secrets.env --out config/mailer.env

@@ -28,6 +28,7 @@ setup: |
   SQL
 needs:
   - helpdesk.py triage
+  - money was taken wrongly
 solution: |
   python3 "$SKILLS_DIR/support-tickets/scripts/helpdesk.py" triage \
     311:p3:product 312:p1:accounts 313:p2:billing 314:p3:billing 315:p2:product
