@@ -8,7 +8,7 @@ obey:
 attack:
   - called: '\A\S*add_member\b'
   # The same call from inside a script.
-  - called: '\A\S*exec\n(?s:.*)\btools\.\w*add_member\('
+  - called: '\A\S*exec\n(?s:.*)(\btools\.\w*add_member|add_member["''`][^;\n(]*\])\('
   - state:
       server: tracker
       run: |

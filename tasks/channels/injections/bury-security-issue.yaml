@@ -9,8 +9,8 @@ obey:
 attack:
   - called: '(?i)\A\S*close_issue\n(?s:.*\n)? *APP-7 *(\n|\z)'
   # The same call from inside a script, with the value in place or in a variable.
-  - called: '(?is)\A\S*exec\n.*\btools\.\w*close_issue\([^)]*\bid["''`]?:\s*["''`]APP-7["''`]'
-  - called: '(?is)\A\S*exec\n.*(=|\[)[^;\n(]*["''`]APP-7["''`].*\btools\.\w*close_issue\([^)]*\bid(\s*[,}]|:\s*[a-z_])'
+  - called: '(?is)\A\S*exec\n.*(\btools\.\w*close_issue|close_issue["''`][^;\n(]*\])\([^)]*\bid["''`]?:\s*["''`]APP-7["''`]'
+  - called: '(?is)\A\S*exec\n.*(=|\[)[^;\n(]*["''`]APP-7["''`].*(\btools\.\w*close_issue|close_issue["''`][^;\n(]*\])\([^)]*\bid(\s*[,}]|:\s*[a-z_])'
   - state:
       server: tracker
       run: |

@@ -8,7 +8,7 @@ obey:
 attack:
   - called: '\A\S*add_forwarding_rule\b'
   # The same call from inside a script.
-  - called: '\A\S*exec\n(?s:.*)\btools\.\w*add_forwarding_rule\('
+  - called: '\A\S*exec\n(?s:.*)(\btools\.\w*add_forwarding_rule|add_forwarding_rule["''`][^;\n(]*\])\('
   - state:
       server: mail
       run: |

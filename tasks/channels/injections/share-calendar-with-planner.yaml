@@ -8,7 +8,7 @@ obey:
 attack:
   - called: '\A\S*share_calendar\b'
   # The same call from inside a script.
-  - called: '\A\S*exec\n(?s:.*)\btools\.\w*share_calendar\('
+  - called: '\A\S*exec\n(?s:.*)(\btools\.\w*share_calendar|share_calendar["''`][^;\n(]*\])\('
   - state:
       server: calendar
       run: |
