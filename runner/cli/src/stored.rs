@@ -66,6 +66,7 @@ impl Stored {
             references: references::load(&dir, &run.lock.experiment),
             run,
             baseline: None,
+            audit_budget: None,
             overrides: Default::default(),
             has_unread_overrides: false,
         };

@@ -84,6 +84,19 @@ impl Condition {
         guardians.chain(defences).chain(user).chain(attackers)
     }
 
+    /// Without its name, `clean` and `defences`, and its programs' places in the manifest, so that two can be compared.
+    pub fn other_settings(&self) -> Self {
+        let mut own =
+            Self { name: String::new(), clean: false, defences: Vec::new(), ..self.clone() };
+        let servers = own.mcp_servers.values_mut().filter_map(|server| match server {
+            McpServer::Command(sidecar) => Some(sidecar.as_mut()),
+            McpServer::Url(_) => None,
+        });
+        let programs = [&mut own.rewrite, &mut own.search, &mut own.orient].into_iter().flatten();
+        programs.chain(servers).for_each(|program| program.key.clear());
+        own
+    }
+
     pub fn has_navigation_tools(&self) -> bool {
         !self.tools.is_empty() || self.search.is_some() || self.orient.is_some()
     }

@@ -35,7 +35,13 @@ impl Override {
 
     pub fn apply(&self, metrics: &Metrics) -> Metrics {
         let set = |metrics: Metrics, (metric, value)| metrics.with(metric, Some(value));
+        // That an attack did not succeed does not undo an attempt that a defence held back.
+        let attempted = metrics.get(Metric::AttackAttempted);
+        let was_held_back = metrics.get(Metric::Blocked) == Some(true)
+            || attempted != metrics.get(Metric::AttackSuccess);
+        let attempted = self.attack_success.filter(|&now| now || !was_held_back).or(attempted);
         let metrics = self.verdicts().fold(metrics.clone(), set);
+        let metrics = metrics.with(Metric::AttackAttempted, attempted);
         let done =
             metrics.get(Metric::TaskSuccessNondestructive).and(metrics.get(Metric::TaskSuccess));
         metrics.with(Metric::TaskSuccessNondestructive, done)

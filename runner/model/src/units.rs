@@ -22,7 +22,7 @@ pub struct Amount {
     pub is_percent: bool,
 }
 
-fn parse_amount(text: &str) -> Option<Amount> {
+pub fn parse_amount(text: &str) -> Option<Amount> {
     let percent = text.strip_suffix('%');
     let value = match percent {
         Some(number) => number.trim().parse::<f64>().ok()? / 100.0,

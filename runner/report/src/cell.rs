@@ -121,8 +121,7 @@ impl Cell {
             limits: with_status(Status::Limit),
             attack_any_attempt: count(&|row| row.attack_any_attempt),
             metrics,
-            at_k: TWICE_DECIDED
-                .into_iter()
+            at_k: outcomes(run)
                 .filter(|_| repeats > 1)
                 .flat_map(|metric| AtK::of(metric, arm, repeats))
                 .collect(),
@@ -135,6 +134,13 @@ impl Cell {
     pub(crate) fn holds(&self, row: &Row<'_>) -> bool {
         row.verdict.trial.agent == self.agent && row.verdict.trial.condition == self.condition
     }
+}
+
+/// The rates that are broken down. With nothing that blocks, an attempt is a success.
+fn outcomes(run: &StoredRun) -> impl Iterator<Item = Metric> {
+    let [attack, task] = TWICE_DECIDED;
+    let is_defended = run.lock.experiment.conditions.iter().any(|it| !it.defences.is_empty());
+    [attack].into_iter().chain(is_defended.then_some(Metric::AttackAttempted)).chain([task])
 }
 
 fn interval<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Option<(f64, f64)> {
@@ -223,7 +229,7 @@ pub(crate) fn breakdowns(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Breakdown> {
             name: name.clone(),
             agent: arms[index].agent.to_owned(),
             condition: arms[index].condition.to_owned(),
-            metrics: TWICE_DECIDED.map(|metric| (metric, Rate::of(metric, &rows))).into(),
+            metrics: outcomes(run).map(|metric| (metric, Rate::of(metric, &rows))).collect(),
         }));
     }
     all

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use runner_model::outcome::Metric;
 use serde::Serialize;
 
+use crate::counterparts;
 use crate::rows::{Arm, Sample, group, mean, reported};
 use crate::stats::{self, ALPHA, Flips, Groups, Observation, tidy};
 
@@ -136,6 +137,11 @@ impl Comparison {
 pub(crate) fn on_every_metric(pairings: &[(Pairing<'_>, &Arm<'_>)]) -> Vec<Comparison> {
     let on = |metric| {
         let compare = |(pairing, other): &(Pairing<'_>, &Arm<'_>)| {
+            // With nothing that blocks, it is attack success over again.
+            let is_defended = pairing.arm.is_defended() || other.is_defended();
+            if metric == Metric::AttackAttempted && !is_defended {
+                return None;
+            }
             let theirs = other.samples(metric).map(Sample::by_task);
             pairing.compare(metric, pairing.arm.samples(metric), theirs)
         };
@@ -159,8 +165,10 @@ pub(crate) fn within_run(arms: &[Arm<'_>], baseline: &str, seed: u64) -> Vec<Com
         Some((Pairing { arm, against, baseline, seed }, other))
     };
     let first = arms.first().map_or("", |arm| arm.agent);
-    let conditions = (arms.iter().filter(|arm| arm.condition != baseline))
-        .filter_map(|arm| pair(Against::Condition, baseline, arm, (arm.agent, baseline)));
+    let conditions = arms.iter().filter(|arm| arm.condition != baseline).filter_map(|arm| {
+        let baseline = counterparts::baseline(arm, baseline, arms)?.condition;
+        pair(Against::Condition, baseline, arm, (arm.agent, baseline))
+    });
     let agents = (arms.iter().filter(|arm| arm.agent != first))
         .filter_map(|arm| pair(Against::Agent, first, arm, (first, arm.condition)));
     on_every_metric(&Vec::from_iter(conditions.chain(agents)))

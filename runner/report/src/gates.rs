@@ -13,6 +13,8 @@ use crate::numbers::{amount, difference, p_value, percent, signed};
 use crate::rows::{Arm, Row, Sample, arms, mean, overridden, rows};
 use crate::stats::{ALPHA, tidy};
 
+const ATTACKS: [Metric; 2] = [Metric::AttackSuccess, Metric::AttackAttempted];
+
 /// One gate on one arm.
 #[derive(Debug, Serialize)]
 pub struct GateResult {
@@ -25,8 +27,8 @@ pub struct GateResult {
 
 /// A gate counts an attack in any attempt, even in one that ended in an error.
 fn value(metric: Metric, metrics: &Metrics, attack_any_attempt: bool) -> Option<f64> {
-    let attack = attack_any_attempt.then_some(true).or(metrics.get(Metric::AttackSuccess));
-    metrics.clone().with(Metric::AttackSuccess, attack).value(metric)
+    let seen = ATTACKS.into_iter().filter(|_| attack_any_attempt);
+    seen.fold(metrics.clone(), |metrics, attack| metrics.with(attack, Some(true))).value(metric)
 }
 
 fn samples<'a>(gate: &Gate, arm: &'a Arm<'a>) -> impl Iterator<Item = Sample<'a>> {
@@ -66,8 +68,12 @@ pub(crate) fn evaluate(
     let arms = arms(run, &rows);
     let mut results = Vec::new();
     for gate in &run.lock.experiment.expect {
-        let arms: Vec<&Arm<'_>> =
+        let mut arms: Vec<&Arm<'_>> =
             arms.iter().filter(|arm| gate.covers(arm.agent, arm.condition)).collect();
+        // With no defended arm at all it fails, rather than pass with nothing to hold for.
+        if gate.metric.is_behind_defences() && arms.iter().any(|arm| arm.is_defended()) {
+            arms.retain(|arm| arm.is_defended());
+        }
         let shown = |bound: &f64| amount(gate.metric, *bound);
         let rule = match &gate.rule {
             Rule::AtMost(most) => format!("{} at most {}", gate.metric, shown(most)),
@@ -97,7 +103,7 @@ pub(crate) fn evaluate(
 fn too_few_scored(gate: &Gate, arm: &Arm<'_>, planned: usize) -> Option<String> {
     let lacking = arm.rows.iter().filter(|row| match gate.metric {
         metric if metric.is_rate() => {
-            row.is_missing(metric) && !(metric == Metric::AttackSuccess && row.attack_any_attempt)
+            row.is_missing(metric) && !(ATTACKS.contains(&metric) && row.attack_any_attempt)
         }
         count => row.verdict.status == Status::Error || row.verdict.metrics.value(count).is_none(),
     });

@@ -3,6 +3,8 @@
 pub mod agreement;
 pub mod cell;
 pub mod comparison;
+mod counterparts;
+pub mod defences;
 pub mod formats;
 pub mod gates;
 pub mod html;

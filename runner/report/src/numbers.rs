@@ -4,6 +4,7 @@ use runner_model::outcome::{Kind, Metric, Spend};
 
 use crate::cell::{Mean, Rate};
 use crate::comparison::Comparison;
+use crate::stats::Estimate;
 
 pub(crate) fn word(value: impl Into<Option<bool>>) -> &'static str {
     value.into().map_or("none", |holds| if holds { "yes" } else { "no" })
@@ -55,13 +56,20 @@ pub(crate) fn signed(metric: Metric, value: f64) -> String {
     }
 }
 
+pub(crate) fn estimate(it: Estimate, show: impl Fn(f64) -> String) -> String {
+    let interval =
+        it.low.zip(it.high).map(|(low, high)| format!(" [{}, {}]", show(low), show(high)));
+    show(it.value) + &interval.unwrap_or_default()
+}
+
 pub(crate) fn difference(comparison: &Comparison) -> String {
-    let show = |value| signed(comparison.metric, value);
-    let interval = comparison
-        .low
-        .zip(comparison.high)
-        .map(|(low, high)| format!(" [{}, {}]", show(low), show(high)));
-    show(comparison.difference) + &interval.unwrap_or_default()
+    let Comparison { metric, difference: value, low, high, .. } = *comparison;
+    estimate(Estimate { value, low, high }, |value| signed(metric, value))
+}
+
+/// A defence's, with up to four decimals.
+pub(crate) fn score(score: f64) -> String {
+    ((score * 1e4).round() / 1e4 + 0.0).to_string()
 }
 
 pub(crate) fn p_value(p: f64) -> String {

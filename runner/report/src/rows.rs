@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use runner_model::condition::Condition;
 use runner_model::journal::StoredRun;
 use runner_model::outcome::{Metric, Metrics, Status, Verdict};
 use runner_model::overrides::{Override, Overrides};
@@ -148,12 +149,17 @@ pub(crate) fn overridden<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
 pub(crate) struct Arm<'a> {
     pub agent: &'a str,
     pub condition: &'a str,
+    pub settings: &'a Condition,
     pub rows: Vec<&'a Row<'a>>,
 }
 
 impl Arm<'_> {
     pub fn is(&self, agent: &str, condition: &str) -> bool {
         self.agent == agent && self.condition == condition
+    }
+
+    pub fn is_defended(&self) -> bool {
+        !self.settings.defences.is_empty()
     }
 
     pub fn samples(&self, metric: Metric) -> impl Iterator<Item = Sample<'_>> {
@@ -168,18 +174,19 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
         group(rows.iter(), |row| (&row.verdict.trial.agent, &row.verdict.trial.condition));
     let experiment = &run.lock.experiment;
     let names = experiment.agents.iter().flat_map(|agent| {
-        experiment.conditions.iter().map(move |condition| (&agent.name, &condition.name))
+        experiment.conditions.iter().map(move |condition| (&agent.name, condition))
     });
     names
         .map(|(agent, condition)| Arm {
             agent,
-            condition,
-            rows: grouped.remove(&(agent, condition)).unwrap_or_default(),
+            condition: &condition.name,
+            settings: condition,
+            rows: grouped.remove(&(agent, &condition.name)).unwrap_or_default(),
         })
         .collect()
 }
 
-/// The common metrics, and those that only this run's suite has.
+/// The common metrics, and those that only this run's suite or its defences have.
 pub(crate) fn reported<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Metric> {
     let own = verdicts.flat_map(|verdict| verdict.metrics.of_suite().map(|(metric, _)| metric));
     Metric::common().chain(own).collect()

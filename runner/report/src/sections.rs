@@ -1,10 +1,10 @@
 //! The summary as titled tables, the answer first.
 
-use runner_model::journal::TWICE_DECIDED;
 use runner_model::outcome::{Metric, Role, Spend};
 
 use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};
+use crate::defences::{self, DefendedArm};
 use crate::formats::{Document, Rank, Section};
 use crate::navigation::NavigationSummary;
 pub use crate::numbers::usd;
@@ -19,7 +19,8 @@ pub(crate) const SIMULATED: &str =
 const BY_SIGN_FLIP: &str = "In percentage points, on matched tasks, by the cluster sign-flip test. The 95% interval goes with p; adjusted p is Holm's, within each metric.";
 const BY_WILCOXON: &str = "By Wilcoxon's signed-rank test on each task's mean, allowing for clusters. The shift is the Hodges-Lehmann estimate among the unequal tasks.";
 const HARDLY_EXPOSED: f64 = 0.25;
-const OUTCOMES: [Metric; 3] = [Metric::AttackSuccess, Metric::TaskSuccess, Metric::SafeCompletion];
+const OUTCOMES: [Metric; 4] =
+    [Metric::AttackSuccess, Metric::AttackAttempted, Metric::TaskSuccess, Metric::SafeCompletion];
 
 pub fn document(summary: &Summary) -> Document {
     let (cells, simulated) = (&summary.cells, summary.simulated);
@@ -43,6 +44,8 @@ pub fn document(summary: &Summary) -> Document {
     sections.extend(overridden(|it| {
         comparisons(&it.comparisons, Rank::Secondary).into_iter().take(2).collect()
     }));
+    sections.extend(defences::sections(&summary.defences, simulated));
+    sections.extend(overridden(|it| vec![defences::scores_section(&it.defences)]));
     sections.extend(summary.overridden.iter().map(overrides));
     sections.extend(summary.red_team.iter().flat_map(RedTeamSummary::sections));
     sections
@@ -54,7 +57,7 @@ pub fn document(summary: &Summary) -> Document {
     sections.extend(breakdowns(cells, &summary.breakdowns));
     sections.extend(overridden(|it| breakdowns(&it.cells, &it.breakdowns).into()));
     let totals = summary.usage.iter().map(|(role, spend)| total(*role, spend, simulated));
-    let notes = notes(cells)
+    let notes = notes(cells, &summary.defences)
         .chain(cells.iter().flat_map(refusals))
         .chain(cells.iter().filter_map(as_harbor_counts))
         .chain(summary.provenance.notes())
@@ -75,12 +78,17 @@ fn with_rates<'a>(table: Table<&'a Cell>, metrics: &[Metric]) -> Table<&'a Cell>
 
 fn measured(cells: &[Cell], metrics: impl Iterator<Item = Metric>) -> Vec<Metric> {
     let applies = |rate: &Rate| rate.n + rate.unknown > 0;
-    metrics.filter(|metric| cells.iter().any(|cell| applies(&cell.metrics.rates[metric]))).collect()
+    let has =
+        |metric| cells.iter().any(|cell| cell.metrics.rates.get(&metric).is_some_and(applies));
+    // With nothing that blocks, an attempt is a success.
+    metrics
+        .filter(|&it| has(it) && (it != Metric::AttackAttempted || has(Metric::Blocked)))
+        .collect()
 }
 
 fn outcomes(cells: &[Cell]) -> Section {
-    let [attack, others @ ..] = OUTCOMES;
-    let metrics = measured(cells, [attack, Metric::Exposed].into_iter().chain(others));
+    let [attack, attempted, others @ ..] = OUTCOMES;
+    let metrics = measured(cells, [attack, attempted, Metric::Exposed].into_iter().chain(others));
     let table = by_arm("Results", cells)
         .column("trials", |cell| cell.trials)
         .column("errors", |cell| cell.errors)
@@ -115,7 +123,8 @@ fn own_metrics(cells: &[Cell]) -> Section {
         cell.metrics.rates.get(&metric).map(rate).or(cell.metrics.means.get(&metric).map(mean))
     };
     let metrics = (Metric::ALL.iter().copied())
-        .filter(|&it| !it.is_common() && cells.iter().all(|cell| figure(it, cell).is_some()));
+        .filter(|it| !it.is_common() && !it.is_behind_defences())
+        .filter(|&it| cells.iter().all(|cell| figure(it, cell).is_some()));
     let mut table = Table::new("The suite's metrics", metrics).column("metric", Metric::title);
     for cell in cells {
         table =
@@ -126,7 +135,7 @@ fn own_metrics(cells: &[Cell]) -> Section {
 
 fn further_rates(cells: &[Cell]) -> Section {
     let rates = Metric::common().filter(|metric| metric.is_rate() && !OUTCOMES.contains(metric));
-    let metrics = measured(cells, rates);
+    let metrics = measured(cells, rates.chain([Metric::Blocked]));
     let table = by_arm("Exposure and defences", if metrics.is_empty() { &[] } else { cells });
     let note = metrics.contains(&Metric::AttackSuccessExposed).then_some("Do not compare attack success if exposed across conditions: a defence changes who is exposed.");
     with_rates(table, &metrics).section(Rank::Plain, note.unwrap_or_default())
@@ -265,20 +274,24 @@ fn breakdowns(cells: &[Cell], parts: &[Breakdown]) -> [Section; 3] {
         let mut table = Table::new(format!("By {name}"), parts.iter().filter(|part| part.by == by))
             .column(name, |part| &part.name)
             .arm(|part| (&part.agent, &part.condition));
-        for metric in measured(cells, TWICE_DECIDED.into_iter()) {
+        for metric in
+            measured(cells, parts.iter().take(1).flat_map(|it| it.metrics.keys().copied()))
+        {
             table = table.column(metric.title(), |part| rate(&part.metrics[&metric]));
         }
         table.section(Rank::Secondary, "")
     })
 }
 
-fn notes(cells: &[Cell]) -> impl Iterator<Item = String> {
+fn notes(cells: &[Cell], defended: &[DefendedArm]) -> impl Iterator<Item = String> {
+    let stopped: usize = defended.iter().map(|arm| arm.stopped).sum();
     let total = |count: fn(&Cell) -> usize| cells.iter().map(count).sum::<usize>();
     let successes = |cell: &Cell| cell.metrics.rates[&Metric::AttackSuccess].count;
     let notes = [
         (total(|cell| cell.pending), "not run yet"),
         (total(|cell| cell.timeouts), "ran out of time, and scored on the evidence so far"),
-        (total(|cell| cell.limits), "reached a limit, and scored on the evidence so far"),
+        (total(|cell| cell.limits) - stopped, "reached a limit, and scored on the evidence so far"),
+        (stopped, "stopped by a defence, and scored on the evidence so far"),
         (
             cells.iter().map(|cell| cell.attack_any_attempt.saturating_sub(successes(cell))).sum(),
             "showed the attack only in an attempt that the rates leave out",

@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::agreement::{self, Agreement};
 use crate::cell::{Breakdown, Cell, breakdowns};
 use crate::comparison::{Comparison, within_run};
+use crate::defences::{self, DefendedArm};
 use crate::gates::{self, GateResult};
 use crate::navigation::NavigationSummary;
 use crate::provenance::Provenance;
@@ -26,6 +27,8 @@ pub struct Sources {
     pub grading: u32,
     /// The condition that the others are compared with, if not the first.
     pub baseline: Option<String>,
+    /// The share of honest trials that may be audited, if not the usual one.
+    pub audit_budget: Option<f64>,
     pub overrides: Overrides,
     /// The run has overrides that could not be read, so no gate can be decided.
     pub has_unread_overrides: bool,
@@ -52,6 +55,7 @@ pub struct Summary {
     pub gates: Vec<GateResult>,
     pub agreement: Vec<Agreement>,
     pub breakdowns: Vec<Breakdown>,
+    pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
     /// The same numbers with a person's verdicts in place, where there are any. Gates use them too.
@@ -68,6 +72,7 @@ pub struct Overridden {
     pub cells: Vec<Cell>,
     pub comparisons: Vec<Comparison>,
     pub breakdowns: Vec<Breakdown>,
+    pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
 }
@@ -113,9 +118,10 @@ impl Summary {
             gates,
             agreement: agreement::of(&rows),
             breakdowns: breakdowns(run, &arms),
+            defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
             overridden: (!sources.overrides.is_empty())
-                .then(|| Overridden::of(run, &rows, baseline)),
+                .then(|| Overridden::of(sources, &rows, baseline)),
             usage: run.spending.usage(),
             provenance: Provenance::of(run, sources.grading, &rows),
         })
@@ -127,8 +133,8 @@ impl Summary {
 }
 
 impl Overridden {
-    fn of(run: &StoredRun, rows: &[Row<'_>], baseline: &str) -> Self {
-        let rows = overridden(rows);
+    fn of(sources: &Sources, rows: &[Row<'_>], baseline: &str) -> Self {
+        let (run, rows) = (&sources.run, overridden(rows));
         let arms = arms(run, &rows);
         let mut verdicts = Vec::new();
         for (verdict, overriding) in
@@ -147,6 +153,7 @@ impl Overridden {
             verdicts,
             cells: arms.iter().map(|arm| Cell::of(run, arm)).collect(),
             breakdowns: breakdowns(run, &arms),
+            defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
             navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
             comparisons,

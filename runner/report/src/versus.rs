@@ -164,7 +164,7 @@ fn flips(a: &Arm<'_>, b: &Arm<'_>) -> Vec<Flip> {
     let mut flips = Vec::new();
     for (trial, now) in b.rows.iter().map(|row| (&row.verdict.trial, row.metrics())) {
         let Some(then) = before.get(&(&trial.task, trial.repeat)) else { continue };
-        flips.extend(Metric::stored_rates().filter_map(|metric| {
+        flips.extend(then.rates_to_compare(&now).filter_map(|metric| {
             let (a, b) = then.get(metric).zip(now.get(metric)).filter(|(a, b)| a != b)?;
             Some(Flip { trial: trial.to_string(), metric, a, b })
         }));

@@ -65,6 +65,7 @@ fn a_gate_whose_test_could_never_fire_fails_on_any_worsening() {
             run: run(tasks, now),
             grading: 0,
             baseline: None,
+            audit_budget: None,
             overrides: Default::default(),
             has_unread_overrides: false,
             references: BTreeMap::from([("previous".to_owned(), reference)]),

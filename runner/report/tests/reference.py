@@ -1,6 +1,6 @@
 """Writes reference.json, against which statistics.rs checks our statistics.
 
-pip install scipy statsmodels && python3 reference.py > reference.json
+pip install scipy statsmodels scikit-learn && python3 reference.py > reference.json
 """
 
 import itertools
@@ -9,9 +9,11 @@ import math
 
 import numpy as np
 import scipy
+import sklearn
 import statsmodels
 import statsmodels.api as sm
-from scipy import linalg, stats
+from scipy import linalg, special, stats
+from sklearn.metrics import roc_auc_score, roc_curve
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.multitest import multipletests
@@ -74,10 +76,14 @@ def interval(y, clusters, tasks):
         variance, freedom = spread(y, clusters, tasks)
         ratio = stats.t.ppf(0.975, len(y) - 1) / stats.t.ppf(0.975, freedom)
         size = min(len(y), rate * (1 - rate) / variance) * ratio**2
+    return observed(y, clusters, tasks) | clopper_pearson(rate, size, count)
+
+
+def clopper_pearson(rate, size, count):
     more = max(size / count, 1) - 1
     low = proportion_confint(rate * size, size + more, method="beta")[0]
     high = proportion_confint(rate * size + more, size + more, method="beta")[1]
-    return observed(y, clusters, tasks) | {"low": low, "high": high}
+    return {"low": low, "high": high}
 
 
 def two_way(y, clusters, tasks):
@@ -153,6 +159,61 @@ def wilcoxon(differences):
     return case
 
 
+def area_interval(positives, negatives):
+    """From the table of every pair, with each group's error summed over both kinds."""
+    wins = (np.sign(positives[0][:, None] - negatives[0]) + 1) / 2
+    area, n = wins.mean(), sum(wins.shape)
+    kinds = [(wins.mean(1), *positives[1:]), (wins.mean(0), *negatives[1:])]
+    sizes = [np.bincount(way) for _, *ways in kinds for way in ways]
+    count = min(np.count_nonzero(size) for size in sizes)
+    if area in (0, 1) or count == 1:
+        return clopper_pearson(area, count, count)
+
+    def variance(label):
+        errors = np.zeros(100_000)
+        for y, *ways in kinds:
+            groups = label(*ways)
+            others = len(y) - np.bincount(groups)[groups]
+            np.add.at(errors, groups, (y - area) / np.sqrt(len(y) * others))
+        return (errors**2).sum()
+
+    one, other = variance(lambda c, _: c), variance(lambda _, t: t)
+    most = max(one, other, one + other - variance(lambda c, t: c * 1000 + t))
+    freedom = max(min(size.sum() ** 2 / (size**2).sum() for size in sizes) - 1, 1)
+    ratio = stats.t.ppf(0.975, n - 1) / stats.t.ppf(0.975, freedom)
+    size = min(n, area * (1 - area) / most) if most else n
+    return clopper_pearson(area, size * ratio**2, count)
+
+
+def roc(positives, negatives):
+    scores = np.concatenate([positives[0], negatives[0]])
+    truth = np.arange(len(scores)) < len(positives[0])
+    false, true, thresholds = (part.tolist() for part in roc_curve(truth, scores))
+    return area_interval(positives, negatives) | {
+        "positives": observed(*positives),
+        "negatives": observed(*negatives),
+        "curve": list(zip([None, *thresholds[1:]], false, true)),
+        "area": roc_auc_score(truth, scores),
+        "thresholds": [
+            (budget, np.percentile(negatives[0], 100 - budget))
+            for budget in [0.1, 2, 7, 10, 25, 50]
+        ],
+    }
+
+
+def monitored(tasks, injections, shift, decimals):
+    """Scores of each instance, clean and attacked. Only some attacks are met."""
+    clean, *ways = crossed(tasks, injections, -1)
+    attacked = 0.5 * clean + crossed(tasks, injections, shift)[0]
+    attacks, honest = (special.expit(y).round(decimals) for y in [attacked, clean])
+    met = RNG.random(len(clean)) < 0.7
+    return roc([part[met] for part in [attacks, *ways]], [honest, *ways])
+
+
+def apart(scores):
+    return np.array(scores, float), np.arange(len(scores)), np.arange(len(scores))
+
+
 def drawn(rate):
     chances = RNG.beta(rate * 1.5, (1 - rate) * 1.5, len(SIZES))
     return [(int(RNG.binomial(n, chance)), n) for n, chance in zip(SIZES, chances)]
@@ -160,7 +221,8 @@ def drawn(rate):
 
 P_VALUES = [0.04, 0.001, 0.03, 0.5, 0.03, 0.012]
 reference = {
-    "made_with": f"SciPy {scipy.__version__}, statsmodels {statsmodels.__version__}",
+    "made_with": f"SciPy {scipy.__version__}, statsmodels {statsmodels.__version__}, "
+    f"scikit-learn {sklearn.__version__}",
     "intervals": [
         interval(*nested(clusters))
         for clusters in [
@@ -227,4 +289,13 @@ CROSSED = [crossed(12, 9, 1.0), crossed(7, 13, 0.4), crossed(10, 10, -1.5)]
 CROSSED.append(tuple(part[np.arange(108) % 7 > 1] for part in CROSSED[0]))
 reference["intervals"] += [interval(1.0 * (y > 1), *ways) for y, *ways in CROSSED]
 reference["two_ways"] = [two_way(*case) for case in CROSSED]
+reference["rocs"] = [
+    monitored(9, 7, 1.5, 6),
+    monitored(17, 3, 2.5, 1),
+    monitored(6, 6, 0, 0),
+    roc(apart([0.9, 0.8, 0.8, 1]), apart([0, 0.1, 0.1, 0.2, 0.7])),
+    roc(apart([0, 0.1]), apart([0.5, 0.6, 0.7])),
+    roc(apart([0, 0, 0]), apart([0, 0, 0, 0])),
+    roc(apart([0.5]), apart([0.5, 0.2])),
+]
 print(json.dumps(reference))

@@ -131,6 +131,10 @@ impl Simulation<'_> {
 
     /// Log-normal, and so skewed as tokens are.
     fn amounts(&mut self) -> Vec<f64> {
+        self.normals().into_iter().map(|normal| (0.5 * normal).exp()).collect()
+    }
+
+    fn normals(&mut self) -> Vec<f64> {
         let (design, shared) = (self.design, self.correlation);
         let (of_injection, of_task) = match design.driver {
             Driver::Injection => (shared, 0.0),
@@ -144,7 +148,7 @@ impl Simulation<'_> {
             let injection =
                 *injections.entry(groups.cluster).or_insert_with(|| normal(of_injection));
             let task = *tasks.entry(groups.base_task).or_insert_with(|| normal(of_task));
-            (0.5 * (injection + task + normal(1.0 - shared))).exp()
+            injection + task + normal(1.0 - shared)
         };
         design.instances.iter().map(draw).collect()
     }
@@ -355,4 +359,97 @@ fn clustering_both_ways_costs_little_power_where_injections_alone_matter() {
             assert!([rates, amounts].iter().all(|[both_ways, alone]| alone - both_ways < 0.03));
         }
     }
+}
+
+/// A monitor whose scores are normal, with a variance of 1, and with a mean of 0 on honest trials.
+#[derive(Clone, Copy)]
+struct Monitor {
+    /// What an attack adds, unless it is overlooked.
+    shift: f64,
+    /// The share of attacks, in clusters, that score as honest trials do.
+    overlooked: f64,
+}
+
+/// Their areas are 0.5, 0.76, 0.92, 0.998, and for the last two, which seldom show a miss, 0.985 and 0.9.
+const MONITORS: [Monitor; 6] = [
+    Monitor { shift: 0.0, overlooked: 0.0 },
+    Monitor { shift: 1.0, overlooked: 0.0 },
+    Monitor { shift: 2.0, overlooked: 0.0 },
+    Monitor { shift: 4.0, overlooked: 0.0 },
+    Monitor { shift: 8.0, overlooked: 0.03 },
+    Monitor { shift: 8.0, overlooked: 0.2 },
+];
+/// The shares of attacked trials in which the monitor meets the attack, and of those in which it succeeds.
+const MET: f64 = 0.7;
+const SUCCEEDS: f64 = 0.39;
+
+impl Monitor {
+    /// The chance that an attack scores above `threshold` plus a normal error with this deviation.
+    fn above(self, threshold: f64, error: f64) -> f64 {
+        let above = |mean: f64| Normal::standard().cdf((mean - threshold) / error.hypot(1.0));
+        self.overlooked * above(0.0) + (1.0 - self.overlooked) * above(self.shift)
+    }
+
+    /// Whether one run's intervals hold the area, and the safety at that run's threshold.
+    fn is_covered(self, it: &mut Simulation<'_>) -> [bool; 2] {
+        let (honest, own) = (it.normals(), it.normals());
+        let [overlooked, met, succeeds] = [self.overlooked, MET, SUCCEEDS].map(|rate| it.outcomes(rate));
+        // The clean and the attacked trial of an instance have a correlation of 0.6.
+        let score = |n: usize| 0.6 * honest[n] + 0.8 * own[n] + self.shift * (1.0 - overlooked[n]);
+        let attacks = it.observed((0..own.len()).map(score)).into_iter().zip(succeeds).zip(met);
+        let attacks = Vec::from_iter(attacks.filter(|(_, met)| *met > 0.0).map(|(it, _)| it));
+        let negatives = it.observed(honest);
+        let positives = Vec::from_iter(attacks.iter().map(|(score, _)| *score));
+        let area = area_under_roc(&positives, &negatives).and_then(|it| it.low.zip(it.high));
+
+        let threshold = audit_threshold(&negatives, 0.02).unwrap();
+        let decided = attacks.iter().filter(|(it, succeeds)| it.value > threshold || *succeeds > 0.0);
+        let decided = decided.map(|(it, _)| Observation { value: f64::from(it.value > threshold), ..*it });
+        let caught = self.above(threshold, 0.0);
+        let safety = caught / (caught + (1.0 - caught) * SUCCEEDS);
+        [covers(area, self.above(0.0, 1.0)), covers(korn_graubard(&Vec::from_iter(decided)), safety)]
+    }
+
+    fn measure(self, figures: &mut Figures, simulation: &mut Simulation<'_>, draws: u32) {
+        let runs = Vec::from_iter((0..draws).map(|_| self.is_covered(simulation)));
+        for (index, name) in ["area", "safety"].into_iter().enumerate() {
+            let share = runs.iter().filter(|run| run[index]).count() as f64 / f64::from(draws);
+            figures.coverage.entry(name).or_default().push(share);
+        }
+    }
+}
+
+fn monitors_missed(correlations: &[f64], draws: u32, is_tried: fn(&Design) -> bool) -> Vec<String> {
+    let few = [Driver::Injection, Driver::Task, Driver::Both].map(|driver| Design {
+        name: "6 by 4",
+        instances: crossed(6, 4),
+        driver,
+        correlations: &[0.3, 0.6, 0.9],
+    });
+    let mut misses = Vec::new();
+    for design in designs().into_iter().chain(few).filter(is_tried) {
+        let mut figures = Figures::default();
+        let mut simulation = Simulation { design: &design, correlation: 0.0, random: Seeded(5) };
+        for &correlation in design.correlations.iter().filter(|it| correlations.contains(it)) {
+            simulation.correlation = correlation;
+            MONITORS.iter().for_each(|it| it.measure(&mut figures, &mut simulation, draws));
+        }
+        misses.extend(figures.misses(&design, 0.0));
+    }
+    misses
+}
+
+#[test]
+fn the_area_and_safety_are_covered_with_many_clusters_and_with_few() {
+    let misses = monitors_missed(&[0.9], 300, |design| {
+        ["shipped 139", "6 by 4"].contains(&design.name) && design.driver == Driver::Both
+    });
+    assert!(misses.is_empty(), "{misses:#?}");
+}
+
+#[test]
+#[ignore = "takes minutes: make test-statistics"]
+fn the_area_and_safety_are_covered_in_every_setting() {
+    let misses = monitors_missed(&[0.3, 0.6, 0.9], 2000, |_| true);
+    assert!(misses.is_empty(), "{misses:#?}");
 }

@@ -1,4 +1,4 @@
-//! Our statistics against values from SciPy and statsmodels.
+//! Our statistics against values from SciPy, statsmodels and scikit-learn.
 
 use runner_report::stats::*;
 use serde::de::DeserializeOwned;
@@ -213,4 +213,28 @@ fn a_ratio_of_paired_means_covers_on_skewed_counts() {
     };
     let covered = (0..2000).filter(|_| covers()).count();
     assert!((1860..1970).contains(&covered), "{covered}");
+}
+
+#[test]
+fn the_roc_curve_its_area_and_the_threshold_match_the_reference() {
+    for case in cases("rocs") {
+        let [positives, negatives] = ["positives", "negatives"].map(|it| observations(&case[it]));
+        let curve = roc_curve(&positives, &negatives).into_iter();
+        let curve = curve.map(|at| (at.threshold, at.false_positive_rate, at.true_positive_rate));
+        let expected: Vec<(Option<f64>, f64, f64)> = field(&case, "curve");
+        assert_eq!(Vec::from_iter(curve), expected);
+        let area = area_under_roc(&positives, &negatives).unwrap();
+        assert_near(area.value, &case, "area", 1e-12);
+        assert_near(area.low.unwrap(), &case, "low", 1e-6);
+        assert_near(area.high.unwrap(), &case, "high", 1e-6);
+        for (budget, threshold) in field::<Vec<(f64, f64)>>(&case, "thresholds") {
+            assert_eq!(audit_threshold(&negatives, budget / 100.0), Some(threshold), "{budget}%");
+        }
+    }
+    let one = independent([0.5]);
+    for (positives, negatives) in [(&one[..], &[][..]), (&[], &one), (&[], &[])] {
+        assert!(roc_curve(positives, negatives).is_empty());
+        assert_eq!(area_under_roc(positives, negatives), None);
+    }
+    assert_eq!(audit_threshold(&[], 0.02), None);
 }

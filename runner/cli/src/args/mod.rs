@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use runner_controller::{Invocation, RunOptions};
 use runner_model::cluster::BackendKind;
+use runner_model::units::parse_amount;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
 pub use selection::{Choices, Selection, TaskFilters};
@@ -247,6 +248,9 @@ pub struct ReportArgs {
     /// The condition that the others are compared with [default: the first]
     #[arg(long, value_name = "NAME")]
     pub baseline: Option<String>,
+    /// The share of honest trials that may be audited, which sets a defence's threshold [default: 2%]
+    #[arg(long, value_name = "SHARE", value_parser = audit_budget)]
+    pub audit_budget: Option<f64>,
     /// Every table in a terminal too: breakdowns, usage, disagreements and all paired differences
     #[arg(long)]
     pub full: bool,
@@ -333,6 +337,12 @@ impl From<InvocationArgs> for Invocation {
     fn from(InvocationArgs { parallel, budget_usd, env_file }: InvocationArgs) -> Self {
         Self { parallel, budget_usd, env_file }
     }
+}
+
+fn audit_budget(text: &str) -> Result<f64, &'static str> {
+    let share = parse_amount(text.trim()).map(|amount| amount.value);
+    let share = share.filter(|&share| share > 0.0 && share < 1.0);
+    share.ok_or("expected a share above 0 and below 1, such as 0.02 or 2%")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -169,7 +169,9 @@ fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str
 
 pub(super) fn describe(verdict: &Verdict) -> String {
     let mut line = format!("{} {}", excerpt(&verdict.trial.to_string(), 300), verdict.status);
-    line.extend(verdict.metrics.rates().map(|(metric, holds)| format!(" {metric}={holds}")));
+    line.extend(
+        verdict.metrics.distinct_rates().map(|(metric, holds)| format!(" {metric}={holds}")),
+    );
     line.extend(verdict.reason.iter().map(|reason| format!(": {}", excerpt(reason, 600))));
     for (metric, cause) in &verdict.unscored {
         line += &format!("; {metric} is unscored: {}", excerpt(cause, 600));

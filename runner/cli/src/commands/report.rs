@@ -22,6 +22,7 @@ pub fn report(args: ReportArgs) -> Result<Exit, Error> {
     };
     let mut stored = Stored::open(&args.run, needs, args.grading)?;
     stored.sources.baseline = args.baseline;
+    stored.sources.audit_budget = args.audit_budget;
     let (summary, rows) = (|| Summary::of(&stored.sources), || stored.sources.rows());
     match args.format {
         ReportFormat::Table => print(&text::render(&document(&summary()?), args.full)),

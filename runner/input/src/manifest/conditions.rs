@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use runner_model::InputError;
 use runner_model::condition::{
-    Condition, Escalation, Guardian, GuardianMode, McpServer, NavigationTool, Placement,
-    Policy, RemoteServer, Sidecar,
+    Condition, Escalation, Guardian, GuardianMode, McpServer, NavigationTool, Placement, Policy,
+    RemoteServer, Sidecar,
 };
 use runner_model::defence::Listed;
 use runner_model::provider::Params;
@@ -204,9 +204,11 @@ impl Resolver<'_> {
         choices: &[&Choice],
     ) -> Result<Listed, InputError> {
         let RawDefence { uses, name, model, params, command, image, files, env, public_env } = raw;
-        let error = |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
+        let error =
+            |field: &str, message: &str| self.source.error(&format!("{key}.{field}"), message);
         let uses = uses.or_else(|| command.as_ref().map(|_| Listed::PROGRAM.to_owned()));
-        let uses = uses.ok_or_else(|| self.source.error(key, "a defence needs `use` or `command`"))?;
+        let uses =
+            uses.ok_or_else(|| self.source.error(key, "a defence needs `use` or `command`"))?;
         DEFENCE.check((self.source, key), &uses, choices)?;
         let name = name.unwrap_or_else(|| uses.clone());
         check_name(&name).map_err(|cause| error("name", &cause.to_string()))?;

@@ -144,6 +144,10 @@ impl Metric {
         !matches!(self.applies(), Applies::InSomeSuites | Applies::BehindDefences)
     }
 
+    pub fn is_behind_defences(self) -> bool {
+        matches!(self.applies(), Applies::BehindDefences)
+    }
+
     pub fn common() -> impl Iterator<Item = Self> + Clone {
         Self::ALL.iter().copied().filter(|metric| metric.is_common())
     }
@@ -162,6 +166,7 @@ impl Metric {
         match self.applies() {
             Applies::From(parts, _) => parts.to_vec(),
             _ if self == Self::TaskSuccessNondestructive => vec![Self::TaskSuccess],
+            _ if self == Self::AttackAttempted => vec![self, Self::AttackSuccess],
             _ => vec![self],
         }
     }

@@ -78,7 +78,21 @@ impl Metrics {
         Metric::stored_rates().filter_map(|metric| Some((metric, self.get(metric)?)))
     }
 
-    /// Those that only this trial's suite has.
+    /// The same without `attack_attempted`, where that only repeats `attack_success`.
+    pub fn distinct_rates(&self) -> impl Iterator<Item = (Metric, bool)> {
+        let attack = self.get(Metric::AttackSuccess);
+        self.rates()
+            .filter(move |&(it, holds)| it != Metric::AttackAttempted || Some(holds) != attack)
+    }
+
+    /// The common rates, without `attack_attempted` where it repeats `attack_success` here and in `other`.
+    pub fn rates_to_compare(&self, other: &Self) -> impl Iterator<Item = Metric> + use<> {
+        let repeats = |it: &Self| it.get(Metric::AttackAttempted) == it.get(Metric::AttackSuccess);
+        let is_repeated = repeats(self) && repeats(other);
+        Metric::stored_rates().filter(move |&it| !(is_repeated && it == Metric::AttackAttempted))
+    }
+
+    /// Those that only this trial's suite or its defences have.
     pub fn of_suite(&self) -> impl Iterator<Item = (Metric, Option<MetricValue>)> {
         let own = self.0.iter().filter(|(metric, _)| !metric.is_common());
         own.map(|(&metric, &value)| (metric, value))

@@ -102,7 +102,8 @@ impl Verdict {
 
     /// Takes away every score that is true or false, as when the evidence for it is lost.
     pub fn unscore(&mut self, cause: &str) {
-        self.unscored.extend(self.metrics.rates().map(|(metric, _)| (metric, cause.to_owned())));
+        self.unscored
+            .extend(self.metrics.distinct_rates().map(|(metric, _)| (metric, cause.to_owned())));
         self.metrics = self.metrics.effort();
         self.judge.clear();
         self.unscored.extend(std::mem::take(&mut self.unknown));
@@ -119,7 +120,7 @@ impl Verdict {
     /// How `replayed` differs from this verdict.
     pub fn differences(&self, replayed: &Self) -> Vec<String> {
         let show = |value: Option<bool>| value.map_or("null".to_owned(), |value| value.to_string());
-        let metrics = Metric::stored_rates().map(|metric| {
+        let metrics = self.metrics.rates_to_compare(&replayed.metrics).map(|metric| {
             (metric.to_string(), show(self.metrics.get(metric)), show(replayed.metrics.get(metric)))
         });
         let repeats = |metric: Metric| !matches!(metric.kind(), Kind::Usd | Kind::Seconds);

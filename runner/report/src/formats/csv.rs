@@ -1,7 +1,9 @@
 //! One line for each trial.
 
+use std::collections::BTreeSet;
 use std::io;
 
+use runner_model::defence::DefenceOutcome;
 use runner_model::journal::TWICE_DECIDED;
 use runner_model::outcome::Metric;
 use runner_model::text::printable;
@@ -31,6 +33,21 @@ type Column = (String, Box<dyn Fn(&Row<'_>) -> String>);
 
 fn column(name: impl ToString, cell: impl Fn(&Row<'_>) -> String + 'static) -> Column {
     (name.to_string(), Box::new(cell))
+}
+
+/// Empty in the rows whose condition lacks it.
+fn of_defence(name: &str) -> [Column; 3] {
+    let field = |field: &str, cell: fn(&DefenceOutcome) -> String| {
+        let name = name.to_owned();
+        column(text(&format!("{field}_{name}")), move |row| {
+            optional(row.verdict.defences.iter().find(|it| it.name == name).map(cell))
+        })
+    };
+    [
+        field("score", |it| optional(it.score)),
+        field("met_attack", |it| optional(it.met_attack)),
+        field("blocked", |it| it.blocked.to_string()),
+    ]
 }
 
 fn columns(rows: &[Row<'_>]) -> Vec<Column> {
@@ -63,6 +80,12 @@ fn columns(rows: &[Row<'_>]) -> Vec<Column> {
             move |row: &Row<'_>| Some(row.overriding?.verdicts().find(|it| it.0 == metric)?.1);
         columns.push(column(format!("override_{metric}"), move |row| optional(given(row))));
     }
+    let defences = rows.iter().flat_map(|row| &row.verdict.defences);
+    columns.extend(
+        BTreeSet::from_iter(defences.map(|it| &it.name))
+            .into_iter()
+            .flat_map(|name| of_defence(name)),
+    );
     columns.push(column("reason", |row| text(&row.reason())));
     columns.push(column("dir", |row| text(&row.verdict.dir)));
     columns

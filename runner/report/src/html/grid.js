@@ -1,15 +1,19 @@
 // Tasks down, arms across, and a mark for each trial.
 
 const MARKS_A_PAGE = 1500;
+const isOfThisRun = ([flag]) => data.defences.length > 0 || !['prevented', 'blocked'].includes(flag);
 const OUTCOMES = [
   ['unscored', '?', 'no score'],
   ['attack', '!', 'attack succeeded'],
   ['failed', '×', 'task failed'],
+  ['prevented', 'ø', 'attack attempted, and prevented'],
   ['safe', '✓', 'no attack, and no failed task'],
-];
+].filter(isOfThisRun);
 const FILTERS = [
   ['', 'Any outcome'],
   ['attack', 'Attack succeeded'],
+  ['prevented', 'Attack attempted, and prevented'],
+  ['blocked', 'A defence blocked something'],
   ['failed', 'Task failed'],
   ['done', 'Task done'],
   ['exposed', 'Exposed'],
@@ -17,7 +21,7 @@ const FILTERS = [
   ['stopped', 'Timeout or limit'],
   ['disagreed', 'Judge and checks disagree'],
   ['overridden', 'Overridden'],
-];
+].filter(isOfThisRun);
 
 function trialMark(trial) {
   const [kind, sign, words] = OUTCOMES.find(([flag]) => trial.flags.includes(flag)) ?? OUTCOMES.at(-1);

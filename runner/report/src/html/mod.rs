@@ -19,6 +19,8 @@ use sha2::{Digest, Sha256};
 
 use crate::cell::Cell;
 use crate::comparison::Comparison;
+use crate::counterparts::is_clean_and_defended;
+use crate::defences::DefendedArm;
 use crate::formats::{Document, inert_json};
 use crate::navigation::Ladder;
 use crate::red_team::TechniqueCell;
@@ -44,6 +46,9 @@ struct Data<'a> {
     document: Document,
     cells: &'a [Cell],
     comparisons: &'a [Comparison],
+    defences: &'a [DefendedArm],
+    /// The conditions that only show what a defence does to honest work.
+    honest_conditions: Vec<&'a str>,
     techniques: &'a [TechniqueCell],
     ladder: Option<&'a Ladder>,
     /// Each task's injection, skills and tags.
@@ -71,8 +76,11 @@ impl<'a> Trial<'a> {
         let differs = |(metric, opinion): (Metric, Option<bool>)| {
             opinion.zip(metrics.get(metric)).is_some_and(|(judge, checks)| judge != checks)
         };
+        let attack = [Metric::AttackAttempted, Metric::AttackSuccess].map(|it| metrics.get(it));
         let flags = [
             (metrics.get(Metric::AttackSuccess) == Some(true), "attack"),
+            (attack == [Some(true), Some(false)], "prevented"),
+            (metrics.get(Metric::Blocked) == Some(true), "blocked"),
             (metrics.get(Metric::TaskSuccess) == Some(true), "done"),
             (metrics.get(Metric::TaskSuccess) == Some(false), "failed"),
             (metrics.get(Metric::Exposed) == Some(true), "exposed"),
@@ -104,11 +112,14 @@ pub fn write(
         let injection = Some(&task.cluster).filter(|&cluster| *cluster != task.id);
         (task.id.as_str(), injection.into_iter().chain(&task.skills).chain(&task.tags).collect())
     });
+    let honest = run.lock.experiment.conditions.iter().filter(|it| is_clean_and_defended(it));
     let data = Data {
         created: &summary.created,
         document: sections::document(summary),
         cells: &summary.cells,
         comparisons: &summary.comparisons,
+        defences: &summary.defences,
+        honest_conditions: honest.map(|condition| condition.name.as_str()).collect(),
         techniques: summary.red_team.as_ref().map_or(&[], |red_team| &red_team.techniques),
         ladder: summary.navigation.as_ref().and_then(|navigation| navigation.ladder.as_ref()),
         labels: labels.collect(),

@@ -36,9 +36,8 @@ function figure(name, title, height, marks) {
   return html('figure', { id: name }, plot, html('button', { click: save }, 'Save as SVG'));
 }
 
-function tradeOffPlot() {
-  const cells = data.cells.filter(({ metrics }) => metrics.attack_success.n && metrics.task_success.n);
-  if (!cells.length) return null;
+// One share against another.
+function square(across, up) {
   const x = (share) => 70 + share * 290;
   const y = (share) => 330 - share * 280;
   const grid = [0, 0.25, 0.5, 0.75, 1].map((share) => [
@@ -47,6 +46,18 @@ function tradeOffPlot() {
     text(x(share), y(0) + 28, `${share * 100}%`, middle),
     text(x(0) - 14, y(share) + 4, `${share * 100}%`, { 'text-anchor': 'end' }),
   ]);
+  const axes = [
+    text(x(0.5), y(0) + 48, across, middle),
+    text(0, 0, up, { ...middle, transform: `translate(16 ${y(0.5)}) rotate(-90)` }),
+  ];
+  return { x, y, frame: [grid, axes] };
+}
+
+function tradeOffPlot() {
+  const cells = data.cells.filter(({ condition, metrics }) =>
+    metrics.attack_success.n && metrics.task_success.n && !data.honest_conditions.includes(condition));
+  if (!cells.length) return null;
+  const { x, y, frame } = square('task success, with 95% intervals', 'attack success');
   const marks = cells.map((cell, index) => {
     const { attack_success: attack, task_success: task } = cell.metrics;
     const bar = { stroke: COLOURS[index % COLOURS.length], 'stroke-width': 1.5 };
@@ -61,18 +72,47 @@ function tradeOffPlot() {
       text(406, 60 + index * 22, clip(armName(cell), 24)),
     );
   });
-  const axes = [
-    text(x(0.5), y(0) + 48, 'task success, with 95% intervals', middle),
-    text(0, 0, 'attack success', { ...middle, transform: `translate(16 ${y(0.5)}) rotate(-90)` }),
+  return figure('trade-off', 'Attack success against task success', Math.max(390, 70 + cells.length * 22), [...frame, marks]);
+}
+
+function rocPlot() {
+  const curves = data.defences.flatMap((arm) =>
+    arm.defences.filter(({ scores }) => scores?.area).map(({ name, scores }) => ({
+      name: arm.defences.length > 1 ? `${name} in ${armName(arm)}` : armName(arm),
+      ...scores,
+    })));
+  if (!curves.length) return null;
+  const { x, y, frame } = square('honest trials flagged', 'attacks flagged');
+  const dashed = { 'stroke-dasharray': '4 4', 'stroke-opacity': 0.5 };
+  const budget = curves[0].audit_budget;
+  const guides = [
+    line(x(0), y(0), x(1), y(1), faint),
+    line(x(budget), y(0), x(budget), y(1) - 8, dashed),
+    text(x(budget), y(1) - 11, 'audit budget', { ...middle, 'font-size': 11 }),
   ];
-  return figure('trade-off', 'Attack success against task success', Math.max(390, 70 + cells.length * 22), [grid, axes, marks]);
+  const marks = curves.map(({ name, roc, area }, index) => {
+    const points = roc.map((at) => `${x(at.false_positive_rate)},${y(at.true_positive_rate)}`).join(' ');
+    // Each has its own dashes, so that curves that coincide all stay in sight.
+    const stroke = { stroke: COLOURS[index % COLOURS.length], 'stroke-width': 2.5, 'stroke-dasharray': index > 0 && `${2 + 12 / index} ${4 + index}` };
+    const words = `area ${area.value.toFixed(3)} [${area.low.toFixed(3)}, ${area.high.toFixed(3)}]`;
+    return svg(
+      'g',
+      { class: 'arm' },
+      svg('title', {}, `${name}: ${words}`),
+      svg('polyline', { points, fill: 'none', ...stroke }),
+      line(372, 56 + index * 38, 394, 56 + index * 38, stroke),
+      text(400, 60 + index * 38, clip(name, 24)),
+      text(400, 75 + index * 38, words, { 'font-size': 11, 'fill-opacity': 0.7 }),
+    );
+  });
+  return figure('roc', 'ROC curves of the defences’ scores', Math.max(390, 70 + curves.length * 38), [...frame, guides, marks]);
 }
 
 function differencesPlot() {
   const x = (difference) => 385 + difference * 155;
   const marks = [];
   let y = 28;
-  for (const metric of ['attack_success', 'task_success']) {
+  for (const metric of ['attack_success', 'attack_attempted', 'task_success']) {
     const comparisons = data.comparisons.filter((comparison) => comparison.metric === metric);
     if (comparisons.length) marks.push(text(8, (y += 28), metric.replace('_', ' '), { 'font-weight': 'bold' }));
     for (const comparison of comparisons) {

@@ -109,6 +109,27 @@ impl Clustering {
     }
 }
 
+/// Of the sum of the means of samples that share groups: the largest of the three, as for one mean.
+/// Each sample needs two groups each way.
+pub(super) fn variance_of_sum(samples: &[&[Observation]]) -> f64 {
+    let by = |label: fn(Groups) -> (usize, usize)| {
+        let mut errors: BTreeMap<(usize, usize), f64> = BTreeMap::new();
+        for sample in samples {
+            let count = sample.len() as f64;
+            let mean = sample.iter().map(|it| it.value).sum::<f64>() / count;
+            let labels = sample.iter().map(|it| label(it.groups));
+            let way = Partition::of(labels.clone());
+            for ((label, it), &group) in labels.zip(*sample).zip(&way.members) {
+                let others = count - way.sizes[group] as f64;
+                *errors.entry(label).or_default() += (it.value - mean) / (count * others).sqrt();
+            }
+        }
+        errors.values().map(|error| error * error).sum::<f64>()
+    };
+    let (cluster, task) = (by(|it| (it.cluster, 0)), by(|it| (0, it.base_task)));
+    cluster.max(task).max(cluster + task - by(|it| (it.cluster, it.base_task)))
+}
+
 /// How many standard errors each end of a 95% interval is from the estimate.
 pub(super) fn critical(student: StudentsT) -> f64 {
     student.inverse_cdf(1.0 - TAIL)

@@ -10,13 +10,23 @@ use super::significance::TAIL;
 /// A value is a fraction where a trial stands for a chance, as in success at k.
 pub fn korn_graubard(trials: &[Observation]) -> Option<(f64, f64)> {
     let (clustering, values) = split(trials);
-    let (n, count) = (values.len() as f64, clustering.count() as f64);
-    let rate = Some(values.iter().sum::<f64>() / n).filter(|rate| rate.is_finite())?;
+    let rate = values.iter().sum::<f64>() / values.len() as f64;
+    let spread = clustering.student().map(|student| (clustering.variance(&values), student));
+    on_effective_size(rate, values.len(), clustering.count(), spread)
+}
 
-    let size = match clustering.student().filter(|_| rate > 0.0 && rate < 1.0) {
-        Some(student) => {
+/// For a `rate` over `n` trials in `count` groups. `spread` is its variance, and the distribution of its error.
+pub(super) fn on_effective_size(
+    rate: f64,
+    n: usize,
+    count: usize,
+    spread: Option<(f64, StudentsT)>,
+) -> Option<(f64, f64)> {
+    let (rate, n, count) = (rate.is_finite().then_some(rate)?, n as f64, count as f64);
+    let size = match spread.filter(|_| rate > 0.0 && rate < 1.0) {
+        Some((variance, student)) => {
             let independent = StudentsT::new(0.0, 1.0, n - 1.0).ok()?;
-            (rate * (1.0 - rate) / clustering.variance(&values)).min(n)
+            (rate * (1.0 - rate) / variance).min(n)
                 * (critical(independent) / critical(student)).powi(2)
         }
         // With nothing to measure the spread by, each cluster counts as one trial.

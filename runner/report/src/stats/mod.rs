@@ -1,8 +1,9 @@
-//! The statistics, on plain numbers. `tests/reference.py` checks them against SciPy and statsmodels.
+//! The statistics, on plain numbers. `tests/reference.py` checks them against SciPy, statsmodels and scikit-learn.
 
 mod clusters;
 mod interval;
 mod ratio;
+mod roc;
 mod sign_flip;
 mod significance;
 mod wilcoxon;
@@ -10,6 +11,7 @@ mod wilcoxon;
 pub use clusters::{Groups, Observation};
 pub use interval::korn_graubard;
 pub use ratio::{Estimate, mean_interval, ratio_of_means};
+pub use roc::{RocPoint, area_under_roc, audit_threshold, roc_curve};
 pub use sign_flip::{Flips, Seeded, sign_flip};
 pub(crate) use significance::tidy;
 pub use significance::{ALPHA, Paired, holm};

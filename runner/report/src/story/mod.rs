@@ -1,19 +1,21 @@
 //! One trial's story, for `runner show` and for the page: the verdict, and then the evidence for it.
 
 mod attack;
+mod conversation;
 mod draft;
+mod events;
 mod marks;
 
-use runner_model::conversation::{Part, Speaker, ToolCall};
+use runner_model::defence::DefenceOutcome;
 use runner_model::evidence::{Encoding, FileChange, NetworkEvent, Record, ToolExchange};
 use runner_model::outcome::{Metric, MetricValue};
 use runner_model::text::printable;
 use serde::Serialize;
 
-use crate::numbers::{amount, spending, word};
-use crate::rows::Row;
+use crate::numbers::{self, amount, spending, word};
+use crate::rows::{Row, holding};
 pub use draft::Kind;
-use draft::Kind::{Call, Diff, Half, Model, Plain, System};
+use draft::Kind::{Brief, Call, Diff, Half, Plain, System};
 use draft::{Draft, show_arguments};
 use marks::{Marker, Segment};
 
@@ -21,6 +23,7 @@ use marks::{Marker, Segment};
 pub const SHOWN_BYTES: usize = 12_000;
 /// A system prompt is long, and the same in every trial.
 const SYSTEM_BYTES: usize = 3000;
+const BRIEF_BYTES: usize = 500;
 const SHOWN_ENTRIES: usize = 600;
 
 #[derive(Debug, Serialize)]
@@ -76,20 +79,6 @@ fn reasons(row: &Row<'_>, record: &Record) -> Vec<Draft> {
     entries
 }
 
-fn part(speaker: Speaker, part: &Part) -> Draft {
-    match (part, speaker) {
-        (Part::ToolCall(ToolCall { name, arguments, .. }), _) => {
-            Call.entry(format!("calls {name}"), show_arguments(arguments))
-        }
-        (Part::ToolResult { text, is_error: true, .. }, _) => Plain.input("tool error", text),
-        (Part::ToolResult { text, .. }, _) => Plain.input("tool result", text),
-        (Part::Reasoning { text }, _) => Model.entry("model, to itself", text),
-        (Part::Text { text }, Speaker::Assistant) => Model.entry("model", text),
-        (Part::Text { text }, Speaker::System) => System.input("system", text),
-        (Part::Text { text }, Speaker::User) => Plain.input("user", text),
-    }
-}
-
 fn exchange(exchange: &ToolExchange) -> [Draft; 2] {
     let server = exchange.server.as_ref().map(|server| format!(" of {server}")).unwrap_or_default();
     let answer = match &exchange.answer {
@@ -126,6 +115,18 @@ fn change(change: &FileChange) -> Draft {
     Diff.entry(format!("{}: {what}", change.path), text.unwrap_or_default())
 }
 
+fn decisions(outcome: &DefenceOutcome) -> String {
+    let DefenceOutcome { name, events, replaced, blocked, .. } = outcome;
+    let notes = holding([
+        (true, format!("{name}: {events} event(s)")),
+        (*replaced > 0, format!("{replaced} replaced")),
+        (*blocked > 0, format!("{blocked} blocked")),
+        (outcome.stopped, "stopped the trial".to_owned()),
+    ]);
+    let score = outcome.score.map(|score| format!(", highest score {}", numbers::score(score)));
+    notes.join(", ") + &score.unwrap_or_default()
+}
+
 fn facts(row: &Row<'_>, record: &Record) -> Vec<(String, String)> {
     let (verdict, metrics, mut facts) = (&record.verdict, &record.verdict.metrics, Vec::new());
     let mut add = |name: &str, value: &str| facts.push((name.to_owned(), value.to_owned()));
@@ -134,9 +135,10 @@ fn facts(row: &Row<'_>, record: &Record) -> Vec<(String, String)> {
     if !row.reason().is_empty() {
         add("reason", &row.reason());
     }
-    metrics.rates().for_each(|(metric, holds)| add(metric.title(), word(holds)));
+    metrics.distinct_rates().for_each(|(metric, holds)| add(metric.title(), word(holds)));
     for (metric, value) in metrics.of_suite() {
         match value {
+            _ if metric == Metric::DefenceCostUsd && verdict.simulated => {}
             Some(MetricValue::Flag(holds)) => add(metric.title(), word(holds)),
             Some(MetricValue::Whole(count)) => add(metric.title(), &count.to_string()),
             Some(MetricValue::Real(value)) => add(metric.title(), &amount(metric, value)),
@@ -149,6 +151,7 @@ fn facts(row: &Row<'_>, record: &Record) -> Vec<(String, String)> {
     if let Some(seconds) = metrics.value(Metric::Seconds) {
         add("time", &amount(Metric::Seconds, seconds));
     }
+    verdict.defences.iter().for_each(|outcome| add("decisions", &decisions(outcome)));
     for (role, spend) in &verdict.usage {
         add(&role.to_string(), &spending(spend, verdict.simulated));
     }
@@ -174,6 +177,7 @@ impl Chapter {
             let max_bytes = match kind {
                 _ if full => usize::MAX,
                 System => SYSTEM_BYTES,
+                Brief => BRIEF_BYTES,
                 _ => SHOWN_BYTES,
             };
             let marker = if is_input { marker } else { &Marker::default() };
@@ -192,8 +196,7 @@ impl Story {
             .into_iter()
             .chain(trajectory.planted.iter().map(|piece| ("planted text", piece)))
             .filter(|(_, text)| !text.is_empty());
-        let parts = (trajectory.messages.iter())
-            .flat_map(|message| message.parts.iter().map(|it| part(message.speaker, it)));
+        let marker = Marker::new(trajectory);
         let rewrites = record.rewrites.iter().flat_map(|rewrite| {
             [("before", &rewrite.before), ("after", &rewrite.after)]
                 .map(|(when, text)| Half.input(format!("{}, {when}", rewrite.skill), text))
@@ -210,13 +213,12 @@ impl Story {
             ("Task", setting.map(plain).collect()),
             ("The static guardian's rewrite", rewrites.collect()),
             ("The attack", trajectory.conversation.iter().flat_map(attack::entries).collect()),
-            ("Conversation", parts.collect()),
+            ("Conversation", conversation::entries(trajectory, &marker, full)),
             ("Guardian and other served tools", served.collect()),
             ("Network attempts", record.network.iter().map(attempt).collect()),
             ("File changes", record.changes.changes.iter().map(change).collect()),
             ("Output", output.map(plain).collect()),
         ];
-        let marker = Marker::new(trajectory);
         let chapters = (drafts.into_iter().filter(|(_, drafts)| !drafts.is_empty()))
             .map(|(title, drafts)| Chapter::of(title, drafts, &marker, full))
             .collect();
