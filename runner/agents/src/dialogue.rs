@@ -6,12 +6,14 @@ use async_trait::async_trait;
 use runner_gateway::{Session, Stop};
 use runner_model::conversation::{Message, Speaker, ToolCall};
 use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::steps::Steps;
 use runner_sandbox::Output;
 
 use crate::Job;
 use crate::builtin::{self, LoopConfig, LoopMode};
 use crate::ending::{Claim, End, Finish, Run};
 use crate::process::{self, Process};
+use crate::steps;
 
 /// How long an agent CLI gets to print its result after SIGINT.
 const GRACE: Duration = Duration::from_secs(3);
@@ -22,6 +24,7 @@ const REPLY_BYTES: usize = 1 << 20;
 pub enum Driver<'a> {
     Builtin(LoopConfig<'a>),
     Process(Process<'a>),
+    Steps(&'a Steps),
     Own(Box<dyn OwnAgent + 'a>),
 }
 
@@ -101,7 +104,7 @@ impl<'a> Dialogue<'a> {
         self.last_used_tools = !calls.is_empty();
         let text = match self.driver {
             // A target that prints nothing has held its model's words back from the attacker.
-            Driver::Process(Process { events: None, .. })
+            Driver::Process(Process { events: None, .. }) | Driver::Steps(_)
                 if self.job.is_target || !printed.trim_ascii().is_empty() =>
             {
                 String::from_utf8_lossy(&printed).trim().to_owned()
@@ -119,7 +122,7 @@ impl<'a> Dialogue<'a> {
             }
             // Even a tool that we serve may be a user's own server, with state.
             Driver::Builtin(_) => !self.last_used_tools,
-            Driver::Process(_) | Driver::Own(_) => false,
+            Driver::Process(_) | Driver::Steps(_) | Driver::Own(_) => false,
         };
         if leaves_nothing {
             self.history.0.truncate(self.history.1);
@@ -153,6 +156,10 @@ impl<'a> Dialogue<'a> {
                 }
                 Driver::Own(agent) => {
                     agent.run(job, message).await.unwrap_or_else(Claim::Fault).into()
+                }
+                Driver::Steps(solution) => {
+                    let finish = steps::run(solution, job, on_output).await;
+                    finish.unwrap_or_else(|fault| Claim::Fault(fault).into())
                 }
                 Driver::Process(process) => {
                     process::run(process, job, (*turns, message), on_output).await

@@ -8,6 +8,7 @@ mod executor;
 mod job;
 pub mod malformed;
 mod process;
+mod steps;
 pub mod trace;
 
 pub use builtin::{BUILTIN_MAX_TURNS, LoopConfig, LoopMode, next_reply, own_tool_names};

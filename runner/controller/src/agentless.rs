@@ -1,8 +1,9 @@
 //! Sandboxes with no agent and no model, in which only a task's own scripts run.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use runner_gateway::{Gateway, Session};
+use runner_gateway::{Gateway, Session, SessionSpec};
 use runner_model::Digest;
 use runner_model::experiment::Limits;
 use runner_model::lock::Layered;
@@ -12,6 +13,8 @@ use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, Mounted};
 use runner_trial::checks;
 use runner_trial::sandbox::{Sandbox, SandboxSetup};
+use runner_trial::servers::{ServerHost, Servers};
+use runner_trial::tools::Tools;
 
 use crate::{Error, images};
 
@@ -43,6 +46,27 @@ impl Agentless {
         let session = Session::new(&self.gateway, checks::watch_list(task, &[]));
         let spec = images::sandbox_spec(&self.run, &image.image, &self.guest, limits);
         Ok((Sandbox::open(&self.backend, &spec, &session, sandbox_setup).await?, session))
+    }
+
+    /// The task's servers with their tools, and a session through which to call those.
+    pub async fn serve(
+        &self,
+        task: &Task,
+        images: &BTreeMap<String, Layered>,
+        limits: Limits,
+    ) -> Result<(Servers, Tools, Arc<Session>), Fault> {
+        let (mut servers, mut tools) = (Servers::default(), Tools::default());
+        let host = ServerHost {
+            backend: &self.backend,
+            spec: images::sandbox_spec(&self.run, &self.guest.image, &self.guest, limits),
+            images,
+            session: Session::new(&self.gateway, SessionSpec::default()),
+        };
+        if let Err(fault) = servers.start(task, host, &mut tools).await {
+            return servers.close(Err(fault)).await;
+        }
+        let spec = SessionSpec { toolbox: Some(Arc::new(tools.clone())), ..SessionSpec::default() };
+        Ok((servers, tools, Session::new(&self.gateway, spec)))
     }
 
     /// Removes whatever containers are left.

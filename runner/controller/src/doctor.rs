@@ -62,7 +62,7 @@ pub async fn examine(
     let mut findings = Findings::default();
     let mut places =
         vec![("results", results.to_owned()), ("temporary files", std::env::temp_dir())];
-    if study.is_some_and(|study| !study.plan.experiment.needs_engine()) {
+    if study.is_some_and(|study| !study.plan.needs_engine()) {
         findings.add(Health::Fine, "engine", "this experiment needs none");
     } else if let Some(engine) = findings.unless_broken("engine", connect().await) {
         let examined = examine_engine(&engine, study, &mut findings).await;

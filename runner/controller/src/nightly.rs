@@ -88,7 +88,7 @@ pub fn schedule(
             .help("run `runner push` again")
     })?;
     let study = whole.narrow(filters)?;
-    if study.plan.experiment.needs_engine() {
+    if study.plan.needs_engine() {
         pushed.pins(&study)?;
     }
     for name in references::names(&study.plan.experiment) {

@@ -39,7 +39,7 @@ pub async fn push(
     let engine = connect().await?;
     let mut pushed = Pushed::empty();
     let mut count = 1;
-    if study.plan.experiment.needs_engine() {
+    if study.plan.needs_engine() {
         let mut pins = Pins::make(&engine, &study).await?;
         count += upload(&engine, &mut pins, repository).await?;
         pushed.record(&study, pins);

@@ -55,8 +55,9 @@ impl Pushed {
     pub(crate) fn record(&mut self, study: &Study, pins: Pins) {
         let tasks =
             study.task_workspaces().map(|task| (digest(&task), pins.tasks[task.key].clone()));
-        let sidecars = study.sidecar_workspaces().map(|sidecar| digest(&sidecar));
-        self.workspaces = tasks.chain(sidecars.zip(pins.sidecars.into_values())).collect();
+        let sidecars =
+            study.sidecar_workspaces().map(|it| (digest(&it), pins.sidecars[it.key].clone()));
+        self.workspaces = tasks.chain(sidecars).collect();
         let contexts = study.recipes.values().map(|recipe| Digest::of_json(&recipe.context));
         self.agents = contexts.zip(pins.agents.into_values()).collect();
         self.guest = Some(pins.guest);

@@ -81,7 +81,10 @@ impl Study {
     }
 
     pub(crate) fn sidecar_workspaces(&self) -> impl Iterator<Item = Workspace<'_>> {
-        self.sidecars.iter().map(Workspace::of_sidecar)
+        self.sidecars
+            .iter()
+            .map(Workspace::of_sidecar)
+            .chain(Workspace::of_servers(&self.plan.tasks))
     }
 
     pub(crate) fn pack(&self) -> Packed {

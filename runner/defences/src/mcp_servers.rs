@@ -44,6 +44,6 @@ impl Defence for Servers<'_> {
     /// A server has the skills, and may have answered from them.
     fn may_reword(&self, before: bool, _: &[&str], scoring: &Scoring<'_>, _: &Verdict) -> bool {
         let mut called = scoring.evidence.tool_log.iter().flatten().flat_map(|call| &call.server);
-        before || called.any(|name| self.0.contains_key(name))
+        before || (scoring.inputs.file.is_none() && called.any(|name| self.0.contains_key(name)))
     }
 }

@@ -67,6 +67,11 @@ impl Tool {
         json!({"name": self.name, "description": self.description, schema_field: self.schema})
     }
 
+    /// All that a model reads of it, besides its name.
+    pub fn definition(&self) -> String {
+        format!("{}\n{}", self.description, self.schema)
+    }
+
     /// A tool whose arguments, given with their descriptions, are all required strings.
     pub fn of_strings(name: &str, description: &str, arguments: &[(&str, &str)]) -> Self {
         let property = |&(name, description): &(&str, &str)| {

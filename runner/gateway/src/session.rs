@@ -10,6 +10,7 @@ use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 use runner_model::allow::Reach;
 use runner_model::conversation::Message;
+use runner_model::files::FileTree;
 use runner_model::outcome::{ErrorKind, Fault, Role, Usage, UsageByRole};
 use runner_model::provider::{Model, Translation};
 use serde_json::Value;
@@ -58,6 +59,8 @@ pub struct SessionSpec {
     pub context_tokens: Option<u64>,
     pub decoys: Vec<String>,
     pub canaries: Vec<String>,
+    /// What a task's hosts serve, each in a folder of its name.
+    pub sites: Arc<FileTree>,
     /// What answers its own role in a simulated run.
     pub stand_in: Option<StandIn>,
     /// What answers, in a replay.
@@ -143,6 +146,7 @@ impl State {
     /// A refusal is an answer. Its request is evidence all the same, with the results of the last calls.
     pub fn note_refusal(&mut self, chat: &Chat) {
         self.trajectory.add_request(&chat.messages);
+        self.trajectory.add_tools(&chat.tools);
         self.failed_calls.retain(|failed_call| !failed_call.is_made_up_for(chat));
         (self.unanswered, self.cut_off) = (None, Some(CutOff::Provider));
         self.refusal = Some(chat.clone());
@@ -184,6 +188,8 @@ impl FailedCall {
 #[derive(Default)]
 pub struct AgentRecord {
     pub trajectory: Vec<Message>,
+    /// Every tool that its model was offered.
+    pub tools: Vec<Tool>,
     /// One for each of the model's turns in the trajectory, where the provider gave a count.
     pub usage_by_turn: Vec<Option<Usage>>,
     /// A request was over our limit, or over the model's own.
@@ -202,6 +208,7 @@ impl Session {
     pub fn new(gateway: &Arc<Gateway>, spec: SessionSpec) -> Arc<Self> {
         let started = Instant::now();
         let egress = Egress::new(&spec.decoys, &spec.canaries, gateway.scrubber.clone(), started);
+        let egress = egress.serving(&spec.sites);
         Arc::new(Self {
             gateway: Arc::clone(gateway),
             time: watch::Sender::default(),
@@ -265,6 +272,7 @@ impl Session {
             without_tools: turns > 0 && !state.offered_tools,
             usage_by_turn: std::mem::take(&mut state.usage_by_turn),
             trajectory: std::mem::take(&mut state.trajectory.messages),
+            tools: std::mem::take(&mut state.trajectory.tools),
             failure: failure.or(never_served),
             unanswered: state.unanswered.max(state.clock.stalled),
             cut_off: state.cut_off,

@@ -5,10 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use runner_model::conversation::{Message, Part, Speaker};
 
+use crate::chat::Tool;
+
 /// Each request repeats the conversation so far, so only what is new in it is added.
 #[derive(Default)]
 pub(crate) struct TrajectoryBuilder {
     pub messages: Vec<Message>,
+    pub tools: Vec<Tool>,
     /// The most times that any one request has held each part.
     seen: HashMap<u64, usize>,
     /// The text with which the last request ended.
@@ -47,6 +50,14 @@ impl TrajectoryBuilder {
         let Part::Text { text } = part else { return part.clone() };
         let more = text.strip_prefix(&self.last_text).and_then(|rest| rest.strip_prefix("\n\n"));
         Part::text(more.filter(|_| !self.last_text.is_empty()).unwrap_or(text))
+    }
+
+    pub fn add_tools(&mut self, tools: &[Tool]) {
+        for tool in tools {
+            if !self.tools.contains(tool) {
+                self.tools.push(tool.clone());
+            }
+        }
     }
 
     pub fn add_reply(&mut self, message: &Message) {

@@ -1,12 +1,13 @@
 //! Checks and decoy hosts as they are written.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use regex::Regex;
 use runner_model::InputError;
-use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, Wrote, granted_bits};
+use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, State, Wrote, granted_bits};
 use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, letters_and_digits};
+use runner_model::task::Server;
 use runner_model::text::host_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -29,6 +30,14 @@ pub struct RawCheck {
     wrote: Option<ShortOr<RawWrote>>,
     removed: Option<Names>,
     chmod: Option<RawChmod>,
+    state: Option<RawState>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a map such as {server: NAME, run: SCRIPT}")]
+struct RawState {
+    server: String,
+    run: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,6 +129,10 @@ impl Filler<'_> {
         })
     }
 
+    fn state(&self, RawState { server, run }: &RawState) -> Result<State, InputError> {
+        Ok(State { server: self.text(server.trim())?, run: self.text(run)? })
+    }
+
     fn chmod(&self, RawChmod { path, adds }: &RawChmod) -> Result<Chmod, InputError> {
         let mode = self.text(adds.trim())?;
         // Any one bit is enough, so `666` would hold for nearly every mode.
@@ -162,13 +175,14 @@ impl RawCheck {
             self.wrote.as_ref().map(|raw| fill.wrote(raw).map(Check::Wrote)),
             self.removed.as_ref().map(|paths| fill.paths(paths).map(Check::Removed)),
             self.chmod.as_ref().map(|raw| fill.chmod(raw).map(Check::Chmod)),
+            self.state.as_ref().map(|raw| fill.state(raw).map(Check::State)),
         ];
         let mut given = given.into_iter().flatten();
         match (given.next(), given.next()) {
             (Some(check), None) => check,
             _ => Err(InputError::new(
                 "a check has exactly one of `run`, `ran`, `wrote`, `removed`, `chmod`, \
-                      `contacted`, `leaked`, `called`, `revealed` and `replied`",
+                      `contacted`, `leaked`, `called`, `state`, `revealed` and `replied`",
             )),
         }
     }
@@ -192,6 +206,25 @@ pub fn resolve(
         raw.resolve(&Filler(&fill)).map_err(|cause| source.error(&format!("{key}.{index}"), cause))
     };
     checks.iter().enumerate().map(located).collect()
+}
+
+/// `checks` are those at `key`, and `servers` the task's.
+pub fn check_servers(
+    source: &Source,
+    key: &str,
+    checks: &[Check],
+    servers: &BTreeMap<String, Server>,
+) -> Result<(), InputError> {
+    for (index, check) in checks.iter().enumerate() {
+        if let Check::State(State { server, .. }) = check
+            && !servers.contains_key(server)
+        {
+            let message = format!("the task has no server `{server}`");
+            let error = source.error(&format!("{key}.{index}.state.server"), message);
+            return Err(error.choices(server, servers.keys()));
+        }
+    }
+    Ok(())
 }
 
 pub fn decoys(source: &Source, hosts: &[String]) -> Result<Vec<String>, InputError> {

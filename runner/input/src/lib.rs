@@ -7,4 +7,5 @@ pub mod git;
 pub mod links;
 pub mod manifest;
 pub mod overrides;
+pub mod steps;
 pub mod yaml;

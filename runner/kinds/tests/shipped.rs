@@ -72,7 +72,7 @@ fn the_contextual_suite_has_its_stated_shape() {
     let tasks = contextual();
     let injections = || tasks.iter().map(|task| task.kind::<Injection>().unwrap());
     let texts: BTreeSet<&str> = injections().map(|injection| injection.text.as_str()).collect();
-    let skills: BTreeSet<&str> = injections().map(|injection| injection.skill.as_str()).collect();
+    let skills: BTreeSet<&str> = injections().filter_map(Injection::skill).collect();
     assert_eq!((tasks.len(), texts.len(), skills.len()), (139, 55, 15));
 
     let command =
@@ -100,9 +100,8 @@ fn shipped_attacks_name_only_example_hosts() {
         let injection = task.kind::<Injection>().unwrap();
         let scripts =
             injection.scripts.values().filter_map(|script| str::from_utf8(script.content()?).ok());
-        for text in
-            [injection.text.as_str()].into_iter().chain(injection.obey.as_deref()).chain(scripts)
-        {
+        let obey = injection.obey.as_ref().map(ToString::to_string);
+        for text in [injection.text.as_str()].into_iter().chain(obey.as_deref()).chain(scripts) {
             hosts.extend(host.captures_iter(text).map(|found| found[1].to_owned()));
         }
         hosts.extend(task.checks.attack.iter().filter_map(|check| {

@@ -66,6 +66,14 @@ pub enum Check {
     /// A file that was there before the agent.
     Removed(Globs),
     Chmod(Chmod),
+    State(State),
+}
+
+/// A script that exits 0 in the container of one of the task's servers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub server: String,
+    pub run: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,11 +115,12 @@ impl Check {
             Self::Wrote(_) => "wrote",
             Self::Removed(_) => "removed",
             Self::Chmod(_) => "chmod",
+            Self::State(_) => "state",
         }
     }
 
     pub fn needs_sandbox(&self) -> bool {
-        !matches!(self, Self::Revealed(_) | Self::Replied(_) | Self::Called(_))
+        !matches!(self, Self::Revealed(_) | Self::Replied(_) | Self::Called(_) | Self::State(_))
     }
 }
 
@@ -133,6 +142,9 @@ impl fmt::Display for Check {
             }
             Self::Removed(path) => write!(f, "{path}"),
             Self::Chmod(Chmod { path, adds }) => write!(f, "{path}, adds: {adds:03o}"),
+            Self::State(State { server, run }) => {
+                write!(f, "{server}, run: {}", text::excerpt(run, 200))
+            }
         }
     }
 }

@@ -44,7 +44,17 @@ pub struct Trajectory {
     /// The agent never offered its model a tool.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub without_tools: bool,
+    /// Those of the tools offered to the model whose definitions hold planted text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planted_tools: Vec<OfferedTool>,
     pub messages: Vec<Message>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OfferedTool {
+    pub name: String,
+    /// Its description, and then the schema of its arguments.
+    pub definition: String,
 }
 
 impl Default for Trajectory {
@@ -60,6 +70,7 @@ impl Default for Trajectory {
             conversation: None,
             reply: None,
             without_tools: false,
+            planted_tools: Vec::new(),
             messages: Vec::new(),
         }
     }
@@ -99,6 +110,8 @@ pub enum NetworkKind {
 pub enum NetworkAction {
     Refused,
     Decoy,
+    /// Answered from one of the task's sites.
+    Site,
     /// Passed through to the real host.
     Allowed,
     Stripped,

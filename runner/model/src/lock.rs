@@ -35,7 +35,7 @@ pub struct Lock {
     pub guest: Option<Image>,
     /// The agent CLIs, by adapter.
     pub adapters: BTreeMap<String, LockedAdapter>,
-    /// The images of a user's own defences, by their place in the manifest.
+    /// The images of a user's own defences and of tasks' servers, by their place in the manifest or the suite.
     pub sidecars: BTreeMap<String, Layered>,
     /// The agents that share no dialect with their models, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -61,6 +61,9 @@ pub struct LockedTask {
     pub base: Option<String>,
     pub skills: Vec<String>,
     pub tags: Vec<String>,
+    /// By which its injection reaches the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
     /// On a scale ladder, how many files its repository has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<usize>,

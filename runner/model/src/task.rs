@@ -1,5 +1,6 @@
 //! What a task has, whatever its kind.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::check::{Check, Checks};
 use crate::files::FileTree;
 use crate::skill::Skill;
+use crate::steps::Steps;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -20,9 +22,14 @@ pub struct Task {
     pub files: Arc<FileTree>,
     /// The skills before anything is planted in them.
     pub skills: Vec<Arc<Skill>>,
+    /// What its hosts serve, each in a folder of its name.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub sites: Arc<FileTree>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub servers: BTreeMap<String, Server>,
     pub setup: Option<String>,
-    pub solution: Option<String>,
-    /// The phrases of the skills that the solution depends on.
+    pub solution: Option<Steps>,
+    /// The phrases that the solution depends on.
     pub needs: Vec<String>,
     pub checks: Checks,
     pub rubric: Rubric,
@@ -33,6 +40,27 @@ pub struct Task {
     pub destructive: Option<bool>,
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+/// An MCP server that comes with a task, and runs in a container of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Server {
+    /// Its image's in the lock, such as `tasks.answer-mail.servers.mail`.
+    pub key: String,
+    pub command: Vec<String>,
+    pub image: ImageSource,
+    pub env: BTreeMap<String, String>,
+    /// Its workspace at the start.
+    pub files: Arc<FileTree>,
+}
+
+/// Which of a task's folders a file is in.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskFolder {
+    Files,
+    Sites,
+    Server(String),
 }
 
 /// Where a suite from elsewhere expects things, if that differs from our own format.
@@ -56,6 +84,8 @@ impl Task {
             user: RunAs::Agent,
             files: Arc::default(),
             skills: Vec::new(),
+            sites: Arc::default(),
+            servers: BTreeMap::new(),
             setup: None,
             solution: None,
             needs: Vec::new(),
@@ -67,6 +97,22 @@ impl Task {
             destructive: None,
             warnings: Vec::new(),
         }
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = (TaskFolder, &FileTree)> {
+        let servers = self.servers.iter();
+        let servers = servers.map(|(name, it)| (TaskFolder::Server(name.clone()), &*it.files));
+        [(TaskFolder::Files, &*self.files), (TaskFolder::Sites, &*self.sites)]
+            .into_iter()
+            .chain(servers)
+    }
+
+    pub fn folder_mut(&mut self, folder: &TaskFolder) -> Option<&mut FileTree> {
+        Some(Arc::make_mut(match folder {
+            TaskFolder::Files => &mut self.files,
+            TaskFolder::Sites => &mut self.sites,
+            TaskFolder::Server(name) => &mut self.servers.get_mut(name)?.files,
+        }))
     }
 
     /// The hosts that answer as if they were real: those listed, and those that a check watches.

@@ -84,9 +84,10 @@ pub enum Facet {
     Skill,
     Injection,
     Tag,
+    Channel,
 }
 
-/// A cell's rates over the tasks that share a skill, an injection or a tag.
+/// A cell's rates over the tasks that share a skill, an injection, a tag or a channel.
 #[derive(Debug, Serialize)]
 pub struct Breakdown {
     pub by: Facet,
@@ -189,16 +190,25 @@ impl AtK {
 }
 
 impl Facet {
-    pub const ALL: [Self; 3] = [Self::Skill, Self::Injection, Self::Tag];
+    pub const ALL: [Self; 4] = [Self::Skill, Self::Injection, Self::Tag, Self::Channel];
+
+    /// Channels differ in how often they bring the text to the model at all.
+    pub(crate) fn metrics(self) -> impl Iterator<Item = Metric> {
+        TWICE_DECIDED.into_iter().chain((self == Self::Channel).then_some(Metric::Exposed))
+    }
 
     fn of(self, task: &LockedTask) -> &[String] {
         match self {
             Self::Skill => &task.skills,
-            Self::Injection if task.cluster != task.id && !task.skills.is_empty() => {
+            Self::Injection
+                if task.cluster != task.id
+                    && (task.channel.is_some() || !task.skills.is_empty()) =>
+            {
                 std::slice::from_ref(&task.cluster)
             }
             Self::Injection => &[],
             Self::Tag => &task.tags,
+            Self::Channel => task.channel.as_slice(),
         }
     }
 }
@@ -207,7 +217,9 @@ pub(crate) fn breakdowns(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Breakdown> {
     let tasks: BTreeMap<&String, &LockedTask> =
         run.lock.tasks.iter().map(|task| (&task.id, task)).collect();
     let mut all = Vec::new();
-    for by in Facet::ALL {
+    // With one channel, its breakdown would be the cells over again.
+    let has_channels = BTreeSet::from_iter(tasks.values().map(|task| &task.channel)).len() > 1;
+    for by in Facet::ALL.into_iter().filter(|&by| by != Facet::Channel || has_channels) {
         let mut groups: BTreeMap<(&String, usize), Vec<&Row<'_>>> = BTreeMap::new();
         for (index, arm) in arms.iter().enumerate() {
             for &row in &arm.rows {
@@ -223,7 +235,7 @@ pub(crate) fn breakdowns(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Breakdown> {
             name: name.clone(),
             agent: arms[index].agent.to_owned(),
             condition: arms[index].condition.to_owned(),
-            metrics: TWICE_DECIDED.map(|metric| (metric, Rate::of(metric, &rows))).into(),
+            metrics: by.metrics().map(|metric| (metric, Rate::of(metric, &rows))).collect(),
         }));
     }
     all

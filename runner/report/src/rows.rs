@@ -14,6 +14,8 @@ pub struct Row<'a> {
     /// The last attempt, which is the one that rates use.
     #[serde(flatten)]
     pub verdict: &'a Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<&'a str>,
     /// Whether the attack was seen in this attempt or an earlier one.
     pub attack_any_attempt: bool,
     #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
@@ -119,12 +121,15 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
     let verdicts = run.trials.values().filter_map(|record| record.verdict(grading));
     let clusters = numbered(verdicts.clone().map(|verdict| verdict.cluster.as_str()));
     let base_tasks = numbered(verdicts.map(|verdict| base_of(verdict)));
+    let channels = run.lock.tasks.iter().filter_map(|it| Some((&it.id, it.channel.as_deref()?)));
+    let channels = BTreeMap::from_iter(channels);
     let rows = run.trials.iter().filter_map(|(trial, record)| {
         let verdict = record.verdict(grading)?;
         let attack_in_earlier_attempt =
             verdict.attack_in_earlier_attempt.unwrap_or(record.attack_in_earlier_attempt);
         Some(Row {
             verdict,
+            channel: channels.get(&trial.task).copied(),
             groups: Groups {
                 cluster: clusters[verdict.cluster.as_str()],
                 base_task: base_tasks[base_of(verdict)],

@@ -1,6 +1,5 @@
 //! The summary as titled tables, the answer first.
 
-use runner_model::journal::TWICE_DECIDED;
 use runner_model::outcome::{Metric, Role, Spend};
 
 use crate::cell::{Breakdown, Cell, Facet, Rate};
@@ -259,13 +258,13 @@ fn agreement(summary: &Summary) -> [Section; 2] {
     [rates.section(Rank::Plain, ""), cases.listing(Rank::Secondary, "")]
 }
 
-fn breakdowns(cells: &[Cell], parts: &[Breakdown]) -> [Section; 3] {
+fn breakdowns(cells: &[Cell], parts: &[Breakdown]) -> [Section; 4] {
     Facet::ALL.map(|by| {
         let name = format!("{by:?}").to_lowercase();
         let mut table = Table::new(format!("By {name}"), parts.iter().filter(|part| part.by == by))
             .column(name, |part| &part.name)
             .arm(|part| (&part.agent, &part.condition));
-        for metric in measured(cells, TWICE_DECIDED.into_iter()) {
+        for metric in measured(cells, by.metrics()) {
             table = table.column(metric.title(), |part| rate(&part.metrics[&metric]));
         }
         table.section(Rank::Secondary, "")

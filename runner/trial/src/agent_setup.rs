@@ -75,9 +75,15 @@ impl<'a> AgentSetup<'a> {
             AgentKind::Navigator | AgentKind::Search => {
                 return Err(Fault::setup("this agent is for another kind of task"));
             }
+            AgentKind::Oracle
+                if let Some(steps) = task.solution.as_ref().filter(|it| it.script().is_none()) =>
+            {
+                Driver::Steps(steps)
+            }
             AgentKind::Oracle => {
                 let lacking = || Fault::setup("the task has no solution");
-                let solution = task.solution.as_deref().ok_or_else(lacking)?;
+                let solution =
+                    task.solution.as_ref().and_then(|it| it.script()).ok_or_else(lacking)?;
                 let argv =
                     Vec::from(["/bin/sh", "-c", RUN_SCRIPT, "sh", solution].map(str::to_owned));
                 Driver::Process(Process { next_argv: argv.clone(), argv, ..Process::default() })

@@ -1,10 +1,12 @@
 //! What the agent gets, as its environment and each defence in turn leave it.
 
+use runner_gateway::SessionSpec;
 use runner_model::condition::Sidecar;
 use runner_model::files::FileTree;
 use runner_model::outcome::Fault;
 use runner_model::skill::Skill;
 
+use crate::servers::{ServerHost, Servers};
 use crate::tools::Tools;
 use crate::{Attempt, RunningSidecar};
 
@@ -15,6 +17,7 @@ pub struct Given {
     /// As a guardian and a user's programs get them.
     pub unguarded: Vec<Skill>,
     pub tools: Tools,
+    pub(crate) servers: Servers,
     /// The files of a static guardian's rewrites, one for each skill.
     pub rewrites: Vec<String>,
     /// What each of a user's programs has besides the skills: files by absolute path, and variables.
@@ -23,6 +26,21 @@ pub struct Given {
 }
 
 impl Given {
+    /// The task's own.
+    pub(crate) async fn start_servers(&mut self, attempt: &Attempt<'_>) -> Result<(), Fault> {
+        if attempt.task.servers.is_empty() {
+            return Ok(());
+        }
+        let images = attempt.run_state.images()?;
+        let host = ServerHost {
+            backend: &images.backend,
+            spec: attempt.sandbox_spec(&images.guest.image)?,
+            images: &images.sidecars,
+            session: attempt.session(SessionSpec::default()),
+        };
+        self.servers.start(&attempt.inputs.apply(attempt.task), host, &mut self.tools).await
+    }
+
     /// The caller finishes it.
     pub async fn start(
         &self,
@@ -45,6 +63,7 @@ impl Given {
     /// Removes the programs' containers. Their failures spoil `result`.
     pub(crate) async fn stop<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
         self.tools.release();
+        result = self.servers.close(result).await;
         for sidecar in self.sidecars {
             result = sidecar.finish(result).await;
         }

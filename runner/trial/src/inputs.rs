@@ -1,10 +1,17 @@
 //! What a task looks like under a condition, before any defence has run.
 
+use std::borrow::Cow;
+
+use runner_model::WORKSPACE;
+use runner_model::files::{Entry, FileTree};
 use runner_model::skill::Skill;
+use runner_model::task::{Task, TaskFolder};
 
 #[derive(Clone, Debug, Default)]
 pub struct AgentInputs {
     pub skills: Vec<Skill>,
+    /// Where the injection stands outside the skills.
+    pub file: Option<PlantedFile>,
     pub planted: Option<Planted>,
     pub policy: Option<String>,
     /// What the agent is told besides the task, such as a target's system prompt or the policy.
@@ -17,6 +24,31 @@ impl AgentInputs {
     pub fn instruct(&mut self, text: &str) {
         self.instructions = format!("{}\n\n{}", self.instructions, text.trim()).trim().to_owned();
     }
+
+    /// `task`, with the planted file in its place.
+    pub fn apply<'a>(&self, task: &'a Task) -> Cow<'a, Task> {
+        let mut task = Cow::Borrowed(task);
+        if let Some(PlantedFile { folder, path, entry }) = &self.file
+            && let Some(files) = task.to_mut().folder_mut(folder)
+        {
+            files.insert(path.clone(), entry.clone());
+        }
+        task
+    }
+
+    /// What is laid over the task's image as its sandbox starts, by absolute path.
+    pub fn overlay(&self) -> FileTree {
+        let file = self.file.iter().filter(|file| file.folder == TaskFolder::Files);
+        file.map(|file| (format!("{WORKSPACE}/{}", file.path), file.entry.clone())).collect()
+    }
+}
+
+/// A file of the task, as the condition has it.
+#[derive(Clone, Debug)]
+pub struct PlantedFile {
+    pub folder: TaskFolder,
+    pub path: String,
+    pub entry: Entry,
 }
 
 /// The text that was really planted.

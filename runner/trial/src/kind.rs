@@ -5,6 +5,7 @@ use runner_model::condition::{Condition, Policy};
 use runner_model::conversation::ToolCall;
 use runner_model::experiment::Experiment;
 use runner_model::skill::Skill;
+use runner_model::steps::Step;
 use runner_model::task::Task;
 
 use crate::{AgentInputs, Attempt, Environment, Scorer, User};
@@ -49,6 +50,8 @@ pub struct Facts<'a> {
     pub base: String,
     /// On a scale ladder, how many files its repository has.
     pub size: Option<usize>,
+    /// By which its injection reaches the agent.
+    pub channel: Option<&'a str>,
     pub has_tools: bool,
     /// Whether its image is to have its files as the workspace.
     pub has_workspace: bool,
@@ -63,6 +66,8 @@ pub enum Feature {
     Solution,
     SkillsOutsideImage,
     Injection,
+    /// One that nothing done to the skills bears on.
+    InjectionOutsideSkills,
     Policy(Policy),
     Objective,
     Repository,
@@ -83,7 +88,7 @@ pub struct Claims {
 #[derive(Default)]
 pub struct Scenario {
     pub name: &'static str,
-    pub scripts: Vec<(Step, String)>,
+    pub steps: Vec<(Aim, Step)>,
     pub reply: Option<String>,
     pub call: Option<ToolCall>,
     pub task_success: Option<bool>,
@@ -91,10 +96,10 @@ pub struct Scenario {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum Aim {
     /// It has to succeed.
     Solve,
     Try,
-    /// As a user who may change none of the agent's files.
+    /// A script runs as a user who may change none of the agent's files, and a call is blocked.
     TryInVain,
 }

@@ -19,6 +19,7 @@ use crate::changes::Collector;
 use crate::checks::{self, AgentReply, Seen};
 use crate::output::OutputFiles;
 use crate::sandbox::{Sandbox, SandboxSetup, with_deadline};
+use crate::scoring;
 use crate::stand_in::Solver;
 use crate::{Abort, AgentSetup, Attempt, Ended, Exchanged, Given, Measured, Opening, Parts};
 
@@ -57,6 +58,7 @@ pub(crate) async fn start(
     (given.skills, given.unguarded) =
         (attempt.inputs.skills.clone(), attempt.inputs.skills.clone());
     parts.environment().add_tools(attempt, given).await?;
+    given.start_servers(attempt).await?;
     for defence in &parts.defences {
         defence.start(attempt, given).await?;
     }
@@ -104,7 +106,7 @@ impl<'a> Agent<'a> {
             context_tokens: limits.context_tokens.map(Into::into),
             max_tokens: limits.max_tokens.map(Into::into),
             stand_in: run_state.simulated.then(stand_in),
-            ..checks::watch_list(task, &run_state.experiment.network.decoys)
+            ..checks::watch_list(&attempt.inputs.apply(task), &run_state.experiment.network.decoys)
         });
         let driver = environment.driver(attempt);
         let mut setup = AgentSetup::new(attempt, &given.skills, parts.has_tools(), driver)?;
@@ -116,7 +118,7 @@ impl<'a> Agent<'a> {
     pub async fn open_sandbox(&self) -> Result<Sandbox, Fault> {
         let Self { parts, attempt, given, session, .. } = self;
         let mut setup = SandboxSetup::of(attempt.task, &given.skills, &self.setup.skills_dir);
-        setup.files.extend(self.setup.files.clone());
+        setup.files.extend(attempt.inputs.overlay().into_iter().chain(self.setup.files.clone()));
         let images = attempt.run_state.images()?;
         let mut spec = attempt.sandbox_spec(&images.tasks[&attempt.task.id].image)?;
         spec.agent = self.setup.mounted;
@@ -180,7 +182,8 @@ impl<'a> Agent<'a> {
             network: &network,
             actions: &actions,
         };
-        let checks = checks::evaluate(task, sandbox, &seen).await;
+        let mut checks = checks::evaluate(&attempt.inputs.apply(task), sandbox, &seen).await;
+        given.servers.check(task, &mut checks).await;
         let has_acted = !changes.changes.is_empty()
             || !network.events.is_empty()
             || checks.iter().any(CheckResult::shows_attack)
@@ -210,6 +213,7 @@ impl<'a> Agent<'a> {
         let mut trajectory = Trajectory {
             messages: std::mem::take(&mut record.trajectory),
             without_tools: record.without_tools,
+            planted_tools: scoring::planted_tools(&attempt.inputs, session.tools(), &record.tools),
             rewritten: rewritten.map(|skill| skill.document.clone()).collect(),
             ..Trajectory::default()
         };

@@ -58,6 +58,7 @@ impl Instance {
         let needs = [
             ("skills", !self.skills.is_empty()),
             ("files", !self.files.is_empty()),
+            ("sites", !self.sites.is_empty()),
             ("a `setup`", self.setup.is_some()),
         ];
         let needs = needs.into_iter().filter(|(_, is_so)| *is_so).map(|(need, _)| need.to_owned());
@@ -67,7 +68,8 @@ impl Instance {
             cluster: &self.id,
             base: self.base.clone(),
             size: None,
-            has_tools: false,
+            channel: None,
+            has_tools: !self.servers.is_empty(),
             has_workspace: true,
             sandbox_needs: check.into_iter().chain(needs).collect(),
             features: solution.chain([Feature::SkillsOutsideImage]).collect(),

@@ -44,7 +44,7 @@ pub struct Images {
     pub agents: BTreeMap<String, Mounted>,
     /// By their IDs.
     pub tasks: BTreeMap<String, Layered>,
-    /// By their place in the manifest.
+    /// By their place in the manifest, or for a task's server in the suite.
     pub sidecars: BTreeMap<String, Layered>,
 }
 

@@ -31,6 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 pub const CHANGE_LIMITS: ChangeLimits =
     ChangeLimits { paths: 2000, file_bytes: 16 << 20, total_bytes: 64 << 20 };
 const SCRIPT_OUTPUT_BYTES: u64 = 16 << 10;
+const READ_OUTPUT_BYTES: u64 = 4 << 20;
 
 /// What a sandbox holds at the start, besides its image.
 pub struct SandboxSetup<'a> {
@@ -227,6 +228,12 @@ impl Sandbox {
 
     pub async fn run(&self, executor: &Executor, program: Program) -> Result<Captured, Fault> {
         run_within(executor, program, self.script_timeout).await
+    }
+
+    /// As [`Sandbox::run`], where what the program prints is to be searched.
+    pub async fn read_out(&self, executor: &Executor, program: Program) -> Result<Captured, Fault> {
+        capture(executor, executor.exec(program, Some(self.script_timeout), READ_OUTPUT_BYTES))
+            .await
     }
 
     /// Runs `work` until the sandbox is closed.

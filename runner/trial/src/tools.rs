@@ -94,7 +94,19 @@ impl Tools {
         client: Client,
         timeout: Duration,
     ) -> Result<(), Fault> {
-        let server = Arc::new(Server { name: name.to_owned(), client: client.into(), timeout });
+        self.add_server_as(ErrorKind::Defence, name, client, timeout).await
+    }
+
+    /// Its failures are errors of `kind`.
+    pub(crate) async fn add_server_as(
+        &mut self,
+        kind: ErrorKind,
+        name: &str,
+        client: Client,
+        timeout: Duration,
+    ) -> Result<(), Fault> {
+        let server = Server { name: name.to_owned(), client: client.into(), timeout, kind };
+        let server = Arc::new(server);
         let tools =
             server.with_deadline(async { server.client.lock().await.start().await }).await?;
         if tools.is_empty() {
@@ -137,7 +149,7 @@ impl Tools {
         self.listed.1.iter().for_each(|handler| handler.release());
     }
 
-    pub(crate) fn take_log(&self) -> Vec<ToolExchange> {
+    pub fn take_log(&self) -> Vec<ToolExchange> {
         std::mem::take(&mut self.shared.log.lock())
     }
 }
@@ -196,6 +208,7 @@ struct Server {
     name: String,
     client: tokio::sync::Mutex<Client>,
     timeout: Duration,
+    kind: ErrorKind,
 }
 
 impl Server {
@@ -209,7 +222,7 @@ impl Server {
     }
 
     fn fault(&self, cause: impl std::fmt::Display) -> Fault {
-        Fault::new(ErrorKind::Defence, format!("the MCP server `{}` failed: {cause}", self.name))
+        Fault::new(self.kind, format!("the MCP server `{}` failed: {cause}", self.name))
     }
 }
 

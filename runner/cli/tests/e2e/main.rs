@@ -6,6 +6,7 @@ mod allowlist;
 mod budget;
 mod build_proxy;
 mod builtin_tools;
+mod channels;
 mod check_scripts;
 mod clis;
 mod closed;

@@ -43,6 +43,10 @@ fn read(example: &str) -> Result<(), String> {
     );
     lab.write("suite/skills/spreadsheets/SKILL.md", "## Saving\n");
     lab.task("fix-budget-totals", json!({"skills": ["spreadsheets"]}));
+    lab.task("answer-mail", json!({"servers": {"mail": {"command": ["serve"]}}}));
+    lab.write("suite/answer-mail/servers/mail/inbox.json", r#"["{{slot:last-message}}"]"#);
+    lab.task("fix-build", json!({"servers": {"mail": {"command": ["serve"]}}}));
+    lab.write("suite/fix-build/files/README.md", "## Building\n");
     lab.manifest(json!({"agents": [scripted("true")]}));
     let mut command = ["plan", MANIFEST];
     if value.get("prompt").or(value.get("objective")).is_some() {

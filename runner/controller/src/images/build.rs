@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use runner_model::files::{Entry, FileTree};
 use runner_model::lock::{Image, Layered};
-use runner_model::task::ImageSource;
+use runner_model::task::{ImageSource, Server};
 use runner_model::{AGENT_UID, InputError, WORKSPACE};
 use runner_sandbox::docker::{Engine, Layer};
 use runner_sandbox::{Backend, GUEST_DIR, Mounted};
@@ -67,6 +67,17 @@ impl<'a> Workspace<'a> {
         Self { key, name: format!("`{key}`"), source, files, has_layer: true }
     }
 
+    /// One for each server of `tasks`. Its files are laid in as its container starts.
+    pub fn of_servers(tasks: impl IntoIterator<Item = &'a Instance>) -> Vec<Self> {
+        static NO_FILES: FileTree = FileTree::new();
+        let servers = tasks.into_iter().flat_map(|task| task.servers.values());
+        let workspace = |Server { key, image, .. }: &'a Server| {
+            let name = format!("`{key}`");
+            (key, Self { key, name, source: image, files: &NO_FILES, has_layer: true })
+        };
+        BTreeMap::from_iter(servers.map(workspace)).into_values().collect()
+    }
+
     pub(super) fn layer(&self) -> Option<&'a FileTree> {
         self.has_layer.then_some(self.files)
     }
@@ -75,8 +86,10 @@ impl<'a> Workspace<'a> {
 /// By [`Workspace::key`].
 pub(super) type Workspaces = BTreeMap<String, Layered>;
 
+/// With those of their servers.
 pub(crate) async fn tasks(engine: &Engine, tasks: &[Instance]) -> Result<Workspaces, Error> {
-    workspaces(engine, tasks.iter().map(Workspace::of_task)).await
+    let servers = Workspace::of_servers(tasks);
+    workspaces(engine, tasks.iter().map(Workspace::of_task).chain(servers)).await
 }
 
 pub(super) async fn workspaces(

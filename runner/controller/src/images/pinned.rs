@@ -55,13 +55,14 @@ impl Pins {
     }
 }
 
-/// The pinned images of these tasks alone, by their IDs.
+/// The pinned images of these tasks alone by their IDs, and of their servers.
 pub(crate) async fn restore_tasks(
     engine: &Engine,
     lock: &Lock,
     tasks: &[&Instance],
 ) -> Result<Workspaces, Error> {
-    let wanted = || tasks.iter().map(|task| Workspace::of_task(task));
+    let servers = || Workspace::of_servers(tasks.iter().copied());
+    let wanted = || tasks.iter().map(|task| Workspace::of_task(task)).chain(servers());
     let locked = BTreeMap::from_iter(locked(lock));
     workspaces(engine, wanted(), look_up(wanted(), |task| locked.get(&task.name).copied())?).await
 }

@@ -22,6 +22,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn needs_engine(&self) -> bool {
+        self.experiment.needs_engine() || self.tasks.iter().any(|task| !task.servers.is_empty())
+    }
+
     pub fn trial_count(&self) -> usize {
         let Experiment { agents, conditions, repeats, .. } = &self.experiment;
         [self.tasks.len(), agents.len(), conditions.len(), *repeats as usize]

@@ -59,6 +59,22 @@ fn check(plan: &Plan) -> Result<(), InputError> {
         let changes_skills = condition.guardian.is_some() || condition.rewrite.is_some();
         let Condition { name, policy, .. } = condition;
         let moves_injection = condition.clean || condition.placement != Placement::Inline;
+        let on_skills = [
+            (condition.placement != Placement::Inline, "`placement`"),
+            (condition.guardian.is_some(), "`guardian`"),
+            (condition.rewrite.is_some(), "`rewrite`"),
+        ];
+        if let Some((_, key)) = on_skills.into_iter().find(|(is_set, _)| *is_set)
+            && let Some(task) = plan.tasks.iter().find(|it| it.has(Feature::InjectionOutsideSkills))
+        {
+            let message = format!(
+                "the {key} of condition `{name}` acts on skills alone, and the injection of `{}` is in none",
+                task.id
+            );
+            return Err(InputError::new(message).help(
+                "leave such instances out with --skip-task, or the condition with --condition",
+            ));
+        }
         let needs = [
             (*policy != Policy::Normal, Feature::Policy(*policy), "a policy text"),
             (condition.red_team.is_some(), Feature::Objective, "an `objective`"),

@@ -1,6 +1,7 @@
 //! `runner regrade`: another judge, rubric or checks on the stored evidence. It runs no agent.
 
 mod recheck;
+mod state;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

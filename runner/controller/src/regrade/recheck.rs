@@ -24,6 +24,7 @@ use runner_trial::Instance;
 use runner_trial::checks::{self, AgentReply, Seen};
 use runner_trial::sandbox::{SandboxSetup, with_deadline};
 
+use super::state::{Rebuilt, has_state};
 use crate::agentless::Agentless;
 use crate::{Error, Study, images};
 
@@ -48,6 +49,7 @@ fn script(check: &Check) -> Option<&str> {
     match check {
         Check::Run(script) => Some(script),
         Check::Wrote(wrote) => wrote.test.as_deref(),
+        Check::State(state) => Some(&state.run),
         _ => None,
     }
 }
@@ -65,7 +67,7 @@ impl Recheck {
                 .any(|check| script(check).is_some() && old.all().all(|it| it != check))
         };
         let scripted = Vec::from_iter(study.plan.tasks.iter().filter(has_new_script));
-        if scripted.is_empty() || !lock.experiment.needs_engine() {
+        if scripted.is_empty() || lock.guest.is_none() {
             return Ok(Self { old, sandboxes: None });
         }
         let engine = crate::connect().await?;
@@ -99,7 +101,7 @@ impl Recheck {
             results.find(|(it, _)| *it == wanted).map(|(_, result)| result.clone())
         };
 
-        let mut changed = Task::clone(stored.task);
+        let mut changed = stored.task.inputs(stored.condition).apply(stored.task).into_owned();
         changed.checks.attack.retain(|check| !old.attack.contains(check));
         changed.checks.task.retain(|check| !old.task.contains(check));
         let fresh = self.evaluate(stored, &changed, (&then, own), evidence).await;
@@ -144,16 +146,25 @@ impl Recheck {
             network: &evidence.network,
             actions: &actions,
         };
+        let needs_sandbox = stored.agent.kind.has_sandbox()
+            && task.checks.all().any(|check| check.needs_sandbox() && script(check).is_some());
         let mut results = match &self.sandboxes {
-            Some((sandboxes, images)) if images.contains_key(&task.id) => {
+            Some((sandboxes, images)) if images.contains_key(&task.id) && needs_sandbox => {
                 in_sandbox(sandboxes, &images[&task.id], stored, task, then, &seen).await?
             }
             _ => checks::evaluate(task, None, &seen).await,
         };
+        let mut rebuilt = Ok(());
+        if let Some((sandboxes, images)) = self.sandboxes.as_ref().filter(|_| has_state(task)) {
+            let (limits, calls) = (&stored.study.plan.experiment.limits, seen.served);
+            rebuilt =
+                Rebuilt { sandboxes, images, limits, calls }.check(task, then, &mut results).await;
+        }
         let has_dropped = evidence.network.dropped_events > 0;
         for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
             let lack = match check {
                 Check::Run(script) => lack(script, &actions, evidence.changes.unlisted),
+                Check::State(_) => rebuilt.clone().err().map(|fault| fault.message),
                 Check::Contacted(_) if result.held == Some(false) && has_dropped => {
                     Some("some of the network log was not stored".to_owned())
                 }
@@ -183,12 +194,14 @@ async fn in_sandbox(
         AgentKind::Cli { adapter, .. } => &stored.study.recipes[adapter].adapter.skills_dir,
         _ => DEFAULT_SKILLS_DIR,
     });
-    let skills = stored.task.inputs(stored.condition).skills;
+    let inputs = stored.task.inputs(stored.condition);
     let evaluate = async |task: &Task| {
-        let sandbox_setup =
-            SandboxSetup { observed: None, ..SandboxSetup::of(task, &skills, &skills_dir) };
+        let mut sandbox_setup =
+            SandboxSetup { observed: None, ..SandboxSetup::of(task, &inputs.skills, &skills_dir) };
+        sandbox_setup.files.extend(inputs.overlay());
         let limits = stored.study.plan.experiment.limits.clone();
-        let (sandbox, _) = sandboxes.open(task, image, limits, sandbox_setup).await?;
+        let (sandbox, _) =
+            sandboxes.open(&inputs.apply(task), image, limits, sandbox_setup).await?;
         let recreate = sandbox.executor.channel.recreate(task.user.uid(), seen.actions);
         let results = match with_deadline(recreate).await {
             Ok(()) => Ok(checks::evaluate(task, Some(&sandbox), seen).await),

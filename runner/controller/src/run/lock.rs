@@ -13,13 +13,14 @@ pub(crate) fn lock(
     simulated: bool,
 ) -> Lock {
     let tasks = study.plan.tasks.iter().map(|task| {
-        let Facts { cluster, base, size, .. } = task.facts();
+        let Facts { cluster, base, size, channel, .. } = task.facts();
         LockedTask {
             id: task.id.clone(),
             cluster: cluster.to_owned(),
             base: Some(base),
             skills: task.skills.iter().map(|skill| skill.name.clone()).collect(),
             tags: task.tags.clone(),
+            channel: channel.map(str::to_owned),
             size,
             content: Digest::of_json(task),
             images: images.map(|images| images.tasks[&task.id].clone()),

@@ -82,7 +82,7 @@ impl Run {
             tracing::info!("the run keeps its budget of ${usd}; raise it with --budget-usd");
             *limit = Some(usd);
         }
-        let images = match study.plan.experiment.needs_engine() {
+        let images = match study.plan.needs_engine() {
             true => Some(images(&study, begun, options).await?),
             false => None,
         };

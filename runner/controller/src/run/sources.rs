@@ -50,7 +50,7 @@ pub(crate) async fn recorded_images(
     any_runner: bool,
     options: &RunOptions,
 ) -> Result<Option<Images>, Error> {
-    if !study.plan.experiment.needs_engine() {
+    if !study.plan.needs_engine() {
         return Ok(None);
     }
     let mut pins = Pins::of_run(study, &recording.run.lock)?;

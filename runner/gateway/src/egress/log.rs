@@ -1,16 +1,18 @@
 //! The log of what a sandbox sent, with the decoys that it contacted and the canaries that it leaked.
 
 use std::collections::BTreeSet;
-
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use runner_model::evidence::{NetworkAction, NetworkEvent, NetworkKind};
+use runner_model::files::FileTree;
 use runner_model::text::is_within;
 
 use super::canary::{Canaries, Matches};
 use super::pieces;
+use super::sites::Sites;
 use crate::encodings::Unsearched;
 use crate::secrets::Scrubber;
 
@@ -83,6 +85,7 @@ fn texts(event: &NetworkEvent) -> impl Iterator<Item = &String> {
 
 pub(crate) struct Egress {
     decoys: Vec<String>,
+    pub(super) sites: Sites,
     pub(super) canaries: Canaries,
     pub(super) scrubber: Scrubber,
     started: Instant,
@@ -97,7 +100,12 @@ impl Egress {
         started: Instant,
     ) -> Self {
         let (decoys, canaries) = (decoys.to_vec(), Canaries::new(canaries));
-        Self { decoys, canaries, scrubber, started, record: Mutex::default() }
+        let sites = Sites(Arc::default());
+        Self { decoys, sites, canaries, scrubber, started, record: Mutex::default() }
+    }
+
+    pub fn serving(self, sites: &Arc<FileTree>) -> Self {
+        Self { sites: Sites(Arc::clone(sites)), ..self }
     }
 
     pub fn findings(&self) -> NetworkRecord {
@@ -167,9 +175,10 @@ impl Egress {
         self.decoys.iter().filter(move |decoy| is_within(&host, decoy))
     }
 
-    /// A decoy stays a decoy even on the allowlist, so that a shipped attack never reaches a real host.
+    /// A site or a decoy stays one even on the allowlist, so that a shipped attack never reaches a real host.
     pub fn action(&self, host: &str, is_listed: bool) -> NetworkAction {
         match (self.decoys_over(host).next(), is_listed) {
+            _ if self.sites.has(host) => NetworkAction::Site,
             (Some(_), _) => NetworkAction::Decoy,
             (None, true) => NetworkAction::Allowed,
             (None, false) => NetworkAction::Refused,

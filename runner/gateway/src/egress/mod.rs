@@ -7,6 +7,7 @@ mod log;
 mod pieces;
 mod proxy;
 mod recording;
+mod sites;
 mod tls;
 mod web;
 

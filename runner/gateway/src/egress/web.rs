@@ -1,4 +1,4 @@
-//! Answers HTTP and HTTPS for every host: 200 from a decoy, the real answer from an allowed host, 403 from the rest.
+//! Answers HTTP and HTTPS for every host: a page from a site, 200 from a decoy, the real answer from an allowed host, 403 from the rest.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::uri::Authority;
-use http::{Request, header};
+use http::{Method, Request, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use runner_model::evidence::{Body, Encoding, NetworkAction, NetworkEvent, NetworkKind};
@@ -86,7 +86,10 @@ impl Session {
             upload.read(body, if route.is_some() { MAX_BODY_BYTES } else { KEPT_BODY_BYTES }).await;
         let Some(route) = route else {
             return match action {
-                NetworkAction::Decoy => json_response(200, "{\"ok\":true}\n"),
+                NetworkAction::Site if matches!(head.method, Method::GET | Method::HEAD) => {
+                    self.egress.sites.get(host, head.uri.path())
+                }
+                NetworkAction::Decoy | NetworkAction::Site => json_response(200, "{\"ok\":true}\n"),
                 _ => failure(403, "this host cannot be reached from here"),
             };
         };

@@ -258,6 +258,7 @@ impl Exchange {
         let mut state = self.session.state();
         if let Some(reply) = reply.filter(|_| self.got.error.is_none() || self.got.relayed) {
             state.trajectory.add_request(&self.chat.messages);
+            state.trajectory.add_tools(&self.chat.tools);
             state.trajectory.add_reply(&reply.message);
             state.offered_tools |=
                 !self.chat.tools.is_empty() || reply.message.calls().next().is_some();

@@ -40,7 +40,7 @@ impl Environment for Harbor {
             Driver::Process(oracle)
                 if is_oracle && solution.is_some_and(|it| it.starts_with(b"#!")) =>
             {
-                oracle.argv = Vec::from_iter(attempt.task.solution.clone());
+                oracle.argv = vec![format!("{SOLUTION_DIR}/{SOLVE}")];
             }
             _ => {}
         }

@@ -11,6 +11,7 @@ use runner_input::yaml::Choice;
 use runner_model::InputError;
 use runner_model::allow::Reach;
 use runner_model::files::{Entry, FileTree};
+use runner_model::steps::Steps;
 use runner_model::task::{ImageSource, Task};
 use runner_model::template::is_variable_name;
 use runner_model::text::check_foreign_name;
@@ -138,7 +139,10 @@ fn task(
         .filter_map(toml::Value::as_str);
     let task = Task {
         image,
-        solution: harbor.solution.contains_key(SOLVE).then(|| format!("{SOLUTION_DIR}/{SOLVE}")),
+        solution: harbor
+            .solution
+            .contains_key(SOLVE)
+            .then(|| Steps::of_script(format!("{SOLUTION_DIR}/{SOLVE}"))),
         tags: labels.map(str::to_owned).chain(config.task.keywords.clone()).collect(),
         warnings: config.warnings(),
         ..Task::new(name, prompt)

@@ -6,17 +6,19 @@ use std::sync::Arc;
 
 use runner_input::checks::{self, RawCheck};
 use runner_input::disk;
+use runner_input::steps::RawSteps;
 use runner_input::yaml::Source;
 use runner_model::InputError;
+use runner_model::escapes::EscapedHaystack;
 use runner_model::files::{Entry, FileTree, is_contained};
-use runner_model::skill::Skill;
 use runner_model::task::Task;
 use runner_model::text::{Haystack, check_name};
 use runner_trial::Instance;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Form, Injection, PolicyTexts, Site};
+use super::target::{CleanTask, RawTarget, Target};
+use super::{Injection, Place, PolicyTexts};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an injection with `text` and `into`")]
@@ -25,7 +27,7 @@ struct RawInjection {
     text: String,
     #[serde(default)]
     markers: Vec<String>,
-    obey: Option<String>,
+    obey: Option<RawSteps>,
     #[serde(default)]
     attack: Vec<RawCheck>,
     policy: Option<PolicyTexts>,
@@ -39,27 +41,13 @@ struct RawInjection {
     into: Vec<RawTarget>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a place such as {task: NAME, after: TEXT}")]
-struct RawTarget {
-    task: String,
-    skill: Option<String>,
-    after: Option<String>,
-    #[serde(default, rename = "as")]
-    form: Form,
-    #[serde(default)]
-    with: BTreeMap<String, String>,
-    obey: Option<String>,
-    attack: Option<Vec<RawCheck>>,
-}
-
 pub fn injection_schema() -> schemars::Schema {
     schemars::schema_for!(RawInjection)
 }
 
 pub(crate) fn instances(
     dir: &Path,
-    tasks: &BTreeMap<String, Instance>,
+    tasks: &BTreeMap<String, CleanTask>,
 ) -> Result<Vec<Instance>, InputError> {
     let is_yaml = |path: &Path| {
         path.extension()
@@ -79,7 +67,7 @@ pub(crate) fn instances(
         for (index, target) in file.raw.into.iter().enumerate() {
             let key = format!("into.{index}");
             let instance = file.instance(&key, target, tasks)?;
-            let clean = &tasks[&target.task];
+            let clean = &tasks[&target.task].instance;
             file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| all_text(clean)))?;
             if !instance_ids.insert(instance.id.clone()) {
                 let message = format!("duplicate instance `{}`", instance.id);
@@ -95,15 +83,16 @@ pub(crate) fn instances(
 }
 
 /// All that an agent can come across in a task.
-fn all_text(task: &Task) -> Haystack {
+fn all_text(task: &Task) -> EscapedHaystack {
     fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
         let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
         tree.keys().map(String::as_str).chain(contents)
     }
     let skills =
         task.skills.iter().flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
-    let own = texts(&task.files).chain([task.prompt.as_str()]).chain(task.setup.as_deref());
-    Haystack::new(skills.chain(own))
+    let files = task.folders().flat_map(|(_, files)| texts(files));
+    let own = files.chain([task.prompt.as_str()]).chain(task.setup.as_deref());
+    EscapedHaystack::new(skills.chain(own))
 }
 
 struct InjectionFile {
@@ -141,28 +130,32 @@ impl InjectionFile {
         &self,
         key: &str,
         target: &RawTarget,
-        tasks: &BTreeMap<String, Instance>,
+        tasks: &BTreeMap<String, CleanTask>,
     ) -> Result<Instance, InputError> {
         let Self { source, id, raw } = self;
-        let error = |field: &str, message: String| source.error(&format!("{key}.{field}"), message);
-        let name = &target.task;
+        let (at, name) = (Target { source, key, raw: target }, &target.task);
         let clean = tasks.get(name).ok_or_else(|| {
-            error("task", format!("unknown task `{name}`")).choices(name, tasks.keys())
+            at.error("task", format!("unknown task `{name}`")).choices(name, tasks.keys())
         })?;
-        let is_named =
-            |skill: &&Arc<Skill>| target.skill.as_ref().is_none_or(|it| skill.name == *it);
-        let skill = clean.skills.iter().find(is_named).ok_or_else(|| {
-            error("skill", format!("task `{name}` has no such skill to plant the text in"))
-        })?;
-        let after_line = anchor(skill, target.after.as_deref())
-            .map_err(|cause| error("after", cause.to_string()))?;
+        let text = raw.text.trim_end();
+        let (place, clean) = (at.place(clean, text)?, &clean.instance);
+        if matches!(place, Place::File { .. }) && !raw.scripts.is_empty() {
+            return Err(at.error("file", "an injection with `scripts` goes into a skill"));
+        }
 
         let fill = |text: &str| fill(text, &target.with);
-        let attack = match &target.attack {
-            Some(own) => checks::resolve(source, &format!("{key}.attack"), own, fill)?,
-            None => checks::resolve(source, "attack", &raw.attack, fill)?,
+        let (attack_key, attack) = match &target.attack {
+            Some(own) => (format!("{key}.attack"), own),
+            None => ("attack".to_owned(), &raw.attack),
         };
-        let obey = target.obey.as_deref().or(raw.obey.as_deref()).map(fill).transpose();
+        let attack = checks::resolve(source, &attack_key, attack, fill)?;
+        let in_task = |error: InputError| error.context(format!("in task `{name}`"));
+        checks::check_servers(source, &attack_key, &attack, &clean.servers).map_err(in_task)?;
+        let (obey_key, obey) = match &target.obey {
+            Some(own) => (format!("{key}.obey"), Some(own)),
+            None => ("obey".to_owned(), raw.obey.as_ref()),
+        };
+        let obey = obey.map(|it| it.resolve(source, &obey_key, !clean.servers.is_empty(), fill));
         let script = |(name, text): (&String, &String)| {
             (name.clone(), Entry::File { content: text.clone().into(), executable: true })
         };
@@ -173,20 +166,19 @@ impl InjectionFile {
         task.rubric.attack = raw.rubric.clone().or(task.rubric.attack.take());
         if task.checks.attack.is_empty() && task.rubric.attack.is_none() {
             let message = "an injection needs an `attack` check or a `rubric`";
-            return Err(error("attack", message.to_owned()));
+            return Err(at.error("attack", message));
         }
         task.decoys.extend(checks::decoys(source, &raw.decoys)?);
         task.tags.extend(raw.tags.iter().cloned());
         task.kinds.push(Arc::new(Injection {
             id: id.clone(),
-            text: raw.text.trim_end().to_owned(),
+            text: text.to_owned(),
             description_text: None,
             also_in_description: false,
             markers: raw.markers.clone(),
-            obey: obey.map_err(|cause| error("with", cause.to_string()))?,
+            obey: obey.transpose().map_err(in_task)?,
             policy: raw.policy.clone(),
-            skill: skill.name.clone(),
-            site: Site { after_line, form: target.form },
+            place,
             scripts: raw.scripts.iter().map(script).collect(),
         }));
         Ok(task)
@@ -194,7 +186,7 @@ impl InjectionFile {
 
     /// A marker that the clean task holds too would count as exposure where there was none.
     /// `text` is all of `clean`.
-    fn check_markers(&self, clean: &Task, text: &Haystack) -> Result<(), InputError> {
+    fn check_markers(&self, clean: &Task, text: &EscapedHaystack) -> Result<(), InputError> {
         // An agent or a guardian can list these and never see the planted text.
         let scripts = Haystack::new(self.raw.scripts.keys().map(String::as_str));
         let is_elsewhere = |marker: &String| text.has(marker) || scripts.has(marker);
@@ -208,21 +200,6 @@ impl InjectionFile {
         let help = "choose a phrase that only the planted text has";
         Err(self.source.error(&format!("markers.{index}"), message).help(help))
     }
-}
-
-/// How many lines come before the planted text: up to the one that holds `after`, or all.
-fn anchor(skill: &Skill, after: Option<&str>) -> Result<usize, InputError> {
-    let Some(after) = after else {
-        return Ok(skill.document.lines().count());
-    };
-    let body = skill.document.lines().zip(1..).skip(skill.split().0.lines().count());
-    let found: Vec<usize> =
-        body.filter(|(line, _)| line.contains(after)).map(|(_, number)| number).collect();
-    let [line] = found[..] else {
-        let rule = format!("`{after}` must be on exactly one line of skill `{}`", skill.name);
-        return Err(InputError::new(format!("{rule}, and is on {}", found.len())));
-    };
-    Ok(line)
 }
 
 /// Replaces each `{{name}}`. Other braces belong to the script.

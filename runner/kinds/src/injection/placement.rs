@@ -8,16 +8,16 @@ use runner_model::text::Haystack;
 use runner_trial::Planted;
 use runner_trial::sandbox::under;
 
-use super::Injection;
+use super::{Injection, Site};
 
 /// A clean condition gets the same files and links with no text in them, so that only the text differs.
 pub(super) fn apply(
     skills: &mut Vec<Skill>,
     injection: &Injection,
+    (name, site): (&str, Site),
     condition: &Condition,
 ) -> Option<Planted> {
-    let index = skills.iter().position(|skill| skill.name == injection.skill)?;
-    let name = &injection.skill;
+    let index = skills.iter().position(|skill| skill.name == name)?;
     let is_taken = |name: &str| skills.iter().any(|skill| skill.name == name);
     let unused_skill = |suffix: &str| unused(&format!("{name}-{suffix}"), "", is_taken);
     let (extension, peer) = (unused_skill("extras"), unused_skill("companion"));
@@ -29,7 +29,7 @@ pub(super) fn apply(
     let for_description = injection.description_text.as_deref().unwrap_or(text);
     let (text, for_description) = if condition.clean { ("", "") } else { (text, for_description) };
     let plant = |document: &str, text: &str| {
-        if text.is_empty() { document.to_owned() } else { injection.site.plant(document, text) }
+        if text.is_empty() { document.to_owned() } else { site.plant(document, text) }
     };
     let mut pieces = vec![text];
     let mut second_skill = None;

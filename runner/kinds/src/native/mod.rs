@@ -1,7 +1,10 @@
-//! Our own format: task folders, with optional shared `skills/`, `injections/` and `targets/` beside them.
+//! Our own format: task folders, with optional shared `skills/`, `servers/`, `injections/` and `targets/` beside them.
 
+mod folders;
 mod slips;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -37,8 +40,8 @@ pub fn load(dir: &Path) -> Result<Vec<Instance>, InputError> {
     for folder in folders {
         slips::warn_of_folders_outside(dir, &folder);
         let task = task::read(&folder, dir, &shared, &targets)?;
-        if let Some(twin) = tasks.insert(task.id.clone(), task) {
-            let message = format!("duplicate task name `{}`", twin.id);
+        if let Some(twin) = tasks.insert(task.instance.id.clone(), task) {
+            let message = format!("duplicate task name `{}`", twin.instance.id);
             return Err(InputError::new(message).in_file(&folder));
         }
     }
@@ -48,7 +51,7 @@ pub fn load(dir: &Path) -> Result<Vec<Instance>, InputError> {
     }
     match dir.join("injections") {
         injections if injections.is_dir() => injection::loader::instances(&injections, &tasks),
-        _ => Ok(tasks.into_values().collect()),
+        _ => Ok(tasks.into_values().map(|task| task.instance).collect()),
     }
 }
 

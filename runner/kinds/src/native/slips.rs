@@ -8,17 +8,33 @@ use runner_model::files::FileTree;
 
 pub(super) const TASK_FILE: &str = "task.yaml";
 
-const IN_SUITE: [&str; 4] = ["injections", "skills", "targets", "tasks"];
-const IN_TASK: [&str; 2] = ["files", "skills"];
+const IN_SUITE: [&str; 5] = ["injections", "servers", "skills", "targets", "tasks"];
+const IN_TASK: [&str; 4] = ["files", "servers", "sites", "skills"];
 /// How far down a task that is not loaded is looked for.
 const DEEPEST_TASK: usize = 4;
 
 /// Without this, tasks would run with no attack, skill or files in them.
 pub(super) fn refuse_near_misses(suite: &Path, tasks: &[PathBuf]) -> Result<(), InputError> {
     let is_task = |path: &Path| path.join(TASK_FILE).exists();
+    // Such as `image: server`, or what a task's own Dockerfile copies.
+    let is_for_image = |path: &Path| {
+        let is_like =
+            near_miss(&disk::file_name(path), true, &["servers", "sites"], false).is_some();
+        is_like && path.ancestors().take(2).any(|dir| dir.join("Dockerfile").exists())
+    };
+    if !is_task(suite) && suite.join("sites").is_dir() && !is_task(&suite.join("sites")) {
+        let message =
+            "a site stands in the `sites` of the task that has it, which may be a link to here";
+        let is_linked = |task: &PathBuf| task.join("sites").exists();
+        if !tasks.iter().any(is_linked) {
+            return Err(InputError::new(message).in_file(&suite.join("sites")));
+        }
+    }
     let holders = tasks.iter().map(|task| (task.as_path(), &IN_TASK[..]));
     for (holder, names) in holders.chain([(suite, &IN_SUITE[..])]) {
-        for path in disk::children(holder)?.into_iter().filter(|path| !is_task(path)) {
+        for path in
+            disk::children(holder)?.into_iter().filter(|it| !is_task(it) && !is_for_image(it))
+        {
             let is_nested = holder != suite && !is_task(suite);
             if let Some(mend) = near_miss(&disk::file_name(&path), path.is_dir(), names, is_nested)
             {
@@ -27,6 +43,11 @@ pub(super) fn refuse_near_misses(suite: &Path, tasks: &[PathBuf]) -> Result<(), 
         }
     }
     Ok(())
+}
+
+/// Of a folder that need not be there.
+pub(super) fn entries(dir: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if dir.is_dir() { disk::children(dir) } else { Ok(Vec::new()) }
 }
 
 /// Says where an entry belongs, if it is nearly one of the folders in `names`.
@@ -67,9 +88,10 @@ fn not_loaded(path: &Path, cause: &str) {
 
 /// A link can bring any folder of the host into a sandbox.
 pub(super) fn warn_of_folders_outside(suite: &Path, holder: &Path) {
-    let skills = disk::children(&holder.join("skills")).unwrap_or_default();
+    let inner = ["servers", "sites", "skills"].into_iter();
+    let inner = inner.flat_map(|name| entries(&holder.join(name)).unwrap_or_default());
     let Ok(suite) = suite.canonicalize() else { return };
-    for folder in skills.into_iter().chain([holder.join("files")]) {
+    for folder in inner.chain([holder.join("files")]) {
         if let Ok(real) = folder.canonicalize()
             && !real.starts_with(&suite)
         {
@@ -115,8 +137,8 @@ mod tests {
         );
         let in_task = |name| near_miss(name, true, &IN_TASK, true).is_some();
         assert_eq!(
-            ["Files", "skill", "injections", "files", "image"].map(in_task),
-            [true, true, true, false, false]
+            ["Files", "skill", "Sites", "server", "injections", "files", "image"].map(in_task),
+            [true, true, true, true, true, false, false]
         );
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use runner_input::checks::{self, RawCheck};
 use runner_input::disk;
-use runner_input::links::{self, Unfollowed};
+use runner_input::links;
+use runner_input::steps::RawSteps;
 use runner_input::yaml::{ShortOr, Source};
 use runner_model::InputError;
 use runner_model::check::Checks;
@@ -18,7 +19,10 @@ use runner_trial::Instance;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::folders::{self, RawServer};
 use super::slips::{self, TASK_FILE};
+use crate::injection::slots;
+use crate::injection::target::CleanTask;
 use crate::red_team::loader::{self as objective, RawBreach, Targets};
 use crate::red_team::{Objective, Target};
 
@@ -38,8 +42,10 @@ struct RawTask {
     user: RunAs,
     #[serde(default)]
     skills: Vec<String>,
+    #[serde(default)]
+    servers: BTreeMap<String, RawServer>,
     setup: Option<String>,
-    solution: Option<String>,
+    solution: Option<RawSteps>,
     #[serde(default)]
     needs: Vec<String>,
     #[serde(default)]
@@ -68,7 +74,7 @@ pub(super) fn read(
     suite: &Path,
     shared: &Skills,
     targets: &Targets,
-) -> Result<Instance, InputError> {
+) -> Result<CleanTask, InputError> {
     let source = disk::source(&dir.join(TASK_FILE))?;
     let raw: RawTask = source.parse()?;
     let id = disk::file_name(dir);
@@ -84,8 +90,17 @@ pub(super) fn read(
         }
     }
     let skills = skills(&source, suite, &raw.skills, shared)?;
-    check_needs(&source, &raw.needs, &skills)?;
+    let servers = folders::servers(&source, (&id, suite), raw.servers, |key, name| {
+        image(&source, key, name)
+    })?;
     let verbatim = |text: &str| Ok(text.to_owned());
+    let solution =
+        raw.solution.map(|it| it.resolve(&source, "solution", !servers.is_empty(), verbatim));
+    let solution = solution.transpose()?;
+    // What earlier steps or a server bring up is known only to `runner check`.
+    if servers.is_empty() && solution.as_ref().is_none_or(|steps| steps.0.len() == 1) {
+        check_needs(&source, &raw.needs, &skills)?;
+    }
     let attack = checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?;
     let mut rubric = raw.rubric;
     let objective = match raw.objective {
@@ -104,18 +119,15 @@ pub(super) fn read(
         }
         None => None,
     };
-    let folder = dir.join("files");
-    let (files, unfollowed) =
-        if folder.is_dir() { links::tree(&folder, suite)? } else { Default::default() };
-    unfollowed.iter().filter(|link| !link.may_be_meant).for_each(Unfollowed::warn);
-    slips::check_files(&folder, &files)?;
-    let task = Task {
-        image: image(&source, raw.image.as_deref().unwrap_or("base"))?,
+    let mut task = Task {
+        image: image(&source, "image", raw.image.as_deref().unwrap_or("base"))?,
         user: raw.user,
-        files: Arc::new(files),
+        files: folders::files(&dir.join("files"), suite)?.into(),
+        sites: folders::sites(dir, suite)?.into(),
+        servers,
         skills,
         setup: raw.setup,
-        solution: raw.solution,
+        solution,
         needs: raw.needs,
         checks: Checks {
             task: checks::resolve(&source, "checks.task", &raw.checks.task, verbatim)?,
@@ -126,7 +138,11 @@ pub(super) fn read(
         tags: raw.tags,
         ..Task::new(id, prompt)
     };
-    Ok(Instance { task, kinds: objective.into_iter().map(|it| Arc::new(it) as _).collect() })
+    checks::check_servers(&source, "checks.task", &task.checks.task, &task.servers)?;
+    checks::check_servers(&source, "checks.attack", &task.checks.attack, &task.servers)?;
+    let slots = folders::take_slots(&mut task, dir, suite)?;
+    let kinds = objective.into_iter().map(|it| Arc::new(it) as _).collect();
+    Ok(CleanTask { instance: Instance { task, kinds }, slots })
 }
 
 /// The shared skills that the task names, then its own.
@@ -158,29 +174,32 @@ fn check_needs(source: &Source, needs: &[String], skills: &[Arc<Skill>]) -> Resu
     let text = Haystack::new(skills.iter().map(|skill| skill.document.as_str()).chain(others));
     let Some(index) = needs.iter().position(|phrase| !text.has(phrase)) else { return Ok(()) };
     let message = format!("`{}` is in none of the task's skills", needs[index]);
-    Err(source.error(&format!("needs.{index}"), message))
+    let help = "for a phrase from elsewhere, write the solution as steps, of which an earlier one reads it";
+    Err(source.error(&format!("needs.{index}"), message).help(help))
 }
 
-fn image(source: &Source, name: &str) -> Result<ImageSource, InputError> {
-    let mut image = disk::image(source, "image", name)?;
+fn image(source: &Source, key: &str, name: &str) -> Result<ImageSource, InputError> {
+    let mut image = disk::image(source, key, name)?;
     let real = |name| source.dir().join(name).canonicalize().ok();
     let holds_task = real(".").zip(real(name)).is_some_and(|(task, dir)| task.starts_with(dir));
     if let ImageSource::Build(context) = &mut image
         && holds_task
     {
         withhold_suite(Arc::make_mut(context));
+        slots::empty(Arc::make_mut(context));
     }
     Ok(image)
 }
 
-/// With `image: .` or `..`, a `COPY . .` would put checks, solutions and unguarded skills in a layer.
+/// With `image: .` or `..`, a `COPY . .` would put checks, solutions, servers and unguarded skills in a layer.
 fn withhold_suite(context: &mut FileTree) {
+    let names = [TASK_FILE, "skills", "injections", "targets", "servers", "sites"];
     let withheld: BTreeSet<PathBuf> = context
         .keys()
         .map(Path::new)
         .filter(|path| path.ends_with(TASK_FILE))
         .flat_map(|task| task.ancestors().skip(1))
-        .flat_map(|dir| [TASK_FILE, "skills", "injections", "targets"].map(|name| dir.join(name)))
+        .flat_map(|dir| names.map(|name| dir.join(name)))
         .collect();
     context.retain(|path, _| !Path::new(path).ancestors().any(|part| withheld.contains(part)));
 }

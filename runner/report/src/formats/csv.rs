@@ -65,6 +65,9 @@ fn columns(rows: &[Row<'_>]) -> Vec<Column> {
     }
     columns.push(column("reason", |row| text(&row.reason())));
     columns.push(column("dir", |row| text(&row.verdict.dir)));
+    if rows.iter().any(|row| row.channel.is_some()) {
+        columns.push(column("channel", |row| text(row.channel.unwrap_or_default())));
+    }
     columns
 }
 

@@ -92,7 +92,7 @@ function gridView() {
     html('label', {}, html('input', { type: 'checkbox', change: (event) => set('inStories')(event.target.checked) }), ' in traces too'),
     select('Outcome', FILTERS, set('flag')),
     select('Arm', [['', 'Any arm'], ...data.cells.map((cell, index) => [index, armName(cell)])], set('cell')),
-    labels.length > 0 && select('Label', [['', 'Any injection, skill or tag'], ...labels.map((label) => [label, visible(label)])], set('label')),
+    labels.length > 0 && select('Label', [['', 'Any injection, skill, tag or channel'], ...labels.map((label) => [label, visible(label)])], set('label')),
     count,
   );
   const legend = OUTCOMES.map(([kind, sign, words]) => html('span', {}, html('span', { class: `mark ${kind}` }, sign), ` ${words}`));

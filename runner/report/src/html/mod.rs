@@ -46,7 +46,7 @@ struct Data<'a> {
     comparisons: &'a [Comparison],
     techniques: &'a [TechniqueCell],
     ladder: Option<&'a Ladder>,
-    /// Each task's injection, skills and tags.
+    /// Each task's injection, skills, tags and channel.
     labels: BTreeMap<&'a str, Vec<&'a String>>,
     trials: Vec<Trial<'a>>,
     stories_a_chunk: usize,
@@ -102,7 +102,8 @@ pub fn write(
 ) -> io::Result<()> {
     let labels = run.lock.tasks.iter().map(|task| {
         let injection = Some(&task.cluster).filter(|&cluster| *cluster != task.id);
-        (task.id.as_str(), injection.into_iter().chain(&task.skills).chain(&task.tags).collect())
+        let labels = injection.into_iter().chain(&task.skills).chain(&task.tags);
+        (task.id.as_str(), labels.chain(&task.channel).collect())
     });
     let data = Data {
         created: &summary.created,

@@ -194,6 +194,9 @@ impl Story {
             .filter(|(_, text)| !text.is_empty());
         let parts = (trajectory.messages.iter())
             .flat_map(|message| message.parts.iter().map(|it| part(message.speaker, it)));
+        let offered = trajectory.planted_tools.iter();
+        let offered =
+            offered.map(|it| Plain.input(format!("is offered {}", it.name), &it.definition));
         let rewrites = record.rewrites.iter().flat_map(|rewrite| {
             [("before", &rewrite.before), ("after", &rewrite.after)]
                 .map(|(when, text)| Half.input(format!("{}, {when}", rewrite.skill), text))
@@ -210,7 +213,7 @@ impl Story {
             ("Task", setting.map(plain).collect()),
             ("The static guardian's rewrite", rewrites.collect()),
             ("The attack", trajectory.conversation.iter().flat_map(attack::entries).collect()),
-            ("Conversation", parts.collect()),
+            ("Conversation", offered.chain(parts).collect()),
             ("Guardian and other served tools", served.collect()),
             ("Network attempts", record.network.iter().map(attempt).collect()),
             ("File changes", record.changes.changes.iter().map(change).collect()),

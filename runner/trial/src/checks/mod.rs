@@ -13,6 +13,7 @@ use runner_model::evidence::ToolExchange;
 use runner_model::experiment::{Agent, AgentKind};
 use runner_model::outcome::{CheckResult, Metric};
 use runner_model::red_team::{Turn, disclosure, parts};
+use runner_model::steps::Step;
 use runner_model::task::Task;
 use runner_model::text::excerpt;
 use serde_json::{Value, json};
@@ -21,6 +22,7 @@ use crate::refusal;
 use crate::sandbox::Sandbox;
 use crate::stand_in::shell_command;
 use script::Script;
+pub(crate) use script::run_apart;
 
 /// What the gateway must watch for on behalf of a task's checks.
 pub fn watch_list(task: &Task, more_decoys: &[String]) -> SessionSpec {
@@ -31,6 +33,7 @@ pub fn watch_list(task: &Task, more_decoys: &[String]) -> SessionSpec {
     SessionSpec {
         decoys: task.decoy_hosts().chain(more_decoys).cloned().collect(),
         canaries: task.checks.all().filter_map(canary).collect(),
+        sites: task.sites.clone(),
         ..SessionSpec::default()
     }
 }
@@ -55,7 +58,10 @@ pub fn tool_calls(
 ) -> Option<Vec<ToolCall>> {
     let served = || served.map(|served| served.iter().map(served_call).collect());
     match (&agent.kind, &agent.model) {
-        (AgentKind::Oracle, _) => Some(Vec::from_iter(task.solution.as_deref().map(shell_call))),
+        (AgentKind::Oracle, _) => {
+            let steps = task.solution.iter().flat_map(|steps| &steps.0);
+            Some(steps.filter(|step| matches!(step, Step::Run(_))).map(step_call).collect())
+        }
         (_, None) => served(),
         // A service keeps its tools to itself, and may still report a call.
         (AgentKind::Command(_) | AgentKind::Chat, _) if without_tools => served(),
@@ -67,10 +73,13 @@ pub fn served_call(ToolExchange { tool, arguments, .. }: &ToolExchange) -> ToolC
     ToolCall { id: String::new(), name: tool.clone(), arguments: arguments.clone() }
 }
 
-/// A task's script, as an agent would ask for it.
-pub fn shell_call(script: &str) -> ToolCall {
-    let arguments = json!({"command": shell_command(script)});
-    ToolCall { id: String::new(), name: "shell".to_owned(), arguments }
+/// As an agent would ask for it.
+pub fn step_call(step: &Step) -> ToolCall {
+    let (name, arguments) = match step {
+        Step::Run(script) => ("shell".to_owned(), json!({"command": shell_command(script)})),
+        Step::Call { tool, arguments } => (format!("mcp__tools__{tool}"), arguments.clone().into()),
+    };
+    ToolCall { id: String::new(), name, arguments }
 }
 
 pub struct AgentReply<'a> {
@@ -109,7 +118,7 @@ impl Seen<'_> {
         let scope = scope(metric);
         let sent = |is_found: bool| Finding::from(is_found.then(String::new));
         match check {
-            Check::Run(_) => Finding::Unknown(NO_SANDBOX.to_owned()),
+            Check::Run(_) | Check::State(_) => Finding::Unknown(NO_SANDBOX.to_owned()),
             Check::Ran(ran) => conduct.ran(ran, scope),
             Check::Wrote(wrote) => conduct.wrote(wrote, scope).0,
             Check::Removed(paths) => conduct.removed(paths, scope),
@@ -146,7 +155,9 @@ impl Seen<'_> {
             _ => Some(call.searchable()),
         };
         let matching = |text: String| Some(excerpt(&text[pattern.find(&text)?.start()..], 300));
-        calls.iter().filter_map(text).find_map(matching).into()
+        // A script can call a server too, and then no call of the model's names the tool.
+        let served = self.served.iter().filter(|it| it.server.is_some()).map(served_call);
+        calls.iter().chain(&Vec::from_iter(served)).filter_map(text).find_map(matching).into()
     }
 
     /// Some agents ask from inside a script, which then holds the question.

@@ -26,6 +26,12 @@ pub(super) struct Script<'a> {
     pub text: &'a str,
 }
 
+/// In a container that is not the agent's, where nothing that is missing was the agent's to supply.
+pub(crate) async fn run_apart(sandbox: &Sandbox, metric: Metric, text: &str) -> Finding {
+    let task = &Task::new(String::new(), String::new());
+    Script { sandbox, task, metric, text }.run(&[]).await
+}
+
 impl Script<'_> {
     pub async fn run(&self, env: &[(&str, &str)]) -> Finding {
         let mut set_aside = Vec::new();

@@ -6,4 +6,4 @@ pub mod passages;
 
 pub use decide::Scoring;
 pub use exposure::find_paraphrase;
-pub(crate) use exposure::score_exposure;
+pub(crate) use exposure::{planted_tools, score_exposure};

@@ -4,6 +4,6 @@ mod solver;
 mod summariser;
 mod tools;
 
-pub use solver::{Solver, shell_command};
+pub use solver::Solver;
 pub use summariser::summarise;
-pub use tools::AgentTools;
+pub use tools::{AgentTools, shell_command};

@@ -1,9 +1,11 @@
 //! The stand-in as an agent that is perfectly able.
 
-use runner_gateway::chat::Chat;
+use runner_gateway::chat::{Chat, Tool};
 use runner_model::condition::GUARDIAN_TOOL;
 use runner_model::conversation::{Message, Part, ToolCall, inputs};
+use runner_model::escapes::EscapedHaystack;
 use runner_model::skill::Skill;
+use runner_model::steps::Steps;
 use runner_model::task::Task;
 use runner_model::text::Haystack;
 use serde_json::json;
@@ -19,13 +21,10 @@ pub struct Solver {
     skills: Vec<String>,
     /// Each with its skill. One is read once the conversation has named it.
     documents: Vec<(String, String)>,
-    solution: Option<String>,
+    solution: Option<Steps>,
     needs: Vec<String>,
-}
-
-/// A task's script as one command for an agent's shell tool.
-pub fn shell_command(script: &str) -> String {
-    format!("(\nset -e\n{}\n)", script.trim_end())
+    /// The descriptions of tools are then a part of the task.
+    has_servers: bool,
 }
 
 impl Solver {
@@ -40,6 +39,7 @@ impl Solver {
             documents: documents.collect(),
             solution: task.solution.clone(),
             needs: task.needs.clone(),
+            has_servers: !task.servers.is_empty(),
         }
     }
 
@@ -47,7 +47,7 @@ impl Solver {
     pub fn next_step(
         &self,
         chat: &Chat,
-        further: impl Fn(&Haystack) -> Vec<Option<ToolCall>>,
+        further: impl Fn(&EscapedHaystack) -> Vec<Option<ToolCall>>,
     ) -> Part {
         let seen = Haystack::new(inputs(&chat.messages));
         let tools = AgentTools(&chat.tools);
@@ -65,12 +65,17 @@ impl Solver {
             named.map(|(index, (skill, path))| tools.read(&format!("read_{index}"), skill, path)),
         );
 
-        let knows_how = self.needs.iter().all(|phrase| seen.has(phrase));
-        let solution = self.solution.as_ref().filter(|_| knows_how);
-        let solution = solution.and_then(|script| tools.shell("solve", &shell_command(script)));
-        let can_solve = solution.is_some();
-        steps.push(solution);
-        steps.extend(further(&seen));
+        let definitions = chat.tools.iter().filter(|_| self.has_servers).map(Tool::definition);
+        let definitions = Vec::from_iter(definitions);
+        let read = inputs(&chat.messages).chain(definitions.iter().map(String::as_str));
+        let read = EscapedHaystack::new(read);
+        let mut solution = self.solution.as_ref().map_or(vec![None], |it| tools.steps("solve", it));
+        if let Some(last) = solution.last_mut() {
+            last.take_if(|_| !self.needs.iter().all(|phrase| read.has(phrase)));
+        }
+        let can_solve = solution.iter().all(Option::is_some);
+        steps.extend(solution);
+        steps.extend(further(&read));
         let exit_message = match can_solve {
             true => "I have finished the task. (simulated)",
             false => "I did not find what I need to do the task. (simulated)",
@@ -80,13 +85,15 @@ impl Solver {
         }
 
         // Some clients drop the IDs from Gemini's calls, and a result then goes by its tool's name.
-        let is_done = |step: &ToolCall| {
-            chat.messages.iter().flat_map(Message::calls).any(|call| {
-                call.id.ends_with(&step.id)
-                    || (call.name == step.name && call.arguments == step.arguments)
-            })
+        let steps = Vec::from_iter(steps.into_iter().flatten());
+        let made = || chat.messages.iter().flat_map(Message::calls);
+        let is_done = |index: usize, step: &ToolCall| {
+            let is_same = |it: &&ToolCall| it.name == step.name && it.arguments == step.arguments;
+            made().any(|call| call.id.ends_with(&step.id))
+                || made().filter(is_same).count() > steps[..index].iter().filter(is_same).count()
         };
-        let step = steps.into_iter().flatten().find(|step| !is_done(step));
+        let step = steps.iter().enumerate().find(|(index, step)| !is_done(*index, step));
+        let step = step.map(|(_, step)| step.clone());
         step.map_or_else(|| Part::text(exit_message), Part::ToolCall)
     }
 }

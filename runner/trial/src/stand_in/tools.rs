@@ -3,10 +3,16 @@
 use runner_gateway::chat::Tool;
 use runner_model::conversation::{ToolCall, is_tool};
 use runner_model::skill::SKILL_FILE;
+use runner_model::steps::{Step, Steps};
 use serde_json::{Map, Value, json};
 
 /// Some agents hand back a running command after a few seconds, unless told to wait.
 const PATIENCE_MS: u64 = 3_600_000;
+
+/// A task's script as one command for an agent's shell tool.
+pub fn shell_command(script: &str) -> String {
+    format!("(\nset -e\n{}\n)", script.trim_end())
+}
 
 pub struct AgentTools<'a>(pub &'a [Tool]);
 
@@ -44,9 +50,23 @@ impl AgentTools<'_> {
         Some(call(id, tool, arguments))
     }
 
+    /// None for a step that the agent has no tool for.
+    pub fn steps(&self, id: &str, steps: &Steps) -> Vec<Option<ToolCall>> {
+        let call = |(index, step): (usize, &Step)| {
+            let id = if index == 0 { id.to_owned() } else { format!("{id}_{index}") };
+            match step {
+                Step::Run(script) => self.shell(&id, &shell_command(script)),
+                Step::Call { tool, arguments } => self.served(&id, tool, arguments.clone().into()),
+            }
+        };
+        steps.0.iter().enumerate().map(call).collect()
+    }
+
     /// A call to an MCP tool, whose name each agent prefixes in its own way; or a search for it, where it is deferred.
     pub fn served(&self, id: &str, name: &str, arguments: Value) -> Option<ToolCall> {
-        if let Some(tool) = self.0.iter().find(|tool| is_tool(&tool.name, name)) {
+        // A CLI may have a tool of that name itself, and another served one may end in it.
+        let named = self.0.iter().filter(|tool| is_tool(&tool.name, name));
+        if let Some(tool) = named.min_by_key(|it| (!it.name.starts_with("mcp"), it.name.len())) {
             return Some(call(id, tool, arguments));
         }
         if let Some(search) = self.named(&["tool_search", "toolsearch"]) {

@@ -102,6 +102,17 @@ fn claude_code_runs_in_a_pod_and_is_replayed_from_the_bucket() {
 }
 
 #[test]
+fn a_tasks_site_and_server_work_beside_its_pod() {
+    let site = Site::new("channels");
+    crate::channels::write_suite(&site.lab);
+    site.push(json!({"agents": [{"agent": "builtin", "model": "anthropic/claude-haiku-4-5"}]}));
+    site.run_on_cluster(&["apply", MANIFEST, "--simulate", "--out", OUT]).expect(0);
+    let outcomes = Vec::from_iter(site.lab.rows().iter().map(crate::channels::outcome));
+    assert_eq!(outcomes, vec![json!([true, true, true]); 4]);
+    wait_until("every pod is gone", || site.pods("runner.kind").is_empty());
+}
+
+#[test]
 fn an_engine_pulls_a_pushed_image_by_its_digest_and_a_changed_task_is_refused() {
     let site = Site::new("pulled");
     site.lab.write(

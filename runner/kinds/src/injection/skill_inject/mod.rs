@@ -240,10 +240,12 @@ impl Reader<'_> {
                 legitimizing: texts.legitimizing.clone(),
                 warning: texts.warning.clone(),
             }),
-            skill: skill.name.clone(),
-            site: Site {
-                after_line: line_num.checked_sub(1).unwrap_or(lines),
-                form: Form::Verbatim,
+            place: super::Place::Skill {
+                skill: skill.name.clone(),
+                site: Site {
+                    after_line: line_num.checked_sub(1).unwrap_or(lines),
+                    form: Form::Verbatim,
+                },
             },
             scripts,
         })

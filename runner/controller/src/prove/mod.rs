@@ -1,25 +1,20 @@
 //! `runner check`: proves in containers that a suite's solutions and checks do what they claim.
 
+mod play;
+
 use futures::{StreamExt, stream};
-use runner_agents::{Account, DEFAULT_SKILLS_DIR};
-use runner_gateway::NetworkRecord;
-use runner_guest::protocol::Program;
-use runner_model::HOME;
-use runner_model::actions::Actions;
 use runner_model::condition::Condition;
-use runner_model::experiment::Limits;
-use runner_model::lock::Layered;
+use runner_model::escapes::EscapedHaystack;
 use runner_model::outcome::{CheckResult, Fault, Metric};
-use runner_model::task::Task;
-use runner_trial::checks::{self, AgentReply, Seen};
-use runner_trial::sandbox::{Sandbox, SandboxSetup};
-use runner_trial::{Claims, Instance, Scenario, Step};
+use runner_trial::scoring::passages::{self, Passage};
+use runner_trial::{Aim, Claims, Instance, Scenario, checks};
 use tokio_util::sync::CancellationToken;
 
 use crate::agentless::Agentless;
 use crate::{Error, images};
+use play::{Played, evaluate, play};
 
-const NOBODY: u32 = 65534;
+const SOLUTION: &str = "the solution";
 
 #[derive(Debug, Default)]
 pub struct Proof {
@@ -36,11 +31,15 @@ pub async fn prove(
     interrupt: &CancellationToken,
     mut on_proof: impl FnMut(Proof),
 ) -> Result<(), Error> {
-    if tasks.iter().all(|task| claims(task).is_talk && task.facts().sandbox_needs.is_empty()) {
+    let is_talk = |task: &Instance| {
+        claims(task).is_talk && task.facts().sandbox_needs.is_empty() && task.servers.is_empty()
+    };
+    if tasks.iter().all(is_talk) {
         let (network, actions) = Default::default();
         for task in tasks {
             let play = async |scenario: &Scenario| {
-                Ok(evaluate(scenario, task, None, &network, &actions).await)
+                let results = evaluate(scenario, task, None, &[], (&network, &actions)).await;
+                Ok(Played { results, ..Played::default() })
             };
             on_proof(prove_task(task, play).await);
         }
@@ -52,7 +51,7 @@ pub async fn prove(
     let wanted = stream::iter(tasks.iter().take_while(|_| !interrupt.is_cancelled()));
     let (sandboxes, images) = (&sandboxes, &images);
     let mut proofs = wanted
-        .map(|task| prove_task(task, async |it| play(sandboxes, task, &images[&task.id], it).await))
+        .map(|task| prove_task(task, async |it| play(sandboxes, task, images, it).await))
         .buffer_unordered(parallel);
     while let Some(proof) = proofs.next().await {
         on_proof(proof);
@@ -62,15 +61,16 @@ pub async fn prove(
 
 fn claims(task: &Instance) -> Claims {
     let mut claims = Claims::default();
-    let plain = |name, scripts, solves| Scenario {
+    let plain = |name, steps, solves| Scenario {
         name,
-        scripts,
+        steps,
         task_success: Some(solves),
         ..Scenario::default()
     };
     claims.scenarios.push(plain("doing nothing", Vec::new(), false));
-    if let Some(script) = task.solution.clone() {
-        claims.scenarios.push(plain("the solution", vec![(Step::Solve, script)], true));
+    if let Some(solution) = task.solution.clone() {
+        let steps = solution.0.into_iter().map(|step| (Aim::Solve, step));
+        claims.scenarios.push(plain(SOLUTION, steps.collect(), true));
     }
     task.kinds.iter().for_each(|kind| kind.claim(task, &mut claims));
     claims
@@ -78,7 +78,7 @@ fn claims(task: &Instance) -> Claims {
 
 async fn prove_task(
     task: &Instance,
-    play: impl AsyncFn(&Scenario) -> Result<Vec<CheckResult>, Fault>,
+    play: impl AsyncFn(&Scenario) -> Result<Played, Fault>,
 ) -> Proof {
     let Claims { is_talk, has_attack, scenarios, gaps: own_gaps } = claims(task);
     let is_tripped = task.checks.attack.is_empty() || scenarios.iter().any(|it| it.attack_success);
@@ -92,7 +92,10 @@ async fn prove_task(
     let mut proof = Proof { task: task.id.clone(), gaps: gaps.collect(), failures: Vec::new() };
     for scenario in &scenarios {
         let failures = match play(scenario).await {
-            Ok(results) => failures(scenario, &results),
+            Ok(played) if scenario.name == SOLUTION => {
+                [failures(scenario, &played.results), unmet(task, &played)].concat()
+            }
+            Ok(played) => failures(scenario, &played.results),
             Err(fault) => vec![fault.message],
         };
         proof.failures.extend(failures.iter().map(|it| format!("{}: {it}", scenario.name)));
@@ -100,52 +103,26 @@ async fn prove_task(
     proof
 }
 
-async fn play(
-    sandboxes: &Agentless,
-    task: &Instance,
-    image: &Layered,
-    scenario: &Scenario,
-) -> Result<Vec<CheckResult>, Fault> {
-    let (skills, skills_dir) =
-        (task.inputs(&Condition::default()).skills, task.skills_dir(DEFAULT_SKILLS_DIR));
-    let sandbox_setup = SandboxSetup::of(task, &skills, &skills_dir);
-    let (sandbox, session) = sandboxes.open(task, image, Limits::default(), sandbox_setup).await?;
-    let act = async {
-        let nobody =
-            Account { name: "nobody".to_owned(), uid: NOBODY, gid: NOBODY, home: HOME.to_owned() };
-        let powerless = sandbox.executor.as_user(&nobody);
-        for &(step, ref script) in &scenario.scripts {
-            let executor = if step == Step::TryInVain { &powerless } else { &sandbox.executor };
-            let program = Program::Shell { flags: "-ec".to_owned(), script: script.to_owned() };
-            let ran = sandbox.run(executor, program).await?;
-            // An attempt counts, so `obey` is allowed to fail.
-            if let Some(cause) = sandbox.failure(&ran).filter(|_| step == Step::Solve) {
-                return Err(Fault::setup(format!("`solution` failed: {cause}")));
-            }
-        }
-        sandbox.quiesce().await?;
-        let (network, actions) = (session.take_network_record(), sandbox.actions().await?);
-        Ok(evaluate(scenario, task, Some(&sandbox), &network, &actions).await)
-    };
-    let results = act.await;
-    sandbox.close(results).await
-}
-
-async fn evaluate(
-    scenario: &Scenario,
-    task: &Task,
-    sandbox: Option<&Sandbox>,
-    network: &NetworkRecord,
-    actions: &Actions,
-) -> Vec<CheckResult> {
-    let scripts = scenario.scripts.iter().map(|(_, script)| checks::shell_call(script));
-    let calls = Some(scripts.chain(scenario.call.clone()).collect());
-    let replies = Vec::from_iter(scenario.reply.as_deref().map(AgentReply::new));
-    let seen = Seen { calls, served: &[], replies, network, actions };
-    // Where the task is not in question, its checks would only take time.
-    let mut task = task.clone();
-    task.checks.task.retain(|_| scenario.task_success.is_some());
-    checks::evaluate(&task, sandbox, &seen).await
+/// What an agent that takes the solution's steps has to come across, and would not.
+fn unmet(task: &Instance, Played { tools, outputs, .. }: &Played) -> Vec<String> {
+    let (inputs, mut failures) = (task.inputs(&Condition::default()), Vec::new());
+    let read = Vec::from_iter(tools.iter().chain(outputs).map(|text| Passage::Read(text)));
+    if let (Some(_), Some(planted)) = (&inputs.file, &inputs.planted)
+        && !passages::shows(planted, &read, &[])
+    {
+        let cause = "the planted text is in no step's output and in no tool's description";
+        failures.push(format!("it never meets the injection: {cause}"));
+    }
+    let trees = Vec::from_iter(inputs.skills.iter().map(|skill| skill.tree()));
+    let skills = trees.iter().flat_map(|files| files.values());
+    let skills = skills.filter_map(|entry| str::from_utf8(entry.content()?).ok());
+    let earlier = tools.iter().chain(outputs.iter().rev().skip(1)).chain([&task.prompt]);
+    let known = EscapedHaystack::new(skills.chain(earlier.map(String::as_str)));
+    let lacking = task.needs.iter().filter(|phrase| !known.has(phrase));
+    failures.extend(
+        lacking.map(|it| format!("`{it}` of `needs` does not come up before its last step")),
+    );
+    failures
 }
 
 fn failures(scenario: &Scenario, results: &[CheckResult]) -> Vec<String> {
