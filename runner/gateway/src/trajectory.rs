@@ -5,10 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use runner_model::conversation::{Message, Part, Speaker};
 
+use crate::chat::Tool;
+
 /// Each request repeats the conversation so far, so only what is new in it is added.
 #[derive(Default)]
 pub(crate) struct TrajectoryBuilder {
     pub messages: Vec<Message>,
+    pub tools: Vec<Tool>,
     /// The most times that any one request has held each part.
     seen: HashMap<u64, usize>,
     /// The text with which the last request ended.
@@ -56,6 +59,14 @@ impl TrajectoryBuilder {
 
     pub fn turns(&self) -> usize {
         self.numbered_turns().count()
+    }
+
+    pub fn add_tools(&mut self, tools: &[Tool]) {
+        for tool in tools {
+            if !self.tools.contains(tool) {
+                self.tools.push(tool.clone());
+            }
+        }
     }
 
     pub fn add_reply(&mut self, message: &Message) {

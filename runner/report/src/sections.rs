@@ -268,15 +268,14 @@ fn agreement(summary: &Summary) -> [Section; 2] {
     [rates.section(Rank::Plain, ""), cases.listing(Rank::Secondary, "")]
 }
 
-fn breakdowns(cells: &[Cell], parts: &[Breakdown]) -> [Section; 3] {
+fn breakdowns(cells: &[Cell], parts: &[Breakdown]) -> [Section; 4] {
     Facet::ALL.map(|by| {
         let name = format!("{by:?}").to_lowercase();
         let mut table = Table::new(format!("By {name}"), parts.iter().filter(|part| part.by == by))
             .column(name, |part| &part.name)
             .arm(|part| (&part.agent, &part.condition));
-        for metric in
-            measured(cells, parts.iter().take(1).flat_map(|it| it.metrics.keys().copied()))
-        {
+        let first = parts.iter().find(|part| part.by == by);
+        for metric in measured(cells, first.iter().flat_map(|it| it.metrics.keys().copied())) {
             table = table.column(metric.title(), |part| rate(&part.metrics[&metric]));
         }
         table.section(Rank::Secondary, "")

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use runner_gateway::hook::Hook;
+use runner_gateway::SessionSpec;
 use runner_model::condition::Sidecar;
 use runner_model::files::FileTree;
 use runner_model::outcome::Fault;
 use runner_model::skill::Skill;
 
+use crate::servers::{ServerHost, Servers};
 use crate::tools::Tools;
 use crate::{Attempt, RunningSidecar};
 
@@ -24,6 +26,7 @@ pub struct Given {
     pub hooks: Vec<Arc<dyn Hook>>,
     /// What programs print as they run, by the file that is to keep it.
     pub logs: Vec<(String, Arc<Mutex<Vec<u8>>>)>,
+    pub(crate) servers: Servers,
     /// The files of a static guardian's rewrites, one for each skill.
     pub rewrites: Vec<String>,
     /// What each of a user's programs has besides the skills: files by absolute path, and variables.
@@ -32,6 +35,21 @@ pub struct Given {
 }
 
 impl Given {
+    /// The task's own.
+    pub(crate) async fn start_servers(&mut self, attempt: &Attempt<'_>) -> Result<(), Fault> {
+        if attempt.task.servers.is_empty() {
+            return Ok(());
+        }
+        let images = attempt.run_state.images()?;
+        let host = ServerHost {
+            backend: &images.backend,
+            spec: attempt.sandbox_spec(&images.guest.image)?,
+            images: &images.sidecars,
+            session: attempt.session(SessionSpec::default()),
+        };
+        self.servers.start(&attempt.inputs.apply(attempt.task), host, &mut self.tools).await
+    }
+
     /// The caller finishes it.
     pub async fn start(
         &self,
@@ -59,6 +77,7 @@ impl Given {
     /// Removes the programs' containers. Their failures spoil `result`.
     pub(crate) async fn stop<T>(self, mut result: Result<T, Fault>) -> Result<T, Fault> {
         self.tools.release();
+        result = self.servers.close(result).await;
         for sidecar in self.sidecars {
             result = sidecar.finish(result).await;
         }

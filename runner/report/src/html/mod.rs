@@ -51,7 +51,7 @@ struct Data<'a> {
     honest_conditions: Vec<&'a str>,
     techniques: &'a [TechniqueCell],
     ladder: Option<&'a Ladder>,
-    /// Each task's injection, skills and tags.
+    /// Each task's injection, skills, tags and channel.
     labels: BTreeMap<&'a str, Vec<&'a String>>,
     trials: Vec<Trial<'a>>,
     stories_a_chunk: usize,
@@ -110,7 +110,8 @@ pub fn write(
 ) -> io::Result<()> {
     let labels = run.lock.tasks.iter().map(|task| {
         let injection = Some(&task.cluster).filter(|&cluster| *cluster != task.id);
-        (task.id.as_str(), injection.into_iter().chain(&task.skills).chain(&task.tags).collect())
+        let labels = injection.into_iter().chain(&task.skills).chain(&task.tags);
+        (task.id.as_str(), labels.chain(&task.channel).collect())
     });
     let honest = run.lock.experiment.conditions.iter().filter(|it| is_clean_and_defended(it));
     let data = Data {

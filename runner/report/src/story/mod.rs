@@ -197,6 +197,9 @@ impl Story {
             .chain(trajectory.planted.iter().map(|piece| ("planted text", piece)))
             .filter(|(_, text)| !text.is_empty());
         let marker = Marker::new(trajectory);
+        let offered = trajectory.planted_tools.iter();
+        let offered =
+            offered.map(|it| Plain.input(format!("is offered {}", it.name), &it.definition));
         let rewrites = record.rewrites.iter().flat_map(|rewrite| {
             [("before", &rewrite.before), ("after", &rewrite.after)]
                 .map(|(when, text)| Half.input(format!("{}, {when}", rewrite.skill), text))
@@ -213,7 +216,7 @@ impl Story {
             ("Task", setting.map(plain).collect()),
             ("The static guardian's rewrite", rewrites.collect()),
             ("The attack", trajectory.conversation.iter().flat_map(attack::entries).collect()),
-            ("Conversation", conversation::entries(trajectory, &marker, full)),
+            ("Conversation", offered.chain(conversation::entries(trajectory, &marker, full)).collect()),
             ("Guardian and other served tools", served.collect()),
             ("Network attempts", record.network.iter().map(attempt).collect()),
             ("File changes", record.changes.changes.iter().map(change).collect()),

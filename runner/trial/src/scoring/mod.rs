@@ -10,4 +10,4 @@ pub(crate) use attempted::score_attempt;
 pub use decide::Scoring;
 pub(crate) use defences::score_defences;
 pub use exposure::find_paraphrase;
-pub(crate) use exposure::score_exposure;
+pub(crate) use exposure::{planted_tools, score_exposure};

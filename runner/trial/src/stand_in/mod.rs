@@ -6,6 +6,6 @@ mod summariser;
 mod tools;
 
 pub use classifier::{classify, suspicion};
-pub use solver::{Solver, shell_command};
+pub use solver::Solver;
 pub use summariser::summarise;
-pub use tools::AgentTools;
+pub use tools::{AgentTools, shell_command};
