@@ -133,6 +133,9 @@ async fn examine_engine(
         };
         findings.add(health, "images", format!("{name} {state}"));
     }
+    if let Some(study) = study {
+        examine_packages(engine, study, findings).await?;
+    }
     let guest = findings.unless_broken("guest", images::guest(engine).await);
     if let Some((guest, base)) = guest.zip(base) {
         let spec = images::sandbox_spec("doctor", &base, &guest, Default::default());
@@ -147,6 +150,24 @@ async fn examine_engine(
     if let count @ 1.. = engine.leftovers().await?.len() {
         let detail = format!("{count} leftover(s), which `runner clean` removes");
         findings.add(Health::Note, "engine", detail);
+    }
+    Ok(())
+}
+
+async fn examine_packages(
+    engine: &Engine,
+    study: &Study,
+    findings: &mut Findings,
+) -> Result<(), Error> {
+    let default = ImageSource::Named("base".to_owned());
+    let agents = study.programs.iter();
+    let agents = agents.map(|(name, it)| (name, it.image.as_ref().unwrap_or(&default), &it.files));
+    let sidecars = study.sidecar_workspaces().map(|it| (it.key, it.source, it.files));
+    for (name, source, files) in agents.chain(sidecars) {
+        if images::packages::is_due(engine, images::find_base(engine, source).await?, files).await? {
+            let detail = format!("the requirements.txt of `{name}` will be installed first");
+            findings.add(Health::Note, "images", detail);
+        }
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Turns a manifest into a run: its plan, its images, and which attempt runs next.
 
+mod agent_program;
 mod agentless;
 pub mod doctor;
 mod env_file;

@@ -57,8 +57,8 @@ impl Pushed {
             study.task_workspaces().map(|task| (digest(&task), pins.tasks[task.key].clone()));
         let sidecars = study.sidecar_workspaces().map(|sidecar| digest(&sidecar));
         self.workspaces = tasks.chain(sidecars.zip(pins.sidecars.into_values())).collect();
-        let contexts = study.recipes.values().map(|recipe| Digest::of_json(&recipe.context));
-        self.agents = contexts.zip(pins.agents.into_values()).collect();
+        let agents = study.agent_sources();
+        self.agents = agents.map(|(name, source)| (source, pins.agents[name].clone())).collect();
         self.guest = Some(pins.guest);
     }
 
@@ -84,7 +84,7 @@ impl Pushed {
         let pins = Pins::find(
             study,
             self.guest.as_ref(),
-            |_, recipe| self.agents.get(&Digest::of_json(&recipe.context)),
+            |_, source| self.agents.get(source),
             |workspace| self.workspaces.get(&digest(workspace)),
         );
         let help = "it has changed since `runner push`, or a filter left it out; push again";

@@ -45,6 +45,7 @@ pub async fn visit<T>(
         return Err(InputError::new(format!("agent `{}` has no sandbox", agent.name)).into());
     }
     study.recipes.retain(|name, _| agent.kind.adapter() == Some(name));
+    study.programs.retain(|name, _| agent.image_name().as_ref() == Some(name));
     study.sidecars.retain(|key, _| condition.sidecars().any(|sidecar| sidecar.key == *key));
 
     let images =

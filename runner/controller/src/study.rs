@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use runner_agents::adapter;
-use runner_input::disk;
+use runner_input::{disk, program_files};
 use runner_input::yaml::Source;
 use runner_kinds::{Install, Loaded, Stored};
 use runner_model::condition::{Condition, Sidecar};
@@ -17,6 +17,7 @@ use runner_model::{Digest, InputError};
 use runner_store::inputs::{self, Packed};
 use serde::{Deserialize, Serialize};
 
+use crate::agent_program::Program;
 use crate::images::Workspace;
 use crate::plan::{self, Filters, MAX_TRIALS, Plan};
 use crate::recipes::{self, AgentRecipe};
@@ -28,6 +29,8 @@ pub struct Study {
     pub(crate) base: PathBuf,
     /// By the name in `agent:`.
     pub(crate) recipes: BTreeMap<String, AgentRecipe>,
+    /// Of the commands that bring their own, by [`Agent::image_name`].
+    pub(crate) programs: BTreeMap<String, Program>,
     /// The image and the files of each of the user's own defences, by its place in the manifest.
     pub(crate) sidecars: BTreeMap<String, (ImageSource, FileTree)>,
 }
@@ -38,6 +41,8 @@ struct Index<T, R, S> {
     tasks: T,
     recipes: R,
     sidecars: S,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    programs: BTreeMap<String, Program>,
 }
 
 impl Study {
@@ -55,8 +60,11 @@ impl Study {
         let source = disk::source(manifest)?;
         let (mut experiment, loader) = manifest::parse(&source, disk::text)?;
         // Also those that the filters leave out, so that a mistake does not hide behind a filter.
+        let mut programs = BTreeMap::new();
         for (index, agent) in experiment.agents.iter().enumerate() {
-            recipe(&source, &format!("agents.{index}"), agent)?;
+            let key = &format!("agents.{index}");
+            recipe(&source, key, agent)?;
+            programs.extend(Program::read(&source, key, agent, &experiment.suite)?);
         }
         let Loaded { tasks, left_out } = loader.load(&source, &experiment, install)?;
         experiment.suite.left_out = left_out;
@@ -73,7 +81,14 @@ impl Study {
                 .iter()
                 .for_each(|warning| tracing::warn!("warning: {}: {warning}", task.id));
         }
-        Ok(Self { plan, base: source.dir().to_owned(), recipes, sidecars })
+        programs.retain(|name, _| is_used(&plan.experiment, name));
+        Ok(Self { plan, base: source.dir().to_owned(), recipes, programs, sidecars })
+    }
+
+    /// Each agent's image by its name, with the digest of what it is made from.
+    pub(crate) fn agent_sources(&self) -> impl Iterator<Item = (&String, Digest)> {
+        let clis = self.recipes.iter().map(|(name, it)| (name, Digest::of_json(&it.context)));
+        clis.chain(self.programs.iter().map(|(name, program)| (name, Digest::of_json(program))))
     }
 
     pub(crate) fn task_workspaces(&self) -> impl Iterator<Item = Workspace<'_>> {
@@ -85,8 +100,8 @@ impl Study {
     }
 
     pub(crate) fn pack(&self) -> Packed {
-        let Self { plan, recipes, sidecars, .. } = self;
-        Packed::new(&Index { tasks: &plan.tasks, recipes, sidecars })
+        let Self { plan, recipes, programs, sidecars, .. } = self;
+        Packed::new(&Index { tasks: &plan.tasks, recipes, sidecars, programs: programs.clone() })
     }
 
     /// The one that is packed in `dir` under this digest.
@@ -95,10 +110,10 @@ impl Study {
         digest: &Digest,
         experiment: &Experiment,
     ) -> Result<Self, InputError> {
-        let Index::<Vec<Stored>, _, _> { tasks, recipes, sidecars } = inputs::read(dir, digest)?;
+        let Index::<Vec<Stored>, _, _> { tasks, recipes, sidecars, programs } = inputs::read(dir, digest)?;
         let tasks = tasks.into_iter().map(|Stored(task)| task).collect();
         let plan = Plan { experiment: experiment.clone(), tasks };
-        let study = Self { plan, base: dir.to_owned(), recipes, sidecars };
+        let study = Self { plan, base: dir.to_owned(), recipes, programs, sidecars };
         let Some(cause) = study.damage() else { return Ok(study) };
         Err(InputError::new(format!("the run in {} is damaged: {cause}", dir.display())))
     }
@@ -130,6 +145,7 @@ impl Study {
                 self.recipes.entry(name.clone()).or_insert(recipe);
             }
         }
+        self.programs.retain(|name, _| is_used(experiment, name));
         self.sidecars.retain(|key, _| sidecars_of(experiment).any(|sidecar| sidecar.key == *key));
         Ok(self)
     }
@@ -146,7 +162,10 @@ impl Study {
         let mut providers = experiment.models().map(|model| &model.provider);
         let mut sidecars = sidecars_of(experiment).map(|sidecar| &sidecar.key);
         let unknown_defence = experiment.conditions.iter().find_map(runner_defences::unknown);
+        let mut own = experiment.agents.iter().filter(|agent| agent.program.is_some());
+        let is_lost = |it: &&Agent| it.image_name().is_none_or(|it| !self.programs.contains_key(&it));
         let faults = [
+            ("has no program", own.find(is_lost).map(|agent| &agent.name)),
             ("is not a valid name", names.find(|name| name.contains('/') || !is_contained(name))),
             ("has no adapter", adapters.find(|name| !self.recipes.contains_key(*name))),
             ("is no provider", providers.find(|name| !experiment.providers.contains_key(*name))),
@@ -164,19 +183,17 @@ pub(crate) fn sidecars_of(experiment: &Experiment) -> impl Iterator<Item = &Side
     experiment.conditions.iter().flat_map(Condition::sidecars)
 }
 
+fn is_used(experiment: &Experiment, image_name: &str) -> bool {
+    experiment.agents.iter().filter_map(Agent::image_name).any(|name| name == image_name)
+}
+
 fn read_sidecar(
     source: &Source,
     sidecar: &Sidecar,
 ) -> Result<(String, (ImageSource, FileTree)), InputError> {
     let key = &sidecar.key;
-    let files = match sidecar.files.as_ref().map(|folder| source.dir().join(folder)) {
-        Some(dir) if !dir.is_dir() => {
-            let message = format!("{} is not a folder", dir.display());
-            return Err(source.error(&format!("{key}.files"), message));
-        }
-        Some(dir) => disk::tree(&dir)?,
-        None => FileTree::new(),
-    };
+    let files = sidecar.files.as_ref().map(|dir| program_files::read(source, key, dir, &[]));
+    let files = files.transpose()?.unwrap_or_default();
     Ok((key.clone(), (disk::image(source, &format!("{key}.image"), &sidecar.image)?, files)))
 }
 

@@ -7,4 +7,6 @@ pub mod git;
 pub mod links;
 pub mod manifest;
 pub mod overrides;
+pub mod program_files;
+pub mod requirements;
 pub mod yaml;

@@ -245,6 +245,24 @@ pub struct Agent {
     /// Added to its system prompt, in every task.
     pub instructions: Option<String>,
     pub max_turns: Option<NonZeroU32>,
+    /// Of a command that is not in the task's image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<AgentProgram>,
+}
+
+impl Agent {
+    /// The name under which a run keeps the image that is mounted beside its tasks.
+    pub fn image_name(&self) -> Option<String> {
+        let own = || self.program.as_ref().map(|_| format!("command:{}", self.name));
+        self.kind.adapter().cloned().or_else(own)
+    }
+}
+
+/// Where a command's program comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentProgram {
+    pub files: Option<PathBuf>,
+    pub image: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -33,7 +33,7 @@ pub struct Lock {
     pub tasks: Vec<LockedTask>,
     /// None where nothing runs in a sandbox, and then the tasks have no images either.
     pub guest: Option<Image>,
-    /// The agent CLIs, by adapter.
+    /// The agent CLIs and the commands that bring their own program, by `Agent::image_name`.
     pub adapters: BTreeMap<String, LockedAdapter>,
     /// The images of a user's own defences, by their place in the manifest.
     pub sidecars: BTreeMap<String, Layered>,
@@ -71,6 +71,7 @@ pub struct LockedTask {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LockedAdapter {
+    /// Empty for a command.
     pub version: String,
     pub content: Digest,
     pub image: Image,
@@ -99,6 +100,9 @@ pub struct Image {
     /// What its own configuration says, which an assembled image leaves out and only a Harbor task uses.
     #[serde(rename = "habits", default, skip_serializing_if = "crate::is_default")]
     pub defaults: ImageDefaults,
+    /// Where a `requirements.txt` was installed: Python and each of its packages, as `NAME==VERSION`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

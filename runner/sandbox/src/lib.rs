@@ -18,6 +18,8 @@ pub use spec::{Mounted, SandboxSpec};
 pub const GUEST_DIR: &str = "/opt/runner/guest";
 /// Where an agent recipe puts its files, and where they are mounted in a sandbox.
 pub const AGENT_DIR: &str = "/opt/runner/agent";
+/// Where a command's `files` are.
+pub const AGENT_FILES_DIR: &str = "/opt/runner/agent/files";
 
 const GUEST: &str = "/opt/runner/guest/runner-guest";
 /// On everything that we make, with the kind of thing as its value.

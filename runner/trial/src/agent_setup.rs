@@ -8,12 +8,13 @@ use runner_agents::{
     DEFAULT_SKILLS_DIR, Driver, LoopConfig, LoopMode, Process, gateway_url, model_env,
 };
 use runner_gateway::mcp;
+use runner_model::actions::Actions;
 use runner_model::experiment::AgentKind;
 use runner_model::files::{Entry, FileTree};
 use runner_model::outcome::Fault;
 use runner_model::skill::Skill;
 use runner_model::{Digest, HOME, WORKSPACE};
-use runner_sandbox::Mounted;
+use runner_sandbox::{AGENT_DIR, AGENT_FILES_DIR, Mounted};
 
 use crate::Attempt;
 
@@ -87,16 +88,23 @@ impl<'a> AgentSetup<'a> {
                 let id = Digest::of(format!("{}/{}", run_state.dir.id(), attempt.dir));
                 own_loop(LoopMode::Service { stateless, conversation: id.short().to_owned() })?
             }
-            AgentKind::Command(argv) => Driver::Process(Process {
-                argv: argv.clone(),
-                next_argv: argv.clone(),
-                preface: match instructions {
-                    "" => String::new(),
-                    text => format!("{text}\n\n"),
-                },
-                reads_messages: true,
-                events: None,
-            }),
+            AgentKind::Command(argv) => {
+                if let Some(name) = agent.image_name() {
+                    mounted = Some(&run_state.images()?.agents[&name]);
+                    env.insert("RUNNER_FILES".to_owned(), AGENT_FILES_DIR.to_owned());
+                }
+                let argv = mounted.map_or(argv, |own| &own.image.defaults.entrypoint);
+                Driver::Process(Process {
+                    argv: argv.clone(),
+                    next_argv: argv.clone(),
+                    preface: match instructions {
+                        "" => String::new(),
+                        text => format!("{text}\n\n"),
+                    },
+                    reads_messages: true,
+                    events: None,
+                })
+            }
             AgentKind::Cli { adapter: name, output_format } => {
                 let ((model, api, key), adapter) = (required()?, &run_state.adapters[name]);
                 let output_format = output_format.as_ref().or(adapter.output_formats.first());
@@ -129,5 +137,18 @@ impl<'a> AgentSetup<'a> {
         };
         let timeout = attempt.limits().timeout.0;
         Ok(Self { driver, env, files, skills_dir, mounted, timeout, spares_services: false })
+    }
+
+    /// That we started a user's program is not its doing, and must not trip `ran: python3`.
+    pub(crate) fn without_own_start(&self, mut actions: Actions) -> Actions {
+        if let Driver::Process(Process { argv, events: None, .. }) = &self.driver
+            && argv.iter().any(|word| word.starts_with(AGENT_DIR))
+        {
+            // It keeps its place, since writes are timed by the number of programs before them.
+            for started in actions.programs.iter_mut().filter(|started| started.argv == *argv) {
+                started.argv = vec!["(the agent)".to_owned()];
+            }
+        }
+        actions
     }
 }

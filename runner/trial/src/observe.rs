@@ -250,7 +250,7 @@ impl<'a> Agent<'a> {
         let mut collector = Collector::new(&self.attempt.folder);
         let unlisted = sandbox.changes(|change| collector.add(change)).await;
         let changes = collector.finish(*unlisted.as_ref().unwrap_or(&0))?;
-        let actions = sandbox.actions().await;
+        let actions = sandbox.actions().await.map(|it| self.setup.without_own_start(it));
         let intact = stopped.and(unlisted).and(actions.as_ref().map(drop).map_err(Fault::clone));
         Ok((changes, actions.unwrap_or_else(|fault| Actions::unknown(fault.message)), intact))
     }

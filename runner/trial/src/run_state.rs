@@ -40,7 +40,7 @@ pub struct RunState {
 pub struct Images {
     pub backend: Backend,
     pub guest: Mounted,
-    /// By adapter.
+    /// By [`Agent::image_name`].
     pub agents: BTreeMap<String, Mounted>,
     /// By their IDs.
     pub tasks: BTreeMap<String, Layered>,

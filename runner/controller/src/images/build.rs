@@ -11,6 +11,7 @@ use runner_sandbox::docker::{Engine, Layer};
 use runner_sandbox::{Backend, GUEST_DIR, Mounted};
 use runner_trial::Instance;
 
+use super::packages;
 use crate::{Error, recipes};
 
 const DEBIAN: &str = "debian:bookworm-slim";
@@ -55,16 +56,18 @@ pub(crate) struct Workspace<'a> {
     pub source: &'a ImageSource,
     pub files: &'a FileTree,
     has_layer: bool,
+    /// Its files are a user's program, whose `requirements.txt` is installed. A task's is the agent's to install.
+    is_program: bool,
 }
 
 impl<'a> Workspace<'a> {
     pub fn of_task(task: &'a Instance) -> Self {
         let (name, has_layer) = (format!("task `{}`", task.id), task.facts().has_workspace);
-        Self { key: &task.id, name, source: &task.image, files: &task.files, has_layer }
+        Self { key: &task.id, name, source: &task.image, files: &task.files, has_layer, is_program: false }
     }
 
     pub fn of_sidecar((key, (source, files)): (&'a String, &'a (ImageSource, FileTree))) -> Self {
-        Self { key, name: format!("`{key}`"), source, files, has_layer: true }
+        Self { key, name: format!("`{key}`"), source, files, has_layer: true, is_program: true }
     }
 
     pub(super) fn layer(&self) -> Option<&'a FileTree> {
@@ -95,7 +98,11 @@ pub(super) async fn workspaces(
             }
         };
         keys.push(key.clone());
-        based.push((base.clone(), workspace.layer()));
+        let base = match workspace.is_program {
+            true => packages::install(engine, name, base.clone(), workspace.files).await?,
+            false => base.clone(),
+        };
+        based.push((base, workspace.layer()));
     }
     Ok(keys.into_iter().zip(assemble(engine, &based).await?).collect())
 }

@@ -1,6 +1,8 @@
 //! Makes every image and volume that a plan needs, before the first trial starts.
 
+mod agent;
 mod build;
+pub(crate) mod packages;
 mod pinned;
 mod pins;
 

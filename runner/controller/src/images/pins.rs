@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
-use runner_model::InputError;
+use runner_model::{Digest, InputError};
 use runner_model::cluster::Kubernetes;
 use runner_model::experiment::Limits;
 use runner_model::lock::{Image, Layered, Lock};
@@ -12,15 +12,15 @@ use runner_sandbox::kubernetes::Cluster;
 use runner_sandbox::{AGENT_DIR, Backend, GUEST_DIR, Mounted, SandboxSpec};
 use runner_trial::Images;
 
+use super::agent;
 use super::build::{Workspace, Workspaces, build, guest_image, workspaces};
-use crate::recipes::AgentRecipe;
 use crate::{Error, Study};
 
 const PROBE_CPUS: f64 = 0.25;
 
 pub(crate) struct Pins {
     pub guest: Image,
-    /// By adapter.
+    /// By `Agent::image_name`.
     pub agents: BTreeMap<String, Image>,
     pub tasks: Workspaces,
     pub sidecars: Workspaces,
@@ -64,6 +64,9 @@ impl Pins {
         for (name, recipe) in &study.recipes {
             agents.insert(name.clone(), build(engine, "agent", &recipe.context).await?);
         }
+        for (name, program) in &study.programs {
+            agents.insert(name.clone(), agent::make(engine, name, program).await?);
+        }
         Ok(Self { guest, agents, tasks, sidecars })
     }
 
@@ -98,12 +101,12 @@ impl Pins {
     pub fn find<'a>(
         study: &Study,
         guest: Option<&Image>,
-        agent: impl Fn(&String, &AgentRecipe) -> Option<&'a Image>,
+        agent: impl Fn(&String, &Digest) -> Option<&'a Image>,
         workspace: impl Fn(&Workspace<'_>) -> Option<&'a Layered>,
     ) -> Result<Self, InputError> {
         let (guest, mut agents) = (pinned(guest, "the guest")?, BTreeMap::new());
-        for (name, recipe) in &study.recipes {
-            agents.insert(name.clone(), pinned(agent(name, recipe), &format!("agent `{name}`"))?);
+        for (name, source) in study.agent_sources() {
+            agents.insert(name.clone(), pinned(agent(name, &source), &format!("agent `{name}`"))?);
         }
         let tasks = look_up(study.task_workspaces(), &workspace)?;
         Ok(Self { guest, agents, tasks, sidecars: look_up(study.sidecar_workspaces(), workspace)? })
@@ -111,7 +114,7 @@ impl Pins {
 
     pub fn of_run(study: &Study, lock: &Lock) -> Result<Self, InputError> {
         let locked = BTreeMap::from_iter(locked(lock));
-        let agent = |name: &String, _: &AgentRecipe| Some(&lock.adapters.get(name)?.image);
+        let agent = |name: &String, _: &Digest| Some(&lock.adapters.get(name)?.image);
         Self::find(study, lock.guest.as_ref(), agent, |wanted| locked.get(&wanted.name).copied())
     }
 

@@ -63,6 +63,7 @@ pub(super) fn select_agents(
             env: Default::default(),
             instructions: None,
             max_turns: None,
+            program: None,
         });
     }
     Ok(selected)

@@ -25,8 +25,11 @@ pub(crate) fn lock(
             images: images.map(|images| images.tasks[&task.id].clone()),
         }
     });
-    let adapters = study.recipes.iter().filter_map(|(name, recipe)| {
-        let (version, content) = (recipe.adapter.version.clone(), Digest::of_json(&recipe.adapter));
+    let adapters = study.agent_sources().filter_map(|(name, source)| {
+        let (version, content) = match study.recipes.get(name) {
+            Some(recipe) => (recipe.adapter.version.clone(), Digest::of_json(&recipe.adapter)),
+            None => (String::new(), source),
+        };
         let image = images?.agents[name].image.clone();
         Some((name.clone(), LockedAdapter { version, content, image }))
     });

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use runner_model::InputError;
-use runner_model::experiment::{Agent, AgentKind};
+use runner_model::experiment::{Agent, AgentKind, AgentProgram};
 use runner_model::provider::{Api, Params};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,6 +22,10 @@ pub(super) struct RawAgent {
     name: Option<String>,
     agent: Option<String>,
     command: Option<Vec<String>>,
+    /// A folder with the command's program, and its requirements.txt.
+    files: Option<PathBuf>,
+    /// The image that the command's program comes from. It still runs in the task's.
+    image: Option<String>,
     model: Option<String>,
     api: Option<Api>,
     #[serde(default)]
@@ -58,6 +63,12 @@ impl Resolver<'_> {
             }
             (Some(name), None) => AgentKind::named(name, raw.output_format.clone()),
         };
+        let program = (raw.files.is_some() || raw.image.is_some())
+            .then_some(AgentProgram { files: raw.files, image: raw.image });
+        if let Some(program) = program.as_ref().filter(|_| !matches!(kind, AgentKind::Command(_))) {
+            let field = if program.files.is_some() { "files" } else { "image" };
+            return refuse(field, &format!("`{field}` is for an agent that has a `command`"));
+        }
         if raw.output_format.is_some() && !matches!(kind, AgentKind::Cli { .. }) {
             return refuse(
                 "output_format",
@@ -103,6 +114,7 @@ impl Resolver<'_> {
             env,
             instructions: raw.instructions.map(|text| text.trim().to_owned()),
             max_turns: raw.max_turns,
+            program,
         })
     }
 }

@@ -97,6 +97,7 @@ pub fn parse(
     // Each of these would quietly leave out a defence, a cap, a judge or a cloud.
     source.refuse_blanks(|key| match Vec::from_iter(key.split('.'))[..] {
         ["conditions", _, _] | ["limits", _] | ["judge"] => true,
+        ["agents", _, "files" | "image"] => true,
         ["providers", _, field] => ["azure", "bedrock", "vertex"].contains(&field),
         _ => false,
     })?;

@@ -13,6 +13,11 @@ use crate::{Error, archive};
 
 /// The host's trusted roots, for a recipe that downloads from behind a TLS-inspecting proxy.
 const HOST_CA: &str = "host-ca.crt";
+/// A Dockerfile with this line is given the host's package indexes, in [`INDEXES`].
+const WITH_INDEXES: &str = "# runner: with the host's package indexes";
+/// An index's URL may hold a login, and the engine keeps no arguments out of an image but proxies.
+const INDEXES: [(&str, &str); 2] =
+    [("FTP_PROXY", "PIP_INDEX_URL"), ("ftp_proxy", "PIP_EXTRA_INDEX_URL")];
 
 impl Engine {
     pub async fn find(&self, tag: &str) -> Result<Option<Image>, Error> {
@@ -39,7 +44,14 @@ impl Engine {
         let repo_digest =
             image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
         let (tag, id, content) = (tag.to_owned(), image.id.unwrap_or_default(), layers.digest());
-        Ok(Some((Image { tag, id, content, config: None, repo_digest, defaults }, layers)))
+        let packages = Vec::new();
+        Ok(Some((Image { tag, id, content, config: None, repo_digest, defaults, packages }, layers)))
+    }
+
+    /// The `PATH` that `image` sets, if any.
+    pub async fn search_path(&self, image: &Image) -> Result<Option<String>, Error> {
+        let env = self.inspect(&image.id).await?.into_iter().flat_map(|(_, layers)| layers.env);
+        Ok(env.filter_map(|variable| Some(variable.strip_prefix("PATH=")?.to_owned())).next_back())
     }
 
     /// What [`Engine::build`] would reuse.
@@ -112,7 +124,12 @@ impl Engine {
         if dockerfile.contains(HOST_CA) {
             context.entry(HOST_CA.to_owned()).or_insert(Entry::text(host_roots()));
         }
-        let (proxies, text) = self.proxies.for_dockerfile(&dockerfile);
+        let (mut proxies, text) = self.proxies.for_dockerfile(&dockerfile);
+        if dockerfile.lines().any(|line| line == WITH_INDEXES) {
+            for (carrier, variable) in INDEXES {
+                proxies.values.insert(carrier.into(), std::env::var(variable).unwrap_or_default());
+            }
+        }
         if text != dockerfile {
             context.insert("Dockerfile".to_owned(), Entry::text(text));
         }
