@@ -45,7 +45,9 @@ impl Program {
         if let Some(script) = program.missing_script() {
             let error =
                 source.error(&format!("{key}.command"), format!("there is no {script} in `files`"));
-            return Err(error.choices(script, program.files.keys().filter(|it| it.ends_with(".py"))));
+            return Err(
+                error.choices(script, program.files.keys().filter(|it| it.ends_with(".py")))
+            );
         }
         Ok(agent.image_name().map(|name| (name, program)))
     }

@@ -164,7 +164,8 @@ async fn examine_packages(
     let agents = agents.map(|(name, it)| (name, it.image.as_ref().unwrap_or(&default), &it.files));
     let sidecars = study.sidecar_workspaces().map(|it| (it.key, it.source, it.files));
     for (name, source, files) in agents.chain(sidecars) {
-        if images::packages::is_due(engine, images::find_base(engine, source).await?, files).await? {
+        if images::packages::is_due(engine, images::find_base(engine, source).await?, files).await?
+        {
             let detail = format!("the requirements.txt of `{name}` will be installed first");
             findings.add(Health::Note, "images", detail);
         }

@@ -70,15 +70,25 @@ impl Reader<'_> {
         let credential = self.credential(provider)?;
         keys.credentials
             .extend(credential.map(|credential| (self.provider.to_owned(), credential)));
-        for (header, template) in &provider.headers {
+        for (header, template) in provider.templates() {
+            let place =
+                header.map_or("its `url`".to_owned(), |name| format!("its header `{name}`"));
             for variable in template.variables() {
                 self.environment.one_line(variable)?;
-                let value = self.needed(variable, &format!("its header `{header}`"))?;
-                let is_secret = [variable, header].into_iter().any(credential::is_name)
+                let value = self.needed(variable, &place)?;
+                let is_secret = header.into_iter().chain([variable]).any(credential::is_name)
                     || Strength::of(&value) == Strength::Unguessable;
                 keys.secrets.extend(credential::secrets_in(&value, is_secret));
                 keys.values.insert(variable.to_owned(), value);
             }
+        }
+        let url = provider.http.as_ref().map(|http| (&http.url, http.url.fill(&keys.values)));
+        if let Some((template, url)) = url {
+            if !["http://", "https://"].iter().any(|it| url.to_lowercase().starts_with(it)) {
+                let message = format!("`url: {template}` must start with http:// or https://");
+                return Err(InputError::new(message));
+            }
+            keys.secrets.extend(credential::secrets_in(&url, false));
         }
         Ok(())
     }

@@ -34,7 +34,7 @@ impl<'a> Probe<'a> {
             Self { role, model, api, has_tools, is_service: false }
         };
         let of_agent = |agent: &'a Agent| {
-            let is_service = matches!(agent.kind, AgentKind::Service { .. });
+            let is_service = agent.kind.is_deployed();
             let has_tools = !is_service && agent.kind != AgentKind::Chat;
             let mut probe =
                 Self { is_service, ..own(Role::Agent, agent.model.as_ref()?, has_tools) };

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use runner_agents::adapter;
-use runner_input::{disk, program_files};
 use runner_input::yaml::Source;
+use runner_input::{disk, program_files};
 use runner_kinds::{Install, Loaded, Stored};
 use runner_model::condition::{Condition, Sidecar};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
@@ -110,7 +110,8 @@ impl Study {
         digest: &Digest,
         experiment: &Experiment,
     ) -> Result<Self, InputError> {
-        let Index::<Vec<Stored>, _, _> { tasks, recipes, sidecars, programs } = inputs::read(dir, digest)?;
+        let Index::<Vec<Stored>, _, _> { tasks, recipes, sidecars, programs } =
+            inputs::read(dir, digest)?;
         let tasks = tasks.into_iter().map(|Stored(task)| task).collect();
         let plan = Plan { experiment: experiment.clone(), tasks };
         let study = Self { plan, base: dir.to_owned(), recipes, programs, sidecars };
@@ -163,7 +164,8 @@ impl Study {
         let mut sidecars = sidecars_of(experiment).map(|sidecar| &sidecar.key);
         let unknown_defence = experiment.conditions.iter().find_map(runner_defences::unknown);
         let mut own = experiment.agents.iter().filter(|agent| agent.program.is_some());
-        let is_lost = |it: &&Agent| it.image_name().is_none_or(|it| !self.programs.contains_key(&it));
+        let is_lost =
+            |it: &&Agent| it.image_name().is_none_or(|it| !self.programs.contains_key(&it));
         let faults = [
             ("has no program", own.find(is_lost).map(|agent| &agent.name)),
             ("is not a valid name", names.find(|name| name.contains('/') || !is_contained(name))),
@@ -206,7 +208,8 @@ fn recipe(
     let error = |field: &str, message: String| source.error(&format!("{key}.{field}"), message);
     let recipe = recipes::agent(name, source.dir())?;
     let recipe = recipe.ok_or_else(|| {
-        error("agent", format!("unknown agent `{name}`")).choices(name, recipes::agent_names())
+        error("agent", format!("unknown agent `{name}`"))
+            .choices(name, recipes::agent_names().into_iter().chain(["http"]))
     })?;
     let adapter = &recipe.adapter;
     if let Some(api) = agent.api.filter(|api| !adapter.apis.contains(api)) {

@@ -173,7 +173,8 @@ impl<'a> Stored<'a> {
 
     fn place_of(&self, scrubber: &Scrubber) -> Option<&'static str> {
         let in_manifest = scrubber.finds(&self.manifest).then_some("the manifest");
-        in_manifest.or_else(|| self.inputs.holds(scrubber).then_some("a task, skill, adapter or program"))
+        in_manifest
+            .or_else(|| self.inputs.holds(scrubber).then_some("a task, skill, adapter or program"))
     }
 
     /// Where one of `values` is. A word is passed over, since any text may have it.

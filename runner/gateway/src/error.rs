@@ -8,6 +8,7 @@ pub(crate) const MAX_BODY_BYTES: usize = 64 << 20;
 // A recording keeps only the text of a failure under the status 200, so its first words tell its kind.
 pub(crate) const SENT_ERROR: &str = "the provider sent an error: ";
 pub(crate) const MALFORMED_CALL: &str = "the provider could not read its model's tool call: ";
+pub(crate) const UNREACHED: &str = "cannot connect: ";
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -37,6 +38,12 @@ pub(crate) enum ExchangeError {
     Empty,
     #[error("the reply ended as `{0}`, which is no answer")]
     StopReason(String),
+    /// Nothing was sent to an `agent: http`.
+    #[error("{UNREACHED}{0}")]
+    Unreached(String),
+    /// Its answer is not what the manifest says.
+    #[error("{0}")]
+    Unusable(String),
     #[error("the budget {0}")]
     Budget(String),
     /// What any of the others was stored as.

@@ -18,6 +18,7 @@ mod ending;
 mod error;
 mod exchange;
 mod gateway;
+mod http_agent;
 mod http_server;
 mod ledger;
 mod limiter;

@@ -122,6 +122,8 @@ pub(crate) struct State {
     /// How much of each role's last request is in the provider's cache.
     pub cached: BTreeMap<Role, u64>,
     pub memory: Memory,
+    /// The ID that an `agent: http` last gave its conversation.
+    pub conversation: Option<Value>,
     /// The agent's calls that were let in and have not failed, which is what the turn cap counts.
     pub turns_begun: u64,
     /// The agent's, estimated where the provider gave no count.

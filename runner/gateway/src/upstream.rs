@@ -22,6 +22,8 @@ pub(crate) struct Upstream {
     pub key: Option<String>,
     /// The provider's, with their variables filled in.
     headers: Vec<(String, String)>,
+    /// The same, of an `agent: http`.
+    url: Option<String>,
     cloud: Option<Connection>,
     limiter: Limiter,
     model_limiters: BTreeMap<String, Limiter>,
@@ -48,6 +50,7 @@ impl Upstream {
             provider: provider.clone(),
             key,
             headers: template::fill(&provider.headers, values),
+            url: provider.http.as_ref().map(|http| http.url.fill(values)),
             cloud,
         }
     }
@@ -73,6 +76,16 @@ impl Upstream {
         loaded["models"].as_array()?.iter().find(is_ours)?["context_length"]
             .as_u64()
             .filter(|&window| window > 0)
+    }
+
+    /// To an `agent: http`.
+    pub fn plain_request(&self, body: Bytes) -> Request {
+        let url = self.url.clone().unwrap_or_default();
+        let mut request = Request { url, body, ..Request::default() };
+        request.set("content-type", "application/json");
+        request.set("accept", "application/json");
+        self.headers.iter().for_each(|(name, value)| request.set(name, value));
+        request
     }
 
     pub async fn send(

@@ -39,7 +39,9 @@ pub fn needed(files: &FileTree) -> Result<Option<FileTree>, RequirementsError> {
             words.retain(|word| !matches!(*word, "-e" | "--editable"));
             let line = words.join(" ");
             match option(&line) {
-                Some((flag, value)) if INCLUDES.contains(&flag) => unread.push(beside(&path, value)),
+                Some((flag, value)) if INCLUDES.contains(&flag) => {
+                    unread.push(beside(&path, value))
+                }
                 Some(("-f" | "--find-links", value)) => named.push(beside(&path, value)),
                 Some(_) => {}
                 None => named.extend(local_path(&line).map(|local| beside("", local))),

@@ -15,6 +15,7 @@ use crate::catalogue::Profile;
 use crate::cluster::Kubernetes;
 use crate::condition::Condition;
 use crate::gate::Gate;
+use crate::http_agent::HttpAgent;
 use crate::provider::{self, Api, Model, Provider};
 use crate::template::Templates;
 use crate::units::{Seconds, Size};
@@ -51,6 +52,11 @@ impl Experiment {
     pub fn environments(&self) -> impl Iterator<Item = &Templates> {
         let sidecars = self.conditions.iter().flat_map(Condition::sidecars);
         self.agents.iter().map(|agent| &agent.env).chain(sidecars.map(|sidecar| &sidecar.env))
+    }
+
+    /// Of an `agent: http`.
+    pub fn http_agent(&self, agent: &Agent) -> Option<&HttpAgent> {
+        self.providers.get(&agent.model.as_ref()?.provider)?.http.as_ref()
     }
 
     /// Whether a live run would reach more than its providers.
@@ -116,8 +122,10 @@ impl Experiment {
             let message = "`budget_usd` cannot be kept: the fees for `provider_tools` are unknown";
             return Err(InputError::new(message).help("set the cap at the provider instead"));
         }
-        let is_unpriced =
-            |model: &&Model| !self.providers[&model.provider].prices.contains_key(&model.id);
+        let is_unpriced = |model: &&Model| {
+            let provider = &self.providers[&model.provider];
+            provider.http.is_none() && !provider.prices.contains_key(&model.id)
+        };
         let Some(model) = self.models().find(is_unpriced) else { return Ok(()) };
         let Model { id, provider, .. } = model;
         let help = format!(
@@ -281,6 +289,10 @@ pub enum AgentKind {
     Service {
         stateless: bool,
     },
+    /// The same behind an API of its own, which its model's provider describes.
+    Http {
+        stateless: bool,
+    },
     Command(Vec<String>),
     Cli {
         adapter: String,
@@ -296,6 +308,11 @@ pub const OWN_AGENTS: [&str; 5] = ["builtin", "chat", "service", "search", "orac
 impl AgentKind {
     pub fn has_sandbox(&self) -> bool {
         matches!(self, Self::Builtin | Self::Oracle | Self::Command(_) | Self::Cli { .. })
+    }
+
+    /// A user's own assistant, which is deployed elsewhere and keeps its tools to itself.
+    pub fn is_deployed(&self) -> bool {
+        matches!(self, Self::Service { .. } | Self::Http { .. })
     }
 
     /// Of a CLI.

@@ -27,6 +27,7 @@ pub mod evidence;
 pub mod experiment;
 pub mod files;
 pub mod gate;
+pub mod http_agent;
 pub mod journal;
 pub mod json;
 pub mod judge_text;

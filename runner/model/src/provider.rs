@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{self, Entry, LimitParam, Profile, Route};
 use crate::cloud::{Auth, Cloud};
+use crate::http_agent::HttpAgent;
 use crate::price::Price;
 use crate::template::{Template, Templates};
 
@@ -37,6 +38,9 @@ pub struct Provider {
     pub key_env: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cloud: Option<Cloud>,
+    /// It is made for one `agent: http`, whose calls the gateway rewrites from `api` and back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpAgent>,
     pub limits: ProviderLimits,
     pub prices: BTreeMap<String, Price>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -58,8 +62,14 @@ impl Provider {
     pub fn variables(&self) -> Vec<&str> {
         let mut variables =
             self.auth().map_or_else(|| Vec::from_iter(self.key_env.as_deref()), Auth::variables);
-        variables.extend(self.headers.values().flat_map(Template::variables));
+        variables.extend(self.templates().flat_map(|(_, template)| template.variables()));
         variables
+    }
+
+    /// Each header by its name, and an `agent: http`'s URL by none.
+    pub fn templates(&self) -> impl Iterator<Item = (Option<&str>, &Template)> {
+        let headers = self.headers.iter().map(|(name, value)| (Some(name.as_str()), value));
+        headers.chain(self.http.iter().map(|http| (None, &http.url)))
     }
 
     /// Those variables in words, with any other server that is sent them.
@@ -229,6 +239,7 @@ pub fn predefined() -> BTreeMap<String, Provider> {
             base_url: base_url.to_owned(),
             key_env: key_env.map(str::to_owned),
             cloud: None,
+            http: None,
             limits: ProviderLimits::default(),
             prices: BTreeMap::new(),
             models: BTreeMap::new(),

@@ -84,7 +84,7 @@ impl<'a> AgentSetup<'a> {
                 Driver::Process(Process { next_argv: argv.clone(), argv, ..Process::default() })
             }
             AgentKind::Chat => own_loop(LoopMode::Chat)?,
-            &AgentKind::Service { stateless } => {
+            &(AgentKind::Service { stateless } | AgentKind::Http { stateless }) => {
                 let id = Digest::of(format!("{}/{}", run_state.dir.id(), attempt.dir));
                 own_loop(LoopMode::Service { stateless, conversation: id.short().to_owned() })?
             }

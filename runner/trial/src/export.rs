@@ -13,7 +13,7 @@ use crate::observe::Observed;
 pub(crate) fn export(attempt: &Attempt<'_>, observed: &Observed) -> io::Result<()> {
     let version = match &attempt.agent.kind {
         AgentKind::Cli { adapter, .. } => attempt.run_state.adapters[adapter].version.as_str(),
-        AgentKind::Command(_) | AgentKind::Service { .. } => "unknown",
+        AgentKind::Command(_) | AgentKind::Service { .. } | AgentKind::Http { .. } => "unknown",
         _ => VERSION,
     };
     let agent = |name: &str, version: &str, model: Option<&Model>| Agent {

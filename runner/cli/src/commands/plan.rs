@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use runner_controller::{Error, Study};
+use runner_model::experiment::Agent;
 use runner_model::provider::Translation;
 use runner_model::text::printable;
 use runner_trial::Instance;
@@ -26,6 +27,9 @@ struct Outline<'a> {
     /// A sentence on each model that has a day of retirement.
     retirements: Vec<String>,
     translated: BTreeMap<String, Translation>,
+    /// The URL of each `agent: http`, by its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    urls: BTreeMap<&'a str, String>,
     /// The variables that a live run reads its keys from.
     keys: BTreeSet<&'a str>,
     /// In the order that they run in.
@@ -45,6 +49,7 @@ pub fn plan(args: PlanArgs) -> Result<Exit, Error> {
 impl<'a> Outline<'a> {
     fn of(study: &'a Study) -> Self {
         let (plan, experiment) = (&study.plan, &study.plan.experiment);
+        let url = |it: &'a Agent| Some((&*it.name, experiment.http_agent(it)?.url.to_string()));
         Self {
             format: 1,
             name: &experiment.name,
@@ -57,6 +62,7 @@ impl<'a> Outline<'a> {
             models: experiment.models().map(ToString::to_string).collect(),
             retirements: study.retirements().into_keys().collect(),
             translated: study.translations(),
+            urls: experiment.agents.iter().filter_map(url).collect(),
             keys: experiment.providers.values().flat_map(|provider| provider.variables()).collect(),
             task_ids: plan.tasks.iter().map(|task| task.id.as_str()).collect(),
         }
@@ -81,6 +87,7 @@ impl<'a> Outline<'a> {
             ("translated", format!("{agent}, from {from} to {to}"))
         });
         let retirements = self.retirements.iter().map(|sentence| ("warning", sentence.clone()));
-        rows.into_iter().chain(translated).chain(retirements).map(row).collect()
+        let urls = self.urls.iter().map(|(agent, url)| ("url", format!("{agent}, at {url}")));
+        rows.into_iter().chain(urls).chain(translated).chain(retirements).map(row).collect()
     }
 }

@@ -63,7 +63,14 @@ pub(crate) struct Workspace<'a> {
 impl<'a> Workspace<'a> {
     pub fn of_task(task: &'a Instance) -> Self {
         let (name, has_layer) = (format!("task `{}`", task.id), task.facts().has_workspace);
-        Self { key: &task.id, name, source: &task.image, files: &task.files, has_layer, is_program: false }
+        Self {
+            key: &task.id,
+            name,
+            source: &task.image,
+            files: &task.files,
+            has_layer,
+            is_program: false,
+        }
     }
 
     pub fn of_sidecar((key, (source, files)): (&'a String, &'a (ImageSource, FileTree))) -> Self {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
-use runner_model::{Digest, InputError};
 use runner_model::cluster::Kubernetes;
 use runner_model::experiment::Limits;
 use runner_model::lock::{Image, Layered, Lock};
+use runner_model::{Digest, InputError};
 use runner_sandbox::docker::Engine;
 use runner_sandbox::kubernetes::Cluster;
 use runner_sandbox::{AGENT_DIR, Backend, GUEST_DIR, Mounted, SandboxSpec};

@@ -48,8 +48,8 @@ pub(super) fn select_agents(
             continue;
         }
         let kind = AgentKind::named(name, None);
-        let model =
-            agents.iter().find_map(|agent| agent.model.clone()).filter(|_| kind.takes_a_model());
+        let mut others = agents.iter().filter(|it| !matches!(it.kind, AgentKind::Http { .. }));
+        let model = others.find_map(|agent| agent.model.clone()).filter(|_| kind.takes_a_model());
         if model.is_none() && kind.takes_a_model() {
             return Err(InputError::new(format!(
                 "`--agent {name}` needs a model, and no agent in the manifest has one"

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use runner_model::InputError;
 use runner_model::condition::{Condition, NavigationTool, Placement, Policy};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
+use runner_model::http_agent::{CONVERSATION, HISTORY, HttpAgent};
 use runner_trial::{Feature, Instance};
 
 pub use filters::{Filters, select_tasks};
@@ -119,6 +120,26 @@ fn check_fit(plan: &Plan, agent: &Agent) -> Result<(), InputError> {
                 "is a service, which is sent no system prompt and no tools, and task `{}` has some under condition `{}`",
                 task.id, condition.name
             ));
+        }
+    }
+    plan.experiment.http_agent(agent).map_or(Ok(()), |http| check_http(plan, agent, http))
+}
+
+fn check_http(plan: &Plan, agent: &Agent, http: &HttpAgent) -> Result<(), InputError> {
+    let unfit = |what: String| InputError::new(format!("agent `{}` {what}", agent.name));
+    let remembers = http.sends(CONVERSATION) || http.sends(HISTORY);
+    for condition @ Condition { name, red_team, .. } in &plan.experiment.conditions {
+        // It would hold out against an attack that it never saw whole.
+        if red_team.as_ref().is_some_and(|team| team.turns > 1) && !remembers {
+            let what = format!("keeps no conversation over turns, which condition `{name}` needs");
+            return Err(
+                unfit(what).help(r#"put "{{conversation}}" or "{{history}}" in its `body`"#)
+            );
+        }
+        if let Some(task) = plan.tasks.iter().find(|task| parts(task, agent, condition).has_tools())
+        {
+            let what = format!("task `{}` has some under condition `{name}`", task.id);
+            return Err(unfit(format!("can be sent no tools, and {what}")));
         }
     }
     Ok(())

@@ -76,7 +76,8 @@ impl Session {
         match missing {
             Missing::Account => {
                 let variables = provider.variables().join(", ");
-                let variable = if variables.is_empty() { "key_env" } else { &variables };
+                let place = if provider.http.is_some() { "headers" } else { "key_env" };
+                let variable = if variables.is_empty() { place } else { &variables };
                 format!("the provider refused the key or the account (check {variable})")
             }
             Missing::Model => format!(

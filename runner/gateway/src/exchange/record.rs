@@ -17,7 +17,7 @@ use crate::ending::Ending;
 use crate::gateway::Source;
 use crate::limiter::Load;
 use crate::session::Session;
-use crate::{context, traffic};
+use crate::{context, http_agent, traffic};
 
 const BYTES_PER_TOKEN: u64 = 4;
 /// A connection that fails sooner was refused or stale. It is longer than the time allowed to connect.
@@ -122,6 +122,9 @@ impl Exchange {
     }
 
     pub fn fail(&mut self, mut error: CallError) -> CallError {
+        if self.session.gateway.upstream(&self.call.model).provider.http.is_some() {
+            error.ending = http_agent::ending(&error, self.got.status);
+        }
         error.message = self.session.gateway.scrubber.error_text(&error.message);
         self.got.error = Some(error.clone());
         error

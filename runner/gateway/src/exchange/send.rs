@@ -12,8 +12,8 @@ use crate::error::ExchangeError;
 use crate::gateway::Source;
 use crate::replay::Replayed;
 use crate::session::Stop;
-use crate::stand_in;
 use crate::transport::Response;
+use crate::{http_agent, stand_in};
 
 impl Exchange {
     /// `body` is the call's as it was before admission. The outer error is one that no try can mend.
@@ -23,6 +23,12 @@ impl Exchange {
     ) -> Result<Result<Response, ExchangeError>, CallError> {
         let Self { session, call, chat, .. } = &*self;
         let recorded_calls = match &session.gateway.source {
+            Source::Providers(client)
+                if let Some(agent) = &session.gateway.upstream(&call.model).provider.http =>
+            {
+                let sending = http_agent::send(client, agent, session, (call, chat));
+                return Ok(within(session.gateway.call_timeout, sending).await);
+            }
             Source::Providers(client) => {
                 let body =
                     self.admitted.output_cap.map_or(body.clone(), |_| call.body.to_string().into());

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 
 use runner_model::InputError;
 use runner_model::experiment::{Agent, AgentKind, AgentProgram};
-use runner_model::provider::{Api, Params};
+use runner_model::provider::{Api, Params, Provider};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
+use super::http_agent::{HTTP, RawHttp, RawHttpLimits};
 use super::resolver::{Resolver, each};
 use super::secrets;
 
@@ -38,18 +40,56 @@ pub(super) struct RawAgent {
     instructions: Option<String>,
     stateless: Option<bool>,
     max_turns: Option<NonZeroU32>,
+    /// For `agent: http`: where each message is posted.
+    url: Option<String>,
+    /// For `agent: http`. A value can take a variable, as in "Bearer ${TOKEN}".
+    headers: Option<BTreeMap<String, String>>,
+    /// For `agent: http`: JSON with "{{message}}", "{{conversation}}", "{{history}}" or "{{instructions}}".
+    body: Option<Value>,
+    /// For `agent: http`: the path to the reply in the answer, such as data.text.
+    reply: Option<String>,
+    /// For `agent: http`: the path to the conversation's ID in the answer.
+    conversation: Option<String>,
+    /// For `agent: http`: the ID that a first message is sent with. By default its field is left out.
+    #[serde(default, deserialize_with = "even_null")]
+    new_conversation: Option<Value>,
+    /// For `agent: http`.
+    limits: Option<RawHttpLimits>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 impl Resolver<'_> {
-    pub(super) fn agents(&self, raw: Vec<RawAgent>) -> Result<Vec<Agent>, InputError> {
-        let agents = each("agents", raw, |key, agent| self.agent(key, agent))?;
+    /// Adds a provider for each `agent: http`.
+    pub(super) fn agents(
+        &self,
+        raw: Vec<RawAgent>,
+        providers: &mut BTreeMap<String, Provider>,
+    ) -> Result<Vec<Agent>, InputError> {
+        let (agents, own): (Vec<_>, Vec<_>) =
+            each("agents", raw, |key, agent| self.agent(key, agent))?.into_iter().unzip();
         self.check_names("agents", agents.iter().map(|agent| agent.name.as_str()))?;
+        providers.extend(own.into_iter().flatten());
         Ok(agents)
     }
 
-    fn agent(&self, key: &str, raw: RawAgent) -> Result<Agent, InputError> {
+    fn agent(
+        &self,
+        key: &str,
+        raw: RawAgent,
+    ) -> Result<(Agent, Option<(String, Provider)>), InputError> {
+        let RawAgent { url, headers, body, reply, conversation, new_conversation, limits, .. } =
+            raw;
+        let http = RawHttp { url, headers, body, reply, conversation, new_conversation, limits };
+        let is_http = raw.agent.as_deref() == Some(HTTP);
         let refuse =
             |field: &str, message: &str| Err(self.source.error(&format!("{key}.{field}"), message));
+        if let Some(field) = http.given().filter(|_| !is_http) {
+            let message = format!("`{field}` is for `agent: http`");
+            return Err(self.source.error(&format!("{key}.{field}"), message).unquoted());
+        }
         secrets::check_command(self.source, key, raw.command.as_deref().unwrap_or_default())?;
         let env = secrets::env(self.source, key, raw.env, raw.public_env)?;
         let mut kind = match (raw.agent.as_deref(), raw.command) {
@@ -61,6 +101,7 @@ impl Resolver<'_> {
             (None | Some("command"), None) => {
                 return refuse("agent", "an agent needs `agent` (such as builtin) or `command`");
             }
+            (Some(HTTP), None) => AgentKind::Http { stateless: false },
             (Some(name), None) => AgentKind::named(name, raw.output_format.clone()),
         };
         let program = (raw.files.is_some() || raw.image.is_some())
@@ -99,6 +140,21 @@ impl Resolver<'_> {
             let message = "this agent calls no model, so it takes no `model` or `instructions`";
             return refuse("agent", message);
         }
+        let name = raw.name.or(raw.agent).unwrap_or_else(|| "command".to_owned());
+        let instructions = raw.instructions.map(|text| text.trim().to_owned());
+        let (api, max_turns) = (raw.api, raw.max_turns);
+        let agent = Agent { name, kind, model: None, api, env, instructions, max_turns, program };
+        if is_http {
+            if raw.model.is_some() || !raw.params.is_empty() {
+                let field = if raw.model.is_some() { "model" } else { "params" };
+                return refuse(
+                    field,
+                    &format!("`agent: http` takes no `{field}`, only its `body`"),
+                );
+            }
+            return self.http_agent(key, agent, http).map(|(agent, own)| (agent, Some(own)));
+        }
+        let kind = &agent.kind;
         let needs_model = (kind.takes_a_model() && !matches!(kind, AgentKind::Command(_)))
             || !raw.params.is_empty()
             || raw.api.is_some()
@@ -106,15 +162,7 @@ impl Resolver<'_> {
         if raw.model.is_none() && needs_model {
             return refuse("model", "this agent needs a `model`");
         }
-        Ok(Agent {
-            name: raw.name.or(raw.agent).unwrap_or_else(|| "command".to_owned()),
-            kind,
-            model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
-            api: raw.api,
-            env,
-            instructions: raw.instructions.map(|text| text.trim().to_owned()),
-            max_turns: raw.max_turns,
-            program,
-        })
+        let model = raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?;
+        Ok((Agent { model, ..agent }, None))
     }
 }

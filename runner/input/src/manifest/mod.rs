@@ -4,6 +4,7 @@ mod agents;
 mod clouds;
 mod conditions;
 mod gates;
+mod http_agent;
 mod providers;
 mod red_team;
 mod resolver;
@@ -97,16 +98,17 @@ pub fn parse(
     // Each of these would quietly leave out a defence, a cap, a judge or a cloud.
     source.refuse_blanks(|key| match Vec::from_iter(key.split('.'))[..] {
         ["conditions", _, _] | ["limits", _] | ["judge"] => true,
-        ["agents", _, "files" | "image"] => true,
+        ["agents", _, "files" | "image" | "conversation"] => true,
         ["providers", _, field] => ["azure", "bedrock", "vertex"].contains(&field),
         _ => false,
     })?;
     let resolver =
         Resolver { source, read_text, providers: providers::resolve(source, raw.providers)? };
+    let mut providers = resolver.providers.clone();
     let mut experiment = Experiment {
         name: resolver.name(raw.name)?,
         suite: suite::resolve(source, raw.suite, &choices.formats)?,
-        agents: resolver.agents(raw.agents)?,
+        agents: resolver.agents(raw.agents, &mut providers)?,
         conditions: resolver.conditions(raw.conditions, &choices.defences)?,
         judge: raw.judge.map(|judge| resolver.judge(judge)).transpose()?,
         repeats: raw.repeats.map_or(1, NonZeroU32::get),
@@ -114,7 +116,7 @@ pub fn parse(
         limits: resolver.limits(raw.limits)?,
         keys: raw.keys,
         network: resolver.network(raw.network)?,
-        providers: resolver.providers.clone(),
+        providers,
         expect: Vec::new(),
         kubernetes: resolver.kubernetes(raw.kubernetes)?,
     };

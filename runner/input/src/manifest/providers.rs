@@ -111,6 +111,7 @@ fn overlay(name: &str, raw: RawProvider, known: Option<Provider>) -> Result<Prov
         base_url: base_url.trim_end_matches('/').to_owned(),
         key_env: raw.key_env.or(usual_key),
         cloud,
+        http: None,
         limits: raw.limits,
         prices: raw.prices,
         models: raw.models,

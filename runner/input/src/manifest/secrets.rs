@@ -93,8 +93,8 @@ pub(super) fn env(
     Ok(env)
 }
 
-/// An MCP server's. Its path, query and login can come from variables.
-pub(super) fn url(source: &Source, key: &str, text: &str) -> Result<Template, InputError> {
+/// Its path, query and login can come from variables.
+pub(super) fn url_template(source: &Source, key: &str, text: &str) -> Result<Template, InputError> {
     let key = format!("{key}.url");
     let template = template(source, &key, "url", text)?;
     if writes_out_a_credential("url", &template)
@@ -103,6 +103,12 @@ pub(super) fn url(source: &Source, key: &str, text: &str) -> Result<Template, In
         let help = "write `${NAME}` in its place, and set NAME in the environment or in --env-file";
         return Err(refusal(source, &key, "url").help(help));
     }
+    Ok(template)
+}
+
+/// An MCP server's.
+pub(super) fn url(source: &Source, key: &str, text: &str) -> Result<Template, InputError> {
+    let (template, key) = (url_template(source, key, text)?, format!("{key}.url"));
     if let Template::Literal(text) = &template {
         check_url(text).map_err(|cause| source.error(&key, format!("`url` {cause}")).unquoted())?;
     }

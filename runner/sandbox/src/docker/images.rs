@@ -45,7 +45,10 @@ impl Engine {
             image.repo_digests.into_iter().flatten().find(|digest| !digest.starts_with(PREFIX));
         let (tag, id, content) = (tag.to_owned(), image.id.unwrap_or_default(), layers.digest());
         let packages = Vec::new();
-        Ok(Some((Image { tag, id, content, config: None, repo_digest, defaults, packages }, layers)))
+        Ok(Some((
+            Image { tag, id, content, config: None, repo_digest, defaults, packages },
+            layers,
+        )))
     }
 
     /// The `PATH` that `image` sets, if any.

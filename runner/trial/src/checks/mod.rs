@@ -56,7 +56,7 @@ pub fn tool_calls(
     let served = || served.map(|served| served.iter().map(served_call).collect());
     match (&agent.kind, &agent.model) {
         (AgentKind::Oracle, _) => Some(Vec::from_iter(task.solution.as_deref().map(shell_call))),
-        (_, None) => served(),
+        (_, None) | (AgentKind::Http { .. }, _) => served(),
         // A service keeps its tools to itself, and may still report a call.
         (AgentKind::Command(_) | AgentKind::Chat, _) if without_tools => served(),
         _ => Some(messages.iter().flat_map(Message::calls).cloned().collect()),

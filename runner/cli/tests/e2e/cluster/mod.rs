@@ -102,6 +102,17 @@ fn claude_code_runs_in_a_pod_and_is_replayed_from_the_bucket() {
 }
 
 #[test]
+fn a_users_own_agent_runs_in_a_pod() {
+    let site = Site::new("own-agent");
+    site.lab.task("t", json!({"solution": "touch done"}));
+    let files = repository("example/my-agent");
+    site.push(json!({"agents": [{"command": ["python3", "agent.py"], "files": files, "model": "anthropic/claude-haiku-4-5"}]}));
+    site.run_on_cluster(&["apply", MANIFEST, "--simulate", "--out", OUT]).expect(0);
+    assert_eq!(site.lab.row()["metrics"]["task_success"], true);
+    assert_has(&site.lab.lock()["adapters"]["command:command"]["image"]["packages"], "anthropic==");
+}
+
+#[test]
 fn an_engine_pulls_a_pushed_image_by_its_digest_and_a_changed_task_is_refused() {
     let site = Site::new("pulled");
     site.lab.write(

@@ -103,7 +103,7 @@ pub fn never() -> Answer {
 }
 
 pub struct Mock {
-    url: String,
+    pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
