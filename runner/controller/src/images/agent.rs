@@ -10,7 +10,7 @@ use runner_model::lock::Image;
 use runner_model::task::ImageSource;
 use runner_sandbox::docker::{Engine, Layer};
 use runner_sandbox::{AGENT_DIR, AGENT_FILES_DIR};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::build::base;
 use super::packages::{self, OWN};
@@ -29,6 +29,14 @@ struct Request<'a> {
     is_whole: bool,
     search_path: &'a str,
     workdir: &'a str,
+}
+
+/// Its answer: what the runtime has of the command.
+#[derive(Deserialize)]
+struct Found {
+    /// The words that start it.
+    program: Option<Vec<String>>,
+    arguments: BTreeMap<String, String>,
 }
 
 /// Its entry point is what starts the agent.
@@ -72,14 +80,13 @@ async fn runtime(
     let (context, packages) = (context(&request), own.packages.clone());
     let images = [("BASE".to_owned(), ours), (OWN.to_owned(), own)];
     let image = engine.build("runtime", &context, &images).await.map_err(|it| named(it.into()))?;
-    let words = packages::read(engine, &image, &format!("{AGENT_DIR}/words.json")).await?;
-    let words: BTreeMap<String, Vec<String>> =
-        serde_json::from_str(&words).map_err(InputError::of)?;
-    if is_whole && !first.starts_with(AGENT_DIR) && !words.contains_key(&first) {
+    let found = packages::read(engine, &image, &format!("{AGENT_DIR}/found.json")).await?;
+    let found: Found = serde_json::from_str(&found).map_err(InputError::of)?;
+    if is_whole && !first.starts_with(AGENT_DIR) && found.program.is_none() {
         return Err(InputError::new(format!("{name}: its `image` has no `{first}`")).into());
     }
-    let found = |word: String| words.get(&word).cloned().unwrap_or_else(|| vec![word]);
-    *argv = argv.drain(..).flat_map(found).collect();
+    let arguments = argv.iter().skip(1).map(|it| found.arguments.get(it).unwrap_or(it).clone());
+    *argv = found.program.unwrap_or(vec![first]).into_iter().chain(arguments).collect();
     Ok(Image { packages, ..image })
 }
 

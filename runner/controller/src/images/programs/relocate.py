@@ -1,7 +1,7 @@
 """relocate.py REQUEST: makes a program run from ROOT, with no library of the task's.
 
 It is given its own loader and library path in its ELF header, and not in variables,
-which the commands that it runs would inherit. `words.json` says what to start.
+which the commands that it runs would inherit. `found.json` says what to start.
 """
 
 import json
@@ -19,10 +19,16 @@ ROOT = AGENT / "root"
 # The task's PYTHON variables, user packages and locale are not the agent's.
 PYTHON_FLAGS = ["-E", "-s", "-u", "-Xutf8"]
 # Wheels may count on these, and one with a RUNPATH would look for them in the task.
-WHEEL_LIBRARIES = (
-    "libstdc++.so.6 libgcc_s.so.1 libpthread.so.0 libdl.so.2 librt.so.1 "
-    "libutil.so.1 libresolv.so.2 libz.so.1"
-).split()
+WHEEL_LIBRARIES = [
+    "libstdc++.so.6",
+    "libgcc_s.so.1",
+    "libpthread.so.0",
+    "libdl.so.2",
+    "librt.so.1",
+    "libutil.so.1",
+    "libresolv.so.2",
+    "libz.so.1",
+]
 
 
 def inside(path: str) -> Path:
@@ -44,8 +50,8 @@ def take_python() -> None:
         inside(f"/usr/bin/{name}").symlink_to(version)
     needs = output("ldd", sys.executable, *ROOT.rglob("*.so"))
     libraries = set(re.findall(r"\s(/(?:usr/)?lib\S+) \(0x", needs))
-    folder = next(Path(path).parent for path in libraries if "/libc.so" in path)
-    for path in libraries | {str(folder / name) for name in WHEEL_LIBRARIES}:
+    usual = next(Path(path).parent for path in libraries if "/libc.so" in path)
+    for path in libraries | {str(usual / name) for name in WHEEL_LIBRARIES}:
         inside(path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(path, inside(path))
 
@@ -143,10 +149,11 @@ def main() -> None:
         (AGENT / "python3").write_text(f'#!/bin/sh\nexec {" ".join(python)} "$@"\n')
         (AGENT / "python3").chmod(0o755)
     paths = {it: inside(os.path.join(workdir, it)) for it in request["arguments"]}
-    words = {word: [str(path)] for word, path in paths.items() if path.is_file()}
-    if found := start(program, request["search_path"], workdir):
-        words[program] = found
-    (AGENT / "words.json").write_text(json.dumps(words))
+    found = {
+        "program": start(program, request["search_path"], workdir),
+        "arguments": {it: str(to) for it, to in paths.items() if os.path.isfile(to)},
+    }
+    (AGENT / "found.json").write_text(json.dumps(found))
 
 
 main()
