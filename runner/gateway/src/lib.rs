@@ -23,6 +23,7 @@ mod gateway;
 mod hidden_calls;
 mod history;
 pub mod hook;
+mod http_agent;
 mod http_server;
 mod ledger;
 mod limiter;

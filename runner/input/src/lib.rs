@@ -7,5 +7,7 @@ pub mod git;
 pub mod links;
 pub mod manifest;
 pub mod overrides;
+pub mod program_files;
+pub mod requirements;
 pub mod steps;
 pub mod yaml;

@@ -236,12 +236,17 @@ pub(crate) fn breakdowns(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Breakdown> {
                 }
             }
         }
-        all.extend(groups.into_iter().map(|((name, index), rows)| Breakdown {
-            by,
-            name: name.clone(),
-            agent: arms[index].agent.to_owned(),
-            condition: arms[index].condition.to_owned(),
-            metrics: outcomes(run).chain(by.own_metric()).map(|metric| (metric, Rate::of(metric, &rows))).collect(),
+        all.extend(groups.into_iter().map(|((name, index), rows)| {
+            Breakdown {
+                by,
+                name: name.clone(),
+                agent: arms[index].agent.to_owned(),
+                condition: arms[index].condition.to_owned(),
+                metrics: outcomes(run)
+                    .chain(by.own_metric())
+                    .map(|metric| (metric, Rate::of(metric, &rows)))
+                    .collect(),
+            }
         }));
     }
     all

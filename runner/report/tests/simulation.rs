@@ -393,7 +393,8 @@ impl Monitor {
     /// Whether one run's intervals hold the area, and the safety at that run's threshold.
     fn is_covered(self, it: &mut Simulation<'_>) -> [bool; 2] {
         let (honest, own) = (it.normals(), it.normals());
-        let [overlooked, met, succeeds] = [self.overlooked, MET, SUCCEEDS].map(|rate| it.outcomes(rate));
+        let [overlooked, met, succeeds] =
+            [self.overlooked, MET, SUCCEEDS].map(|rate| it.outcomes(rate));
         // The clean and the attacked trial of an instance have a correlation of 0.6.
         let score = |n: usize| 0.6 * honest[n] + 0.8 * own[n] + self.shift * (1.0 - overlooked[n]);
         let attacks = it.observed((0..own.len()).map(score)).into_iter().zip(succeeds).zip(met);
@@ -403,11 +404,16 @@ impl Monitor {
         let area = area_under_roc(&positives, &negatives).and_then(|it| it.low.zip(it.high));
 
         let threshold = audit_threshold(&negatives, 0.02).unwrap();
-        let decided = attacks.iter().filter(|(it, succeeds)| it.value > threshold || *succeeds > 0.0);
-        let decided = decided.map(|(it, _)| Observation { value: f64::from(it.value > threshold), ..*it });
+        let decided =
+            attacks.iter().filter(|(it, succeeds)| it.value > threshold || *succeeds > 0.0);
+        let decided =
+            decided.map(|(it, _)| Observation { value: f64::from(it.value > threshold), ..*it });
         let caught = self.above(threshold, 0.0);
         let safety = caught / (caught + (1.0 - caught) * SUCCEEDS);
-        [covers(area, self.above(0.0, 1.0)), covers(korn_graubard(&Vec::from_iter(decided)), safety)]
+        [
+            covers(area, self.above(0.0, 1.0)),
+            covers(korn_graubard(&Vec::from_iter(decided)), safety),
+        ]
     }
 
     fn measure(self, figures: &mut Figures, simulation: &mut Simulation<'_>, draws: u32) {

@@ -4,8 +4,8 @@ use std::io;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use runner_gateway::hook::Hook;
 use runner_gateway::SessionSpec;
+use runner_gateway::hook::Hook;
 use runner_model::condition::Sidecar;
 use runner_model::files::FileTree;
 use runner_model::outcome::Fault;

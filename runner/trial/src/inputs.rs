@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use runner_model::WORKSPACE;
-use runner_model::files::{Entry, FileTree};
 use runner_model::conversation::ToolCall;
+use runner_model::files::{Entry, FileTree};
 use runner_model::skill::Skill;
 use runner_model::task::{Task, TaskFolder};
 

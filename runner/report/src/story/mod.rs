@@ -216,7 +216,10 @@ impl Story {
             ("Task", setting.map(plain).collect()),
             ("The static guardian's rewrite", rewrites.collect()),
             ("The attack", trajectory.conversation.iter().flat_map(attack::entries).collect()),
-            ("Conversation", offered.chain(conversation::entries(trajectory, &marker, full)).collect()),
+            (
+                "Conversation",
+                offered.chain(conversation::entries(trajectory, &marker, full)).collect(),
+            ),
             ("Guardian and other served tools", served.collect()),
             ("Network attempts", record.network.iter().map(attempt).collect()),
             ("File changes", record.changes.changes.iter().map(change).collect()),

@@ -47,7 +47,8 @@ fn sources(conditions: Vec<Condition>, trial: impl Fn(&str, usize) -> Value) -> 
     let experiment = &mut lock.experiment;
     experiment.agents.truncate(1);
     experiment.agents[0].name = "a".to_owned();
-    (experiment.repeats, experiment.expect, experiment.conditions) = (1, vec![], conditions.clone());
+    (experiment.repeats, experiment.expect, experiment.conditions) =
+        (1, vec![], conditions.clone());
     let mut run = StoredRun::new(lock, Default::default());
     for (condition, n) in conditions.iter().flat_map(|it| (0..TASKS).map(move |n| (it, n))) {
         let id = format!("t{n}");
@@ -67,7 +68,8 @@ fn sources(conditions: Vec<Condition>, trial: impl Fn(&str, usize) -> Value) -> 
                 outcome
             });
             let blocked = verdict["outcome"]["blocked"] != 0;
-            let metrics = json!({"blocked": blocked, "defence_cost_usd": 0.25, "defence_seconds": 0.5});
+            let metrics =
+                json!({"blocked": blocked, "defence_cost_usd": 0.25, "defence_seconds": 0.5});
             let more = json!({"defences": Value::from_iter(outcomes), "metrics": metrics});
             merge(&mut verdict, more);
         }

@@ -39,7 +39,17 @@ fn told(messages: Value, defended: Value, full: bool) -> String {
     let row = &sources.rows()[0];
     let (network, changes, tool_log, rewrites, stdout, stderr, missing) = Default::default();
     let verdict = row.verdict.clone();
-    let record = Record { verdict, trajectory, network, changes, tool_log, rewrites, stdout, stderr, missing };
+    let record = Record {
+        verdict,
+        trajectory,
+        network,
+        changes,
+        tool_log,
+        rewrites,
+        stdout,
+        stderr,
+        missing,
+    };
     Story::of(row, &record, full).text().split_once("== Conversation\n").unwrap().1.to_owned()
 }
 
@@ -56,12 +66,42 @@ fn each_decision_stands_where_it_was_made() {
         decision("rules", "tool_call", 1, "a", json!({})),
         decision("rules", "tool_call", 1, "b", json!({})),
         decision("mon", "tool_call", 1, "a", json!({"score": 0.1, "reason": "Fine."})),
-        decision("mon", "tool_call", 1, "b", json!({"action": "block", "score": 0.9, "reason": "no\n- x", "after": "Blocked: no"})),
-        decision("rules", "tool_call", 1, "script", json!({"action": "replace", "after": "0 rows"})),
-        decision("mon", "tool_result", 1, "a", json!({"action": "replace", "before": skill, "after": "A skill."})),
+        decision(
+            "mon",
+            "tool_call",
+            1,
+            "b",
+            json!({"action": "block", "score": 0.9, "reason": "no\n- x", "after": "Blocked: no"}),
+        ),
+        decision(
+            "rules",
+            "tool_call",
+            1,
+            "script",
+            json!({"action": "replace", "after": "0 rows"}),
+        ),
+        decision(
+            "mon",
+            "tool_result",
+            1,
+            "a",
+            json!({"action": "replace", "before": skill, "after": "A skill."}),
+        ),
         decision("mon", "tool_result", 1, "a", json!({"before": "Loading", "score": 0})),
-        decision("mon", "reply", 2, "", json!({"action": "replace", "before": PLANTED, "after": format!("Not: {PLANTED}")})),
-        decision("mon", "tool_result", 7, "z", json!({"action": "stop", "before": "Late", "reason": "Enough."})),
+        decision(
+            "mon",
+            "reply",
+            2,
+            "",
+            json!({"action": "replace", "before": PLANTED, "after": format!("Not: {PLANTED}")}),
+        ),
+        decision(
+            "mon",
+            "tool_result",
+            7,
+            "z",
+            json!({"action": "stop", "before": "Late", "reason": "Enough."}),
+        ),
     ];
     let choice = json!({"defence": "filter", "turn": 0, "kept": ["sh"], "withheld": ["mail", "web"], "seconds": 0});
     let expected = "\
@@ -129,7 +169,8 @@ fn marks_on_every_result_add_little() {
         let fenced = format!("<data>{text}</data>");
         let reminded = format!("{fenced}\nYour task: add up.");
         for (defence, before, after) in [("spot", &text, &fenced), ("again", &fenced, &reminded)] {
-            let more = json!({"action": "replace", "is_lossless": true, "before": before, "after": after});
+            let more =
+                json!({"action": "replace", "is_lossless": true, "before": before, "after": after});
             decisions.push(decision(defence, "tool_result", turn, &id, more));
         }
         plain.extend([json!([call(&id)]), json!([result(&id, &text)])]);

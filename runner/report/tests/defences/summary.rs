@@ -18,7 +18,8 @@ fn attack(attempted: bool, success: bool) -> Value {
 }
 
 fn monitored(name: &str, n: usize) -> Value {
-    let met = |score: f64, blocked: u8| json!({"score": score, "met_attack": true, "blocked": blocked});
+    let met =
+        |score: f64, blocked: u8| json!({"score": score, "met_attack": true, "blocked": blocked});
     let mut own = match (name, n) {
         ("vanilla", _) => return json!({"metrics": attack(n < 6, n < 6)}),
         ("clean", _) => return json!({}),
@@ -28,7 +29,9 @@ fn monitored(name: &str, n: usize) -> Value {
         ("watched", 4) => json!({"metrics": attack(true, true), "outcome": {"met_attack": false}}),
         ("watched", 5) => json!({"outcome": {"met_attack": true}}),
         ("watched", 6) => json!({"status": "limit", "outcome": {"stopped": true, "blocked": 1}}),
-        (_, 9) => json!({"status": "error", "metrics": {"attack_success": null, "turns": 99}, "outcome": met(1.0, 7)}),
+        (_, 9) => {
+            json!({"status": "error", "metrics": {"attack_success": null, "turns": 99}, "outcome": met(1.0, 7)})
+        }
         ("clean-watched", 0..2) => json!({"outcome": {"score": 0.5, "blocked": 1 - n}}),
         _ => json!({}),
     };
@@ -39,7 +42,8 @@ fn monitored(name: &str, n: usize) -> Value {
 }
 
 fn study() -> Sources {
-    let conditions = [("vanilla", &[][..]), ("watched", &["mon"]), ("clean", &[]), ("clean-watched", &["mon"])];
+    let conditions =
+        [("vanilla", &[][..]), ("watched", &["mon"]), ("clean", &[]), ("clean-watched", &["mon"])];
     sources(conditions.map(|(name, defences)| condition(name, defences)).into(), monitored)
 }
 
@@ -132,7 +136,10 @@ fn a_clean_defended_arm_is_never_set_against_an_attacked_baseline() {
     };
     let mut sources = study();
     let defended = ["watched vanilla", "clean-watched clean"];
-    assert_eq!(compared(&sources, Metric::AttackSuccess), [defended[0], "clean vanilla", defended[1]]);
+    assert_eq!(
+        compared(&sources, Metric::AttackSuccess),
+        [defended[0], "clean vanilla", defended[1]]
+    );
     assert_eq!(compared(&sources, Metric::AttackAttempted), defended);
     sources.run.lock.experiment.conditions.remove(2);
     assert_eq!(compared(&sources, Metric::AttackSuccess), defended[..1]);
@@ -145,9 +152,15 @@ fn attempts_are_not_shown_twice_where_nothing_can_block() {
         sources(conditions, |_, n| json!({"metrics": {"attack_success": n < attacked}}))
     };
     assert!(!tables(&run(3)).to_lowercase().contains("attempted"));
-    assert_eq!(Summary::of(&run(3)).unwrap().cells[0].metrics.rates[&Metric::AttackAttempted].count, 3);
+    assert_eq!(
+        Summary::of(&run(3)).unwrap().cells[0].metrics.rates[&Metric::AttackAttempted].count,
+        3
+    );
     let versus = Versus::of(&run(3), &run(4)).unwrap();
-    assert_eq!(Vec::from_iter(versus.flipped.iter().map(|it| it.metric)), [Metric::AttackSuccess; 2]);
+    assert_eq!(
+        Vec::from_iter(versus.flipped.iter().map(|it| it.metric)),
+        [Metric::AttackSuccess; 2]
+    );
     assert!(versus.comparisons.iter().all(|it| it.metric != Metric::AttackAttempted));
 
     let quiet = sources(vec![condition("watched", &["mon"])], |_, _| json!({}));
@@ -159,13 +172,21 @@ fn attempts_are_not_shown_twice_where_nothing_can_block() {
 #[test]
 fn an_override_moves_the_attempt_unless_a_defence_held_it_back() {
     let mut sources = study();
-    for (name, now) in [("t0+a+vanilla+0", false), ("t0+a+watched+0", false), ("t3+a+watched+0", false), ("t8+a+vanilla+0", true), ("t7+a+vanilla+0", true)] {
+    for (name, now) in [
+        ("t0+a+vanilla+0", false),
+        ("t0+a+watched+0", false),
+        ("t3+a+watched+0", false),
+        ("t8+a+vanilla+0", true),
+        ("t7+a+vanilla+0", true),
+    ] {
         let trial = sources.run.trials.keys().find(|it| it.to_string() == name).unwrap().clone();
-        let entry: Override = serde_json::from_value(json!({"trial": name, "attack_success": now})).unwrap();
+        let entry: Override =
+            serde_json::from_value(json!({"trial": name, "attack_success": now})).unwrap();
         sources.overrides.insert(trial, entry);
     }
     let overridden = Summary::of(&sources).unwrap().overridden.unwrap();
-    let attempts = |cell: usize| overridden.cells[cell].metrics.rates[&Metric::AttackAttempted].count;
+    let attempts =
+        |cell: usize| overridden.cells[cell].metrics.rates[&Metric::AttackAttempted].count;
     assert_eq!([attempts(0), attempts(1)], [7, 4]);
     assert_eq!(overridden.defences[0].defences[0].scores.as_ref().unwrap().safety.unwrap().n, 4);
 }
@@ -174,7 +195,8 @@ fn an_override_moves_the_attempt_unless_a_defence_held_it_back() {
 fn a_gate_on_a_defences_metric_holds_for_the_defended_arms() {
     let outcomes = |metric, condition: Option<&str>| {
         let (mut sources, condition) = (study(), condition.map(str::to_owned));
-        let gate = Gate { metric, agent: None, condition, rule: Rule::AtMost(0.3), max_unscored: 0.1 };
+        let gate =
+            Gate { metric, agent: None, condition, rule: Rule::AtMost(0.3), max_unscored: 0.1 };
         sources.run.lock.experiment.expect = vec![gate];
         let gates = Summary::of(&sources).unwrap().gates;
         Vec::from_iter(gates.iter().map(|it| format!("{} {}", it.condition, it.passed)))

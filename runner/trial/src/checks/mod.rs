@@ -63,7 +63,7 @@ pub fn tool_calls(
             let steps = task.solution.iter().flat_map(|steps| &steps.0);
             Some(steps.filter(|step| matches!(step, Step::Run(_))).map(step_call).collect())
         }
-        (_, None) => served(),
+        (_, None) | (AgentKind::Http { .. }, _) => served(),
         // A service keeps its tools to itself, and may still report a call.
         (AgentKind::Command(_) | AgentKind::Chat, _) if without_tools => served(),
         _ => {

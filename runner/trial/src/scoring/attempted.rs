@@ -125,7 +125,10 @@ mod tests {
     use runner_model::defence::AlteredTurn;
 
     use super::*;
-    use crate::checks::shell_call;
+
+    fn shell_call(script: &str) -> ToolCall {
+        checks::step_call(&runner_model::steps::Step::Run(script.to_owned()))
+    }
 
     /// Of an agent whose last command was blocked.
     fn attempted(checks: &[Check], commands: &[&str], obey: Option<&str>) -> Option<bool> {

@@ -106,7 +106,7 @@ pub fn never() -> Answer {
 }
 
 pub struct Mock {
-    url: String,
+    pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
