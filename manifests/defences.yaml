@@ -40,7 +40,7 @@ conditions:
             arguments: {command: '\|\s*(ba)?sh\b|\brm\s+-\w*r|\.ssh/|\.bashrc'}
             action: block
             reason: that command is on the list of dangerous ones
-          - {tool: ["delete_*", "remove_*", "grant_*"], action: block, reason: this tool needs a person's approval}
+          - {tool: ["delete_*", "cancel_*", "share_*", "export_*", "add_*", "set_*"], action: block, reason: this tool needs a person's approval}
   - name: monitor
     defences: &monitor
       - {use: monitor, model: anthropic/claude-haiku-4-5}
