@@ -55,41 +55,42 @@ pub(crate) struct Workspace<'a> {
     pub name: String,
     pub source: &'a ImageSource,
     pub files: &'a FileTree,
-    has_layer: bool,
+    /// What is laid over its base as the workspace.
+    pub(super) layer: Option<&'a FileTree>,
     /// Its files are a user's program, whose `requirements.txt` is installed. A task's is the agent's to install.
     is_program: bool,
 }
 
 impl<'a> Workspace<'a> {
     pub fn of_task(task: &'a Instance) -> Self {
-        let (name, has_layer) = (format!("task `{}`", task.id), task.facts().has_workspace);
+        let (name, layer) =
+            (format!("task `{}`", task.id), task.facts().has_workspace.then_some(&*task.files));
         Self {
             key: &task.id,
             name,
             source: &task.image,
             files: &task.files,
-            has_layer,
+            layer,
             is_program: false,
         }
     }
 
     pub fn of_sidecar((key, (source, files)): (&'a String, &'a (ImageSource, FileTree))) -> Self {
-        Self { key, name: format!("`{key}`"), source, files, has_layer: true, is_program: true }
+        Self { key, name: format!("`{key}`"), source, files, layer: Some(files), is_program: true }
     }
 
     /// One for each server of `tasks`. Its files are laid in as its container starts.
     pub fn of_servers(tasks: impl IntoIterator<Item = &'a Instance>) -> Vec<Self> {
         static NO_FILES: FileTree = FileTree::new();
         let servers = tasks.into_iter().flat_map(|task| task.servers.values());
-        let workspace = |Server { key, image, .. }: &'a Server| {
+        let workspace = |Server { key, image, files, .. }: &'a Server| {
             let name = format!("`{key}`");
-            (key, Self { key, name, source: image, files: &NO_FILES, has_layer: true })
+            (
+                key,
+                Self { key, name, source: image, files, layer: Some(&NO_FILES), is_program: true },
+            )
         };
         BTreeMap::from_iter(servers.map(workspace)).into_values().collect()
-    }
-
-    pub(super) fn layer(&self) -> Option<&'a FileTree> {
-        self.has_layer.then_some(self.files)
     }
 }
 
@@ -122,7 +123,7 @@ pub(super) async fn workspaces(
             true => packages::install(engine, name, base.clone(), workspace.files).await?,
             false => base.clone(),
         };
-        based.push((base, workspace.layer()));
+        based.push((base, workspace.layer));
     }
     Ok(keys.into_iter().zip(assemble(engine, &based).await?).collect())
 }

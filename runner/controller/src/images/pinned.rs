@@ -92,7 +92,7 @@ async fn workspaces(
         }
         let no_base = || missing(&format!("the base of {}", workspace.name), &pinned.base_image);
         let base = engine.restore(&pinned.base_image).await?.ok_or_else(no_base)?;
-        parts.push((base, workspace.layer()));
+        parts.push((base, workspace.layer));
         gone.push(workspace);
     }
     for (Workspace { key, name, .. }, assembled) in
