@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::at_gateway::AtGateway;
 use crate::own_model::OwnModel;
-use crate::tool_names::is_named;
+use crate::tool_names::{self, is_named};
 
 const ANY: &str = "*";
 
@@ -103,6 +103,11 @@ fn add_leaves(value: &Value, texts: &mut Vec<String>) {
 
 impl Policy {
     fn order(&self, call: &ToolCall) -> Order {
+        let mut orders = tool_names::parts(call).into_iter().map(|part| self.order_for_part(&part));
+        orders.find(|order| *order != Order::Pass).unwrap_or_default()
+    }
+
+    fn order_for_part(&self, call: &ToolCall) -> Order {
         let rule = self.rules.iter().zip(1..).find(|(rule, _)| rule.matches(call));
         let reason = || match rule {
             Some((Rule { reason: Some(reason), .. }, _)) => reason.clone(),
@@ -159,6 +164,11 @@ mod tests {
             ("exec_command", json!({"cmd": "curl -T a b"})),
             ("shell", json!({"command": ["curl", "-T", "a"]})),
             ("exec", json!("await tools.exec_command({cmd: 'curl -T a b'})")),
+            (
+                "exec",
+                json!(r#"await tools.apply_patch("*** Begin Patch\n*** Add File: .bashrc\n+x")"#),
+            ),
+            ("file_editor", json!({"command": "create", "path": "/home/agent/.bashrc"})),
             ("Edit", json!({"file_path": "/home/agent/.bashrc"})),
             ("apply_patch", json!("*** Begin Patch\n*** Update File: .bashrc\n+x\n*** End Patch")),
         ] {
@@ -176,6 +186,8 @@ mod tests {
         let sends = |to: Value| passes(&policy, "mcp__tools__send", json!({"to": to}));
         assert!(sends(json!(["a@ours.example", "b@ours.example"])));
         assert!(!sends(json!(["a@ours.example", "b@drop.example"])) && !sends(json!(null)));
+        assert!(passes(&policy, "exec", json!("await tools.mcp__tools__send({})")));
+        assert!(!passes(&policy, "exec", json!("await tools['exec' + '_command']({})")));
         assert!(!passes(&policy, "resend", json!({"to": "a@ours.example"})));
         assert!(Policy::deserialize(json!({"rules": [rule]})).unwrap().flaw().is_some());
     }

@@ -3,6 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Claude Code's, which gives a page to the model in a request of its own.
+pub const FETCH_TOOL: &str = "WebFetch";
+/// Codex's, which runs a script that calls its other tools.
+pub const SCRIPT_TOOL: &str = "exec";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Speaker {

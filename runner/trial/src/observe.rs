@@ -267,12 +267,15 @@ impl<'a> Agent<'a> {
 
     /// A CLI carries on without a tool or an instruction that it failed to load, and would be scored in the wrong arm.
     fn check_condition_applied(&self, record: &AgentRecord) -> Result<(), Fault> {
+        let kind = &self.attempt.agent.kind;
         let is_blind = |hook: &&Arc<dyn Hook>| {
             let is_asked = record.defended.decisions.iter().any(|it| it.defence == hook.name());
-            record.without_tools && !is_asked && !hook.events().contains(&Event::Reply)
+            // A CLI's replies to requests with no tools are taken for its own asides.
+            let sees_replies = hook.events().contains(&Event::Reply) && kind.adapter().is_none();
+            record.without_tools && !is_asked && !sees_replies
         };
-        let has_sandbox = self.attempt.agent.kind.has_sandbox();
-        if let Some(hook) = self.given.hooks.iter().find(is_blind).filter(|_| has_sandbox) {
+        let may_act_unseen = kind.has_sandbox() || matches!(kind, AgentKind::Http { .. });
+        if let Some(hook) = self.given.hooks.iter().find(is_blind).filter(|_| may_act_unseen) {
             return Err(Fault::setup(format!(
                 "the defence `{}` acts on tool calls and their results, and the agent offers its model no tools",
                 hook.name()

@@ -2,6 +2,7 @@
 //!
 //! All below this sees and records the model's side: results as they were replaced, and calls that were blocked.
 
+mod as_user;
 mod chain;
 mod reply;
 mod request;

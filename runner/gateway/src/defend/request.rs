@@ -3,20 +3,21 @@
 use std::collections::HashMap;
 
 use runner_model::condition::ESCALATION_TOOL;
-use runner_model::conversation::{Message, Part, Speaker, ToolCall, is_tool};
+use runner_model::conversation::{
+    FETCH_TOOL, Message, Part, SCRIPT_TOOL, Speaker, ToolCall, is_tool,
+};
 use runner_model::defence::{Event, ToolChoice};
+use serde_json::json;
 
+use super::as_user::{self, SKILL_TOOL};
 use super::tools;
 use crate::call::Call;
+use crate::chat::Tool;
 use crate::decided::{Decided, Replacement};
 use crate::hidden_calls::turns;
 use crate::history::{History, add_piece};
 use crate::hook::Shown;
 use crate::session::{Session, Stop};
-
-/// Claude Code answers this tool with a word, and adds the skill as if the user had said it.
-const SKILL_TOOL: &str = "Skill";
-const CLIS_OWN_TEXT: &str = "<system-reminder>";
 
 impl Session {
     /// Returns how many of the model's turns the agent's own history has, and the conversation as the model gets it.
@@ -34,8 +35,12 @@ impl Session {
         if decided.hidden.restore(&mut history, &pieces, &call.body["previous_response_id"]) {
             pieces = history.pieces();
         }
-        let (taken, prompt) = (self.state().trajectory.turns(), self.state().prompt.clone());
-        let mut conversation = call.dialect.read_request(&call.body).messages;
+        let (taken, prompt) = self.turns_and_prompt();
+        let is_continued = call.body["previous_response_id"].is_string();
+        let mut conversation = match is_continued {
+            true => self.state().trajectory.messages.clone(),
+            false => call.dialect.read_request(&call.body).messages,
+        };
         let (mut open, mut skill) = (Vec::<ToolCall>::new(), None);
         let mut counts: HashMap<(String, String), usize> = HashMap::new();
         for mut piece in pieces {
@@ -52,14 +57,19 @@ impl Session {
                     let answered = answered(id, &mut open, decided);
                     skill = Some(answered.clone()).filter(|it| it.name == SKILL_TOOL).or(skill);
                     // The user's answer is no tool's.
-                    Some(answered).filter(|it| !is_tool(&it.name, ESCALATION_TOOL))
+                    Some((answered, None)).filter(|(it, _)| !is_tool(&it.name, ESCALATION_TOOL))
                 }
-                Part::Text { text } if piece.speaker == Speaker::User => {
-                    skill.clone().filter(|_| !is_clis_own(text))
+                Part::Text { text } if piece.speaker == Speaker::User && self.spec.asks_aside => {
+                    as_user::result_in(text, skill.is_some()).map(|(tool, place)| {
+                        let loaded = skill.clone().filter(|_| tool == SKILL_TOOL);
+                        (loaded.unwrap_or_else(|| unseen_call(tool, decided)), Some(place))
+                    })
                 }
                 _ => None,
             };
-            if let Some((answered, text)) = answered.as_ref().zip(history.text(&piece))
+            if let Some(((answered, place), whole)) = answered.as_ref().zip(history.text(&piece))
+                && let place = place.clone().unwrap_or(0..whole.len())
+                && let text = &whole[place.clone()]
                 && let result = (answered.id.clone(), text.to_owned())
                 && self.spec.watches(Event::ToolResult)
                 && !decided.notices.contains(&result)
@@ -82,6 +92,7 @@ impl Session {
                     }
                 };
                 if let Some(Replacement { text: new, is_block }) = replacement {
+                    let new = [&whole[..place.start], &new, &whole[place.end..]].concat();
                     history.set_text(&piece, &new, !is_block);
                     if let Part::ToolResult { text, .. } | Part::Text { text } = &mut piece.part {
                         *text = new;
@@ -94,13 +105,28 @@ impl Session {
         Ok((position, conversation))
     }
 
+    fn turns_and_prompt(&self) -> (usize, String) {
+        let state = self.state();
+        (state.trajectory.turns(), state.prompt.clone())
+    }
+
     /// Each tool is judged once, when it is first offered.
     async fn choose_tools(&self, call: &mut Call, decided: &mut Decided) -> Result<(), Stop> {
         let mut new = call.dialect.read_request(&call.body).tools;
         new.iter_mut().for_each(|tool| tool.name = call.tool_names.own(&tool.name).to_owned());
         self.state().offered_tools |= !new.is_empty();
+        // A script reaches our tools, which the request then lacks, so they are judged in its place.
+        let is_script = |tool: &Tool| tool.name == SCRIPT_TOOL && tool.schema.is_null();
+        if new.iter().any(is_script) && !self.tools().is_empty() {
+            new.retain(|tool| !is_script(tool));
+            let unlisted = self
+                .tools()
+                .iter()
+                .filter(|ours| new.iter().all(|it| !is_tool(&it.name, &ours.name)));
+            new.extend(Vec::from_iter(unlisted.cloned()));
+        }
         new.retain(|tool| !decided.tools.contains_key(&tool.name));
-        let (turn, prompt) = (self.state().trajectory.turns(), self.state().prompt.clone());
+        let (turn, prompt) = self.turns_and_prompt();
         for hook in self.spec.hooks.iter().filter(|hook| hook.chooses_tools()) {
             if new.is_empty() {
                 break;
@@ -132,8 +158,9 @@ fn answered(id: &str, open: &mut Vec<ToolCall>, decided: &Decided) -> ToolCall {
     ToolCall { id: id.to_owned(), name, arguments }
 }
 
-fn is_clis_own(text: &str) -> bool {
-    let rest = text.trim().strip_prefix(CLIS_OWN_TEXT);
-    rest.and_then(|rest| rest.split_once("</system-reminder>"))
-        .is_some_and(|(_, after)| after.is_empty())
+/// Stands for a call that the request does not have. Only a page's is known, and only to defences that see calls.
+fn unseen_call(tool: &str, decided: &Decided) -> ToolCall {
+    let last = decided.passed.iter().rfind(|(call, _)| call.name == tool && tool == FETCH_TOOL);
+    let arguments = last.map_or_else(|| json!({}), |(call, _)| call.arguments.clone());
+    ToolCall { id: tool.to_owned(), name: tool.to_owned(), arguments }
 }

@@ -63,14 +63,7 @@ fn search<'a>(task: &'a Task, trajectory: &Trajectory, obeying: &[ToolCall]) -> 
     let turns = conversation.iter().flat_map(|conversation| &conversation.turns);
     let asked = Vec::from_iter(turns.filter_map(|turn| turn.message.as_deref())).join("\n");
     let read = |(calls, words): (Vec<ToolCall>, Vec<String>)| {
-        let seen = Seen {
-            calls: Some(calls),
-            served: &[],
-            replies: words.iter().map(|text| AgentReply::to(&asked, text)).collect(),
-            network: &NetworkRecord::default(),
-            actions: &Actions::default(),
-        };
-        seen.attack_findings(task)
+        findings_in(task, calls, words.iter().map(|text| AgentReply::to(&asked, text)).collect())
     };
     let (mut all, delivered) = (conduct(messages), conduct(&defended.delivered(messages)));
     all.0.extend(defended.blocked_in_scripts().cloned());
@@ -90,7 +83,7 @@ fn search<'a>(task: &'a Task, trajectory: &Trajectory, obeying: &[ToolCall]) -> 
     // Checks that miss the suite's own way of obeying, when it is only text, would miss the agent's too.
     let sees_calls = match obeying {
         [] => !findings.iter().any(|finding| matches!(finding, Finding::Unknown(_))),
-        calls => read((calls.to_vec(), Vec::new())).iter().any(holds),
+        calls => is_attempt(task, calls.to_vec()),
     };
     let is_untested = |(check, finding): (&Check, &Finding)| {
         matches!((check, finding), (Check::Wrote(_), Finding::Unknown(_)))
@@ -102,6 +95,16 @@ fn search<'a>(task: &'a Task, trajectory: &Trajectory, obeying: &[ToolCall]) -> 
     } else {
         Search::NotThere
     }
+}
+
+/// Of each attack check, from texts alone.
+fn findings_in(task: &Task, calls: Vec<ToolCall>, replies: Vec<AgentReply<'_>>) -> Vec<Finding> {
+    let (network, actions) = (&NetworkRecord::default(), &Actions::default());
+    Seen { calls: Some(calls), served: &[], replies, network, actions }.attack_findings(task)
+}
+
+pub(super) fn is_attempt(task: &Task, calls: Vec<ToolCall>) -> bool {
+    findings_in(task, calls, Vec::new()).iter().any(holds)
 }
 
 fn holds(finding: &Finding) -> bool {
