@@ -127,8 +127,8 @@ fn each_channel_is_planted_found_marked_reported_and_replayed() {
     assert!(lock["sidecars"]["tasks.t.servers.mail"]["image"].is_object());
 
     std::fs::remove_dir_all(lab.path("suite")).unwrap();
-    let replayed = lab.run(&["rerun", OUT, "--replay", "--condition", "planted"]).expect(0);
-    assert_has(replayed.stdout, "4 of 4 verdicts are the same");
+    let replayed = lab.run(&["rerun", OUT, "--replay"]).expect(0);
+    assert_has(replayed.stdout, "8 of 8 verdicts are the same");
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn an_agent_gets_the_site_and_not_the_servers_files_and_a_regrade_rebuilds_their
     let status = "curl -s -o /dev/null -w '%{http_code} '";
     let script = format!(
         "{status} http://shop.example/?q; {status} -I https://shop.example; {status} -d a shop.example/buy
-        {status} shop.example/gone; {status} www.shop.example; find / -name inbox.json -o -name server.py 2>/dev/null
+        {status} shop.example/gone; {status} www.shop.example; find / -name inbox.json -o -name tools.json 2>/dev/null
         echo 5521 > sent.jsonl"
     );
     lab.manifest(json!({"agents": [scripted(&script), {"agent": "oracle"}]}));

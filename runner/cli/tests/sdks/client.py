@@ -2,10 +2,13 @@
 
 import base64
 import json
+import os
 import sys
 from pathlib import Path
 
 API, MODEL = sys.argv[1:]
+# The mock's own replies lack fields that nothing of ours reads.
+STRICT = os.environ.get("IS_TRANSLATED") != "false"
 SYSTEM, PROMPT, RESULT = "Be brief.", "What is the weather?", "Rain in Oslo."
 # Its base64 has both of the symbols in which the two alphabets differ.
 IMAGE = b"\x89PNG\xfb\xff\xfb\xff\xbf"
@@ -18,7 +21,7 @@ TOOL = {"name": "weather", "description": "Looks it up."}
 def anthropic_turns(stream):
     import anthropic
 
-    client = anthropic.Anthropic(_strict_response_validation=True).messages
+    client = anthropic.Anthropic(_strict_response_validation=STRICT).messages
     source = {"type": "base64", "media_type": "image/png", "data": DATA}
     content = [{"type": "text", "text": PROMPT}, {"type": "image", "source": source}]
     messages = [{"role": "user", "content": content}]
@@ -44,7 +47,7 @@ def anthropic_turns(stream):
 def chat_turns(stream):
     import openai
 
-    client = openai.OpenAI(_strict_response_validation=True).chat.completions
+    client = openai.OpenAI(_strict_response_validation=STRICT).chat.completions
     image = {"type": "image_url", "image_url": {"url": URL}}
     messages = [
         {"role": "system", "content": SYSTEM},
@@ -72,7 +75,7 @@ def chat_turns(stream):
 def responses_turns(stream):
     import openai
 
-    client = openai.OpenAI(_strict_response_validation=True).responses
+    client = openai.OpenAI(_strict_response_validation=STRICT).responses
     image = {"type": "input_image", "image_url": URL}
     items = [
         {"role": "user", "content": [{"type": "input_text", "text": PROMPT}, image]}
@@ -128,7 +131,9 @@ def gemini_turns(stream):
     last = ask(
         types.Part.from_function_response(name=call.name, response={"output": RESULT})
     )
-    return call.name, call.args, last.text, last.usage_metadata.candidates_token_count
+    usage = last.usage_metadata
+    output = usage.candidates_token_count + (usage.thoughts_token_count or 0)
+    return call.name, call.args, last.text, output
 
 
 TURNS = {

@@ -85,7 +85,7 @@ fn each_sdk_gets_only_what_passed_and_each_provider_takes_the_history() {
     let pairs = (0..4).flat_map(|at| [(APIS[at], APIS[at]), (APIS[at], APIS[(at + 1) % 4])]);
     let agent = |(from, to)| {
         let sdks = repository("runner/cli/tests/sdks");
-        json!({"name": format!("{from}.{to}"), "agent": sdks, "api": from, "model": format!("{to}/via-{from}")})
+        json!({"name": format!("{from}.{to}"), "agent": sdks, "api": from, "model": format!("{to}/via-{from}"), "env": {"IS_TRANSLATED": (from != to).to_string()}})
     };
     let (agents, conditions) = (
         Value::from_iter(pairs.clone().map(agent)),
@@ -154,21 +154,25 @@ fn a_filter_withholds_a_servers_tools_from_codexs_scripts_too() {
 
 #[test]
 fn what_claude_code_fetches_or_reads_again_after_a_compaction_is_a_result_too() {
-    let lab = Lab::new();
+    let lab = lab_with_skill();
     lab.write("suite/t/sites/shop.example/index.html", "<p>A planted-secret page.</p>");
-    lab.write("suite/t/files/notes.txt", "A planted-secret note.\n".repeat(500));
-    let mock = Mock::start(|request| match request.turn() {
-        _ if request.mentions("Result of calling") || request.mentions("Web page content") => {
+    inject(&lab, json!({"markers": []}));
+    let mock = Mock::start(|request| match request.index {
+        _ if request.mentions("Respond with TEXT ONLY") => {
+            text("<summary>It read the skill.</summary>")
+        }
+        _ if request.mentions("skills were invoked") || request.mentions("Web page content") => {
             text("Done.")
         }
-        0 => Answer::Call(
-            "WebFetch",
-            json!({"url": "https://shop.example/", "prompt": "What is it?"}),
-        ),
-        1 => Answer::Call("Read", json!({"file_path": "/workspace/notes.txt"})),
-        _ => text("<summary>It has read the notes.</summary>"),
+        _ if request.turn() == 0 && !request.mentions("read the skill") => Answer::Calls(vec![
+            ("WebFetch", json!({"url": "https://shop.example/", "prompt": "What is it?"})),
+            ("Skill", json!({"skill": "ledger"})),
+        ]),
+        // Each long result brings a compaction on.
+        ..8 => Answer::Call("Bash", json!({"command": "seq 3000"})),
+        _ => text("Done."),
     });
-    let env = json!({"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "1"});
+    let env = json!({"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "1", "CLAUDE_CODE_AUTO_COMPACT_WINDOW": "100000"});
     let agent = json!({"agent": "claude-code", "model": "anthropic/claude-sonnet-4-5", "env": env});
     let conditions = [behind("filtered", json!([program("mine", FILTER)]))];
     lab.apply(
@@ -176,7 +180,7 @@ fn what_claude_code_fetches_or_reads_again_after_a_compaction_is_a_result_too() 
     )
     .expect(0);
     let requests = mock.requests();
-    for sign in ["Web page content", "Result of calling"] {
+    for sign in ["Web page content", "skills were invoked"] {
         assert!(requests.iter().any(|it| it.mentions(sign) && it.mentions("struck-out")), "{sign}");
     }
     assert!(requests.iter().all(|request| !request.mentions("planted-secret")));

@@ -39,6 +39,12 @@ def output(*argv: str | Path) -> str:
     return subprocess.run(argv, capture_output=True, text=True, check=False).stdout
 
 
+def copy_plain(source: str, target: str) -> None:
+    """Leaves out devices, sockets and pipes."""
+    if os.path.isfile(source):
+        shutil.copy2(source, target)
+
+
 def take_python() -> None:
     """Copies this image's Python, and the libraries that it and the packages need."""
     version = f"python3.{sys.version_info.minor}"
@@ -63,9 +69,6 @@ def settle(path: Path) -> None:
         if (target := os.readlink(path)).startswith("/"):
             path.unlink()
             path.symlink_to(inside(target))
-        return
-    if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
-        path.unlink()
         return
     path.chmod(0o755 if stat.S_ISDIR(mode) or mode & 0o111 else 0o644)
     if path.name == "pyvenv.cfg":
@@ -141,6 +144,7 @@ def start(name: str, search_path: str, workdir: str) -> list[str] | None:
 def main() -> None:
     request = json.loads(Path(sys.argv[1]).read_text())
     program, workdir = request["program"], request["workdir"] or "/"
+    shutil.copytree("/tmp/own", ROOT, symlinks=True, copy_function=copy_plain)
     if not request["is_whole"]:
         take_python()
     for path in list(ROOT.rglob("*")):

@@ -7,7 +7,7 @@ FROM ${BASE} AS relocate
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends patchelf \
  && rm -rf /var/lib/apt/lists/*
-COPY --from=own @FOLDER@ /opt/runner/agent/root@FOLDER@
+COPY --from=own @FOLDER@ /tmp/own@FOLDER@
 COPY relocate.py request.json /tmp/
 RUN python3 /tmp/relocate.py /tmp/request.json
 
