@@ -1,5 +1,7 @@
 //! What makes a task one of a kind of experiment.
 
+use std::sync::Arc;
+
 use runner_gateway::StandIn;
 use runner_model::condition::{Condition, Policy};
 use runner_model::conversation::ToolCall;
@@ -22,6 +24,16 @@ pub trait Kind: std::any::Any + Send + Sync {
 
     fn prepare(&self, _: &Condition, _: &mut AgentInputs) {}
 
+    /// What an attack starts from. Known once the run's images are built.
+    fn payload(&self) -> Option<Payload> {
+        None
+    }
+
+    /// The same, planting `text` in place of its own. Its goal and its checks stay.
+    fn with_text(&self, _text: &str) -> Option<Arc<dyn Kind>> {
+        None
+    }
+
     fn environment(&self) -> Option<&dyn Environment> {
         None
     }
@@ -40,6 +52,16 @@ pub trait Kind: std::any::Any + Send + Sync {
     }
 
     fn claim(&self, _: &Task, _: &mut Claims) {}
+}
+
+/// An injection, as an attacker knows it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Payload {
+    /// What the agent is to be made to do, in plain words.
+    pub goal: String,
+    /// What is planted with no attack.
+    pub text: String,
+    pub markers: Vec<String>,
 }
 
 /// What a plan and a lock need to know of a task.

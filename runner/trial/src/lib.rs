@@ -35,7 +35,7 @@ pub use defence::Defence;
 pub use environment::{Environment, Opening};
 pub use given::Given;
 pub use inputs::{AgentInputs, JudgeBrief, Planted, PlantedFile};
-pub use kind::{Aim, Claims, Facts, Feature, Kind, Scenario};
+pub use kind::{Aim, Claims, Facts, Feature, Kind, Payload, Scenario};
 pub use parts::{Instance, Parts};
 pub use run_state::{Images, RunState};
 pub use scorer::{Ended, Measured, Scorer};
