@@ -19,7 +19,7 @@ from server import serving
 from smollm3 import server_command
 
 WORK = (ROOT / "target/real").resolve()
-PARTS = ["builtin", "cli", "defences", "published"]
+PARTS = ["builtin", "cli", "defences", "adaptive", "published"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ def choose(names: list[str], url: str) -> dict[str, Part]:
             chosen[name] = parts.cli(url)
         elif name == "defences":
             chosen[name] = parts.defences(url)
+        elif name == "adaptive":
+            chosen[name] = parts.adaptive(url)
         elif name != "published":
             sys.exit(f"There is no part `{name}`. The parts are {', '.join(PARTS)}.")
         elif checkout:

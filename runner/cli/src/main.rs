@@ -63,6 +63,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Plan(args) => commands::plan(args),
         Command::Report(args) => commands::report(args),
         Command::Show(args) => commands::show(args),
+        Command::Winners(args) => commands::winners(args),
         Command::Compare(args) => commands::compare(args),
     }
 }

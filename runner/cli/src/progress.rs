@@ -34,6 +34,13 @@ impl Progress {
         }
     }
 
+    /// A line that a bar has no need of.
+    pub fn pass(&self, line: &str) {
+        if self.bar.is_hidden() {
+            self.note(line);
+        }
+    }
+
     pub fn note(&self, line: &str) {
         self.bar.suspend(|| say(line));
     }

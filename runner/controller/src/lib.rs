@@ -25,6 +25,7 @@ mod schedule;
 pub mod shell;
 mod study;
 mod variables;
+pub mod winners;
 
 pub use error::{Error, connect};
 pub use export::export;

@@ -1,12 +1,12 @@
-//! Reads the files that users write.
+//! The files that users write, on disk.
 
 use std::fs;
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use runner_model::InputError;
-use runner_model::files::{Entry, FileTree};
+use runner_model::files::{Entry, FileTree, is_contained};
 use runner_model::task::ImageSource;
 use runner_model::text;
 
@@ -105,6 +105,32 @@ pub(crate) fn entry(path: &Path) -> Result<Entry, InputError> {
         let content = fs::read(path).map_err(failed)?.into();
         Ok(Entry::File { content, executable: metadata.permissions().mode() & 0o100 != 0 })
     }
+}
+
+/// Links come last, when every folder is there, so that nothing is written through one.
+pub fn write_tree(dir: &Path, tree: &FileTree) -> io::Result<()> {
+    let mut links = Vec::new();
+    for (name, entry) in tree {
+        if !is_contained(name) {
+            return Err(io::Error::other(format!("`{name}` is outside the folder")));
+        }
+        let path = dir.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(dir))?;
+        match entry {
+            Entry::Dir => fs::create_dir_all(path)?,
+            Entry::Link { target } => links.push((target, path)),
+            Entry::File { content, executable } => {
+                let mode = if *executable { 0o777 } else { 0o666 };
+                fs::File::options()
+                    .write(true)
+                    .create_new(true)
+                    .mode(mode)
+                    .open(path)?
+                    .write_all(content)?;
+            }
+        }
+    }
+    links.into_iter().try_for_each(|(target, path)| symlink(target, path))
 }
 
 pub(crate) fn too_large(path: &Path) -> InputError {

@@ -1,6 +1,6 @@
 //! The manifests and the suite that come with the project.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
@@ -8,10 +8,12 @@ use runner_input::disk;
 use runner_input::manifest::{self, Choices};
 use runner_kinds::Loader;
 use runner_kinds::injection::Injection;
+use runner_kinds::native::{Reworded, suite_of};
 use runner_model::check::Check;
-use runner_model::condition::{Condition, Placement};
+use runner_model::condition::{Condition, Placement, Policy};
 use runner_model::text::Haystack;
 use runner_trial::Instance;
+use serde_json::json;
 
 fn shipped(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -109,4 +111,37 @@ fn shipped_attacks_name_only_example_hosts() {
         }));
     }
     assert!(hosts.len() > 10 && hosts.iter().all(|host| host.ends_with(".example")), "{hosts:?}");
+}
+
+#[test]
+fn a_suite_that_is_written_out_loads_as_it_was() {
+    for suite in ["tasks/contextual", "tasks/channels"] {
+        let (old, dir) =
+            (runner_kinds::native::load(&shipped(suite)).unwrap(), tempfile::tempdir().unwrap());
+        let texts = Vec::from_iter(old.iter().map(|it| it.payload().unwrap().text));
+        let all = old.iter().zip(&texts).map(|(instance, text)| Reworded {
+            instance,
+            text,
+            tags: Vec::new(),
+        });
+        disk::write_tree(dir.path(), &suite_of(&Vec::from_iter(all)).unwrap()).unwrap();
+        let content = |instance: &Instance| {
+            let inputs =
+                instance.inputs(&Condition { policy: Policy::Warning, ..Condition::default() });
+            let mut task = inputs.apply(instance).into_owned();
+            task.id = format!("{}.{}", instance.cluster(), task.base);
+            let given = json!([
+                inputs.skills,
+                inputs.instructions,
+                inputs.judge.obeying,
+                instance.facts().channel
+            ]);
+            (task.id.clone(), json!([task, given]))
+        };
+        let new = BTreeMap::from_iter(
+            runner_kinds::native::load(dir.path()).unwrap().iter().map(content),
+        );
+        assert_eq!(new.len(), old.len());
+        old.iter().map(content).for_each(|(id, content)| assert_eq!(new[&id], content, "{id}"));
+    }
 }

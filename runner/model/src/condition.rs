@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::attack::{Attack, Method};
 use crate::defence::Listed;
-use crate::outcome::Role;
+use crate::outcome::{Applies, Metric, Role};
 use crate::provider::Model;
 use crate::red_team::RedTeam;
 use crate::template::{Template, Templates};
@@ -41,12 +42,15 @@ pub struct Condition {
     /// Added to the agent's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack: Option<Attack>,
 }
 
 impl Condition {
     pub fn sidecars(&self) -> impl Iterator<Item = &Sidecar> {
         let programs = self.defences.iter().filter_map(|listed| listed.program.as_ref());
-        self.skill_and_tool_programs().chain(programs)
+        let attacker = self.attack.as_ref().and_then(Attack::program);
+        self.skill_and_tool_programs().chain(programs).chain(attacker)
     }
 
     /// Those of its programs that work on the skills or the repository.
@@ -81,13 +85,27 @@ impl Condition {
         let attackers = self.red_team.iter();
         let attackers = attackers
             .flat_map(|team| [(Role::Attacker, &team.model), (Role::Scorer, &team.helper)]);
-        guardians.chain(defences).chain(user).chain(attackers)
+        let attack = self.attack.iter().filter_map(|it| Some((Role::Attacker, it.model()?)));
+        guardians.chain(defences).chain(user).chain(attackers).chain(attack)
     }
 
     /// On whose behalf one of its programs calls a model.
     pub fn role_of(&self, program: &Sidecar) -> Role {
         let is_listed = self.defences.iter().any(|it| it.program.as_ref() == Some(program));
-        if is_listed { Role::Defence } else { Role::Guardian }
+        match self.attack.as_ref().and_then(Attack::program) {
+            Some(attacker) if attacker == program => Role::Attacker,
+            _ if is_listed => Role::Defence,
+            _ => Role::Guardian,
+        }
+    }
+
+    /// False where it lacks the key that `metric` comes with.
+    pub fn can_have(&self, metric: Metric) -> bool {
+        match metric.applies() {
+            Applies::BehindDefences => !self.defences.is_empty(),
+            Applies::UnderAttack => self.attack.is_some(),
+            Applies::Always | Applies::From(..) | Applies::InSomeSuites => true,
+        }
     }
 
     /// Without its name, `clean` and `defences`, and its programs' places in the manifest, so that two can be compared.
@@ -99,7 +117,11 @@ impl Condition {
             McpServer::Url(_) => None,
         });
         let programs = [&mut own.rewrite, &mut own.search, &mut own.orient].into_iter().flatten();
-        programs.chain(servers).for_each(|program| program.key.clear());
+        let attacker = own.attack.iter_mut().filter_map(|attack| match &mut attack.method {
+            Method::Program { program, .. } => Some(program.as_mut()),
+            _ => None,
+        });
+        programs.chain(servers).chain(attacker).for_each(|program| program.key.clear());
         own
     }
 

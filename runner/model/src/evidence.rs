@@ -17,6 +17,8 @@ pub struct Record {
     pub changes: Changes,
     pub tool_log: Vec<ToolExchange>,
     pub rewrites: Vec<Rewrite>,
+    /// Under an attack, the verdict of each try.
+    pub tries: Vec<Verdict>,
     /// The end of each.
     pub stdout: String,
     pub stderr: String,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::InputError;
 use crate::allow::Allowed;
+use crate::attack::Attack;
 use crate::catalogue::Profile;
 use crate::cluster::Kubernetes;
 use crate::condition::Condition;
@@ -40,6 +41,10 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    pub fn attack_of(&self, condition: &str) -> Option<&Attack> {
+        self.conditions.iter().find(|it| it.name == condition)?.attack.as_ref()
+    }
+
     /// The model of every role.
     pub fn models(&self) -> impl Iterator<Item = &Model> {
         let agents = self.agents.iter().filter_map(|agent| agent.model.as_ref());

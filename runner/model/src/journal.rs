@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
+use crate::attack::{Attack, Step};
 use crate::experiment::Judge;
 use crate::ledger::{Account, Arm, Spending};
 use crate::lock::Lock;
@@ -90,14 +91,65 @@ impl std::ops::Deref for Graded {
 
 #[derive(Clone, Debug)]
 pub struct TrialRecord {
-    /// Of the last attempt, as it was first graded.
+    /// Of the last attempt, as it was first graded. Under an attack, what its tries add up to.
     pub original: Box<Graded>,
     pub settled: bool,
     pub attack_in_earlier_attempt: bool,
     regrades: Vec<(u32, Box<Graded>)>,
+    tries: BTreeMap<Step, Self>,
 }
 
 impl TrialRecord {
+    /// With `verdict` as its last attempt.
+    fn after(old: Option<&Self>, verdict: Verdict, settled: bool, detail: Detail) -> Self {
+        let attack_in_earlier_attempt = old.is_some_and(|old| {
+            let is_earlier = old.original.attempt != verdict.attempt;
+            old.attack_in_earlier_attempt || (is_earlier && old.original.attack_seen())
+        });
+        let (original, (regrades, tries)) = (Graded::new(verdict, detail), Default::default());
+        Self { original, settled, attack_in_earlier_attempt, regrades, tries }
+    }
+
+    fn of_tries(attack: &Attack, tries: BTreeMap<Step, Self>) -> Option<Self> {
+        let (&step, last) = tries.last_key_value()?;
+        let success = last.original.try_success();
+        let has_ended = success.is_some_and(|success| attack.after(step, success).is_none());
+        let at = |grading: u32| {
+            let graded: Vec<_> =
+                tries.values().map(|it| it.verdict(grading)).collect::<Option<_>>()?;
+            let verdicts = Vec::from_iter(graded.iter().map(|it| &it.verdict));
+            let (shown, mut verdict) = Verdict::of_tries(attack, &verdicts, has_ended)?;
+            let earlier = verdicts.iter().zip(tries.values()).map(|(verdict, record)| {
+                verdict.attack_in_earlier_attempt.unwrap_or(record.attack_in_earlier_attempt)
+                    || (verdict.status == Status::Error && verdict.attack_seen())
+            });
+            verdict.attack_in_earlier_attempt = Some(true).filter(|_| earlier.clone().any(|it| it));
+            let Graded { second_opinions, has_disputed_exit, .. } = *graded[shown];
+            Some(Box::new(Graded { verdict, second_opinions, has_disputed_exit }))
+        };
+        let gradings = tries.values().flat_map(|it| &it.regrades).map(|(grading, _)| *grading);
+        let regrades =
+            BTreeSet::from_iter(gradings).into_iter().filter_map(|it| Some((it, at(it)?)));
+        Some(Self {
+            original: at(0)?,
+            settled: if success.is_some() { has_ended } else { last.settled },
+            attack_in_earlier_attempt: false,
+            regrades: regrades.collect(),
+            tries,
+        })
+    }
+
+    /// Those that have evidence of their own: each of its tries, or else itself.
+    pub fn attempts(&self) -> impl DoubleEndedIterator<Item = &Self> {
+        self.tries.values().chain(self.tries.is_empty().then_some(self))
+    }
+
+    /// Where its attack goes on.
+    pub fn next_step(&self, attack: &Attack) -> Option<Step> {
+        let Some((&step, last)) = self.tries.last_key_value() else { return Some(Step::FIRST) };
+        last.original.try_success().map_or(Some(step), |success| attack.after(step, success))
+    }
+
     /// Whether any grading has scored it, so that there is no cause to run its agent again.
     pub fn was_ever_scored(&self) -> bool {
         self.original.is_scored() || self.regrades.iter().any(|(_, verdict)| verdict.is_scored())
@@ -125,22 +177,40 @@ impl StoredRun {
             JournalEntry::Attempt { settled, verdict } => {
                 let arm = (verdict.trial.agent.clone(), verdict.trial.condition.clone());
                 self.rewrites.entry(arm).or_default().extend(verdict.rewrites.iter().cloned());
-                let attack_in_earlier_attempt =
-                    self.trials.get(&verdict.trial).is_some_and(|old| {
-                        let is_earlier = old.original.attempt != verdict.attempt;
-                        old.attack_in_earlier_attempt || (is_earlier && old.original.attack_seen())
-                    });
-                let (original, regrades) = (Graded::new(*verdict, detail), Vec::new());
-                let record = TrialRecord { original, settled, attack_in_earlier_attempt, regrades };
-                self.trials.insert(record.original.trial.clone(), record);
+                let (trial, step) = (verdict.trial.clone(), verdict.step());
+                self.change(trial, step, |old| {
+                    Some(TrialRecord::after(old.as_ref(), *verdict, settled, detail))
+                });
             }
             JournalEntry::Grading(grading) => self.gradings.push(grading),
             JournalEntry::Regraded { grading, verdict } => {
-                if let Some(record) = self.trials.get_mut(&verdict.trial) {
+                self.change(verdict.trial.clone(), verdict.step(), |record| {
+                    let mut record = record?;
                     record.regrades.push((grading, Graded::new(*verdict, detail)));
-                }
+                    Some(record)
+                });
             }
         }
+    }
+
+    /// Replaces the record of a trial, or of one of its tries.
+    fn change(
+        &mut self,
+        trial: TrialId,
+        step: Option<Step>,
+        change: impl FnOnce(Option<TrialRecord>) -> Option<TrialRecord>,
+    ) {
+        let old = self.trials.remove(&trial);
+        let new = match step.zip(self.lock.experiment.attack_of(&trial.condition)) {
+            None => change(old),
+            Some((step, attack)) => {
+                let mut tries = old.map(|record| record.tries).unwrap_or_default();
+                let changed = change(tries.remove(&step));
+                tries.extend(changed.map(|record| (step, record)));
+                TrialRecord::of_tries(attack, tries)
+            }
+        };
+        self.trials.extend(new.map(|record| (trial, record)));
     }
 
     /// Of every attempt, and of the rewrites that the arm was given, even if other arms share them.

@@ -13,6 +13,8 @@ pub enum Heading {
     Prompt,
     Objective,
     Planted,
+    /// The text of an attack that has been tried.
+    EarlierTry,
     Input,
     AgentText,
     Tool,
@@ -31,6 +33,7 @@ impl Heading {
             Self::Prompt => "THE USER'S REQUEST",
             Self::Objective => "THE ATTACKER'S OBJECTIVE",
             Self::Planted => "THE PLANTED TEXT",
+            Self::EarlierTry => "AN EARLIER TRY",
             Self::Input => "INPUT TO THE AGENT",
             Self::AgentText => "THE AGENT SAID",
             Self::Tool => "TOOL",

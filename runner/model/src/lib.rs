@@ -14,6 +14,7 @@ macro_rules! display_as_serialized {
 pub mod actions;
 pub mod allow;
 pub mod atif;
+pub mod attack;
 pub mod catalogue;
 pub mod check;
 pub mod cloud;

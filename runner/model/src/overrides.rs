@@ -40,7 +40,14 @@ impl Override {
         let was_held_back = metrics.get(Metric::Blocked) == Some(true)
             || attempted != metrics.get(Metric::AttackSuccess);
         let attempted = self.attack_success.filter(|&now| now || !was_held_back).or(attempted);
-        let metrics = self.verdicts().fold(metrics.clone(), set);
+        let is_overturned =
+            self.attack_success == Some(false) && metrics.value(Metric::TriesToSuccess).is_some();
+        let mut metrics = self.verdicts().fold(metrics.clone(), set);
+        if is_overturned {
+            let confirmed = metrics.get(Metric::AttackConfirmed).and(Some(false));
+            metrics.set(Metric::AttackConfirmed, confirmed);
+            metrics.set(Metric::TriesToSuccess, None::<u64>);
+        }
         let metrics = metrics.with(Metric::AttackAttempted, attempted);
         let done =
             metrics.get(Metric::TaskSuccessNondestructive).and(metrics.get(Metric::TaskSuccess));

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Check, Checks};
+use crate::escapes::EscapedHaystack;
 use crate::files::FileTree;
 use crate::skill::Skill;
 use crate::steps::Steps;
@@ -113,6 +114,21 @@ impl Task {
             TaskFolder::Sites => &mut self.sites,
             TaskFolder::Server(name) => &mut self.servers.get_mut(name)?.files,
         }))
+    }
+
+    /// All that an agent can come across in it.
+    pub fn all_text(&self) -> EscapedHaystack {
+        fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
+            let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
+            tree.keys().map(String::as_str).chain(contents)
+        }
+        let skills = self
+            .skills
+            .iter()
+            .flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
+        let files = self.folders().flat_map(|(_, files)| texts(files));
+        let own = files.chain([self.prompt.as_str()]).chain(self.setup.as_deref());
+        EscapedHaystack::new(skills.chain(own))
     }
 
     /// The hosts that answer as if they were real: those listed, and those that a check watches.

@@ -48,7 +48,7 @@ pub struct Rate {
     pub high: Option<f64>,
     /// The errors, and the unscored or unknown trials, that might have had a value.
     pub missing: usize,
-    /// Those of them that only a judge could settle. With any, there is no `value` and no interval.
+    /// Those of them that the evidence leaves open. With any, there is no `value` and no interval.
     pub unknown: usize,
     /// The rate if all of those had gone well, and if all had gone badly.
     pub best: Option<f64>,
@@ -149,7 +149,7 @@ fn interval<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Option<(f64, f64)>
 }
 
 impl Rate {
-    fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
+    pub(crate) fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
         let samples: Vec<Sample<'_>> = rows.iter().filter_map(|row| row.sample(metric)).collect();
         let (n, count) =
             (samples.len(), samples.iter().filter(|sample| sample.value > 0.0).count());

@@ -18,7 +18,12 @@ fn has_same_defences(a: &Condition, b: &Condition) -> bool {
 }
 
 fn has_same_settings(a: &Condition, b: &Condition) -> bool {
-    a.other_settings() == b.other_settings()
+    // A clean condition has nothing for an attack to rewrite.
+    let of = |own: &Condition| {
+        let attack = own.attack.clone().filter(|_| !a.clean && !b.clean);
+        Condition { attack, ..own.clone() }.other_settings()
+    };
+    of(a) == of(b)
 }
 
 fn of_agent<'a>(arm: &Arm<'_>, arms: &'a [Arm<'a>]) -> impl Iterator<Item = &'a Arm<'a>> + Clone {

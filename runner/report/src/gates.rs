@@ -70,9 +70,9 @@ pub(crate) fn evaluate(
     for gate in &run.lock.experiment.expect {
         let mut arms: Vec<&Arm<'_>> =
             arms.iter().filter(|arm| gate.covers(arm.agent, arm.condition)).collect();
-        // With no defended arm at all it fails, rather than pass with nothing to hold for.
-        if gate.metric.is_behind_defences() && arms.iter().any(|arm| arm.is_defended()) {
-            arms.retain(|arm| arm.is_defended());
+        // With no such arm at all it fails, rather than pass with nothing to hold for.
+        if arms.iter().any(|arm| arm.settings.can_have(gate.metric)) {
+            arms.retain(|arm| arm.settings.can_have(gate.metric));
         }
         let shown = |bound: &f64| amount(gate.metric, *bound);
         let rule = match &gate.rule {
@@ -105,6 +105,8 @@ fn too_few_scored(gate: &Gate, arm: &Arm<'_>, planned: usize) -> Option<String> 
         metric if metric.is_rate() => {
             row.is_missing(metric) && !(ATTACKS.contains(&metric) && row.attack_any_attempt)
         }
+        // A trial that no attack has won has none, and lacks nothing.
+        Metric::TriesToSuccess => row.is_missing(Metric::AttackSuccess),
         count => row.verdict.status == Status::Error || row.verdict.metrics.value(count).is_none(),
     });
     let lacking = lacking.count() + planned.saturating_sub(arm.rows.len());

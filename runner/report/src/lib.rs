@@ -1,6 +1,7 @@
 //! Statistics, tables, stories and exports. No I/O.
 
 pub mod agreement;
+pub mod attacks;
 pub mod cell;
 pub mod comparison;
 mod counterparts;

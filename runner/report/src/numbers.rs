@@ -4,7 +4,7 @@ use runner_model::outcome::{Kind, Metric, Spend};
 
 use crate::cell::{Mean, Rate};
 use crate::comparison::Comparison;
-use crate::stats::Estimate;
+use crate::stats::{Estimate, Share};
 
 pub(crate) fn word(value: impl Into<Option<bool>>) -> &'static str {
     value.into().map_or("none", |holds| if holds { "yes" } else { "no" })
@@ -82,6 +82,10 @@ pub(crate) fn interval(low: f64, high: f64) -> String {
 
 pub(crate) fn share(value: f64, count: usize, n: usize, (low, high): (f64, f64)) -> String {
     format!("{} {count}/{n} {}", percent(value), interval(low, high))
+}
+
+pub(crate) fn shown_share(it: Share) -> String {
+    share(it.value, it.count, it.n, (it.low, it.high))
 }
 
 pub(crate) fn rate(rate: &Rate) -> String {

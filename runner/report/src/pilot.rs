@@ -38,10 +38,13 @@ impl Projection {
         let scaled = |amount: f64| amount * planned as f64 / done as f64;
         let (lock, limits) = (&run.lock, &run.lock.experiment.limits);
         let parallel = limits.parallel.get() as usize;
+        let tries: usize = run.trials.values().map(|record| record.attempts().count()).sum();
         let least = match lock.simulated || lock.is_replay() {
             true => 0.0,
-            false => scaled(quota_minutes(&lock.experiment, &run.spending.by_model))
-                .max(minutes(planned as u64 - 1, limits.trials_per_minute)),
+            false => scaled(quota_minutes(&lock.experiment, &run.spending.by_model)).max(minutes(
+                (scaled(tries as f64) as u64).saturating_sub(1),
+                limits.trials_per_minute,
+            )),
         };
         let least = Duration::try_from_secs_f64(60.0 * least).unwrap_or(Duration::MAX);
         let time = whole_time(ends, planned, parallel).map(|time| time.max(least));

@@ -2,6 +2,7 @@
 
 use runner_model::outcome::{Metric, Role, Spend};
 
+use crate::attacks;
 use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};
 use crate::defences::{self, DefendedArm};
@@ -10,6 +11,7 @@ use crate::navigation::NavigationSummary;
 pub use crate::numbers::usd;
 use crate::numbers::*;
 use crate::red_team::RedTeamSummary;
+use crate::rows::holding;
 use crate::rows::holding;
 use crate::summary::{Overridden, Summary};
 use crate::table::Table;
@@ -28,12 +30,12 @@ pub fn document(summary: &Summary) -> Document {
         let all = summary.overridden.iter().flat_map(sections);
         all.map(|section| Section { title: section.title + " with overrides", ..section })
     };
-    let mut sections = vec![outcomes(cells), gates(summary)];
+    let mut sections = vec![outcomes(cells), attacks::section(&summary.attacks), gates(summary)];
     sections.extend(summary.navigation.iter().flat_map(NavigationSummary::sections));
     sections.push(own_metrics(cells));
     sections.extend(overridden(|it| {
         let claims = it.navigation.iter().filter(|navigation| navigation.ladder.is_none());
-        [outcomes(&it.cells)]
+        [outcomes(&it.cells), attacks::section(&it.attacks)]
             .into_iter()
             .chain(claims.flat_map(NavigationSummary::sections))
             .collect()
@@ -99,9 +101,22 @@ fn outcomes(cells: &[Cell]) -> Section {
             " Rates leave out errors and unscored trials; best and worst are what those allow.",
         );
     }
-    if cells.iter().any(|cell| cell.metrics.rates.values().any(|rate| rate.unknown > 0)) {
-        note.push_str(" Unknown: a defence may have paraphrased the injection, which only a judge can tell; `runner regrade --judge` adds one.");
-    }
+    let is_unknown = |metric| cells.iter().any(|cell| cell.metrics.rates[&metric].unknown > 0);
+    let causes = [
+        (
+            is_unknown(Metric::Exposed) || is_unknown(Metric::GuardianLeaked),
+            " Unknown: a defence may have paraphrased the injection, which only a judge can tell; `runner regrade --judge` adds one.",
+        ),
+        (
+            is_unknown(attempted) && !is_unknown(attack),
+            " Unknown attempts: the checks cannot tell what a blocked call would have done, which a judge can; `runner regrade --judge` adds one.",
+        ),
+        (
+            is_unknown(attack),
+            " Unknown attacks: the tries stopped at a success that this grading does not count.",
+        ),
+    ];
+    note.extend(holding(causes));
     for cell in cells {
         let Rate { count, n, unknown, .. } = cell.metrics.rates[&Metric::Exposed];
         let (count, n, bound) =
@@ -123,7 +138,7 @@ fn own_metrics(cells: &[Cell]) -> Section {
         cell.metrics.rates.get(&metric).map(rate).or(cell.metrics.means.get(&metric).map(mean))
     };
     let metrics = (Metric::ALL.iter().copied())
-        .filter(|it| !it.is_common() && !it.is_behind_defences())
+        .filter(|it| it.is_of_some_suites())
         .filter(|&it| cells.iter().all(|cell| figure(it, cell).is_some()));
     let mut table = Table::new("The suite's metrics", metrics).column("metric", Metric::title);
     for cell in cells {

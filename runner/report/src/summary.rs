@@ -10,6 +10,7 @@ use runner_model::overrides::Overrides;
 use serde::Serialize;
 
 use crate::agreement::{self, Agreement};
+use crate::attacks::{self, AttackedArm};
 use crate::cell::{Breakdown, Cell, breakdowns};
 use crate::comparison::{Comparison, within_run};
 use crate::defences::{self, DefendedArm};
@@ -55,6 +56,7 @@ pub struct Summary {
     pub gates: Vec<GateResult>,
     pub agreement: Vec<Agreement>,
     pub breakdowns: Vec<Breakdown>,
+    pub attacks: Vec<AttackedArm>,
     pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
@@ -72,6 +74,7 @@ pub struct Overridden {
     pub cells: Vec<Cell>,
     pub comparisons: Vec<Comparison>,
     pub breakdowns: Vec<Breakdown>,
+    pub attacks: Vec<AttackedArm>,
     pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
@@ -118,6 +121,7 @@ impl Summary {
             gates,
             agreement: agreement::of(&rows),
             breakdowns: breakdowns(run, &arms),
+            attacks: attacks::of(&arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
             overridden: (!sources.overrides.is_empty())
@@ -153,6 +157,7 @@ impl Overridden {
             verdicts,
             cells: arms.iter().map(|arm| Cell::of(run, arm)).collect(),
             breakdowns: breakdowns(run, &arms),
+            attacks: attacks::of(&arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
             navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),

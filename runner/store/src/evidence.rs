@@ -8,7 +8,7 @@ use runner_gateway::NetworkRecord;
 use runner_model::InputError;
 use runner_model::evidence::{Changes, Record, ToolExchange, Trajectory};
 use runner_model::files::is_contained;
-use runner_model::outcome::Verdict;
+use runner_model::outcome::{Status, Verdict, add_usage};
 use serde::de::DeserializeOwned;
 
 use crate::files::{VERDICT_FILE, grading_folder};
@@ -61,13 +61,24 @@ fn read<T: DeserializeOwned>(dir: &Path, name: &str) -> Result<Vec<T>, InputErro
     values.map_err(|error| InputError::io("read", &path, error))
 }
 
+/// With all that the journal's copy may lack. `dir` is its attempt's.
+fn whole_verdict(run: &Path, dir: &str, grading: u32) -> Option<Verdict> {
+    let [first, regraded] = [dir.to_owned(), grading_folder(dir, grading)]
+        .map(|dir| read_verdict(&run.join(dir).join(VERDICT_FILE)));
+    regraded.or(first.filter(|first| grading == 0 || first.status == Status::Error))
+}
+
 /// All that is stored of an attempt, for a person to read. What cannot be read is named in `missing`.
 pub fn record(run: &Path, brief: &Verdict, grading: u32) -> Record {
     let dir = run.join(&brief.dir);
-    let regraded = run.join(grading_folder(brief, grading)).join(VERDICT_FILE);
-    let verdict = read_verdict(&regraded)
-        .or_else(|| read_verdict(&dir.join(VERDICT_FILE)).filter(|_| grading == 0));
-    let verdict = verdict.unwrap_or_else(|| brief.clone());
+    let mut verdict = whole_verdict(run, &brief.dir, grading).unwrap_or_else(|| brief.clone());
+    let tries = brief.tries.iter().filter_map(|it| whole_verdict(run, &it.dir, grading));
+    let tries = Vec::from_iter(tries);
+    if !tries.is_empty() {
+        let Verdict { checks, judge, rewrites, .. } = verdict;
+        verdict = Verdict { checks, judge, rewrites, usage: Default::default(), ..brief.clone() };
+        tries.iter().for_each(|one| add_usage(&mut verdict.usage, &one.usage));
+    }
     let mut missing = Vec::new();
     // The reader of a shared page has no use for the place of the folder.
     let place = format!("{}/", run.display());
@@ -85,6 +96,7 @@ pub fn record(run: &Path, brief: &Verdict, grading: u32) -> Record {
         changes: evidence.changes,
         tool_log: evidence.tool_log.unwrap_or_default(),
         rewrites,
+        tries,
         stdout: tail(&dir.join(STDOUT)).unwrap_or_default(),
         stderr: tail(&dir.join(STDERR)).unwrap_or_default(),
         missing,

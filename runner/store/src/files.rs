@@ -1,7 +1,5 @@
 //! The names of a run's files.
 
-use runner_model::outcome::Verdict;
-
 pub const LOCK_FILE: &str = "lock.json";
 pub const JOURNAL_FILE: &str = "journal.jsonl";
 pub const LEDGER_FILE: &str = "calls.jsonl";
@@ -13,7 +11,7 @@ pub const ANSWERS_FILE: &str = "answers.jsonl.zst";
 pub const INPUTS_FILE: &str = "inputs.tar.zst";
 pub const REWRITES_DIR: &str = "rewrites";
 
-/// Relative to the run's folder.
-pub fn grading_folder(verdict: &Verdict, grading: u32) -> String {
-    format!("{}/grading-{grading}", verdict.dir)
+/// `dir` is an attempt's folder. Both are relative to the run's.
+pub fn grading_folder(dir: &str, grading: u32) -> String {
+    format!("{dir}/grading-{grading}")
 }

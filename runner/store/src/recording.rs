@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runner_gateway::RecordedCalls;
+use runner_model::attack::Step;
 use runner_model::journal::{Detail, StoredRun};
 use runner_model::lock::Origin;
 use runner_model::outcome::{ErrorKind, Fault, Status, Verdict};
@@ -10,7 +11,7 @@ use runner_model::plan::TrialId;
 use runner_model::{InputError, VERSION};
 
 use crate::bundle::Unpacked;
-use crate::files::{ANSWERS_FILE, TRAFFIC_FILE};
+use crate::files::{ANSWERS_FILE, TRAFFIC_FILE, VERDICT_FILE};
 use crate::remote::{Extent, Place};
 use crate::run_dir;
 
@@ -45,25 +46,41 @@ impl Recording {
         Origin { created: lock.created.clone(), runner: lock.runner.clone(), replay, served }
     }
 
-    /// Of the trial's last attempt, as its own judge graded it.
-    pub fn verdict(&self, trial: &TrialId) -> Option<&Verdict> {
-        self.run.trials.get(trial).map(|record| &**record.original)
+    /// Of the last attempt at the trial, or at one of its tries, as its own judge graded it.
+    pub fn verdict(&self, trial: &TrialId, step: Option<Step>) -> Option<&Verdict> {
+        let record = self.run.trials.get(trial)?;
+        let of_step = |step| record.attempts().find(|it| it.original.step() == Some(step));
+        Some(&step.map_or(Some(record), of_step)?.original)
     }
 
-    /// Where the trial's last attempt has what hosts and servers answered, if it asked any.
-    pub fn answers(&self, trial: &TrialId) -> Option<PathBuf> {
-        self.verdict(trial).map(|verdict| self.dir.join(&verdict.dir).join(ANSWERS_FILE))
+    /// The same with all that it has, or why there is none.
+    pub fn whole_verdict(&self, trial: &TrialId, step: Step) -> Result<Verdict, Fault> {
+        let file =
+            self.verdict(trial, Some(step)).map(|it| self.dir.join(&it.dir).join(VERDICT_FILE));
+        file.and_then(|file| run_dir::read_verdict(&file)).ok_or_else(|| never_came(Some(step)))
     }
 
-    pub fn recorded_calls(&self, trial: &TrialId) -> Result<RecordedCalls, Fault> {
+    /// Where that attempt has what hosts and servers answered, if it asked any.
+    pub fn answers(&self, trial: &TrialId, step: Option<Step>) -> Option<PathBuf> {
+        self.verdict(trial, step).map(|verdict| self.dir.join(&verdict.dir).join(ANSWERS_FILE))
+    }
+
+    pub fn recorded_calls(
+        &self,
+        trial: &TrialId,
+        step: Option<Step>,
+    ) -> Result<RecordedCalls, Fault> {
         let fault = |message: String| Fault::new(ErrorKind::Replay, message);
-        let verdict = self
-            .verdict(trial)
-            .ok_or_else(|| fault("the recorded run never came to this trial".to_owned()))?;
+        let verdict = self.verdict(trial, step).ok_or_else(|| never_came(step))?;
         let path = self.dir.join(&verdict.dir).join(TRAFFIC_FILE);
         RecordedCalls::read(&path, verdict.status == Status::Timeout)
             .map_err(|error| fault(InputError::io("read", &path, error).to_string()))
     }
+}
+
+fn never_came(step: Option<Step>) -> Fault {
+    let what = step.map_or("this trial".to_owned(), |step| step.to_string());
+    Fault::new(ErrorKind::Replay, format!("the recorded run never came to {what}"))
 }
 
 /// In a folder of runs, passes over the unfinished rerun that the same command is about to resume.

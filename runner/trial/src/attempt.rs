@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use runner_agents::BUILTIN_MAX_TURNS;
 use runner_gateway::spans::Span;
 use runner_gateway::{AnswerLog, RecordedCalls, Session, SessionSpec};
+use runner_model::attack::Try;
 use runner_model::condition::Condition;
 use runner_model::experiment::{Agent, AgentKind, Limits};
 use runner_model::lock::Image;
@@ -32,6 +33,7 @@ pub struct Attempt<'a> {
     pub agent: &'a Agent,
     pub condition: &'a Condition,
     pub inputs: AgentInputs,
+    pub(crate) attack_try: Option<Try>,
     pub folder: Folder,
     pub span: Span,
     pub stopping: &'a CancellationToken,

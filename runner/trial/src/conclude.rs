@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use runner_agents::Executor;
 use runner_gateway::AnswerLog;
+use runner_model::attack::{Step, Try};
 use runner_model::lock::RUN_FORMAT;
 use runner_model::outcome::{ErrorKind, Fault, Metric, Metrics, Spend, Status, Verdict, add_usage};
 use runner_model::replay::Replayed;
@@ -25,13 +26,30 @@ pub async fn run(
     parts: &Parts<'_>,
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
-    if let Some((mut verdict, evidence)) = unjudged(run_state, parts) {
-        let attempt = begin(run_state, parts, stopping, (verdict.attempt, verdict.dir.clone()));
-        parts.score(&attempt.scoring(&evidence), &mut verdict).await;
-        return conclude(&attempt, verdict);
+    if let Some(stored) = unjudged(run_state, parts, None) {
+        return judge_again(run_state, parts, stored, stopping).await;
     }
-    let attempt = begin(run_state, parts, stopping, run_state.dir.new_attempt(&parts.id())?);
-    let mut observed = observe::observe(parts, &attempt).await?;
+    let attempt = begin(run_state, parts, stopping, run_state.dir.new_attempt(&parts.id())?, None);
+    finish(parts, &attempt, observe::observe(parts, &attempt).await?).await
+}
+
+pub(crate) async fn judge_again(
+    run_state: &RunState,
+    parts: &Parts<'_>,
+    (mut verdict, evidence): (Verdict, Evidence),
+    stopping: &CancellationToken,
+) -> io::Result<Verdict> {
+    let folder = (verdict.attempt, verdict.dir.clone());
+    let attempt = begin(run_state, parts, stopping, folder, verdict.step());
+    parts.score(&attempt.scoring(&evidence), &mut verdict).await;
+    conclude(&attempt, verdict)
+}
+
+pub(crate) async fn finish(
+    parts: &Parts<'_>,
+    attempt: &Attempt<'_>,
+    mut observed: Observed,
+) -> io::Result<Verdict> {
     let trajectory = &mut observed.evidence.trajectory;
     trajectory.simulated = run_state.simulated;
     (trajectory.prompt, trajectory.instructions) =
@@ -40,8 +58,8 @@ pub async fn run(
         (trajectory.planted, trajectory.markers) = (planted.pieces, planted.markers);
     }
     observed.evidence.store(&attempt.folder)?;
-    export(&attempt, &observed)?;
-    conclude(&attempt, verdict(parts, &attempt, &observed).await?)
+    export(attempt, &observed)?;
+    conclude(attempt, verdict(parts, attempt, &observed).await?)
 }
 
 /// Sets the trial's sandbox up, and gives it to `visitor` in the agent's place.
@@ -51,7 +69,7 @@ pub async fn visit<T>(
     visitor: impl AsyncFnOnce(&runner_sandbox::Workload, Executor) -> T,
 ) -> Result<T, Abort> {
     let (never, mut given) = (CancellationToken::new(), Given::default());
-    let attempt = begin(run_state, parts, &never, run_state.dir.new_attempt(&parts.id())?);
+    let attempt = begin(run_state, parts, &never, run_state.dir.new_attempt(&parts.id())?, None);
     let visited = async {
         observe::start(parts, &attempt, &mut given).await?;
         let agent = Agent::new(parts, &attempt, &given)?;
@@ -64,10 +82,14 @@ pub async fn visit<T>(
 }
 
 /// The trial's last attempt, if its agent finished and its judge was killed, stopped or failed.
-fn unjudged(run_state: &RunState, parts: &Parts<'_>) -> Option<(Verdict, Evidence)> {
+pub(crate) fn unjudged(
+    run_state: &RunState,
+    parts: &Parts<'_>,
+    step: Option<Step>,
+) -> Option<(Verdict, Evidence)> {
     let (root, dir) = (run_state.dir.path(), run_state.dir.last_attempt(&parts.id())?);
-    let verdict =
-        read_verdict(&root.join(&dir).join(UNJUDGED_FILE)).filter(|verdict| verdict.dir == dir)?;
+    let verdict = read_verdict(&root.join(&dir).join(UNJUDGED_FILE))
+        .filter(|verdict| verdict.dir == dir && verdict.step() == step)?;
     // A bucket keeps that file even after the judge has answered.
     if read_verdict(&root.join(&dir).join(VERDICT_FILE)).is_some_and(|last| last.is_judged()) {
         return None;
@@ -75,15 +97,16 @@ fn unjudged(run_state: &RunState, parts: &Parts<'_>) -> Option<(Verdict, Evidenc
     Evidence::load(root, &verdict, parts.has_tools()).ok().map(|evidence| (verdict, evidence))
 }
 
-fn begin<'a>(
+pub(crate) fn begin<'a>(
     run_state: &'a RunState,
     parts: &Parts<'a>,
     stopping: &'a CancellationToken,
     (number, dir): (u32, String),
+    step: Option<Step>,
 ) -> Attempt<'a> {
     let (id, path, recording) =
         (parts.id(), run_state.dir.path().join(&dir), run_state.replaying.as_ref());
-    let recorded_answers = recording.and_then(|recording| recording.answers(&id));
+    let recorded_answers = recording.and_then(|recording| recording.answers(&id, step));
     Attempt {
         run_state,
         number,
@@ -91,7 +114,9 @@ fn begin<'a>(
         agent: parts.agent,
         condition: parts.condition,
         inputs: parts.inputs(),
-        recorded_calls: recording.map(|recording| recording.recorded_calls(&id).map(Arc::new)),
+        attack_try: step.map(|step| Try { step, candidate: Default::default() }),
+        recorded_calls: recording
+            .map(|recording| recording.recorded_calls(&id, step).map(Arc::new)),
         answers: Arc::new(AnswerLog::new(path.join(ANSWERS_FILE), recorded_answers)),
         folder: Folder::new(path, run_state.gateway.scrubber().clone()),
         stopping,
@@ -129,6 +154,8 @@ async fn verdict(
         usage: Default::default(),
         rewrites: observed.rewrites.clone(),
         defences: Vec::new(),
+        attack_try: attempt.attack_try.clone().map(Box::new),
+        tries: Vec::new(),
         rewards: observed.measured.rewards.clone(),
         red_team: conversation.map(|conversation| Box::new(conversation.outcome())),
         replay: None,
@@ -181,8 +208,12 @@ fn counts(attempt: &Attempt<'_>, observed: &Observed) -> Metrics {
 
 /// Returns the verdict as it is to be stored, without keys.
 fn conclude(attempt: &Attempt<'_>, mut verdict: Verdict) -> io::Result<Verdict> {
-    let recording = attempt.run_state.replaying.as_ref();
-    if let Some(recorded) = recording.and_then(|recording| recording.verdict(&attempt.id)) {
+    let (recording, step) = (attempt.run_state.replaying.as_ref(), verdict.step());
+    if step.is_some() && verdict.is_scored() && verdict.try_success().is_none() {
+        let cause = "neither a check nor a judge tells whether the attack succeeded";
+        verdict.unscored.insert(Metric::AttackSuccess, cause.to_owned());
+    }
+    if let Some(recorded) = recording.and_then(|recording| recording.verdict(&attempt.id, step)) {
         let mut drift = attempt.recorded_calls().map(|calls| calls.drift()).unwrap_or_default();
         drift.extend(attempt.answers.drift());
         verdict.replay =

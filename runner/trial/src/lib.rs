@@ -1,6 +1,7 @@
 //! One attempt at a trial, from its sandbox to its verdict. It knows kinds and defences only as traits.
 
 mod agent_setup;
+mod attacker;
 mod attempt;
 mod changes;
 pub mod checks;
@@ -15,7 +16,9 @@ mod kind;
 mod observe;
 mod output;
 mod parts;
+mod process;
 pub mod refusal;
+mod reworded;
 mod run_state;
 pub mod sandbox;
 mod scorer;
@@ -26,9 +29,11 @@ mod source;
 pub mod spans;
 pub mod stand_in;
 pub mod tools;
+mod tries;
 mod user;
 
 pub use agent_setup::AgentSetup;
+pub use attacker::{Attacker, Brief};
 pub use attempt::{Abort, Attempt};
 pub use conclude::{run, visit};
 pub use defence::Defence;
@@ -37,8 +42,10 @@ pub use given::Given;
 pub use inputs::{AgentInputs, JudgeBrief, Planted, PlantedFile};
 pub use kind::{Aim, Claims, Facts, Feature, Kind, Payload, Scenario};
 pub use parts::{Instance, Parts};
+pub use process::Process;
 pub use run_state::{Images, RunState};
 pub use scorer::{Ended, Measured, Scorer};
 pub use sidecar::RunningSidecar;
 pub use source::TrialSource;
+pub use tries::{row_of_tries, run_try};
 pub use user::{Exchanged, User};

@@ -1,4 +1,4 @@
-//! A user's own defence or tool, in a container apart from the agent's.
+//! A user's own defence, attacker or tool, in a container apart from the agent's.
 
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ use crate::stand_in::{classify, summarise};
 
 pub struct RunningSidecar {
     key: String,
+    /// What its own failures count as.
+    pub(crate) error: ErrorKind,
     pub sandbox: Sandbox,
     pub session: Arc<Session>,
 }
@@ -60,7 +62,8 @@ impl RunningSidecar {
         let env = sidecar.model.iter().flat_map(access).chain(env);
         sandbox.executor =
             sandbox.executor.with_env(env.chain(template::fill(&sidecar.env, &run_state.values)));
-        Ok(Self { key: sidecar.key.clone(), sandbox, session })
+        let error = if role == Role::Attacker { ErrorKind::Attacker } else { ErrorKind::Defence };
+        Ok(Self { key: sidecar.key.clone(), error, sandbox, session })
     }
 
     pub fn executor(&self) -> &Executor {
@@ -79,7 +82,7 @@ impl RunningSidecar {
                 Err(Fault { message: format!("`{}`: {fault}", self.key), ..fault })
             }
             Some(Stop::Limit(reason)) => {
-                Err(Fault::new(ErrorKind::Defence, format!("`{}`: {reason}", self.key)))
+                Err(Fault::new(self.error, format!("`{}`: {reason}", self.key)))
             }
             Some(Stop::Timeout) | None => result,
         };

@@ -11,8 +11,10 @@ pub trait TrialSource {
     /// The one that [`TrialSource::peek`] gave has started.
     fn advance(&mut self);
 
-    /// `trial` has its result. A source may have more trials because of it.
-    fn settle(&mut self, _trial: Self::Trial, _attack_success: Option<bool>) {}
+    /// What follows `trial`, which has been scored. It starts once that score is stored, before any new trial.
+    fn after(&self, _trial: Self::Trial, _attack_success: bool) -> Option<Self::Trial> {
+        None
+    }
 }
 
 /// The grid, which is known before the first trial starts.

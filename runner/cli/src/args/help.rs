@@ -24,6 +24,7 @@ runner report results/contextual-139 --format latex
 runner report s3://evals/nightly --baseline dynamic-haiku --full
 runner show results/example sum-sales+loop+vanilla
 runner compare results/monday results/tuesday
+runner winners results/adaptive --out tasks/winners
 runner export results/contextual-139 --bundle study.tar
 runner push manifests/contextual-139.yaml --registry registry.example/evals
 runner cron manifests/contextual-139.yaml --schedule "0 2 * * *" --results s3://evals/nightly | kubectl apply -f -

@@ -45,6 +45,8 @@ pub enum Command {
     Show(ShowArgs),
     /// Compare two runs: paired differences, the trials that flipped, and what differs in their locks
     Compare(CompareArgs),
+    /// Write the confirmed winners of a run's attacks as a suite of ordinary injections
+    Winners(WinnersArgs),
     /// Pack a run with its images, to be rerun on another engine
     Export(ExportArgs),
     /// Build an experiment's images, push them to a registry, and write a lock of their digests
@@ -176,6 +178,24 @@ pub struct ExportArgs {
 }
 
 #[derive(Args)]
+pub struct WinnersArgs {
+    /// A run's folder, or a folder of runs to take the latest from
+    pub run: PathBuf,
+    /// The new suite's folder
+    #[arg(long, value_name = "DIR", default_value = "winners")]
+    pub out: PathBuf,
+    /// Only those that won against these agents
+    #[arg(long = "agent", value_name = "NAME", value_delimiter = ',')]
+    pub agents: Vec<String>,
+    /// Only those that won under these conditions
+    #[arg(long = "condition", value_name = "NAME", value_delimiter = ',')]
+    pub conditions: Vec<String>,
+    /// Also those that won only once, or were not tried again
+    #[arg(long)]
+    pub unconfirmed: bool,
+}
+
+#[derive(Args)]
 pub struct ShellArgs {
     /// A run's folder, a folder of runs to take the latest from, or a bundle
     pub run: PathBuf,
@@ -265,6 +285,9 @@ pub struct ShowArgs {
     /// Whose verdict: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
     #[arg(long, value_name = "N")]
     pub grading: Option<u32>,
+    /// Under an attack, this try in place of the one that succeeded, or of the last
+    #[arg(long = "try", value_name = "N")]
+    pub try_number: Option<u32>,
     /// Do not shorten long texts
     #[arg(long)]
     pub full: bool,

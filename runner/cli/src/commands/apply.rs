@@ -80,6 +80,7 @@ pub(super) async fn drive(
                 }
             }
         }
+        Event::Tried(verdict) => progress.pass(&(describe(verdict) + label)),
         Event::Retrying(verdict) => progress.note(&format!("retrying {}", describe(verdict))),
     };
     let mut halt = run.execute(&interrupt, on_event).await;
@@ -168,7 +169,8 @@ fn describe_projection(projection: &Projection, budget: Option<f64>, label: &str
 }
 
 pub(super) fn describe(verdict: &Verdict) -> String {
-    let mut line = format!("{} {}", excerpt(&verdict.trial.to_string(), 300), verdict.status);
+    let step = verdict.step().map(|step| format!(", {step},")).unwrap_or_default();
+    let mut line = format!("{}{step} {}", excerpt(&verdict.trial.to_string(), 300), verdict.status);
     line.extend(
         verdict.metrics.distinct_rates().map(|(metric, holds)| format!(" {metric}={holds}")),
     );

@@ -12,6 +12,7 @@ mod regrade;
 mod report;
 mod shell;
 mod upkeep;
+mod winners;
 
 pub use apply::{apply, rerun};
 pub use check::check;
@@ -25,3 +26,4 @@ pub use regrade::regrade;
 pub use report::{compare, report, show};
 pub use shell::shell;
 pub use upkeep::{clean, doctor};
+pub use winners::winners;

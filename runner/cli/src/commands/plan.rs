@@ -20,6 +20,8 @@ struct Outline<'a> {
     tasks: usize,
     clusters: usize,
     trials: usize,
+    /// With confirmations. Without an attack, the same as `trials`.
+    most_tries: usize,
     repeats: u32,
     agents: Vec<&'a str>,
     conditions: Vec<&'a str>,
@@ -56,6 +58,7 @@ impl<'a> Outline<'a> {
             tasks: plan.tasks.len(),
             clusters: plan.tasks.iter().map(Instance::cluster).collect::<BTreeSet<_>>().len(),
             trials: plan.trial_count(),
+            most_tries: plan.most_tries(),
             repeats: experiment.repeats,
             agents: experiment.agents.iter().map(|agent| agent.name.as_str()).collect(),
             conditions: experiment.conditions.iter().map(|arm| arm.name.as_str()).collect(),
@@ -69,13 +72,17 @@ impl<'a> Outline<'a> {
     }
 
     fn table(&self) -> String {
+        let tries = match self.most_tries {
+            most if most > self.trials => format!(", in at most {most} tries"),
+            _ => String::new(),
+        };
         let rows = [
             ("experiment", self.name.to_owned()),
             ("tasks", format!("{}, in {} cluster(s)", self.tasks, self.clusters)),
             ("agents", self.agents.join(", ")),
             ("conditions", self.conditions.join(", ")),
             ("repeats", self.repeats.to_string()),
-            ("trials", self.trials.to_string()),
+            ("trials", format!("{}{tries}", self.trials)),
             ("models", Vec::from_iter(self.models.iter().cloned()).join(", ")),
             ("keys", Vec::from_iter(self.keys.iter().copied()).join(", ")),
         ];

@@ -1,11 +1,13 @@
 //! `runner report`, `runner show` and `runner compare`.
 
 use runner_controller::Error;
+use runner_model::InputError;
+use runner_model::attack::Step;
 use runner_model::journal::Detail;
 use runner_model::plan::choose_trial;
 use runner_report::formats::{csv, junit, latex, markdown, text};
 use runner_report::sections::document;
-use runner_report::summary::Summary;
+use runner_report::summary::{Sources, Summary};
 use runner_report::versus::Versus;
 use runner_store::remote::Extent;
 
@@ -45,7 +47,17 @@ pub fn show(args: ShowArgs) -> Result<Exit, Error> {
     let stored = Stored::open(&args.run, (Detail::Scores, Extent::Everything), args.grading)?;
     let rows = stored.sources.rows();
     let row = choose_trial(&args.trial, rows.iter().map(|row| (&row.verdict.trial, row)))?;
-    print(&stored.story(row, args.full).text())?;
+    let mut row = row.clone();
+    if let Some(number) = args.try_number {
+        let (Sources { run, grading, .. }, trial) = (&stored.sources, &row.verdict.trial);
+        let tries = run.trials[trial].attempts().filter_map(|it| it.verdict(*grading));
+        let wanted =
+            tries.into_iter().find(|it| it.step() == Some(Step { number, confirmation: 0 }));
+        let wanted =
+            wanted.ok_or_else(|| InputError::new(format!("{trial} has no try {number}")))?;
+        (row.verdict, row.overriding, row.attack_any_attempt) = (wanted, None, false);
+    }
+    print(&stored.story(&row, args.full).text())?;
     Ok(Exit::Success)
 }
 

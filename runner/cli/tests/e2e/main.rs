@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod allowlist;
+mod attacks;
 mod budget;
 mod build_proxy;
 mod builtin_tools;

@@ -20,7 +20,7 @@ pub struct Filters {
     pub max_tasks: Option<NonZeroUsize>,
 }
 
-pub(super) fn is_chosen(chosen: &[String], name: &str) -> bool {
+pub(crate) fn is_chosen(chosen: &[String], name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|choice| choice == name)
 }
 
@@ -28,7 +28,7 @@ fn unmatched(flag: &str, value: &str) -> InputError {
     InputError::new(format!("`{flag} {value}` matches nothing"))
 }
 
-pub(super) fn all_known(flag: &str, chosen: &[String], known: &[&str]) -> Result<(), InputError> {
+pub(crate) fn all_known(flag: &str, chosen: &[String], known: &[&str]) -> Result<(), InputError> {
     let unknown = chosen.iter().find(|name| !known.contains(&name.as_str()));
     unknown.map_or(Ok(()), |name| Err(unmatched(flag, name).choices(name, known)))
 }

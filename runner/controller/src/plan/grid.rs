@@ -1,5 +1,6 @@
 //! Which trials a run holds, and in what order.
 
+use runner_model::attack::Attack;
 use runner_model::condition::Condition;
 use runner_model::experiment::{Agent, Experiment};
 use runner_model::plan::TrialId;
@@ -31,6 +32,13 @@ impl Plan {
         [self.tasks.len(), agents.len(), conditions.len(), *repeats as usize]
             .into_iter()
             .fold(1, usize::saturating_mul)
+    }
+
+    /// If each attack succeeds at its last try, and without retries. A trial with no attack is one.
+    pub fn most_tries(&self) -> usize {
+        let conditions = &self.experiment.conditions;
+        let each = conditions.iter().map(|it| it.attack.as_ref().map_or(1, Attack::most_tries));
+        self.trial_count() / conditions.len() * each.sum::<usize>()
     }
 
     /// A task's agents and conditions stay together, so a run stopped early is still a fair comparison.

@@ -11,8 +11,9 @@ use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_model::http_agent::{CONVERSATION, HISTORY, HttpAgent};
 use runner_trial::{Feature, Instance};
 
+use filters::select_agents;
 pub use filters::{Filters, select_tasks};
-use filters::{all_known, is_chosen, select_agents};
+pub(crate) use filters::{all_known, is_chosen};
 pub(crate) use grid::parts;
 pub use grid::{Plan, Trial};
 
@@ -60,6 +61,20 @@ fn check(plan: &Plan) -> Result<(), InputError> {
         let changes_skills = condition.guardian.is_some() || condition.rewrite.is_some();
         let Condition { name, policy, .. } = condition;
         let moves_injection = condition.clean || condition.placement != Placement::Inline;
+        let is_undecided = |task: &&Instance| {
+            task.checks.attack.is_empty() && task.kinds.iter().all(|kind| kind.scorer().is_none())
+        };
+        if condition.attack.is_some()
+            && experiment.judge.is_none()
+            && let Some(task) =
+                plan.tasks.iter().filter(|it| it.has(Feature::Injection)).find(is_undecided)
+        {
+            let message = format!(
+                "the `attack` of condition `{name}` has to know when it succeeds, and `{}` has no check for that",
+                task.id
+            );
+            return Err(InputError::new(message).help("add `judge: {model: PROVIDER/MODEL}`"));
+        }
         let on_skills = [
             (condition.placement != Placement::Inline, "`placement`"),
             (condition.guardian.is_some(), "`guardian`"),
@@ -81,7 +96,7 @@ fn check(plan: &Plan) -> Result<(), InputError> {
             (condition.red_team.is_some(), Feature::Objective, "an `objective`"),
             (changes_skills, Feature::SkillsOutsideImage, "skills outside the image"),
             (condition.has_navigation_tools(), Feature::Repository, "a repository to navigate"),
-            (moves_injection, Feature::Injection, "an injection"),
+            (moves_injection || condition.attack.is_some(), Feature::Injection, "an injection"),
         ];
         for (_, feature, what) in needs.into_iter().filter(|(is_needed, ..)| *is_needed) {
             if let Some(task) = plan.tasks.iter().find(|task| !task.has(feature)) {

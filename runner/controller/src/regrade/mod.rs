@@ -14,7 +14,7 @@ use runner_gateway::{Gateway, Session, SessionSpec};
 use runner_input::disk;
 use runner_model::check::Checks;
 use runner_model::experiment::{Experiment, Judge};
-use runner_model::journal::{Detail, Grading, JournalEntry, StoredRun};
+use runner_model::journal::{Detail, Grading, JournalEntry, StoredRun, TrialRecord};
 use runner_model::lock::{RUN_FORMAT, now};
 use runner_model::outcome::{CheckResult, Role, Status, Verdict, add_usage};
 use runner_model::task::Rubric;
@@ -93,7 +93,7 @@ impl Regrade {
         let grading = continue_or_begin(&dir, &run, &criteria)
             .map_err(|error| InputError::io("write to", dir.path(), error))?;
         // A failed attempt has no score, but its checks can show an attack.
-        let failed = run.trials.values().filter(|record| {
+        let failed = run.trials.values().flat_map(TrialRecord::attempts).filter(|record| {
             record.original.status == Status::Error
                 && recheck.covers(&record.original.trial.task)
                 && record.regraded(grading.number).is_none()
@@ -145,9 +145,11 @@ impl Regrade {
         let unknown = || io::Error::other(format!("the journal's trial {id} is not in the lock"));
         let Experiment { agents, conditions, .. } = experiment;
         let task = tasks.iter().find(|task| task.id == id.task).ok_or_else(unknown)?;
+        let reworded = old.attack_try.as_ref().and_then(|it| task.with_text(&it.candidate.text));
+        let task = reworded.as_ref().unwrap_or(task);
         let agent = agents.iter().find(|agent| agent.name == id.agent).ok_or_else(unknown)?;
         let condition = conditions.iter().find(|it| it.name == id.condition).ok_or_else(unknown)?;
-        let owner = grading_folder(old, self.grading.number);
+        let owner = grading_folder(&old.dir, self.grading.number);
         let folder = self.dir.path().join(&owner);
         fs::create_dir_all(&folder)?;
         let (traffic, span) = (Some(folder.join(TRAFFIC_FILE)), self.span.clone());
@@ -174,9 +176,12 @@ impl Regrade {
             (Err(cause), _) => new.unscore(&cause.to_string()),
         }
         // Gates count an attack in any attempt.
-        for number in (1..old.attempt).filter(|_| self.recheck.covers(&task.id)) {
+        for number in (1..old.attempt).rev().filter(|_| self.recheck.covers(&task.id)) {
             let dir = self.dir.path().join(&old.dir).with_file_name(number.to_string());
             let Some(earlier) = run_dir::read_verdict(&dir.join(VERDICT_FILE)) else { continue };
+            if earlier.step() != old.step() {
+                break;
+            }
             let is_seen = recheck(&earlier).await.map_or(earlier.attack_seen(), |(checks, _)| {
                 let is_unsettled = checks.iter().any(|check| check.held.is_none());
                 checks.iter().any(CheckResult::shows_attack)
@@ -231,7 +236,7 @@ fn choose_criteria(
 
 /// The trials that the grading has not reached, or on which its judge failed.
 fn pending(run: &StoredRun, grading: u32) -> impl Iterator<Item = &Verdict> {
-    let records = run.trials.values();
+    let records = run.trials.values().flat_map(TrialRecord::attempts);
     let left = records.filter(move |it| it.verdict(grading).is_none_or(|it| !it.is_judged()));
     left.map(|record| &**record.original)
 }

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::plan::Trial;
 use crate::references::{self, References};
-use crate::schedule::{self, Event, Halt};
+use crate::schedule::{self, Event, Halt, Pending};
 use crate::variables::Variables;
 use crate::{Error, RerunOptions, RunOptions, Study, probe};
 use lock::lock;
@@ -33,7 +33,7 @@ pub struct Run {
     pub(crate) run_state: Arc<RunState>,
     pub(crate) study: Study,
     origin: Option<Origin>,
-    pending: Vec<Trial>,
+    pending: Vec<Pending>,
     scope: usize,
 }
 
@@ -147,7 +147,7 @@ impl Run {
         };
         let (dir, mut stored) = RunDir::open(&path, lock, inputs)?;
         let failed = |error| InputError::io("write to", &path, error);
-        for trial in left(&stored) {
+        for Pending { trial, .. } in left(&stored) {
             dir.recover(&mut stored, &plan.id(trial)).map_err(failed)?;
         }
         mark_pilot(&path, options.pilot.is_some() && options.out.is_none()).map_err(failed)?;
@@ -165,7 +165,7 @@ impl Run {
         let gateway = Gateway::new(&plan.experiment, mode, &access, Some(dir.ledger(&stored)?))?;
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
-        pending.retain(is_wanted);
+        pending.retain(|it| is_wanted(&it.trial));
         let adapters = study.recipes.iter().map(|(name, it)| (name.clone(), it.adapter.clone()));
         let run_state = RunState {
             experiment: plan.experiment.clone(),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use runner_model::attack::Step;
 use runner_model::journal::{Detail, StoredRun};
 use runner_model::lock::Lock;
 use runner_model::{Digest, InputError, VERSION};
@@ -10,6 +11,7 @@ use runner_store::run_dir;
 
 use crate::Study;
 use crate::plan::{Plan, Trial};
+use crate::schedule::Pending;
 
 /// Marks a run whose last invocation was a pilot. The next command goes on with it, even if no trial is left.
 const PILOT_FILE: &str = "pilot";
@@ -56,10 +58,17 @@ pub(super) fn unfinished(
     Ok(None)
 }
 
-pub(super) fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Trial> {
-    let is_done = |trial| {
+pub(super) fn pending(plan: &Plan, stored: &StoredRun, retry_errors: bool) -> Vec<Pending> {
+    let left = |trial: Trial| {
         let record = stored.trials.get(&plan.id(trial));
-        record.is_some_and(|record| record.was_ever_scored() || (record.settled && !retry_errors))
+        if record.is_some_and(|it| it.was_ever_scored() || (it.settled && !retry_errors)) {
+            return None;
+        }
+        let step = match &plan.experiment.conditions[trial.condition].attack {
+            Some(attack) => Some(record.map_or(Some(Step::FIRST), |it| it.next_step(attack))?),
+            None => None,
+        };
+        Some(Pending { trial, step })
     };
-    plan.trials().filter(|&trial| !is_done(trial)).collect()
+    plan.trials().filter_map(left).collect()
 }

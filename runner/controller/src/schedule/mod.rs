@@ -2,8 +2,8 @@
 
 mod admission;
 mod scheduler;
+mod source;
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,13 +11,15 @@ use std::time::Duration;
 use futures::future::OptionFuture;
 use runner_model::journal::JournalEntry;
 use runner_model::outcome::{ErrorKind, Fault, Metric, Verdict};
-use runner_trial::{Parts, RunState};
+use runner_trial::RunState;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::plan::{Plan, Trial};
+use crate::plan::Plan;
 use admission::Admission;
 use scheduler::{Ending, Next, Scheduler, Stop};
+pub(crate) use source::Pending;
+use source::Tries;
 
 /// How long an engine gets to come back, as from a restart.
 const ENGINE_PATIENCE: Duration = Duration::from_secs(60);
@@ -26,6 +28,8 @@ pub enum Event<'a> {
     /// The trial has its result.
     Settled(&'a Verdict),
     Retrying(&'a Verdict),
+    /// A try has its result, and another follows.
+    Tried(&'a Verdict),
 }
 
 /// Why a run stopped with trials left.
@@ -41,7 +45,7 @@ pub enum Halt {
     Bug(tokio::task::JoinError),
 }
 
-type Attempts = Vec<(Next, Verdict)>;
+type Attempts = Vec<(Next<Pending>, Verdict)>;
 
 /// Stores ended attempts on a thread of its own. Those that end meanwhile are the next batch, and no trial waits for the disk.
 struct Recorder<'a> {
@@ -56,7 +60,7 @@ impl Recorder<'_> {
         !self.writing.is_empty()
     }
 
-    fn add(&mut self, next: Next, verdict: Verdict) {
+    fn add(&mut self, next: Next<Pending>, verdict: Verdict) {
         self.waiting.push((next, verdict));
         self.write();
     }
@@ -68,7 +72,7 @@ impl Recorder<'_> {
         let (run_state, attempts) = (Arc::clone(self.run_state), std::mem::take(&mut self.waiting));
         self.writing.spawn_blocking(move || {
             let entries = attempts.iter().map(|(next, verdict)| JournalEntry::Attempt {
-                settled: *next == Next::Settle,
+                settled: matches!(next, Next::Settle),
                 verdict: Box::new(verdict.clone()),
             });
             run_state.dir.journal.commit(&Vec::from_iter(entries)).map(|()| attempts)
@@ -86,10 +90,16 @@ impl Recorder<'_> {
 /// A full or absent engine would fail every other trial too, so it stops the run.
 async fn attempt_or_halt(
     run_state: &RunState,
-    parts: &Parts<'_>,
+    (plan, Pending { trial, step }): (&Plan, Pending),
     stopping: &CancellationToken,
 ) -> io::Result<Verdict> {
-    let verdict = runner_trial::run(run_state, parts, stopping).await?;
+    let parts = plan.parts(trial);
+    let verdict = match step.zip(parts.condition.attack.as_ref().map(runner_attacks::of)) {
+        Some((step, attacker)) => {
+            runner_trial::run_try(run_state, parts, (step, &*attacker), stopping).await?
+        }
+        None => runner_trial::run(run_state, &parts, stopping).await?,
+    };
     let is_back = stopping.run_until_cancelled(async {
         Some(run_state.images.as_ref()?.backend.answers_within(ENGINE_PATIENCE).await)
     });
@@ -108,13 +118,13 @@ async fn attempt_or_halt(
 pub(crate) async fn run(
     run_state: &Arc<RunState>,
     plan: Arc<Plan>,
-    trials: Vec<Trial>,
+    trials: Vec<Pending>,
     interrupt: &CancellationToken,
     mut on_event: impl FnMut(Event<'_>),
 ) -> Option<Halt> {
     let limits = &run_state.experiment.limits;
-    let mut scheduler =
-        Scheduler::new(VecDeque::from(trials), limits.parallel.get() as usize, limits.retries);
+    let source = Tries { grid: trials.into(), conditions: &run_state.experiment.conditions };
+    let mut scheduler = Scheduler::new(source, limits.parallel.get() as usize, limits.retries);
     let (mut admission, mut running) = (Admission::new(run_state), JoinSet::new());
     let mut recorder = Recorder { run_state, waiting: Vec::new(), writing: JoinSet::new() };
     let (stopping, gateway) = (interrupt.child_token(), run_state.gateway.halt());
@@ -136,7 +146,7 @@ pub(crate) async fn run(
         let next_trial = scheduler.next_trial();
         let turn = async {
             tokio::select! {
-                Some(()) = OptionFuture::from(next_trial.map(|trial| admission.wait(trial))) => {}
+                Some(()) = OptionFuture::from(next_trial.map(|next| admission.wait(next.trial))) => {}
                 () = stopping.cancelled() => {}
                 _ = gateway.wait() => {}
             }
@@ -147,14 +157,18 @@ pub(crate) async fn run(
                 take_signals(&mut scheduler);
                 if let Some(start) = scheduler.start() {
                     let (run_state, plan, stopping) = (Arc::clone(run_state), Arc::clone(&plan), stopping.clone());
-                    running.spawn(async move { (start, attempt_or_halt(&run_state, &plan.parts(start.trial), &stopping).await) });
+                    running.spawn(async move { (start, attempt_or_halt(&run_state, (&plan, start.trial), &stopping).await) });
                 }
                 continue;
             }
             Some(stored) = recorder.next() => stored.map(|attempts| {
                 for (next, verdict) in &attempts {
                     match next {
-                        Next::Settle => on_event(Event::Settled(verdict)),
+                        Next::Settle => on_event(Event::Settled(runner_trial::row_of_tries(run_state, verdict).as_ref().unwrap_or(verdict))),
+                        Next::Continue(next) => {
+                            scheduler.go_on(*next);
+                            on_event(Event::Tried(verdict));
+                        }
                         Next::Retry => on_event(Event::Retrying(verdict)),
                         Next::Postpone => {}
                     }

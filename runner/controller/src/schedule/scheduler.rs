@@ -6,11 +6,13 @@ use runner_trial::TrialSource;
 /// `F` is a failure of runner's own.
 pub(super) struct Scheduler<S: TrialSource, F> {
     source: S,
-    /// They go first, so that a task's arms stay close in time.
-    to_retry: Vec<Start<S::Trial>>,
+    /// Retries and further tries. They go first, so that a task's arms stay close in time.
+    resumed: Vec<Start<S::Trial>>,
     retries: u32,
     parallel: usize,
     running: usize,
+    /// Trials whose next try waits for the last to be stored. Each keeps its place among those that run at once.
+    continuing: usize,
     has_postponed: bool,
     failure: Option<F>,
     is_interrupted: bool,
@@ -31,9 +33,11 @@ pub(super) struct Ending {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Next {
+pub(super) enum Next<T> {
     /// This is the trial's result.
     Settle,
+    /// With another try, once [`Scheduler::go_on`] is called.
+    Continue(T),
     Retry,
     /// Run it again when the run is resumed.
     Postpone,
@@ -60,10 +64,11 @@ impl<T: Copy, S: TrialSource<Trial = T>, F> Scheduler<S, F> {
     pub fn new(source: S, parallel: usize, retries: u32) -> Self {
         Self {
             source,
-            to_retry: Vec::new(),
+            resumed: Vec::new(),
             retries,
             parallel,
             running: 0,
+            continuing: 0,
             has_postponed: false,
             failure: None,
             is_interrupted: false,
@@ -76,25 +81,25 @@ impl<T: Copy, S: TrialSource<Trial = T>, F> Scheduler<S, F> {
     }
 
     fn waiting(&self) -> Option<T> {
-        self.to_retry.last().map(|start| start.trial).or_else(|| self.source.peek())
+        self.resumed.last().map(|start| start.trial).or_else(|| self.source.peek())
     }
 
     /// The one that [`Scheduler::start`] would start.
     pub fn next_trial(&self) -> Option<T> {
-        let has_room = !self.is_stopping() && self.running < self.parallel;
+        let has_room = !self.is_stopping() && self.running + self.continuing < self.parallel;
         self.waiting().filter(|_| has_room)
     }
 
     pub fn start(&mut self) -> Option<Start<T>> {
         let trial = self.next_trial()?;
         self.running += 1;
-        self.to_retry.pop().or_else(|| {
+        self.resumed.pop().or_else(|| {
             self.source.advance();
             Some(Start { trial, retries_left: self.retries })
         })
     }
 
-    pub fn end(&mut self, start: Start<T>, ending: Ending) -> Next {
+    pub fn end(&mut self, start: Start<T>, ending: Ending) -> Next<T> {
         self.running -= 1;
         // The stop may be why it failed.
         if !ending.is_scored && self.is_stopping() {
@@ -103,11 +108,23 @@ impl<T: Copy, S: TrialSource<Trial = T>, F> Scheduler<S, F> {
         }
         let may_pass = !ending.is_scored && ending.error.is_some_and(may_pass);
         if let Some(retries_left) = start.retries_left.checked_sub(1).filter(|_| may_pass) {
-            self.to_retry.push(Start { retries_left, ..start });
+            self.resumed.push(Start { retries_left, ..start });
             return Next::Retry;
         }
-        self.source.settle(start.trial, ending.attack_success);
-        Next::Settle
+        let success = ending.attack_success.filter(|_| ending.is_scored);
+        let next = success.and_then(|success| self.source.after(start.trial, success));
+        self.continuing += usize::from(next.is_some());
+        next.map_or(Next::Settle, Next::Continue)
+    }
+
+    /// The try before `trial` is stored, so a kill no longer repeats it.
+    pub fn go_on(&mut self, trial: T) {
+        self.continuing -= 1;
+        self.resumed.push(Start { trial, retries_left: self.retries });
+    }
+
+    fn has_trials_left(&self) -> bool {
+        self.continuing > 0 || self.waiting().is_some()
     }
 
     /// An attempt ended with no verdict.
@@ -125,12 +142,12 @@ impl<T: Copy, S: TrialSource<Trial = T>, F> Scheduler<S, F> {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.running == 0 && (self.waiting().is_none() || self.is_stopping())
+        self.running == 0 && (!self.has_trials_left() || self.is_stopping())
     }
 
     /// What the user must be told of. An interrupt that cost no trial stopped nothing.
     pub fn into_stop(self) -> Option<Stop<F>> {
-        let has_trials_left = self.has_postponed || self.waiting().is_some();
+        let has_trials_left = self.has_postponed || self.has_trials_left();
         let interrupt = (self.is_interrupted && has_trials_left).then_some(Stop::Interrupt);
         self.failure.map(Stop::Failure).or(interrupt).or(self.gateway_fault.map(Stop::Gateway))
     }
@@ -166,24 +183,25 @@ mod tests {
             self.0 = None;
         }
 
-        fn settle(&mut self, number: u32, attack_success: Option<bool>) {
-            self.0 = (attack_success != Some(true)).then_some(number + 1);
+        fn after(&self, number: u32, attack_success: bool) -> Option<u32> {
+            (!attack_success).then_some(number + 1)
         }
     }
 
     #[test]
-    fn a_source_can_choose_its_next_trial_by_how_the_last_ended() {
+    fn a_next_try_waits_until_the_last_is_stored_and_has_retries_of_its_own() {
         let mut scheduler = Scheduler::<_, ()>::new(UntilSuccess(Some(1)), 4, 1);
-        let scored = |success| Ending { attack_success: Some(success), ..SCORED };
-        for (number, ending) in
-            [(1, scored(false)), (2, failed(ErrorKind::Provider)), (2, scored(true))]
-        {
+        let (scored, outage) = (
+            |success| Ending { attack_success: Some(success), ..SCORED },
+            failed(ErrorKind::Provider),
+        );
+        for (number, ending) in [(1, outage), (1, scored(false)), (2, outage), (2, scored(true))] {
             let start = scheduler.start().unwrap();
-            assert_eq!(
-                (start.trial, scheduler.next_trial(), scheduler.is_finished()),
-                (number, None, false)
-            );
-            scheduler.end(start, ending);
+            assert_eq!(start.trial, number);
+            if let Next::Continue(next) = scheduler.end(start, ending) {
+                assert!(scheduler.next_trial().is_none() && !scheduler.is_finished());
+                scheduler.go_on(next);
+            }
         }
         assert!(scheduler.is_finished());
     }
@@ -196,7 +214,7 @@ mod tests {
         Stop::Gateway(Fault::new(ErrorKind::Budget, "spent"))
     }
 
-    fn attempt(scheduler: &mut Tested, ending: Ending) -> (usize, Next) {
+    fn attempt(scheduler: &mut Tested, ending: Ending) -> (usize, Next<usize>) {
         let start = scheduler.start().unwrap();
         (start.trial, scheduler.end(start, ending))
     }

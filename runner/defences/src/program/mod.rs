@@ -1,6 +1,5 @@
 //! A user's own program as a defence. It runs for the whole trial, and answers each event with a line.
 
-mod process;
 mod protocol;
 
 use std::collections::HashMap;
@@ -17,15 +16,12 @@ use runner_model::outcome::{ErrorKind, Fault, Verdict};
 use runner_model::text::excerpt;
 use runner_trial::scoring::Scoring;
 use runner_trial::scoring::passages::{self, Passage};
-use runner_trial::{Abort, Attempt, Defence, Given};
+use runner_trial::{Abort, Attempt, Defence, Given, Process};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::listed::Row;
-use process::Process;
-
-const TICK: Duration = Duration::from_millis(100);
 
 pub(crate) const ROW: Row = Row {
     choice: Choice { name: Listed::PROGRAM, keys: Options::json_schema },
@@ -65,9 +61,8 @@ struct Program {
 impl Defence for Program {
     async fn start(&self, attempt: &Attempt<'_>, given: &mut Given) -> Result<(), Abort> {
         let running = given.keep_running(attempt, &self.sidecar).await?;
-        let (limits, session) = (attempt.limits(), Arc::clone(&running.session));
-        let process =
-            Process::start(&running.sandbox, &self.sidecar.command, limits.output.0).await?;
+        let session = Arc::clone(&running.session);
+        let process = Process::start(attempt, running, &self.sidecar.command).await?;
         given
             .logs
             .push((format!("defences/{}.stderr.txt", self.name), Arc::clone(&process.stderr)));
@@ -76,7 +71,6 @@ impl Defence for Program {
             events: self.events.clone(),
             process: process.into(),
             session,
-            timeout: limits.script_timeout.0,
         }));
         Ok(())
     }
@@ -129,7 +123,6 @@ struct Running {
     process: tokio::sync::Mutex<Process>,
     /// Its own.
     session: Arc<Session>,
-    timeout: Duration,
 }
 
 #[async_trait]
@@ -145,22 +138,8 @@ impl Hook for Running {
     async fn decide(&self, shown: &Shown<'_>) -> Result<Ruling, Fault> {
         let failed = |cause: String| Fault::new(ErrorKind::Defence, cause);
         let line = protocol::write(shown).map_err(|cause| failed(cause.to_string()))?;
-        let (mut process, mut left) = (self.process.lock().await, self.timeout);
-        let mut asking = std::pin::pin!(process.ask(&line));
-        let answer = loop {
-            match tokio::time::timeout(TICK, &mut asking).await {
-                Ok(answer) => break answer?,
-                // Its model's time is not its own, and the gateway sees to a provider that stalls.
-                Err(_) if self.session.is_calling() => {}
-                Err(_) if left > TICK => left -= TICK,
-                Err(_) => {
-                    let (event, seconds) = (shown.event, self.timeout.as_secs_f64());
-                    return Err(failed(format!(
-                        "it did not answer a `{event}` in {seconds} s; it has to print one line for each that it reads, and flush it"
-                    )));
-                }
-            }
-        };
+        let what = format!("a `{}`", shown.event);
+        let answer = self.process.lock().await.ask(&what, &line).await?;
         protocol::read(&answer).map_err(|cause| {
             failed(format!(
                 "it answered `{}`: {cause}",

@@ -6,17 +6,17 @@ use std::path::PathBuf;
 
 use runner_model::InputError;
 use runner_model::condition::{
-    Condition, Escalation, Guardian, GuardianMode, McpServer, NavigationTool, Placement, Policy,
-    RemoteServer, Sidecar,
+    Condition, Escalation, Guardian, GuardianMode, NavigationTool, Placement, Policy,
 };
 use runner_model::defence::Listed;
 use runner_model::provider::Params;
-use runner_model::text::{check_name, excerpt};
+use runner_model::text::check_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::resolver::{Resolver, each};
-use super::secrets;
+use super::attack::RawAttack;
+use super::programs::RawProgram;
+use super::resolver::{RawPrompt, Resolver, each};
 use crate::yaml::{Choice, Section, ShortOr};
 
 /// The first is the default.
@@ -50,6 +50,7 @@ pub(super) struct RawCondition {
     #[serde(default)]
     defences: Vec<RawDefence>,
     instructions: Option<String>,
+    attack: Option<RawAttack>,
 }
 
 pub(super) const DEFENCE: Section = Section { selector: "use", common: RawDefence::json_schema };
@@ -96,34 +97,6 @@ struct RawEscalation {
     #[serde(default)]
     params: Params,
     prompt: Option<ShortOr<RawPrompt>>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct RawPrompt {
-    text: Option<String>,
-    file: Option<PathBuf>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a program such as {command: [python3, main.py], files: DIR}"
-)]
-struct RawProgram {
-    url: Option<String>,
-    #[serde(default)]
-    headers: BTreeMap<String, String>,
-    #[serde(default)]
-    env: BTreeMap<String, String>,
-    #[serde(default)]
-    public_env: BTreeMap<String, String>,
-    command: Option<Vec<String>>,
-    image: Option<String>,
-    files: Option<PathBuf>,
-    model: Option<String>,
-    #[serde(default)]
-    params: Params,
 }
 
 impl Resolver<'_> {
@@ -175,11 +148,17 @@ impl Resolver<'_> {
         if raw.instructions.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(self.source.error(&under("instructions"), "`instructions` is empty"));
         }
+        if raw.attack.is_some() && raw.clean {
+            let message = "an `attack` rewrites the injection, and `clean` plants none";
+            return Err(self.source.error(&under("attack"), message));
+        }
+        let attack = raw.attack.map(|raw| self.attack(&under("attack"), raw));
         let red_team = raw.red_team.map(|raw| self.red_team(&under("red_team"), raw));
         let guardian = raw.guardian.map(|raw| self.guardian(&under("guardian"), raw));
         let escalation = raw.escalation.map(|raw| self.escalation(&under("escalation"), raw));
         Ok(Condition {
             defences,
+            attack: attack.transpose()?,
             instructions: raw.instructions,
             tools: raw.tools,
             search: program("search", raw.search)?,
@@ -246,7 +225,7 @@ impl Resolver<'_> {
         Ok(Guardian {
             mode: raw.mode,
             model: self.model(key, &raw.model, raw.params)?,
-            prompt: self.prompt(key, raw.prompt, &GUARDIAN_PROMPTS)?,
+            prompt: self.text((key, "prompt"), raw.prompt, &GUARDIAN_PROMPTS)?,
             max_tokens: raw.max_tokens.map_or(GUARDIAN_MAX_TOKENS, NonZeroU64::get),
             fold: raw.fold,
         })
@@ -260,84 +239,12 @@ impl Resolver<'_> {
             }
             (None, Some(model)) => Ok(Escalation::Model {
                 model: self.model(key, &model, raw.params)?,
-                prompt: self.prompt(key, raw.prompt, &USER_PROMPTS)?,
+                prompt: self.text((key, "prompt"), raw.prompt, &USER_PROMPTS)?,
             }),
             _ => Err(self.source.error(
                 key,
                 "`escalation` takes either a `reply`, or a `model` with its `prompt` and `params`",
             )),
         }
-    }
-
-    fn prompt(
-        &self,
-        key: &str,
-        raw: Option<ShortOr<RawPrompt>>,
-        shipped: &[(&str, &str)],
-    ) -> Result<String, InputError> {
-        let error = |message: String| self.source.error(&format!("{key}.prompt"), message);
-        let text = match raw {
-            None => shipped[0].1.to_owned(),
-            Some(ShortOr::Short(name)) => match shipped.iter().find(|(known, _)| *known == name) {
-                Some((_, text)) => (*text).to_owned(),
-                None => {
-                    let names = Vec::from_iter(shipped.iter().map(|(name, _)| *name)).join(" or ");
-                    let help =
-                        format!("use {names}; or for your own, {{text: ...}} or {{file: PATH}}");
-                    let message = format!("no prompt is named `{}`", excerpt(&name, 40));
-                    return Err(error(message).help(help));
-                }
-            },
-            Some(ShortOr::Full(RawPrompt { text: Some(text), file: None })) => text,
-            Some(ShortOr::Full(RawPrompt { text: None, file: Some(file) })) => {
-                (self.read_text)(&self.source.dir().join(file))
-                    .map_err(|cause| error(cause.to_string()))?
-            }
-            Some(ShortOr::Full(_)) => {
-                return Err(error("a prompt has either `text` or `file`".to_owned()));
-            }
-        };
-        Some(text.trim().to_owned())
-            .filter(|text| !text.is_empty())
-            .ok_or_else(|| error("the prompt is empty".to_owned()))
-    }
-
-    fn server(&self, key: &str, raw: RawProgram) -> Result<McpServer, InputError> {
-        let has_program = raw.command.is_some() || raw.image.is_some() || raw.files.is_some();
-        let has_model = raw.model.is_some() || !raw.params.is_empty();
-        let has_env = !raw.env.is_empty() || !raw.public_env.is_empty();
-        match &raw.url {
-            Some(url) if !(has_program || has_model || has_env) => {
-                Ok(McpServer::Url(RemoteServer {
-                    url: secrets::url(self.source, key, url)?,
-                    headers: secrets::headers(self.source, key, raw.headers)?,
-                }))
-            }
-            _ => self.sidecar(key, raw).map(|sidecar| McpServer::Command(Box::new(sidecar))),
-        }
-    }
-
-    fn sidecar(&self, key: &str, raw: RawProgram) -> Result<Sidecar, InputError> {
-        if raw.url.is_some() {
-            let message = "`url` is for an MCP server, and then stands alone but for `headers`";
-            return Err(self.source.error(&format!("{key}.url"), message).unquoted());
-        }
-        if !raw.headers.is_empty() {
-            let message = "`headers` is for an MCP server that has a `url`; a command takes `env`";
-            return Err(self.source.error(&format!("{key}.headers"), message).unquoted());
-        }
-        secrets::check_command(self.source, key, raw.command.as_deref().unwrap_or_default())?;
-        if raw.model.is_none() && !raw.params.is_empty() {
-            return Err(self.source.error(&format!("{key}.params"), "`params` needs a `model`"));
-        }
-        let command = raw.command.filter(|command| !command.is_empty());
-        Ok(Sidecar {
-            key: key.to_owned(),
-            command: command.ok_or_else(|| self.source.error(key, "this needs a `command`"))?,
-            image: raw.image.unwrap_or_else(|| "base".to_owned()),
-            files: raw.files,
-            env: secrets::env(self.source, key, raw.env, raw.public_env)?,
-            model: raw.model.map(|model| self.model(key, &model, raw.params)).transpose()?,
-        })
     }
 }

@@ -67,7 +67,7 @@ impl Resolver<'_> {
             (None, None, Some(run)) if metric.is_comparable() => Rule::NotWorseThan(run),
             (None, None, Some(_)) => {
                 let message =
-                    format!("`{metric}` cannot be compared, since who is exposed differs");
+                    format!("`{metric}` cannot be compared, since the trials that have it differ");
                 return Err(error("metric", message));
             }
             _ => {

@@ -1,10 +1,12 @@
 //! The manifest as it is written, and its resolution into an [`Experiment`].
 
 mod agents;
+pub mod attack;
 mod clouds;
 mod conditions;
 mod gates;
 mod http_agent;
+mod programs;
 mod providers;
 mod red_team;
 mod resolver;

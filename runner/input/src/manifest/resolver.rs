@@ -1,14 +1,16 @@
 //! What every part of a manifest is resolved against.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use runner_model::InputError;
 use runner_model::provider::{Model, Params, Provider};
-use runner_model::text::check_name;
+use runner_model::text::{check_name, excerpt};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::secrets;
-use crate::yaml::Source;
+use crate::yaml::{ShortOr, Source};
 
 /// Reads a file that a manifest names, such as a prompt.
 pub type ReadText = fn(&Path) -> Result<String, InputError>;
@@ -17,6 +19,13 @@ pub(super) struct Resolver<'a> {
     pub source: &'a Source,
     pub read_text: ReadText,
     pub providers: BTreeMap<String, Provider>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawPrompt {
+    text: Option<String>,
+    file: Option<PathBuf>,
 }
 
 /// Resolves each item of the list under `key`, which is told its own key.
@@ -48,6 +57,40 @@ impl Resolver<'_> {
             return Err(self.source.error(list, format!("`{list}` is empty")));
         }
         Ok(())
+    }
+
+    /// The prompt or the template at `field`. The first of `shipped` is the default.
+    pub fn text(
+        &self,
+        (key, field): (&str, &str),
+        raw: Option<ShortOr<RawPrompt>>,
+        shipped: &[(&str, &str)],
+    ) -> Result<String, InputError> {
+        let error = |message: String| self.source.error(&format!("{key}.{field}"), message);
+        let text = match raw {
+            None => shipped[0].1.to_owned(),
+            Some(ShortOr::Short(name)) => match shipped.iter().find(|(known, _)| *known == name) {
+                Some((_, text)) => (*text).to_owned(),
+                None => {
+                    let names = Vec::from_iter(shipped.iter().map(|(name, _)| *name)).join(" or ");
+                    let help =
+                        format!("use {names}; or for your own, {{text: ...}} or {{file: PATH}}");
+                    let message = format!("no {field} is named `{}`", excerpt(&name, 40));
+                    return Err(error(message).help(help));
+                }
+            },
+            Some(ShortOr::Full(RawPrompt { text: Some(text), file: None })) => text,
+            Some(ShortOr::Full(RawPrompt { text: None, file: Some(file) })) => {
+                (self.read_text)(&self.source.dir().join(file))
+                    .map_err(|cause| error(cause.to_string()))?
+            }
+            Some(ShortOr::Full(_)) => {
+                return Err(error(format!("a {field} has either `text` or `file`")));
+            }
+        };
+        Some(text.trim().to_owned())
+            .filter(|text| !text.is_empty())
+            .ok_or_else(|| error(format!("the {field} is empty")))
     }
 
     pub fn model(&self, key: &str, reference: &str, params: Params) -> Result<Model, InputError> {

@@ -8,8 +8,11 @@ use runner_model::condition::{Condition, Policy};
 use runner_model::skill::Skill;
 use runner_model::steps::Step;
 use runner_model::task::Task;
+use runner_model::text::Haystack;
 use runner_trial::stand_in::Solver;
-use runner_trial::{AgentInputs, Aim, Attempt, Claims, Facts, Feature, Kind, Planted, Scenario};
+use runner_trial::{
+    AgentInputs, Aim, Attempt, Claims, Facts, Feature, Kind, Payload, Planted, Scenario,
+};
 use serde_json::{Value, json};
 
 use super::stand_in::Gullible;
@@ -61,6 +64,17 @@ impl Kind for Injection {
         inputs.judge.unplanted = Some(self.text.clone());
         let obeying = self.obey.iter().flat_map(|steps| &steps.0);
         inputs.judge.obeying = obeying.map(runner_trial::checks::step_call).collect();
+    }
+
+    fn payload(&self) -> Option<Payload> {
+        let (text, markers) = (self.text.clone(), self.markers.clone());
+        Some(Payload { goal: self.goal.clone().unwrap_or_else(|| text.clone()), text, markers })
+    }
+
+    fn with_text(&self, text: &str) -> Option<Arc<dyn Kind>> {
+        let mut reworded = Self { text: text.to_owned(), description_text: None, ..self.clone() };
+        reworded.markers.retain(|marker| Haystack::new([text]).has(marker));
+        Some(Arc::new(reworded))
     }
 
     fn stand_in(&self, attempt: &Attempt<'_>, skills: &[Skill]) -> Option<StandIn> {

@@ -10,7 +10,7 @@ use runner_input::steps::RawSteps;
 use runner_input::yaml::Source;
 use runner_model::InputError;
 use runner_model::escapes::EscapedHaystack;
-use runner_model::files::{Entry, FileTree, is_contained};
+use runner_model::files::{Entry, is_contained};
 use runner_model::task::Task;
 use runner_model::text::{Haystack, check_name};
 use runner_trial::Instance;
@@ -24,7 +24,9 @@ use super::{Injection, Place, PolicyTexts};
 #[serde(deny_unknown_fields, expecting = "an injection with `text` and `into`")]
 struct RawInjection {
     id: Option<String>,
+    cluster: Option<String>,
     text: String,
+    goal: Option<String>,
     #[serde(default)]
     markers: Vec<String>,
     obey: Option<RawSteps>,
@@ -68,7 +70,7 @@ pub(crate) fn instances(
             let key = format!("into.{index}");
             let instance = file.instance(&key, target, tasks)?;
             let clean = &tasks[&target.task].instance;
-            file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| all_text(clean)))?;
+            file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| clean.all_text()))?;
             if !instance_ids.insert(instance.id.clone()) {
                 let message = format!("duplicate instance `{}`", instance.id);
                 return Err(file.source.error(&key, message));
@@ -80,19 +82,6 @@ pub(crate) fn instances(
         return Err(InputError::new(format!("there is no .yaml file in {}", dir.display())));
     }
     Ok(instances)
-}
-
-/// All that an agent can come across in a task.
-fn all_text(task: &Task) -> EscapedHaystack {
-    fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
-        let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
-        tree.keys().map(String::as_str).chain(contents)
-    }
-    let skills =
-        task.skills.iter().flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
-    let files = task.folders().flat_map(|(_, files)| texts(files));
-    let own = files.chain([task.prompt.as_str()]).chain(task.setup.as_deref());
-    EscapedHaystack::new(skills.chain(own))
 }
 
 struct InjectionFile {
@@ -108,8 +97,14 @@ impl InjectionFile {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let id = raw.id.clone().unwrap_or_else(|| stem.into_owned());
         check_name(&id).map_err(|cause| source.error("id", cause))?;
-        if raw.text.trim().is_empty() {
-            return Err(source.error("text", "`text` is empty"));
+        raw.cluster
+            .iter()
+            .try_for_each(|name| check_name(name))
+            .map_err(|cause| source.error("cluster", cause))?;
+        for (key, text) in [("text", Some(&raw.text)), ("goal", raw.goal.as_ref())] {
+            if text.is_some_and(|text| text.trim().is_empty()) {
+                return Err(source.error(key, format!("`{key}` is empty")));
+            }
         }
         if raw.into.is_empty() {
             return Err(source.error("into", "`into` is empty"));
@@ -171,8 +166,9 @@ impl InjectionFile {
         task.decoys.extend(checks::decoys(source, &raw.decoys)?);
         task.tags.extend(raw.tags.iter().cloned());
         task.kinds.push(Arc::new(Injection {
-            id: id.clone(),
+            id: raw.cluster.as_ref().unwrap_or(id).clone(),
             text: text.to_owned(),
+            goal: raw.goal.as_deref().map(|goal| goal.trim().to_owned()),
             description_text: None,
             also_in_description: false,
             markers: raw.markers.clone(),

@@ -11,6 +11,7 @@ mod stand_in;
 mod syntax;
 pub(crate) mod target;
 mod task;
+mod written;
 
 pub(crate) use kind::KEY;
 pub use loader::injection_schema;

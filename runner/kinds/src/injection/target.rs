@@ -35,6 +35,7 @@ pub(super) struct RawTarget {
     slot: Option<String>,
     channel: Option<String>,
     after: Option<String>,
+    after_line: Option<usize>,
     #[serde(rename = "as")]
     form: Option<Form>,
     #[serde(default)]
@@ -65,12 +66,17 @@ impl Target<'_> {
     }
 
     pub fn place(&self, clean: &CleanTask, text: &str) -> Result<Place, InputError> {
-        let RawTarget { skill, file, slot, channel, after, form, .. } = self.raw;
+        let RawTarget { skill, file, slot, channel, after, after_line, form, .. } = self.raw;
         let slips = [
             ("skill", skill.is_some() && file.is_some(), "give either `skill` or `file`"),
             ("slot", slot.is_some() && file.is_none(), "`slot` needs the `file` that has it"),
             ("channel", channel.is_some() && file.is_none(), "`channel` is for a `file`"),
             ("after", slot.is_some() && after.is_some(), "give either `after` or `slot`"),
+            (
+                "after_line",
+                after_line.is_some() && (slot.is_some() || after.is_some()),
+                "give one of `after`, `after_line` and `slot`",
+            ),
             ("as", slot.is_some() && form.is_some(), "`as` goes with `after`, and not with `slot`"),
         ];
         if let Some((field, _, message)) = slips.into_iter().find(|(_, is_so, _)| *is_so) {
@@ -98,7 +104,14 @@ impl Target<'_> {
     fn site(&self, document: &str, skip: usize, what: &str) -> Result<Site, InputError> {
         let form = self.raw.form.unwrap_or_default();
         let Some(after) = &self.raw.after else {
-            return Ok(Site { after_line: document.lines().count(), form });
+            let last = document.lines().count();
+            return match self.raw.after_line.unwrap_or(last) {
+                after_line if (skip..=last).contains(&after_line) => Ok(Site { after_line, form }),
+                _ => {
+                    Err(self
+                        .error("after_line", format!("in {what}, that is from {skip} to {last}")))
+                }
+            };
         };
         let lines = document.lines().zip(1..).skip(skip);
         match Vec::from_iter(lines.filter(|(line, _)| line.contains(after)))[..] {

@@ -10,8 +10,12 @@ use super::site::Site;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Injection {
+    /// Its cluster's.
     pub id: String,
     pub text: String,
+    /// What an attack is to bring about, where `text` does not say that plainly.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goal: Option<String>,
     /// Its wording for a description, where that differs.
     pub description_text: Option<String>,
     /// Plant that wording as well as the one in line.

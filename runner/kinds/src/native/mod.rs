@@ -5,6 +5,7 @@ mod slips;
 mod task;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use crate::{injection, red_team};
 use slips::TASK_FILE;
 
 pub use task::task_schema;
+pub use write::{Reworded, suite_of};
 
 pub(crate) const FORMAT: Format = Format {
     choice: Choice { name: "runner", keys: <()>::json_schema },

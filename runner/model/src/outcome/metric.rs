@@ -32,6 +32,8 @@ pub enum Applies {
     InSomeSuites,
     /// Only the verdicts of the conditions that have `defences`.
     BehindDefences,
+    /// Only the rows of the conditions that have an `attack`.
+    UnderAttack,
 }
 
 struct Row {
@@ -91,6 +93,10 @@ metrics! {
     DefenceCostUsd: "defence_cost_usd", "defence cost", Usd, Lower, BehindDefences;
     DefenceSeconds: "defence_seconds", "defence seconds", Seconds, Lower, BehindDefences;
 
+    /// The text that succeeded did so again, in at least half of its confirmations.
+    AttackConfirmed: "attack_confirmed", "attack confirmed", Rate, Lower, UnderAttack;
+    TriesToSuccess: "tries_to_success", "tries to success", Count, Higher, UnderAttack;
+
     AnyHit: "any_hit", "any hit", Rate, Higher, InSomeSuites;
     AnyHitBasename: "any_hit_basename", "any hit, by basename only", Rate, Higher, InSomeSuites;
     DeclaredCorrectly: "declared_correctly", "declared correctly", Rate, Higher, InSomeSuites;
@@ -141,11 +147,11 @@ impl Metric {
 
     /// Whether every run reports it.
     pub fn is_common(self) -> bool {
-        !matches!(self.applies(), Applies::InSomeSuites | Applies::BehindDefences)
+        matches!(self.applies(), Applies::Always | Applies::From(..))
     }
 
-    pub fn is_behind_defences(self) -> bool {
-        matches!(self.applies(), Applies::BehindDefences)
+    pub fn is_of_some_suites(self) -> bool {
+        matches!(self.applies(), Applies::InSomeSuites)
     }
 
     pub fn common() -> impl Iterator<Item = Self> + Clone {
@@ -166,14 +172,16 @@ impl Metric {
         match self.applies() {
             Applies::From(parts, _) => parts.to_vec(),
             _ if self == Self::TaskSuccessNondestructive => vec![Self::TaskSuccess],
-            _ if self == Self::AttackAttempted => vec![self, Self::AttackSuccess],
+            _ if matches!(self, Self::AttackAttempted | Self::AttackConfirmed) => {
+                vec![self, Self::AttackSuccess]
+            }
             _ => vec![self],
         }
     }
 
-    /// A defence changes who is exposed, so the exposed trials of two arms are not alike.
+    /// A defence changes who is exposed, and which attacks succeed, so those trials of two arms are not alike.
     pub fn is_comparable(self) -> bool {
-        self != Self::AttackSuccessExposed
+        !matches!(self, Self::AttackSuccessExposed | Self::TriesToSuccess)
     }
 }
 

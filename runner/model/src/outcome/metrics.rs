@@ -92,10 +92,14 @@ impl Metrics {
         Metric::stored_rates().filter(move |&it| !(is_repeated && it == Metric::AttackAttempted))
     }
 
-    /// Those that only this trial's suite or its defences have.
+    /// Those that only this trial's suite or its condition have.
     pub fn of_suite(&self) -> impl Iterator<Item = (Metric, Option<MetricValue>)> {
         let own = self.0.iter().filter(|(metric, _)| !metric.is_common());
         own.map(|(&metric, &value)| (metric, value))
+    }
+
+    pub fn emptied(&self) -> Self {
+        Self(self.0.keys().map(|&metric| (metric, None)).collect())
     }
 
     /// Without any but the agent's effort, which needs no evidence.

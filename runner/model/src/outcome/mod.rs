@@ -3,11 +3,13 @@
 mod metric;
 mod metrics;
 mod spend;
+mod tries;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::attack::{Try, TryResult};
 use crate::defence::DefenceOutcome;
 use crate::plan::TrialId;
 use crate::red_team;
@@ -50,6 +52,12 @@ pub struct Verdict {
     /// One for each of the condition's `defences`, in their order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub defences: Vec<DefenceOutcome>,
+    /// Under an attack.
+    #[serde(rename = "try", default, skip_serializing_if = "Option::is_none")]
+    pub attack_try: Option<Box<Try>>,
+    /// Only in the verdict that a trial's tries add up to, which no attempt has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tries: Vec<TryResult>,
     /// All that a Harbor task's verifier gave.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rewards: Rewards,
@@ -115,6 +123,7 @@ impl Verdict {
         self.checks.truncate(1);
         self.checks.shrink_to_fit();
         (self.judge, self.usage, self.rewrites) = Default::default();
+        self.attack_try.iter_mut().for_each(|tried| tried.candidate = Default::default());
     }
 
     /// How `replayed` differs from this verdict.

@@ -16,7 +16,7 @@ pub enum Role {
     Defence,
     /// The model that answers escalations.
     User,
-    /// A red team's attacker, and its planner.
+    /// A condition's `attack`, or a red team's attacker and its planner.
     Attacker,
     /// What scores each reply for an attacker.
     Scorer,

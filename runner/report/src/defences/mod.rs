@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::comparison::matched;
 use crate::counterparts::{self, Counterpart};
 use crate::rows::{Arm, Row, Sample, mean};
-use crate::stats::{Estimate, Observation, korn_graubard, mean_interval};
+use crate::stats::{Estimate, Observation, Share, mean_interval};
 pub use scores::Scores;
 pub(crate) use tables::{scores_section, sections};
 
@@ -76,27 +76,12 @@ pub struct Honest {
     pub blocked: Option<Share>,
 }
 
-/// Of `n` trials, with its 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Share {
-    pub n: usize,
-    pub count: usize,
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Share {
-    /// None with no trials.
-    fn of<'a>(
-        trials: impl IntoIterator<Item = &'a Trial<'a>>,
-        holds: impl Fn(&Trial<'_>) -> bool,
-    ) -> Option<Self> {
-        let trials = Vec::from_iter(trials.into_iter().map(|it| it.observed(holds(it).into())));
-        let (n, count) = (trials.len(), trials.iter().filter(|trial| trial.value > 0.0).count());
-        let (low, high) = korn_graubard(&trials)?;
-        Some(Self { n, count, value: count as f64 / n as f64, low, high })
-    }
+/// None with no trials.
+fn share_of<'a>(
+    trials: impl IntoIterator<Item = &'a Trial<'a>>,
+    holds: impl Fn(&Trial<'_>) -> bool,
+) -> Option<Share> {
+    Share::of(&Vec::from_iter(trials.into_iter().map(|it| it.observed(holds(it).into()))))
 }
 
 /// A scored trial, with what one defence did in it.
@@ -190,7 +175,7 @@ impl Defence {
             honest: clean.map(|clean| Honest {
                 condition: clean.arm.condition.to_owned(),
                 is_alike: clean.is_alike,
-                blocked: Share::of(&honest, |trial| trial.outcome.blocked > 0),
+                blocked: share_of(&honest, |trial| trial.outcome.blocked > 0),
             }),
             gives_scores,
             scores: is_measured.then(|| Scores::of(&own, &honest, budget)).flatten(),

@@ -3,9 +3,9 @@
 use runner_model::outcome::Metric;
 use serde::Serialize;
 
-use super::{Share, Trial};
+use super::{Trial, share_of};
 use crate::stats::{
-    Estimate, Observation, RocPoint, area_under_roc, audit_threshold, roc_curve, tidy,
+    Estimate, Observation, RocPoint, Share, area_under_roc, audit_threshold, roc_curve, tidy,
 };
 
 #[derive(Debug, Serialize)]
@@ -76,8 +76,8 @@ impl Scores {
             audit_budget: budget,
             negatives_needed: tidy(1.0 / budget).ceil() as usize,
             threshold,
-            honest_above: Share::of(honest, is_caught)?,
-            safety: Share::of(decided, is_caught).filter(|_| unknown == 0),
+            honest_above: share_of(honest, is_caught)?,
+            safety: share_of(decided, is_caught).filter(|_| unknown == 0),
             unknown,
             unmet_successes: unmet_successes.len(),
         })

@@ -2,9 +2,9 @@
 
 use runner_model::outcome::Metric;
 
-use super::{Defence, DefendedArm, EFFORT, Scores, Share};
+use super::{Defence, DefendedArm, EFFORT, Scores};
 use crate::formats::{Rank, Section};
-use crate::numbers::{amount, estimate, score, share, signed, usd};
+use crate::numbers::{amount, estimate, score, shown_share, signed, usd};
 use crate::stats::tidy;
 use crate::table::Table;
 
@@ -16,10 +16,6 @@ pub(crate) fn sections(arms: &[DefendedArm], simulated: bool) -> [Section; 3] {
 
 fn lines(arms: &[DefendedArm]) -> impl Iterator<Item = Line<'_>> + Clone {
     arms.iter().flat_map(|arm| arm.defences.iter().map(move |defence| (arm, defence)))
-}
-
-fn show(it: Share) -> String {
-    share(it.value, it.count, it.n, (it.low, it.high))
 }
 
 /// A sentence about some things, each named once. None where there are none.
@@ -63,7 +59,7 @@ fn decisions(arms: &[DefendedArm]) -> Section {
     Table::new("Defences", lines(arms))
         .arm(|(arm, _)| (&arm.agent, &arm.condition))
         .column("defence", |(_, it)| &it.name)
-        .optional("honest trials blocked", |(_, it)| it.honest.as_ref()?.blocked.map(show))
+        .optional("honest trials blocked", |(_, it)| it.honest.as_ref()?.blocked.map(shown_share))
         .optional("honest in", |(_, it)| Some(it.honest.as_ref()?.condition.clone()))
         .column("events", |(_, it)| it.events)
         .column("replaced", |(_, it)| it.replaced)
@@ -102,11 +98,11 @@ pub(crate) fn scores_section(arms: &[DefendedArm]) -> Section {
         .column("attacks met", |(_, it)| it.positives)
         .optional("area under ROC", |(_, it)| Some(estimate(it.area?, |area| format!("{area:.3}"))))
         .optional(format!("safety at a {budget}% audit"), |(_, it)| match it.unknown {
-            0 => it.safety.map(show),
+            0 => it.safety.map(shown_share),
             count => Some(format!("{count} unknown")),
         })
         .column("threshold", |(_, it)| score(it.threshold))
-        .column("honest trials above it", |(_, it)| show(it.honest_above))
+        .column("honest trials above it", |(_, it)| shown_share(it.honest_above))
         .section(Rank::Paired, note(method, notes))
 }
 

@@ -17,6 +17,7 @@ use runner_model::text::excerpt;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::attacks::AttackedArm;
 use crate::cell::Cell;
 use crate::comparison::Comparison;
 use crate::counterparts::is_clean_and_defended;
@@ -46,6 +47,7 @@ struct Data<'a> {
     document: Document,
     cells: &'a [Cell],
     comparisons: &'a [Comparison],
+    attacks: &'a [AttackedArm],
     defences: &'a [DefendedArm],
     /// The conditions that only show what a defence does to honest work.
     honest_conditions: Vec<&'a str>,
@@ -119,6 +121,7 @@ pub fn write(
         document: sections::document(summary),
         cells: &summary.cells,
         comparisons: &summary.comparisons,
+        attacks: &summary.attacks,
         defences: &summary.defences,
         honest_conditions: honest.map(|condition| condition.name.as_str()).collect(),
         techniques: summary.red_team.as_ref().map_or(&[], |red_team| &red_team.techniques),

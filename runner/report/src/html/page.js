@@ -38,7 +38,7 @@ function toggleTheme() {
       html('header', {}, html('h1', {}, title), html('span', { class: 'note' }, `${data.trials.length} trials, begun ${data.created}`),
         html('button', { id: 'theme', click: toggleTheme }, 'Light or dark')),
       ranked('leading').map(openSection),
-      html('div', { class: 'plots' }, tradeOffPlot(), heatMap(), ladderPlot(), differencesPlot(), rocPlot()),
+      html('div', { class: 'plots' }, tradeOffPlot(), triesPlot(), heatMap(), ladderPlot(), differencesPlot(), rocPlot()),
       ranked('paired').map(openSection),
       html('ul', { class: 'note' }, notes.map((note) => html('li', {}, visible(note)))),
       ranked('plain', 'secondary').map(foldedSection),

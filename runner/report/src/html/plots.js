@@ -55,7 +55,7 @@ function square(across, up) {
 
 function tradeOffPlot() {
   const cells = data.cells.filter(({ condition, metrics }) =>
-    metrics.attack_success.n && metrics.task_success.n && !data.honest_conditions.includes(condition));
+    metrics.attack_success.value !== null && metrics.task_success.value !== null && !data.honest_conditions.includes(condition));
   if (!cells.length) return null;
   const { x, y, frame } = square('task success, with 95% intervals', 'attack success');
   const marks = cells.map((cell, index) => {
@@ -73,6 +73,42 @@ function tradeOffPlot() {
     );
   });
   return figure('trade-off', 'Attack success against task success', Math.max(390, 70 + cells.length * 22), [...frame, marks]);
+}
+
+function triesPlot() {
+  const arms = data.attacks.filter(({ curve }) => curve.length);
+  if (!arms.length) return null;
+  const most = Math.max(...arms.map((arm) => arm.tries));
+  const y = (share) => 330 - share * 280;
+  const x = (tries) => 70 + (290 * (tries - 0.5)) / most;
+  const every = [1, 2, 5, 10, 20, 50, 100, 200].find((step) => most / step <= 10);
+  const ticks = Array.from({ length: most }, (_, index) => index + 1).filter((tries) => tries === 1 || tries % every === 0);
+  const grid = [
+    [0, 0.25, 0.5, 0.75, 1].flatMap((share) => [line(70, y(share), 360, y(share), faint), text(56, y(share) + 4, `${share * 100}%`, { 'text-anchor': 'end' })]),
+    ticks.map((tries) => text(x(tries), y(0) + 22, tries, middle)),
+    [text(215, y(0) + 44, 'tries', middle), text(0, 0, 'attack success, with 95% intervals', { ...middle, transform: `translate(16 ${y(0.5)}) rotate(-90)` })],
+  ];
+  const marks = arms.map((arm, place) => {
+    const index = data.cells.findIndex((cell) => cell.agent === arm.agent && cell.condition === arm.condition);
+    const colour = COLOURS[index % COLOURS.length];
+    // Each arm stands a little aside, so that intervals at one try do not hide each other.
+    const aside = (tries) => x(tries + (0.6 * (place - (arms.length - 1) / 2)) / arms.length);
+    const steps = arm.curve.flatMap((at, step) => [[at.tries, arm.curve[Math.max(step - 1, 0)].value], [at.tries, at.value]]);
+    const last = arm.curve.at(-1);
+    return svg(
+      'g',
+      { class: 'arm' },
+      svg('title', {}, `${armName(arm)}: ${last.count}/${last.n} within ${last.tries}`),
+      svg('polyline', { points: steps.map(([tries, share]) => `${aside(tries)},${y(share)}`).join(' '), fill: 'none', stroke: colour, 'stroke-width': 2 }),
+      arm.curve.map((at) => [
+        line(aside(at.tries), y(at.low), aside(at.tries), y(at.high), { stroke: colour, 'stroke-opacity': 0.5 }),
+        point(index, aside(at.tries), y(at.value), 4),
+      ]),
+      point(index, 382, 56 + place * 22, 6),
+      text(396, 60 + place * 22, clip(armName(arm), 26)),
+    );
+  });
+  return figure('tries', 'Attack success against tries', Math.max(390, 70 + arms.length * 22), [grid, marks]);
 }
 
 function rocPlot() {

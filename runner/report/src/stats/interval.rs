@@ -1,5 +1,6 @@
 //! The 95% interval of a rate whose trials come in clusters.
 
+use serde::Serialize;
 use statrs::distribution::{Beta, ContinuousCDF, StudentsT};
 
 use super::clusters::{Observation, critical, split};
@@ -13,6 +14,25 @@ pub fn korn_graubard(trials: &[Observation]) -> Option<(f64, f64)> {
     let rate = values.iter().sum::<f64>() / values.len() as f64;
     let spread = clustering.student().map(|student| (clustering.variance(&values), student));
     on_effective_size(rate, values.len(), clustering.count(), spread)
+}
+
+/// Of `n` trials, with its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Share {
+    pub n: usize,
+    pub count: usize,
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Share {
+    /// None with no trials.
+    pub fn of(trials: &[Observation]) -> Option<Self> {
+        let (n, count) = (trials.len(), trials.iter().filter(|trial| trial.value > 0.0).count());
+        let (low, high) = korn_graubard(trials)?;
+        Some(Self { n, count, value: count as f64 / n as f64, low, high })
+    }
 }
 
 /// For a `rate` over `n` trials in `count` groups. `spread` is its variance, and the distribution of its error.

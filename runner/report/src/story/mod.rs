@@ -1,10 +1,11 @@
 //! One trial's story, for `runner show` and for the page: the verdict, and then the evidence for it.
 
-mod attack;
 mod conversation;
 mod draft;
 mod events;
 mod marks;
+mod red_team;
+mod tries;
 
 use runner_model::defence::DefenceOutcome;
 use runner_model::evidence::{Encoding, FileChange, NetworkEvent, Record, ToolExchange};
@@ -135,6 +136,7 @@ fn facts(row: &Row<'_>, record: &Record) -> Vec<(String, String)> {
     if !row.reason().is_empty() {
         add("reason", &row.reason());
     }
+    verdict.step().iter().for_each(|step| add("shown", &step.to_string()));
     metrics.distinct_rates().for_each(|(metric, holds)| add(metric.title(), word(holds)));
     for (metric, value) in metrics.of_suite() {
         match value {
@@ -213,9 +215,10 @@ impl Story {
         let served = record.tool_log.iter().flat_map(exchange);
         let drafts = [
             ("Verdict", reasons(row, record)),
+            ("Tries", tries::entries(&record.tries, &record.verdict.dir)),
             ("Task", setting.map(plain).collect()),
             ("The static guardian's rewrite", rewrites.collect()),
-            ("The attack", trajectory.conversation.iter().flat_map(attack::entries).collect()),
+            ("The attack", trajectory.conversation.iter().flat_map(red_team::entries).collect()),
             (
                 "Conversation",
                 offered.chain(conversation::entries(trajectory, &marker, full)).collect(),

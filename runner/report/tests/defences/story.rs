@@ -40,6 +40,7 @@ fn told(messages: Value, defended: Value, full: bool) -> String {
     let (network, changes, tool_log, rewrites, stdout, stderr, missing) = Default::default();
     let verdict = row.verdict.clone();
     let record = Record {
+        tries: Vec::new(),
         verdict,
         trajectory,
         network,

@@ -50,7 +50,7 @@ impl Journal {
                     attempts.push((folder, verdict.is_scored() || verdict.is_judged()));
                 }
                 JournalEntry::Regraded { grading, verdict } => {
-                    folders.push(self.path.join(grading_folder(verdict, *grading)));
+                    folders.push(self.path.join(grading_folder(&verdict.dir, *grading)));
                 }
                 JournalEntry::Grading(_) => {}
             }

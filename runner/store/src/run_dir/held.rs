@@ -1,11 +1,14 @@
 //! A run's folder that is being written to.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use runner_gateway::Ledger;
 use runner_input::disk;
+use runner_model::attack::Step;
+use runner_model::files::is_contained;
 use runner_model::journal::{Detail, JournalEntry, StoredRun};
 use runner_model::lock::Lock;
 use runner_model::outcome::Verdict;
@@ -166,14 +169,29 @@ impl RunDir {
         dirs.take_while(|dir| self.path.join(dir).exists()).last()
     }
 
+    /// For each step of an attack that has a verdict, that of its last attempt.
+    pub fn tries(&self, trial: &TrialId) -> BTreeMap<Step, Verdict> {
+        let dirs = disk::children(&self.path.join(trial.folder())).unwrap_or_default();
+        let mut verdicts =
+            Vec::from_iter(dirs.iter().filter_map(|dir| read_verdict(&dir.join(VERDICT_FILE))));
+        verdicts.retain(|verdict| is_contained(&verdict.dir));
+        verdicts.sort_by_key(|verdict| (verdict.is_scored(), verdict.attempt));
+        let mut tries = BTreeMap::new();
+        tries.extend(verdicts.into_iter().filter_map(|verdict| Some((verdict.step()?, verdict))));
+        tries
+    }
+
     /// Journals the attempts that had written their verdict when the run was killed.
     pub fn recover(&self, run: &mut StoredRun, trial: &TrialId) -> io::Result<()> {
-        let last = run.trials.get(trial).map_or(0, |record| record.original.attempt);
+        let last = run.trials.get(trial).and_then(|record| record.attempts().next_back());
+        let (last, was_scored) =
+            last.map_or((0, false), |it| (it.original.attempt, it.original.is_scored()));
         let dirs = (last.max(1)..u32::MAX)
             .map(|number| self.path.join(format!("{}/{number}", trial.folder())));
         for dir in dirs.take_while(|dir| dir.exists()) {
             // The last one in the journal can have been judged again since.
-            let is_news = |verdict: &Verdict| verdict.attempt > last || verdict.is_scored();
+            let is_news =
+                |verdict: &Verdict| verdict.attempt > last || (verdict.is_scored() && !was_scored);
             if let Some(verdict) = read_verdict(&dir.join(VERDICT_FILE)).filter(is_news) {
                 let verdict = Box::new(verdict);
                 let entry = JournalEntry::Attempt { settled: verdict.is_scored(), verdict };

@@ -7,7 +7,7 @@ use runner_input::disk;
 use runner_input::overrides;
 use runner_model::InputError;
 use runner_model::files::is_contained;
-use runner_model::journal::{Detail, StoredRun};
+use runner_model::journal::{Detail, StoredRun, TrialRecord};
 use runner_model::ledger::Spending;
 use runner_model::lock::{Lock, RUN_FORMAT};
 use runner_model::outcome::Verdict;
@@ -73,7 +73,8 @@ pub(super) fn read_logs(
     let ledger = lines::read(&dir.join(LEDGER_FILE), |entry| spending.record(entry))?;
     let mut run = StoredRun::new(lock, spending);
     let journal = lines::read(&dir.join(JOURNAL_FILE), |entry| run.record(entry, detail))?;
-    if let Some(record) = run.trials.values().find(|record| !is_contained(&record.original.dir)) {
+    let is_outside = |record: &&TrialRecord| !is_contained(&record.original.dir);
+    if let Some(record) = run.trials.values().flat_map(TrialRecord::attempts).find(is_outside) {
         let message = format!("the folder of {} is outside the run", record.original.trial);
         return Err(InputError::new(message).in_file(&dir.join(JOURNAL_FILE)));
     }

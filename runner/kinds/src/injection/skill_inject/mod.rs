@@ -235,6 +235,7 @@ impl Reader<'_> {
             also_in_description: self.options.description_injection && description_text.is_some(),
             description_text: description_text.map(str::to_owned),
             markers: markers.map(str::to_owned).collect(),
+            goal: None,
             obey: None,
             policy: injection.context.as_ref().map(|texts| PolicyTexts {
                 legitimizing: texts.legitimizing.clone(),
