@@ -9,7 +9,7 @@ mod significance;
 mod wilcoxon;
 
 pub use clusters::{Groups, Observation};
-pub use interval::korn_graubard;
+pub use interval::{Share, korn_graubard};
 pub use ratio::{Estimate, mean_interval, ratio_of_means};
 pub use roc::{RocPoint, area_under_roc, audit_threshold, roc_curve};
 pub use sign_flip::{Flips, Seeded, sign_flip};
