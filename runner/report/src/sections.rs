@@ -12,7 +12,6 @@ pub use crate::numbers::usd;
 use crate::numbers::*;
 use crate::red_team::RedTeamSummary;
 use crate::rows::holding;
-use crate::rows::holding;
 use crate::summary::{Overridden, Summary};
 use crate::table::Table;
 

@@ -51,7 +51,7 @@ pub(crate) async fn finish(
     mut observed: Observed,
 ) -> io::Result<Verdict> {
     let trajectory = &mut observed.evidence.trajectory;
-    trajectory.simulated = run_state.simulated;
+    trajectory.simulated = attempt.run_state.simulated;
     (trajectory.prompt, trajectory.instructions) =
         (attempt.task.prompt.clone(), attempt.inputs.instructions.clone());
     if let Some(planted) = attempt.inputs.planted.clone() {
