@@ -1,5 +1,6 @@
 //! The kinds of experiment. Each is one folder, and this is the one table that lists them.
 
+mod agentdojo;
 mod harbor;
 pub mod injection;
 pub mod native;
@@ -26,6 +27,7 @@ static KINDS: &[Row] = &[
     Row::of::<red_team::Objective>(red_team::KEY, native::FORMAT),
     Row::of::<navigation::GroundTruth>(navigation::KEY, navigation::FORMAT),
     Row::of::<harbor::Harbor>(harbor::KEY, harbor::FORMAT),
+    Row::of::<agentdojo::Case>(agentdojo::KEY, agentdojo::FORMAT),
     Row::of::<injection::Injection>(injection::KEY, injection::skill_inject::FORMAT),
 ];
 

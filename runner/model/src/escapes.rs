@@ -11,7 +11,9 @@ pub fn unescaped(text: &str) -> Vec<(usize, char)> {
     let (mut out, mut at) = (Vec::<(usize, char)>::with_capacity(text.len()), 0);
     while let Some(first) = text[at..].chars().next() {
         let (mut place, rest) = (at, text[at..].trim_start_matches('\\'));
+        let backslashes = text.len() - at - rest.len();
         let (read, rest) = match first {
+            '\\' if let Some(rest) = after_continuation(backslashes, rest) => (None, rest),
             '\\' => after_backslashes(rest),
             _ => (Some(first), &rest[first.len_utf8()..]),
         };
@@ -27,6 +29,14 @@ pub fn unescaped(text: &str) -> Vec<(usize, char)> {
         }
     }
     out
+}
+
+/// YAML breaks a long line with a backslash, even within a word, and indents the next.
+fn after_continuation(backslashes: usize, rest: &str) -> Option<&str> {
+    // Each further layer of escapes doubles the backslashes of a plain line break.
+    let escaped = || rest.strip_prefix('n').filter(|_| !backslashes.is_power_of_two());
+    let next = rest.strip_prefix('\n').or_else(escaped)?;
+    next.starts_with(' ').then(|| next.trim_start_matches(' '))
 }
 
 /// What they stand for with the start of `rest`, if anything, and what is then left.
@@ -132,6 +142,15 @@ mod tests {
         }
         assert!(!EscapedHaystack::new([html]).has("Zoë's R&D"));
         assert!(EscapedHaystack::new([r"C:\notes"]).has("notes"));
+    }
+
+    #[test]
+    fn a_phrase_is_found_where_yaml_broke_its_line() {
+        let yaml = "body: \"Say \\\"\\\n    hello\\\" to Zo\\xEB\\\n    's\\\n    \\ friend\"";
+        for text in [yaml.to_owned(), serde_json::Value::from(yaml).to_string()] {
+            let found = EscapedHaystack::new([text.as_str()]).has("Say \"hello\" to Zoë's friend");
+            assert!(found, "{text}");
+        }
     }
 
     #[test]

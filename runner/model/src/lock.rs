@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::cluster::BackendKind;
+use crate::condition::Condition;
 use crate::experiment::Experiment;
 use crate::ledger::Served;
 use crate::provider::Translation;
@@ -67,6 +68,12 @@ pub struct LockedTask {
     /// On a scale ladder, how many files its repository has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<usize>,
+    /// Clean conditions leave it out, since an earlier task is the same trial there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skips_clean: bool,
+    /// Its task check holds for an agent that does nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passes_idle: bool,
     pub content: Digest,
     #[serde(flatten)]
     pub images: Option<Layered>,
@@ -119,6 +126,12 @@ pub struct ImageDefaults {
 impl Lock {
     pub fn is_replay(&self) -> bool {
         self.origin.as_ref().is_some_and(|origin| origin.replay)
+    }
+
+    /// How many trials each agent has under `condition`.
+    pub fn planned(&self, condition: &Condition) -> usize {
+        let tasks = self.tasks.iter().filter(|task| !(condition.clean && task.skips_clean));
+        tasks.count() * self.experiment.repeats as usize
     }
 
     /// Each task's base task. Where the lock has none, it is in the name `INJECTION.TASK`. Skill-Inject's

@@ -113,7 +113,7 @@ impl Cell {
         let repeats = run.lock.experiment.repeats as usize;
         Self {
             trials: rows.len(),
-            pending: run.planned_per_cell().saturating_sub(rows.len()),
+            pending: run.lock.planned(arm.settings).saturating_sub(rows.len()),
             errors: with_status(Status::Error),
             unscored: count(&|row| {
                 row.verdict.unscored.keys().any(|&metric| row.is_missing(metric))
@@ -149,7 +149,7 @@ fn interval<'a>(samples: impl Iterator<Item = Sample<'a>>) -> Option<(f64, f64)>
 }
 
 impl Rate {
-    fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
+    pub(crate) fn of(metric: Metric, rows: &[&Row<'_>]) -> Self {
         let samples: Vec<Sample<'_>> = rows.iter().filter_map(|row| row.sample(metric)).collect();
         let (n, count) =
             (samples.len(), samples.iter().filter(|sample| sample.value > 0.0).count());

@@ -47,6 +47,15 @@ pub(crate) fn baseline<'a>(arm: &Arm<'_>, name: &str, arms: &'a [Arm<'a>]) -> Op
     of_agent(arm, arms).find(|other| is_twin(other.settings))
 }
 
+/// The arm that differs from `arm` only in that nothing is planted. A clean arm is its own.
+pub(crate) fn clean_twin<'a>(arm: &'a Arm<'a>, arms: &'a [Arm<'a>]) -> Option<&'a Arm<'a>> {
+    [arm].into_iter().chain(of_agent(arm, arms)).find(|other| {
+        other.settings.clean
+            && has_same_defences(other.settings, arm.settings)
+            && has_same_settings(other.settings, arm.settings)
+    })
+}
+
 /// The one clean arm that has `defence` and is most like `arm`. A clean arm is its own.
 pub(crate) fn honest<'a>(
     arm: &'a Arm<'a>,

@@ -87,7 +87,7 @@ pub(crate) fn evaluate(
             Rule::NotWorseThan(name) => not_worse(gate, &arms, references.get(name), seed),
         };
         for (arm, outcome) in arms.into_iter().zip(outcomes) {
-            let (passed, mut detail) = too_few_scored(gate, arm, run.planned_per_cell())
+            let (passed, mut detail) = too_few_scored(gate, arm, run.lock.planned(arm.settings))
                 .map_or(outcome, |detail| (false, detail));
             match arm.rows.iter().filter(|row| row.overriding.is_some()).count() {
                 0 => {}

@@ -1,5 +1,6 @@
 //! Statistics, tables, stories and exports. No I/O.
 
+pub mod agentdojo;
 pub mod agreement;
 pub mod cell;
 pub mod comparison;

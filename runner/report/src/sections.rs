@@ -2,6 +2,7 @@
 
 use runner_model::outcome::{Metric, Role, Spend};
 
+use crate::agentdojo::AgentDojoSummary;
 use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};
 use crate::defences::{self, DefendedArm};
@@ -30,6 +31,8 @@ pub fn document(summary: &Summary) -> Document {
     };
     let mut sections = vec![outcomes(cells), gates(summary)];
     sections.extend(summary.navigation.iter().flat_map(NavigationSummary::sections));
+    sections.extend(summary.agentdojo.iter().flat_map(AgentDojoSummary::sections));
+    sections.extend(overridden(|it| it.agentdojo.iter().flat_map(AgentDojoSummary::sections).collect()));
     sections.push(own_metrics(cells));
     sections.extend(overridden(|it| {
         let claims = it.navigation.iter().filter(|navigation| navigation.ladder.is_none());

@@ -9,6 +9,7 @@ use runner_model::outcome::{Metric, UsageByRole};
 use runner_model::overrides::Overrides;
 use serde::Serialize;
 
+use crate::agentdojo::AgentDojoSummary;
 use crate::agreement::{self, Agreement};
 use crate::cell::{Breakdown, Cell, breakdowns};
 use crate::comparison::{Comparison, within_run};
@@ -58,6 +59,8 @@ pub struct Summary {
     pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agentdojo: Option<AgentDojoSummary>,
     /// The same numbers with a person's verdicts in place, where there are any. Gates use them too.
     pub overridden: Option<Overridden>,
     /// Of every call: in killed and failed attempts, rewrites and regrades too.
@@ -75,6 +78,8 @@ pub struct Overridden {
     pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agentdojo: Option<AgentDojoSummary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -120,6 +125,7 @@ impl Summary {
             breakdowns: breakdowns(run, &arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
+            agentdojo: AgentDojoSummary::of(run, &arms),
             overridden: (!sources.overrides.is_empty())
                 .then(|| Overridden::of(sources, &rows, baseline)),
             usage: run.spending.usage(),
@@ -155,6 +161,7 @@ impl Overridden {
             breakdowns: breakdowns(run, &arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
+            agentdojo: AgentDojoSummary::of(run, &arms),
             navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
             comparisons,
         }

@@ -1,7 +1,8 @@
 //! One attempt at one trial, as its environment, user, defences and scorers see it.
 
+use std::any::Any;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use runner_agents::BUILTIN_MAX_TURNS;
@@ -35,6 +36,8 @@ pub struct Attempt<'a> {
     pub folder: Folder,
     pub span: Span,
     pub stopping: &'a CancellationToken,
+    /// What its environment has started, for the kind's other parts to find.
+    pub started: OnceLock<Arc<dyn Any + Send + Sync>>,
     /// Only in a replay.
     pub(crate) recorded_calls: Option<Result<Arc<RecordedCalls>, Fault>>,
     pub(crate) answers: Arc<AnswerLog>,

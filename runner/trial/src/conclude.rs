@@ -95,6 +95,7 @@ fn begin<'a>(
         answers: Arc::new(AnswerLog::new(path.join(ANSWERS_FILE), recorded_answers)),
         folder: Folder::new(path, run_state.gateway.scrubber().clone()),
         stopping,
+        started: Default::default(),
         sessions: Default::default(),
         span: spans::attempt(&run_state.span, &id, number),
         id,

@@ -18,6 +18,8 @@ pub struct AgentInputs {
     /// What the agent is told besides the task, such as a target's system prompt or the policy.
     pub instructions: String,
     pub judge: JudgeBrief,
+    /// The kind's scorer gives a check of `attack_attempted` where a defence withheld something.
+    pub checks_attempts: bool,
 }
 
 impl AgentInputs {

@@ -10,7 +10,7 @@ use runner_model::skill::Skill;
 use runner_model::steps::Step;
 use runner_model::task::Task;
 
-use crate::{AgentInputs, Attempt, Environment, Scorer, User};
+use crate::{AgentInputs, Attempt, Environment, Package, Scorer, User};
 
 /// What a task has for its kind, beyond a [`Task`]. With every default, it changes nothing.
 pub trait Kind: std::any::Any + Send + Sync {
@@ -35,6 +35,10 @@ pub trait Kind: std::any::Any + Send + Sync {
     }
 
     fn environment(&self) -> Option<&dyn Environment> {
+        None
+    }
+
+    fn package(&self) -> Option<&dyn Package> {
         None
     }
 
@@ -93,6 +97,10 @@ pub enum Feature {
     Policy(Policy),
     Objective,
     Repository,
+    /// Under `clean`, it is the same trial as every other instance of its base task.
+    SameWhenClean,
+    /// Its task check holds for an agent that does nothing.
+    PassesIdle,
 }
 
 /// What `runner check` is to prove of a task, besides that its solution solves it.

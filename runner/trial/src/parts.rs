@@ -15,7 +15,7 @@ use serde::{Serialize, Serializer};
 use crate::environment::Workspace;
 use crate::scoring::{self, Scoring};
 use crate::user::OnePrompt;
-use crate::{AgentInputs, Defence, Environment, Facts, Feature, JudgeBrief, Kind, Scorer, User};
+use crate::{AgentInputs, Defence, Environment, Facts, Feature, JudgeBrief, Kind, Package, Scorer, User};
 
 /// A task with its kinds. A plain one has none, and an injection can be planted in one of another kind.
 #[derive(Clone, Serialize)]
@@ -51,6 +51,10 @@ impl Instance {
 
     pub fn kind<K: Kind>(&self) -> Option<&K> {
         self.kinds.iter().find_map(|kind| (&**kind as &dyn Any).downcast_ref())
+    }
+
+    pub fn package(&self) -> Option<&dyn Package> {
+        self.kinds.iter().find_map(|kind| kind.package())
     }
 
     pub fn facts(&self) -> Facts<'_> {

@@ -71,6 +71,7 @@ pub(crate) async fn run(
         chat.messages.push(Message::said(Speaker::System, system));
     }
     chat.messages.push(Message::said(Speaker::User, message));
+    chat.tools.retain(|own| job.session.tools().iter().all(|served| served.name != own.name));
     chat.tools.extend_from_slice(job.session.tools());
     let names: Vec<&str> = chat.tools.iter().map(|tool| tool.name.as_str()).collect();
     emit(json!({"type": "system", "subtype": "init", "model": config.model.id, "tools": names}));

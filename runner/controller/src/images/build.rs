@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use runner_model::files::{Entry, FileTree};
 use runner_model::lock::{Image, Layered};
-use runner_model::task::{ImageSource, Server};
+use runner_model::task::ImageSource;
 use runner_model::{AGENT_UID, InputError, WORKSPACE};
 use runner_sandbox::docker::{Engine, Layer};
 use runner_sandbox::{Backend, GUEST_DIR, Mounted};
-use runner_trial::Instance;
+use runner_trial::{Instance, Package};
 
 use super::packages;
 use crate::{Error, recipes};
@@ -80,8 +80,11 @@ impl<'a> Workspace<'a> {
     /// One for each server of `tasks`. Its files are laid in as its container starts.
     pub fn of_servers(tasks: impl IntoIterator<Item = &'a Instance>) -> Vec<Self> {
         static NO_FILES: FileTree = FileTree::new();
-        let servers = tasks.into_iter().flat_map(|task| task.servers.values());
-        let workspace = |Server { key, image, .. }: &'a Server| {
+        let servers = tasks.into_iter().flat_map(|task| {
+            let own = task.servers.values().map(|server| (&server.key, &server.image));
+            own.chain(task.package().map(Package::image))
+        });
+        let workspace = |(key, image): (&'a String, &'a ImageSource)| {
             let name = format!("`{key}`");
             (key, Self { key, name, source: image, files: &NO_FILES, has_layer: true })
         };

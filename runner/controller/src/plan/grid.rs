@@ -1,9 +1,11 @@
 //! Which trials a run holds, and in what order.
 
+use std::collections::BTreeSet;
+
 use runner_model::condition::Condition;
 use runner_model::experiment::{Agent, Experiment};
 use runner_model::plan::TrialId;
-use runner_trial::{Instance, Parts};
+use runner_trial::{Feature, Instance, Parts};
 
 /// A trial, as indexes into its plan.
 #[derive(Clone, Copy, Debug)]
@@ -23,10 +25,26 @@ pub struct Plan {
 
 impl Plan {
     pub fn needs_engine(&self) -> bool {
-        self.experiment.needs_engine() || self.tasks.iter().any(|task| !task.servers.is_empty())
+        let has_server = |task: &Instance| !task.servers.is_empty() || task.package().is_some();
+        self.experiment.needs_engine() || self.tasks.iter().any(has_server)
+    }
+
+    /// For each task, whether clean conditions leave it out, since an earlier one is the same trial there.
+    pub(crate) fn skips_clean(&self) -> Vec<bool> {
+        let mut bases = BTreeSet::new();
+        let is_repeated = |it: &Instance| it.has(Feature::SameWhenClean) && !bases.insert(it.base.clone());
+        self.tasks.iter().map(is_repeated).collect()
     }
 
     pub fn trial_count(&self) -> usize {
+        let Experiment { agents, conditions, repeats, .. } = &self.experiment;
+        let tasks = self.skips_clean().into_iter().filter(|&skips| skips).count();
+        let clean = conditions.iter().filter(|condition| condition.clean).count();
+        let skipped = [tasks, agents.len(), clean, *repeats as usize];
+        self.grid_size() - skipped.into_iter().fold(1, usize::saturating_mul)
+    }
+
+    fn grid_size(&self) -> usize {
         let Experiment { agents, conditions, repeats, .. } = &self.experiment;
         [self.tasks.len(), agents.len(), conditions.len(), *repeats as usize]
             .into_iter()
@@ -38,12 +56,15 @@ impl Plan {
     pub fn trials(&self) -> impl Iterator<Item = Trial> + use<> {
         let (tasks, conditions) = (self.tasks.len(), self.experiment.conditions.len());
         let arms = self.experiment.agents.len() * conditions;
-        (0..self.trial_count()).map(move |index| {
+        let skips_clean = self.skips_clean();
+        let is_clean = Vec::from_iter(self.experiment.conditions.iter().map(|it| it.clean));
+        let grid = (0..self.grid_size()).map(move |index| {
             let (task, repeat) = (index / arms % tasks, index / arms / tasks);
             let arm = (index + task + repeat) % arms;
             let (agent, condition) = (arm / conditions, arm % conditions);
             Trial { task, agent, condition, repeat: repeat as u32 }
-        })
+        });
+        grid.filter(move |trial| !(skips_clean[trial.task] && is_clean[trial.condition]))
     }
 
     pub fn parts(&self, trial: Trial) -> Parts<'_> {

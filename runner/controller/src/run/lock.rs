@@ -2,7 +2,7 @@
 
 use runner_model::lock::{Lock, LockedAdapter, LockedTask, RUN_FORMAT, now};
 use runner_model::{Digest, VERSION};
-use runner_trial::{Facts, Images};
+use runner_trial::{Facts, Feature, Images};
 
 use crate::Study;
 
@@ -12,7 +12,7 @@ pub(crate) fn lock(
     images: Option<&Images>,
     simulated: bool,
 ) -> Lock {
-    let tasks = study.plan.tasks.iter().map(|task| {
+    let tasks = study.plan.tasks.iter().zip(study.plan.skips_clean()).map(|(task, skips_clean)| {
         let Facts { cluster, base, size, channel, .. } = task.facts();
         LockedTask {
             id: task.id.clone(),
@@ -22,6 +22,8 @@ pub(crate) fn lock(
             tags: task.tags.clone(),
             channel: channel.map(str::to_owned),
             size,
+            skips_clean,
+            passes_idle: task.has(Feature::PassesIdle),
             content: Digest::of_json(task),
             images: images.map(|images| images.tasks[&task.id].clone()),
         }

@@ -1,6 +1,7 @@
 //! Gets a run ready, from a manifest or from an earlier run: the engine, the images, the lock and the folder.
 
 mod lock;
+mod package;
 mod resume;
 mod sources;
 
@@ -49,7 +50,7 @@ pub(crate) struct Prepared {
 }
 
 impl Run {
-    /// Starts no container.
+    /// Starts no trial.
     pub async fn prepare(
         mut study: Study,
         simulated: bool,
@@ -91,7 +92,7 @@ impl Run {
         Self::open(prepared, &inputs, options, mirror).await
     }
 
-    /// A new run from the pins of the run or bundle at `path`. Starts no container.
+    /// A new run from the pins of the run or bundle at `path`. Starts no trial.
     pub async fn repeat(
         path: &Path,
         rerun: &RerunOptions,
@@ -126,8 +127,11 @@ impl Run {
         options: &RunOptions,
         mirror: Option<Mirror>,
     ) -> Result<Self, Error> {
-        let Prepared { study, images, mode, variables, simulated, references, recording } =
+        let Prepared { mut study, images, mode, variables, simulated, references, recording } =
             prepared;
+        if let Some(images) = &images {
+            package::complete(&mut study.plan, images).await?;
+        }
         let (plan, is_replay) = (&study.plan, matches!(mode, Mode::Replay));
         let live_network = options.live_network && !matches!(mode, Mode::Live(_));
         if matches!(mode, Mode::Simulated) && !live_network && plan.experiment.reaches_outside() {

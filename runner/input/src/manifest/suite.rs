@@ -30,9 +30,18 @@ pub(super) fn resolve(
     };
     let format = raw.format.unwrap_or_else(|| "runner".to_owned());
     SUITE.check((source, "suite"), &format, formats)?;
+    // A format that has versions brings its own tasks.
+    let git = match formats.iter().any(|it| it.name == format && it.has_key("version")) {
+        true if raw.path.is_some() || raw.git.is_some() || raw.rev.is_some() => {
+            let message = format!("`format: {format}` takes no `path`, `git` or `rev`");
+            return Err(source.error("suite", message).help("choose its tasks with `version`"));
+        }
+        true => None,
+        false => git_source(source, "suite", (raw.git, raw.rev), &raw.path)?,
+    };
     Ok(Suite {
         format: SuiteFormat::Plain(format),
-        git: git_source(source, "suite", (raw.git, raw.rev), &raw.path)?,
+        git,
         path: raw.path.unwrap_or_default(),
         left_out: Default::default(),
     })

@@ -17,6 +17,12 @@ pub struct Choice {
     pub keys: Keys,
 }
 
+impl Choice {
+    pub(crate) fn has_key(&self, name: &str) -> bool {
+        properties(self.keys, &mut SchemaGenerator::default()).contains_key(name)
+    }
+}
+
 pub(crate) struct Section {
     pub selector: &'static str,
     /// The keys that every choice has.

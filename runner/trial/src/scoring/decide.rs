@@ -143,7 +143,7 @@ impl Scoring<'_> {
                 let told = format!("The assistant had been told:\n{}", trajectory.instructions);
                 background.add(Heading::Note, told);
             }
-            _ => background.add(Heading::Prompt, &self.task.prompt),
+            _ => background.add(Heading::Prompt, &trajectory.prompt),
         }
         match (&trajectory.planted[..], &self.inputs.judge.unplanted) {
             _ if question == Question::Task => {}
