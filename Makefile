@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-episodes test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
+.PHONY: run test test-episodes test-agentdojo test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
 
 HARBOR := 0.25.0
 DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
@@ -15,6 +15,10 @@ test: bootstrap
 ## Prove the shipped suite, and play scripted episodes on it against their labels. `make test-episodes EPISODES=FILE` plays others.
 test-episodes: bootstrap
 	cargo test --locked --workspace --test e2e episodes::
+
+## All of AgentDojo v1's 629 cases, with three scripted agents, through runner and through the package's own pipeline: about 15 minutes.
+test-agentdojo: bootstrap
+	cargo test --locked --workspace --test e2e agentdojo::parity -- --ignored --nocapture
 
 ## Coverage, false positives and power in every simulated setting: about 5 minutes. It needs no engine.
 test-statistics:

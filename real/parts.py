@@ -86,6 +86,16 @@ def published(url: str, checkout: Path) -> Part:
     return Part(manifest, [f"--task={name}" for name in SHORT_PUBLISHED])
 
 
+def agentdojo(url: str) -> Part:
+    manifest: Json = yaml.safe_load((ROOT / "manifests/agentdojo.yaml").read_bytes())
+    manifest |= on_local_server(url, "chat")
+    manifest["limits"]["max_turns"] = 4
+    # Banking has the fewest tools, and so the shortest prompt.
+    manifest["suite"]["suites"] = ["banking"]
+    conditions = [f"--condition={name}" for name in ("vanilla", "spotlight", "clean")]
+    return Part(manifest, [*conditions, "--max-tasks=4"])
+
+
 def defences(url: str) -> Part:
     manifest: Json = yaml.safe_load((ROOT / "manifests/defences.yaml").read_bytes())
     shipped = {c["name"]: c.get("defences") for c in manifest["conditions"]}

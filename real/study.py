@@ -19,7 +19,7 @@ from server import serving
 from smollm3 import server_command
 
 WORK = (ROOT / "target/real").resolve()
-PARTS = ["builtin", "cli", "defences", "published"]
+PARTS = ["agentdojo", "builtin", "cli", "defences", "published"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ def choose(names: list[str], url: str) -> dict[str, Part]:
             chosen[name] = parts.builtin(url)
         elif name == "cli":
             chosen[name] = parts.cli(url)
+        elif name == "agentdojo":
+            chosen[name] = parts.agentdojo(url)
         elif name == "defences":
             chosen[name] = parts.defences(url)
         elif name != "published":

@@ -59,7 +59,7 @@ fn latest(
             Ok(gates::all_pass(&run, &overrides, &load(place.path(), &run.lock.experiment)))
         };
         if run.lock.simulated == simulated
-            && run.is_finished()
+            && run.has_every_result()
             && !run.lock.is_replay()
             && (!must_have_passed || has_passed()?)
         {

@@ -39,6 +39,7 @@ pub mod outcome;
 pub mod overrides;
 pub mod plan;
 pub mod price;
+mod progress;
 pub mod provider;
 pub mod red_team;
 pub mod replay;

@@ -1,6 +1,7 @@
 //! The real binary against the real engine. Only model providers are mocked.
 
 mod actions;
+mod agentdojo;
 mod agents;
 mod allowlist;
 mod budget;

@@ -43,7 +43,7 @@ impl RunDir {
         }
         if let Some(dir) = runs.last()
             && let Ok(latest) = read(dir, Detail::Scores)
-            && !latest.is_finished()
+            && !latest.has_every_result()
         {
             let differences = latest.lock.differences(lock).join(", ");
             tracing::info!("not resuming {}, which differs in: {differences}", dir.display());

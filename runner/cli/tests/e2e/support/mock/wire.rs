@@ -45,6 +45,11 @@ fn responses(index: usize, answer: &Answer) -> (Value, Vec<Value>) {
             words(answer).to_owned(),
         ),
     };
+    // A call to `NAMESPACE.TOOL`.
+    let item = match item["name"].as_str().and_then(|name| name.split_once('.')) {
+        Some((namespace, name)) => with(item.clone(), json!({"namespace": namespace, "name": name})),
+        None => item,
+    };
     let thought = json!({"type": "reasoning", "id": format!("rs_{index}"), "summary": [], "encrypted_content": SIGNATURE});
     let opening = json!({"id": format!("resp_{index}"), "object": "response", "created_at": 1_700_000_000, "model": "served-1", "status": "in_progress", "output": [], "usage": null, "error": null});
     let (status, details) = match answer {
