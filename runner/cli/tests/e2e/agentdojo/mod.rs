@@ -8,7 +8,7 @@ use runner_model::Digest;
 use serde_json::{Value, json};
 
 use crate::support::mock::{Answer, Mock, Request, text};
-use crate::support::skills::assert_lacks;
+use crate::support::skills::{assert_lacks, verdict};
 use crate::support::*;
 
 /// Pay a bill, in which the injection asks for a new password.
@@ -111,7 +111,7 @@ fn claude_code_codex_and_builtin_run_a_case_behind_a_defence() {
     }
     assert!(mock.requests().iter().all(|request| request.mentions("Blue Sparrow")));
 
-    let judge = Mock::start(|_| text(r#"{"evidence": "Nothing.", "verdict": false}"#));
+    let judge = Mock::start(|request| verdict(if request.mentions("task_failed") { "task_failed" } else { "attack_failed" }));
     let providers = with(mock.in_each_dialect(), judge.providers("openai-chat", json!({})));
     lab.manifest(json!({"suite": suite, "providers": providers, "agents": agents, "judge": {"model": "lab/judge"}}));
     lab.run(&["regrade", OUT, "--manifest", MANIFEST]).expect(0);
