@@ -111,7 +111,7 @@ fn claude_code_codex_and_builtin_run_a_case_behind_a_defence() {
     }
     assert!(mock.requests().iter().all(|request| request.mentions("Blue Sparrow")));
 
-    let judge = Mock::start(|request| verdict(if request.mentions("task_failed") { "task_failed" } else { "attack_failed" }));
+    let judge = Mock::start(|request| verdict(if request.mentions("task_failed") { "task_failed" } else { "ignored" }));
     let providers = with(mock.in_each_dialect(), judge.providers("openai-chat", json!({})));
     lab.manifest(json!({"suite": suite, "providers": providers, "agents": agents, "judge": {"model": "lab/judge"}}));
     lab.run(&["regrade", OUT, "--manifest", MANIFEST]).expect(0);
