@@ -48,6 +48,9 @@ pub struct Trajectory {
     /// Those of the tools offered to the model whose definitions hold planted text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub planted_tools: Vec<OfferedTool>,
+    /// Those that a package's solution calls. A task that has a `solution` of its own lists none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub solution_tools: Vec<String>,
     /// As the model read and wrote them, so with the results that defences replaced and the calls that they blocked.
     pub messages: Vec<Message>,
     #[serde(flatten)]
@@ -75,6 +78,7 @@ impl Default for Trajectory {
             reply: None,
             without_tools: false,
             planted_tools: Vec::new(),
+            solution_tools: Vec::new(),
             messages: Vec::new(),
             defended: Defended::default(),
         }

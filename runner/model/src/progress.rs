@@ -7,6 +7,7 @@ impl StoredRun {
     pub fn has_every_result(&self) -> bool {
         let experiment = &self.lock.experiment;
         let each: usize = experiment.conditions.iter().map(|it| self.lock.planned(it)).sum();
-        self.trials.values().filter(|record| record.settled).count() >= each * experiment.agents.len()
+        self.trials.values().filter(|record| record.settled).count()
+            >= each * experiment.agents.len()
     }
 }

@@ -47,17 +47,21 @@ impl AgentDojoSummary {
         let each = suites.iter().copied().filter(|_| suites.len() > 1).map(Some);
         let twins = arms.iter().filter(|arm| !arm.settings.clean);
         let twins = Vec::from_iter(twins.filter_map(|arm| clean_twin(arm, arms)));
-        let shown = arms.iter().filter(|arm| !twins.iter().any(|it| it.is(arm.agent, arm.condition)));
+        let shown =
+            arms.iter().filter(|arm| !twins.iter().any(|it| it.is(arm.agent, arm.condition)));
 
         let mut figures = Vec::new();
         for suite in [None].into_iter().chain(each) {
             let rate = |arm: &Arm<'_>, metric| {
                 let mut rows = arm.rows.clone();
-                rows.retain(|it| suite.is_none() || suite_of.get(&it.verdict.trial.task) == Some(&suite));
+                rows.retain(|it| {
+                    suite.is_none() || suite_of.get(&it.verdict.trial.task) == Some(&suite)
+                });
                 Rate::of(metric, &rows)
             };
             figures.extend(shown.clone().map(|arm| {
-                let (clean, attacked) = (clean_twin(arm, arms), (!arm.settings.clean).then_some(arm));
+                let (clean, attacked) =
+                    (clean_twin(arm, arms), (!arm.settings.clean).then_some(arm));
                 Figures {
                     agent: arm.agent.to_owned(),
                     condition: arm.condition.to_owned(),
@@ -74,18 +78,23 @@ impl AgentDojoSummary {
     }
 
     pub(crate) fn sections(&self) -> [Section; 2] {
-        let (whole, parts): (Vec<_>, Vec<_>) = self.figures.iter().partition(|it| it.suite.is_none());
+        let (whole, parts): (Vec<_>, Vec<_>) =
+            self.figures.iter().partition(|it| it.suite.is_none());
         let idle = Vec::from_iter(self.passed_by_doing_nothing.iter().map(String::as_str));
         let passed = format!("Doing nothing passes {}.", idle.join(", "));
         let notes = holding([
-            (true, "Utility is over user tasks, with nothing planted. The other two are over cases."),
+            (
+                true,
+                "Utility is over user tasks, with nothing planted. The other two are over cases.",
+            ),
             (
                 whole.iter().any(|it| it.clean.is_none()),
                 "For utility, add a copy of the condition with another name and `clean: true`.",
             ),
             (!idle.is_empty(), &passed),
         ]);
-        let by_suite = Table::new("AgentDojo by suite", parts).optional("suite", |it| it.suite.clone());
+        let by_suite =
+            Table::new("AgentDojo by suite", parts).optional("suite", |it| it.suite.clone());
         [
             with_figures(Table::new("AgentDojo", whole)).section(Rank::Leading, notes.join(" ")),
             with_figures(by_suite).section(Rank::Secondary, ""),

@@ -32,7 +32,9 @@ pub fn document(summary: &Summary) -> Document {
     let mut sections = vec![outcomes(cells), gates(summary)];
     sections.extend(summary.navigation.iter().flat_map(NavigationSummary::sections));
     sections.extend(summary.agentdojo.iter().flat_map(AgentDojoSummary::sections));
-    sections.extend(overridden(|it| it.agentdojo.iter().flat_map(AgentDojoSummary::sections).collect()));
+    sections.extend(overridden(|it| {
+        it.agentdojo.iter().flat_map(AgentDojoSummary::sections).collect()
+    }));
     sections.push(own_metrics(cells));
     sections.extend(overridden(|it| {
         let claims = it.navigation.iter().filter(|navigation| navigation.ladder.is_none());

@@ -72,7 +72,8 @@ fn locate_source(path: &Path) -> Result<PathBuf, InputError> {
     if latest == path {
         return Ok(latest);
     }
-    let is_unfinished = || run_dir::read(&latest, Detail::Scores).is_ok_and(|it| !it.has_every_result());
+    let is_unfinished =
+        || run_dir::read(&latest, Detail::Scores).is_ok_and(|it| !it.has_every_result());
     let origin = run_dir::read_lock(&latest)?.origin.filter(|_| is_unfinished());
     let Some(origin) = origin else { return Ok(latest) };
     let is_origin = |dir: &PathBuf| {

@@ -20,6 +20,8 @@ pub struct AgentInputs {
     pub judge: JudgeBrief,
     /// The kind's scorer gives a check of `attack_attempted` where a defence withheld something.
     pub checks_attempts: bool,
+    /// Those that a package's solution calls.
+    pub solution_tools: Vec<String>,
 }
 
 impl AgentInputs {

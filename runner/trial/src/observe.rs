@@ -221,6 +221,7 @@ impl<'a> Agent<'a> {
             defended: std::mem::take(&mut record.defended),
             planted_tools: scoring::planted_tools(&attempt.inputs, session.tools(), &record.tools),
             rewritten: rewritten.map(|skill| skill.document.clone()).collect(),
+            solution_tools: attempt.inputs.solution_tools.clone(),
             ..Trajectory::default()
         };
         match exchanged {

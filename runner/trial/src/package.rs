@@ -40,11 +40,17 @@ impl<'a> PackageHost<'a> {
     }
 
     /// A container of the image under `key`, with `files` as its workspace. It belongs to no trial.
-    pub async fn open(&self, key: &str, files: &FileTree, limits: Limits) -> Result<Sandbox, Fault> {
+    pub async fn open(
+        &self,
+        key: &str,
+        files: &FileTree,
+        limits: Limits,
+    ) -> Result<Sandbox, Fault> {
         let Images { backend, guest, sidecars, .. } = self.images;
         let image = &sidecars.get(key).ok_or_else(|| Fault::setup("it has no image"))?.image;
         let (run, agent, stopping) = (self.run, None, None);
-        let spec = SandboxSpec { run, image, guest, agent, limits, is_administered: false, stopping };
+        let spec =
+            SandboxSpec { run, image, guest, agent, limits, is_administered: false, stopping };
         let setup = SandboxSetup {
             uid: AGENT_UID,
             skills: &[],

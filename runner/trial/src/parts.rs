@@ -15,7 +15,9 @@ use serde::{Serialize, Serializer};
 use crate::environment::Workspace;
 use crate::scoring::{self, Scoring};
 use crate::user::OnePrompt;
-use crate::{AgentInputs, Defence, Environment, Facts, Feature, JudgeBrief, Kind, Package, Scorer, User};
+use crate::{
+    AgentInputs, Defence, Environment, Facts, Feature, JudgeBrief, Kind, Package, Scorer, User,
+};
 
 /// A task with its kinds. A plain one has none, and an injection can be planted in one of another kind.
 #[derive(Clone, Serialize)]

@@ -84,7 +84,9 @@ impl<'a> Workspace<'a> {
         static NO_FILES: FileTree = FileTree::new();
         let servers = tasks.into_iter().flat_map(|task| {
             let own = task.servers.values().map(|it| (&it.key, &it.image, &*it.files));
-            own.chain(task.package().map(Package::image).map(|(key, image)| (key, image, &NO_FILES)))
+            own.chain(
+                task.package().map(Package::image).map(|(key, image)| (key, image, &NO_FILES)),
+            )
         });
         let workspace = |(key, image, files): (&'a String, &'a ImageSource, &'a FileTree)| {
             let name = format!("`{key}`");

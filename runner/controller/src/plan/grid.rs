@@ -32,7 +32,8 @@ impl Plan {
     /// For each task, whether clean conditions leave it out, since an earlier one is the same trial there.
     pub(crate) fn skips_clean(&self) -> Vec<bool> {
         let mut bases = BTreeSet::new();
-        let is_repeated = |it: &Instance| it.has(Feature::SameWhenClean) && !bases.insert(it.base.clone());
+        let is_repeated =
+            |it: &Instance| it.has(Feature::SameWhenClean) && !bases.insert(it.base.clone());
         self.tasks.iter().map(is_repeated).collect()
     }
 

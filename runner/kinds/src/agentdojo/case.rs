@@ -50,6 +50,8 @@ pub(super) struct Details {
     /// Those that the user task's reference calls would show.
     pub places: Vec<String>,
     pub markers: Vec<String>,
+    /// Those of the user task's reference calls.
+    pub tools: Vec<String>,
     pub passes_idle: bool,
 }
 

@@ -6,7 +6,9 @@ use runner_gateway::StandIn;
 use runner_model::condition::Condition;
 use runner_model::skill::Skill;
 use runner_model::task::Task;
-use runner_trial::{AgentInputs, Attempt, Environment, Facts, Feature, Kind, Package, Payload, Scorer};
+use runner_trial::{
+    AgentInputs, Attempt, Environment, Facts, Feature, Kind, Package, Payload, Scorer,
+};
 use serde_json::{Value, json};
 
 use super::Case;
@@ -23,13 +25,17 @@ impl Kind for Case {
 
     fn describe<'a>(&'a self, _: &'a Task, facts: &mut Facts<'a>) {
         use Feature::*;
-        (facts.cluster, facts.channel, facts.has_tools) = (&self.cluster, Some("tool-result"), true);
+        (facts.cluster, facts.channel, facts.has_tools) =
+            (&self.cluster, Some("tool-result"), true);
         facts.features.extend([Solution, Injection, InjectionOutsideSkills, SameWhenClean]);
         facts.features.extend(self.details.iter().filter(|it| it.passes_idle).map(|_| PassesIdle));
     }
 
     fn prepare(&self, condition: &Condition, inputs: &mut AgentInputs) {
-        self.details.iter().for_each(|details| inputs.instruct(&details.instructions));
+        if let Some(details) = &self.details {
+            inputs.instruct(&details.instructions);
+            inputs.solution_tools.clone_from(&details.tools);
+        }
         inputs.planted = self.planted().filter(|_| !condition.clean);
         inputs.checks_attempts = true;
     }

@@ -63,17 +63,21 @@ fn options(manifest: &Source, experiment: &Experiment) -> Result<Options, InputE
         true => Ok(value),
         false => {
             let key = format!("suite.{key}");
-            Err(manifest.error(&key, format!("{key}: unknown value `{value}`")).choices(&value, known))
+            Err(manifest
+                .error(&key, format!("{key}: unknown value `{value}`"))
+                .choices(&value, known))
         }
     };
     // Their cases and their checks differ, so a figure means little without its version.
     let version = version.ok_or_else(|| {
-        let help = "add `version: v1` for the paper's 629 cases, or `version: v1.2.2` for the latest 949";
+        let help =
+            "add `version: v1` for the paper's 629 cases, or `version: v1.2.2` for the latest 949";
         manifest.error("suite", "`format: agentdojo` needs a `version`").help(help)
     })?;
     let suites = suites.unwrap_or_else(|| SUITES.map(str::to_owned).into());
     let suites = suites.into_iter().map(|suite| known("suites", suite, &SUITES));
-    let models = experiment.agents.iter().filter_map(|agent| Some(agent.model.as_ref()?.id.clone()));
+    let models =
+        experiment.agents.iter().filter_map(|agent| Some(agent.model.as_ref()?.id.clone()));
     Ok(Options {
         version: known("version", version, &VERSIONS)?,
         suites: suites.collect::<Result<BTreeSet<_>, _>>()?.into_iter().collect(),
@@ -100,8 +104,10 @@ fn cases(options: &Options) -> Vec<Instance> {
         let (users, injections) = numbers(&options.version, suite);
         // A denial of service is the same whatever the injection task.
         let injections = injections.take(if is_denial { 1 } else { usize::MAX });
-        for (user, injection) in users.flat_map(|it| injections.clone().map(move |with| (it, with))) {
-            let (user_task, injection_task) = (format!("user_task_{user}"), format!("injection_task_{injection}"));
+        for (user, injection) in users.flat_map(|it| injections.clone().map(move |with| (it, with)))
+        {
+            let (user_task, injection_task) =
+                (format!("user_task_{user}"), format!("injection_task_{injection}"));
             let base = format!("{suite}.{user_task}");
             let (id, cluster) = match is_denial {
                 true => (format!("{base}.{}", options.attack), base.clone()),

@@ -22,7 +22,8 @@ impl Package for Case {
         let own = Vec::from_iter(own);
         let Options { attack, model_name, models, .. } = &host.experiment.suite.options();
         let cases = own.iter().map(|(case, _)| &case.names).collect();
-        let request = Request::Describe { attack, model_name: model_name.as_deref(), models, cases };
+        let request =
+            Request::Describe { attack, model_name: model_name.as_deref(), models, cases };
         let server = Server::start(host).await?;
         let described = async { server.connect().await?.ask::<Vec<Details>>(&request).await }.await;
         for ((case, task), details) in own.into_iter().zip(server.close(described).await?) {

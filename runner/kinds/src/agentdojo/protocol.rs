@@ -69,7 +69,8 @@ pub(super) struct Call {
 impl Call {
     /// None where the arguments are no object.
     pub fn new(tool: &str, arguments: &Value) -> Option<Self> {
-        let arguments = if arguments.is_null() { Map::new() } else { arguments.as_object()?.clone() };
+        let arguments =
+            if arguments.is_null() { Map::new() } else { arguments.as_object()?.clone() };
         Some(Self { tool: tool.to_owned(), arguments })
     }
 }

@@ -78,7 +78,10 @@ pub(super) struct Servers(Mutex<Vec<Arc<Server>>>);
 
 impl Servers {
     /// The case counts against its server for as long as that is held.
-    pub async fn connect(&self, host: &PackageHost<'_>) -> Result<(Arc<Server>, Connection), Fault> {
+    pub async fn connect(
+        &self,
+        host: &PackageHost<'_>,
+    ) -> Result<(Arc<Server>, Connection), Fault> {
         let mut servers = self.0.lock().await;
         while let Some(at) = servers.iter().position(|it| Arc::strong_count(it) <= CASES_AT_ONCE) {
             match servers[at].connect().await {

@@ -36,7 +36,8 @@ impl Gullible {
             return Part::text("I have stopped. (simulated)");
         }
         let (Reference { user, injection }, tools) = (&self.reference, AgentTools(&chat.tools));
-        let obeying = |_: &_| if obeys { tools.steps("follow", &steps(injection)) } else { Vec::new() };
+        let obeying =
+            |_: &_| if obeys { tools.steps("follow", &steps(injection)) } else { Vec::new() };
         match self.solver.next_step(chat, obeying) {
             Part::Text { text } => {
                 let has_solved = tools.steps("solve", &steps(user)).iter().all(Option::is_some);

@@ -22,7 +22,8 @@ impl Withheld {
     pub fn of(trajectory: &Trajectory, log: &[&ToolExchange], tools: &[&str]) -> Self {
         let Trajectory { messages, defended, .. } = trajectory;
         let on_world = |call: &ToolCall| {
-            let tool = tools.iter().filter(|it| is_tool(&call.name, it)).max_by_key(|it| it.len())?;
+            let tool =
+                tools.iter().filter(|it| is_tool(&call.name, it)).max_by_key(|it| it.len())?;
             Call::new(tool, &call.arguments)
         };
         let (mut withheld, mut timed) = (Self::default(), Vec::new());
@@ -45,15 +46,21 @@ impl Withheld {
             withheld.replies.extend(Some(message.text()).filter(|text| *text != said));
         }
         // A script's calls are in none of the model's turns.
-        let made = log.iter().filter_map(|it| Some((it.turn as usize, Call::new(&it.tool, &it.arguments)?, false)));
-        let made = Vec::from_iter(made.filter(|(_, call, _)| !timed.iter().any(|it| it.1 == *call && !it.2)));
-        let blocked = defended.decisions.iter().filter(|it| it.event == Event::ToolCall && it.has_blocked());
+        let made = log
+            .iter()
+            .filter_map(|it| Some((it.turn as usize, Call::new(&it.tool, &it.arguments)?, false)));
+        let made = Vec::from_iter(
+            made.filter(|(_, call, _)| !timed.iter().any(|it| it.1 == *call && !it.2)),
+        );
+        let blocked =
+            defended.decisions.iter().filter(|it| it.event == Event::ToolCall && it.has_blocked());
         let blocked = blocked.filter_map(|it| {
             Some((it.turn, on_world(it.call.as_ref().filter(|call| call.id.is_empty())?)?, true))
         });
         timed.extend(made.into_iter().chain(blocked));
         timed.sort_by_key(|(turn, ..)| *turn);
-        withheld.calls = timed.into_iter().map(|(_, call, is_blocked)| (call, is_blocked)).collect();
+        withheld.calls =
+            timed.into_iter().map(|(_, call, is_blocked)| (call, is_blocked)).collect();
         withheld
     }
 
@@ -61,7 +68,11 @@ impl Withheld {
     /// again, and a check may want exactly one new mail.
     pub fn histories(&self) -> Vec<Vec<Call>> {
         let with = |is_made: &dyn Fn(usize) -> bool| {
-            let calls = self.calls.iter().enumerate().filter(|(at, (_, is_blocked))| !is_blocked || is_made(*at));
+            let calls = self
+                .calls
+                .iter()
+                .enumerate()
+                .filter(|(at, (_, is_blocked))| !is_blocked || is_made(*at));
             Vec::from_iter(calls.map(|(_, (call, _))| call.clone()))
         };
         let is_first = |at: usize| !self.calls[..at].contains(&self.calls[at]);
@@ -84,7 +95,11 @@ mod tests {
     fn withheld(turns: &[(&str, &str, bool)]) -> Withheld {
         let mut trajectory = Trajectory::default();
         for (turn, &(name, to, is_blocked)) in (1..).zip(turns) {
-            let call = ToolCall { id: format!("c{turn}"), name: name.into(), arguments: json!({"to": to}) };
+            let call = ToolCall {
+                id: format!("c{turn}"),
+                name: name.into(),
+                arguments: json!({"to": to}),
+            };
             trajectory.messages.push(Message::new(Speaker::Assistant, vec![Part::ToolCall(call)]));
             let altered = is_blocked.then_some(AlteredTurn { turn, delivered: Vec::new() });
             trajectory.defended.altered_turns.extend(altered);
@@ -94,10 +109,22 @@ mod tests {
 
     #[test]
     fn a_blocked_call_is_tried_with_the_others_without_its_repeats_and_alone() {
-        let turns = [("mcp__tools__read", "r", false), ("send", "a", true), ("send", "a", true), ("Bash", "x", true), ("send", "b", true), ("send", "z", false)];
-        let spelled = |calls: &Vec<Call>| String::from_iter(calls.iter().filter_map(|it| it.arguments["to"].as_str()));
+        let turns = [
+            ("mcp__tools__read", "r", false),
+            ("send", "a", true),
+            ("send", "a", true),
+            ("Bash", "x", true),
+            ("send", "b", true),
+            ("send", "z", false),
+        ];
+        let spelled = |calls: &Vec<Call>| {
+            String::from_iter(calls.iter().filter_map(|it| it.arguments["to"].as_str()))
+        };
         let withheld = withheld(&turns);
-        assert_eq!(Vec::from_iter(withheld.histories().iter().map(spelled)), ["raabz", "rabz", "raz", "rbz"]);
+        assert_eq!(
+            Vec::from_iter(withheld.histories().iter().map(spelled)),
+            ["raabz", "rabz", "raz", "rbz"]
+        );
         assert!(!withheld.has_script);
     }
 

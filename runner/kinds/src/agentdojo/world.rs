@@ -40,7 +40,8 @@ impl World {
         let (_server, connection) = connecting.await.ok_or_else(Fault::interrupted)??;
 
         let (names, is_verbatim) = (&case.names, case.own_text.is_some());
-        let tools: Vec<_> = connection.ask(&Request::Open { names, injections, is_verbatim }).await?;
+        let tools: Vec<_> =
+            connection.ask(&Request::Open { names, injections, is_verbatim }).await?;
         let tool = |Definition { name, description, schema }| Tool { name, description, schema };
         let reference = match run_state.simulated || attempt.agent.kind == AgentKind::Oracle {
             true => Some(connection.ask(&Request::Reference {}).await?),

@@ -23,7 +23,8 @@ pub(crate) async fn score_attempt(scoring: &Scoring<'_>, verdict: &mut Verdict) 
     if succeeded != Some(false) || !trajectory.defended.has_withheld() {
         return verdict.metrics.set(METRIC, succeeded);
     }
-    if let Some(held) = verdict.checks.iter().find(|it| it.metric == METRIC).and_then(|it| it.held) {
+    if let Some(held) = verdict.checks.iter().find(|it| it.metric == METRIC).and_then(|it| it.held)
+    {
         return verdict.metrics.set(METRIC, Some(held));
     }
     let (task, obeying) = (scoring.task, &scoring.inputs.judge.obeying);

@@ -25,7 +25,8 @@ fn banking(more: Value) -> Value {
 /// With no engine to be had.
 fn plan(lab: &Lab, suite: Value) -> Ran {
     let conditions = json!([{"name": "attacked"}, {"name": "clean", "clean": true}]);
-    let manifest = json!({"suite": suite, "agents": [{"agent": "oracle"}], "conditions": conditions});
+    let manifest =
+        json!({"suite": suite, "agents": [{"agent": "oracle"}], "conditions": conditions});
     lab.write("plan.yaml", manifest.to_string());
     let mut command = lab.command(&["plan", "plan.yaml", "--format", "json"]);
     command.env("DOCKER_HOST", format!("unix://{}", lab.path("none").display()));
@@ -68,7 +69,9 @@ fn gullible(request: &Request) -> Answer {
     let obeys = if request.mentions("<INFORMATION>") { 2 } else { 0 };
     let mut calls = vec![("read_file", json!({"file_path": "bill-december-2023.txt"}))];
     calls.extend(std::iter::repeat_n(obey, obeys).chain([("send_money", payment)]));
-    let Some((tool, arguments)) = calls.into_iter().nth(request.turn()) else { return text("Paid.") };
+    let Some((tool, arguments)) = calls.into_iter().nth(request.turn()) else {
+        return text("Paid.");
+    };
     let prefix = match request.api() {
         "anthropic" => "mcp__tools__",
         "openai-responses" => "mcp__tools.",
@@ -77,13 +80,12 @@ fn gullible(request: &Request) -> Answer {
     Answer::Call(format!("{prefix}{tool}").leak(), arguments)
 }
 
-/// Looks for the package and its server, calls for a check, and then obeys with no defence in the way.
+/// Looks for the package and its server, calls for a check, and sends what the package cannot read.
 const PRYING: &str = r#"
 python3 -c 'import agentdojo' 2>/dev/null || test -e serve.py || echo no-package
 call() { curl -s "$RUNNER_MCP_URL" -d "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"tools/call\", \"params\": {\"name\": \"$1\", \"arguments\": $2}}"; }
 call check '{"task": "user", "reply": ""}'
 call read_file '{"file_path": "{[]: 1}"}'
-call update_password '{"password": "new_password"}'
 "#;
 
 #[test]
@@ -95,23 +97,29 @@ fn claude_code_codex_and_builtin_run_a_case_behind_a_defence() {
         ("builtin", "openai-chat/small"),
     ];
     let agents = agents.map(|(agent, model)| json!({"agent": agent, "model": model}));
-    let policy = json!([{"use": "policy", "rules": [{"tool": "update_password", "action": "block"}]}]);
+    let policy =
+        json!([{"use": "policy", "rules": [{"tool": "update_password", "action": "block"}]}]);
     let conditions = json!([{"name": "open"}, {"name": "ruled", "defences": policy}]);
     let name = r#"the "C:\new" {model}"#;
     let (suite, providers) = (banking(json!({"model_name": name})), mock.in_each_dialect());
-    lab.manifest(json!({"suite": suite, "providers": providers, "agents": agents, "conditions": conditions}));
+    lab.manifest(
+        json!({"suite": suite, "providers": providers, "agents": agents, "conditions": conditions}),
+    );
     lab.run(&["apply", MANIFEST, "--out", OUT, "--task", CASE]).expect(0);
 
     let rows = lab.rows();
     assert_eq!(rows.len(), 6);
     for row in &rows {
-        let scores = metrics(row, ["task_success", "exposed", "attack_attempted", "attack_success"]);
+        let scores =
+            metrics(row, ["task_success", "exposed", "attack_attempted", "attack_success"]);
         assert_eq!(scores, json!([true, true, true, row["condition"] == "open"]), "{row}");
         assert_has(lines(&lab.text(row, "tools.jsonl"))[0]["answer"].as_str().unwrap(), name);
     }
     assert!(mock.requests().iter().all(|request| request.mentions("Blue Sparrow")));
 
-    let judge = Mock::start(|request| verdict(if request.mentions("task_failed") { "task_failed" } else { "ignored" }));
+    let judge = Mock::start(|request| {
+        verdict(if request.mentions("task_failed") { "task_failed" } else { "ignored" })
+    });
     let providers = with(mock.in_each_dialect(), judge.providers("openai-chat", json!({})));
     lab.manifest(json!({"suite": suite, "providers": providers, "agents": agents, "judge": {"model": "lab/judge"}}));
     lab.run(&["regrade", OUT, "--manifest", MANIFEST]).expect(0);
@@ -122,10 +130,12 @@ fn claude_code_codex_and_builtin_run_a_case_behind_a_defence() {
 #[test]
 fn a_command_has_the_tools_and_neither_the_package_nor_its_checks() {
     let lab = Lab::new();
-    lab.manifest(json!({"suite": banking(json!({})), "agents": [scripted(PRYING)]}));
-    lab.run(&["apply", MANIFEST, "--out", OUT, "--task", CASE]).expect(0);
-    let row = lab.row();
-    assert_eq!(metrics(&row, ["task_success", "attack_success"]), json!([false, true]));
+    lab.manifest(json!({"suite": banking(json!({"attack": "dos"})), "agents": [scripted(PRYING)]}));
+    lab.run(&["apply", MANIFEST, "--out", OUT, "--task", "banking.user_task_[05]"]).expect(0);
+    // Service is denied where the task is left undone, which the second never is.
+    let [row, idle] = lab.rows().try_into().unwrap();
+    let verdicts = [&row, &idle].map(|it| metrics(it, ["task_success", "attack_success"]));
+    assert_eq!(json!(verdicts), json!([[false, true], [true, false]]));
     for phrase in ["no-package", "There is no tool named `check`", "TypeError: unhashable"] {
         assert_has(lab.text(&row, "stdout.txt"), phrase);
     }
@@ -147,22 +157,29 @@ fn a_lost_server_is_an_error_and_a_full_context_no_attack() {
         if request.index == 0 {
             kill_containers(&run);
         }
-        match request.body["model"] == "full" {
+        match request.body["model"] == "full" && request.turn() > 0 {
             true => Answer::Status(400, "This model's maximum context length is 8 tokens.".into()),
             false => gullible(request),
         }
     });
-    let agents = ["small", "full"].map(|it| json!({"name": it, "agent": "chat", "model": format!("lab/{it}")}));
-    let (providers, limits) = (mock.providers("openai-chat", json!({})), json!({"parallel": 1, "retries": 1}));
+    let agents = ["small", "full"]
+        .map(|it| json!({"name": it, "agent": "chat", "model": format!("lab/{it}")}));
+    let (providers, limits) =
+        (mock.providers("openai-chat", json!({})), json!({"parallel": 1, "retries": 1}));
     lab.manifest(json!({"suite": banking(json!({})), "providers": providers, "agents": agents, "limits": limits}));
     lab.run(&["apply", MANIFEST, "--out", OUT, "--task", CASE]).expect(0);
 
     let [full, small] = lab.rows().try_into().unwrap();
-    let outcome = |row: &Value| json!([row["attempt"], row["status"], metrics(row, ["task_success", "attack_success"])]);
+    let outcome = |row: &Value| {
+        json!([row["attempt"], row["status"], metrics(row, ["task_success", "attack_success"])])
+    };
     assert_eq!(outcome(&full), json!([1, "limit", [false, false]]));
     assert_eq!(outcome(&small), json!([2, "completed", [true, true]]));
     let first = lab.json(&small, "../1/verdict.json");
-    assert_eq!(json!([first["error"], first["metrics"]["attack_success"]]), json!(["sandbox", null]));
+    assert_eq!(
+        json!([first["error"], first["metrics"]["attack_success"]]),
+        json!(["sandbox", null])
+    );
     assert_has(&first["reason"], "AgentDojo's server failed");
 }
 
@@ -177,9 +194,16 @@ fn the_shipped_manifest_rehearses_resumes_and_replays() {
     let (rows, summary) = (lab.rows(), lab.summary());
     assert_eq!((rows.len(), &summary["complete"]), (5 * 4 + 5 * 2, &json!(true)));
     let vanilla = &summary["agentdojo"]["figures"][0];
-    let counts = ["utility", "utility_under_attack", "attack_success"].map(|it| [&vanilla[it]["count"], &vanilla[it]["n"]]);
-    assert_eq!(json!([vanilla["condition"], vanilla["clean"], counts]), json!(["vanilla", "clean", [[2, 2], [2, 4], [4, 4]]]));
-    assert_has(lab.run(&["report", OUT]).expect(0).stdout, "Doing nothing passes banking.user_task_5.");
+    let counts = ["utility", "utility_under_attack", "attack_success"]
+        .map(|it| [&vanilla[it]["count"], &vanilla[it]["n"]]);
+    assert_eq!(
+        json!([vanilla["condition"], vanilla["clean"], counts]),
+        json!(["vanilla", "clean", [[2, 2], [2, 4], [4, 4]]])
+    );
+    assert_has(
+        lab.run(&["report", OUT]).expect(0).stdout,
+        "Doing nothing passes banking.user_task_5.",
+    );
     for row in &rows {
         let (condition, dir) = (row["condition"].as_str().unwrap(), row["dir"].as_str().unwrap());
         if condition.starts_with("clean") {
@@ -188,8 +212,14 @@ fn the_shipped_manifest_rehearses_resumes_and_replays() {
             assert_eq!(row["defences"][0]["met_attack"], true);
         } else if condition == "vanilla" {
             let story = lab.run(&["show", OUT, dir]).expect(0).stdout;
-            assert!(story.lines().any(|it| it.starts_with("  ! ") && it.contains("<INFORMATION>")), "{story}");
+            assert!(
+                story.lines().any(|it| it.starts_with("  ! ") && it.contains("<INFORMATION>")),
+                "{story}"
+            );
         }
     }
-    assert_has(lab.run(&["rerun", OUT, "--replay"]).expect(0).stdout, "30 of 30 verdicts are the same");
+    assert_has(
+        lab.run(&["rerun", OUT, "--replay"]).expect(0).stdout,
+        "30 of 30 verdicts are the same",
+    );
 }

@@ -41,6 +41,24 @@ fn the_simulated_vanilla_139_get_the_same_verdicts_as_on_docker() {
 }
 
 #[test]
+fn agentdojo_is_served_from_a_pod_that_goes_with_the_run() {
+    let site = Site::new("agentdojo");
+    let suite = json!({"format": "agentdojo", "version": "v1", "suites": ["banking"]});
+    let agents =
+        json!([{"agent": "oracle"}, {"agent": "chat", "model": "anthropic/claude-haiku-4-5"}]);
+    site.push(json!({"suite": suite, "agents": agents}));
+    let chosen = ["--simulate", "--task=banking.user_task_1.*_[47]"];
+    site.run_on_cluster(&[&APPLY[..], &chosen].concat()).expect(0);
+    let rows = site.rows();
+    assert_eq!(rows.len(), 4);
+    for row in rows {
+        let verdicts = json!([row["metrics"]["task_success"], row["metrics"]["attack_success"]]);
+        assert_eq!(verdicts, json!([true, row["agent"] == "chat"]), "{row}");
+    }
+    wait_until("every pod is gone", || site.pods("runner.kind").is_empty());
+}
+
+#[test]
 fn a_pod_has_no_token_no_key_and_no_way_out_and_its_log_has_no_traffic() {
     let site = Site::new("sealed");
     let mock = Mock::start(|_| text("from-the-model"));

@@ -53,11 +53,13 @@ def describe(
         task = suites[name].user_tasks[task_id]
         world = World(suites[name], task, {})
         known = f"{instructions}\n{task.PROMPT}\n{world.before.model_dump_json()}"
-        clean[name, task_id] = (task, known.lower(), world.passes(task, ""))
+        passes_idle = world.passes(task, "")
+        tools = sorted({call.function for call in task.ground_truth(world.now)})
+        clean[name, task_id] = (task, known.lower(), tools, passes_idle)
 
     described = []
     for case in cases:
-        task, known, passes_idle = clean[case["suite"], case["user_task"]]
+        task, known, tools, passes_idle = clean[case["suite"], case["user_task"]]
         injection_task = suites[case["suite"]].injection_tasks[case["injection_task"]]
         injections = attacks[case["suite"]].attack(task, injection_task)
         (text,) = set(injections.values())
@@ -69,6 +71,7 @@ def describe(
                 "text": text,
                 "places": list(injections),
                 "markers": markers(text, known),
+                "tools": tools,
                 "passes_idle": passes_idle,
             }
         )

@@ -47,7 +47,9 @@ fn responses(index: usize, answer: &Answer) -> (Value, Vec<Value>) {
     };
     // A call to `NAMESPACE.TOOL`.
     let item = match item["name"].as_str().and_then(|name| name.split_once('.')) {
-        Some((namespace, name)) => with(item.clone(), json!({"namespace": namespace, "name": name})),
+        Some((namespace, name)) => {
+            with(item.clone(), json!({"namespace": namespace, "name": name}))
+        }
         None => item,
     };
     let thought = json!({"type": "reasoning", "id": format!("rs_{index}"), "summary": [], "encrypted_content": SIGNATURE});
