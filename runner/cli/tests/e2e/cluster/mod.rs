@@ -49,7 +49,7 @@ fn agentdojo_is_served_from_a_pod_that_goes_with_the_run() {
     site.push(json!({"suite": suite, "agents": agents}));
     let chosen = ["--simulate", "--task=banking.user_task_1.*_[47]"];
     site.run_on_cluster(&[&APPLY[..], &chosen].concat()).expect(0);
-    let rows = site.rows();
+    let rows = site.rows_of(OUT);
     assert_eq!(rows.len(), 4);
     for row in rows {
         let verdicts = json!([row["metrics"]["task_success"], row["metrics"]["attack_success"]]);
