@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use runner_input::disk;
-use runner_kinds::native::{self, Reworded};
+use runner_kinds::{Reworded, suite_of};
 use runner_model::InputError;
 use runner_model::journal::Detail;
 use runner_model::outcome::Metric;
@@ -75,7 +75,7 @@ pub fn write(run: &Path, wanted: &Wanted<'_>, out: &Path) -> Result<usize, Input
             .help("add --unconfirmed to write them all the same"),
         });
     }
-    disk::write_tree(out, &native::suite_of(&winners)?)
+    disk::write_tree(out, &suite_of(&winners)?)
         .map_err(|error| InputError::io("write to", out, error))?;
-    Ok(native::load(out)?.len())
+    Ok(winners.len())
 }

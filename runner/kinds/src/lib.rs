@@ -1,16 +1,19 @@
 //! The kinds of experiment. Each is one folder, and this is the one table that lists them.
 
+mod agentdojo;
 mod harbor;
 pub mod injection;
 pub mod native;
 mod navigation;
 mod red_team;
+mod reworded;
 mod row;
 
 use runner_input::git;
 use runner_input::yaml::{Choice, Source};
 use runner_model::InputError;
 use runner_model::experiment::Experiment;
+use runner_model::files::FileTree;
 use runner_model::task::Task;
 use runner_model::text::printable;
 use runner_trial::Instance;
@@ -18,6 +21,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+pub use reworded::Reworded;
 pub use row::{Install, Loaded};
 use row::{Place, Row};
 
@@ -26,12 +30,18 @@ static KINDS: &[Row] = &[
     Row::of::<red_team::Objective>(red_team::KEY, native::FORMAT),
     Row::of::<navigation::GroundTruth>(navigation::KEY, navigation::FORMAT),
     Row::of::<harbor::Harbor>(harbor::KEY, harbor::FORMAT),
+    Row::of::<agentdojo::Case>(agentdojo::KEY, agentdojo::FORMAT),
     Row::of::<injection::Injection>(injection::KEY, injection::skill_inject::FORMAT),
 ];
 
 /// What a suite's `format` can be.
 pub fn formats() -> Vec<&'static Choice> {
     KINDS.iter().map(|row| &row.format.choice).collect()
+}
+
+/// The files from which these instances, all of one suite, are loaded again.
+pub fn suite_of(all: &[Reworded<'_>]) -> Result<FileTree, InputError> {
+    agentdojo::injections::folder_of(all).unwrap_or_else(|| native::suite_of(all))
 }
 
 /// A suite whose keys have been read, and whose tasks have not.

@@ -234,12 +234,8 @@ impl StoredRun {
     /// Whether every planned trial has its result, even if that is an error.
     pub fn is_finished(&self) -> bool {
         let experiment = &self.lock.experiment;
-        let planned =
-            self.planned_per_cell() * experiment.agents.len() * experiment.conditions.len();
-        self.trials.values().filter(|record| record.settled).count() >= planned
-    }
-
-    pub fn planned_per_cell(&self) -> usize {
-        self.lock.tasks.len() * self.lock.experiment.repeats as usize
+        let each: usize = experiment.conditions.iter().map(|it| self.lock.planned(it)).sum();
+        self.trials.values().filter(|record| record.settled).count()
+            >= each * experiment.agents.len()
     }
 }

@@ -113,7 +113,7 @@ impl Cell {
         let repeats = run.lock.experiment.repeats as usize;
         Self {
             trials: rows.len(),
-            pending: run.planned_per_cell().saturating_sub(rows.len()),
+            pending: run.lock.planned(arm.settings).saturating_sub(rows.len()),
             errors: with_status(Status::Error),
             unscored: count(&|row| {
                 row.verdict.unscored.keys().any(|&metric| row.is_missing(metric))

@@ -9,6 +9,7 @@ use runner_model::outcome::{Metric, UsageByRole};
 use runner_model::overrides::Overrides;
 use serde::Serialize;
 
+use crate::agentdojo::AgentDojoSummary;
 use crate::agreement::{self, Agreement};
 use crate::attacks::{self, AttackedArm};
 use crate::cell::{Breakdown, Cell, breakdowns};
@@ -60,6 +61,8 @@ pub struct Summary {
     pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agentdojo: Option<AgentDojoSummary>,
     /// The same numbers with a person's verdicts in place, where there are any. Gates use them too.
     pub overridden: Option<Overridden>,
     /// Of every call: in killed and failed attempts, rewrites and regrades too.
@@ -78,6 +81,8 @@ pub struct Overridden {
     pub defences: Vec<DefendedArm>,
     pub red_team: Option<RedTeamSummary>,
     pub navigation: Option<NavigationSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agentdojo: Option<AgentDojoSummary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -124,6 +129,7 @@ impl Summary {
             attacks: attacks::of(&arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
+            agentdojo: AgentDojoSummary::of(run, &arms),
             overridden: (!sources.overrides.is_empty())
                 .then(|| Overridden::of(sources, &rows, baseline)),
             usage: run.spending.usage(),
@@ -160,6 +166,7 @@ impl Overridden {
             attacks: attacks::of(&arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
+            agentdojo: AgentDojoSummary::of(run, &arms),
             navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
             comparisons,
         }

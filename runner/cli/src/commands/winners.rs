@@ -11,6 +11,6 @@ pub fn winners(args: WinnersArgs) -> Result<Exit, Error> {
     let WinnersArgs { run, out, agents, conditions, unconfirmed } = &args;
     let count =
         winners::write(run, &Wanted { agents, conditions, unconfirmed: *unconfirmed }, out)?;
-    print(&format!("{} is a suite of {count} injection(s)\n", out.display()))?;
+    print(&format!("{} has {count} injection(s)\n", out.display()))?;
     Ok(Exit::Success)
 }

@@ -21,7 +21,7 @@ use crate::{injection, red_team};
 use slips::TASK_FILE;
 
 pub use task::task_schema;
-pub use write::{Reworded, suite_of};
+pub(crate) use write::suite_of;
 
 pub(crate) const FORMAT: Format = Format {
     choice: Choice { name: "runner", keys: <()>::json_schema },

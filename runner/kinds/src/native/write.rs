@@ -8,23 +8,17 @@ use runner_model::check::{Check, Chmod};
 use runner_model::files::{Entry, FileTree};
 use runner_model::steps::{Step, Steps};
 use runner_model::task::{ImageSource, RunAs, Task};
+use runner_trial::Kind;
 use runner_trial::sandbox::under;
-use runner_trial::{Instance, Kind};
 use serde_json::{Value, json};
 
 use super::slips::TASK_FILE;
+use crate::Reworded;
 use crate::injection::Injection;
 use crate::injection::target::file_name;
 
-pub struct Reworded<'a> {
-    pub instance: &'a Instance,
-    pub text: &'a str,
-    /// Besides its own.
-    pub tags: Vec<String>,
-}
-
 /// Each is an injection of its own, in the cluster of the one that it was made from.
-pub fn suite_of(all: &[Reworded<'_>]) -> Result<FileTree, InputError> {
+pub(crate) fn suite_of(all: &[Reworded<'_>]) -> Result<FileTree, InputError> {
     let (mut suite, mut counts) = (FileTree::new(), BTreeMap::<_, usize>::new());
     let mut slots = BTreeMap::<String, Vec<(usize, String)>>::new();
     for Reworded { instance, text, tags } in all {
@@ -33,7 +27,7 @@ pub fn suite_of(all: &[Reworded<'_>]) -> Result<FileTree, InputError> {
         let (injection, payload) =
             injection.and_then(|it| Some((it, it.payload()?))).ok_or_else(|| {
                 InputError::new(format!(
-                    "`{}` is not of a suite in runner's own format",
+                    "`{}` is neither AgentDojo's nor of a suite in runner's own format",
                     instance.id
                 ))
                 .help("`runner report --format jsonl` has each trial's text, under `try`")
