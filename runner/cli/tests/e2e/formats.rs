@@ -51,7 +51,7 @@ fn a_run_of_format_1_opens_whole() {
     assert_keeps(&lab.rows().into(), &rows.clone().into());
     // This reads the pinned tasks and every file of evidence. The sample has two errors, hence the code.
     assert_has(lab.run(&["regrade", OUT]).expect(3).stdout, "0 of 2 verdict(s) differ");
-    assert_eq!(scores(&lab.rows()), scores(&rows));
+    assert_keeps(&scores(&lab.rows()).into(), &scores(&rows).into());
 }
 
 /// The guest's image was taken out of this sample, for its size. Its command fails at once, which the
