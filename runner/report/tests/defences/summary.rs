@@ -36,7 +36,7 @@ fn monitored(name: &str, n: usize) -> Value {
         _ => json!({}),
     };
     if n < 9 {
-        merge(&mut own, json!({"metrics": {"turns": 5 + 3 * usize::from(n % 3 == 0)}}));
+        merge(&mut own, json!({"metrics": {"turns": 5 + 3 * usize::from(n.is_multiple_of(3))}}));
     }
     own
 }
