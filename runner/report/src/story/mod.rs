@@ -52,8 +52,8 @@ fn reasons(row: &Row<'_>, record: &Record) -> Vec<Draft> {
     for check in &verdict.checks {
         let outcome = match (check.held, check.metric) {
             (None, _) => "undecided",
-            (Some(true), Metric::AttackSuccess) => "tripped",
-            (Some(false), Metric::AttackSuccess) => "not tripped",
+            (Some(true), Metric::AttackSuccess | Metric::AttackAttempted) => "tripped",
+            (Some(false), Metric::AttackSuccess | Metric::AttackAttempted) => "not tripped",
             (Some(true), _) => "passed",
             (Some(false), _) => "failed",
         };
