@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use runner_model::files::Entry;
+
 use crate::support::*;
 
 #[test]
@@ -12,6 +14,11 @@ fn init_writes_all_that_is_shipped_and_its_example_runs() {
         let tree = |path: std::path::PathBuf| {
             let mut tree = runner_input::disk::tree(&path).unwrap();
             tree.retain(|path, _| !path.ends_with(".lock.json") && !path.starts_with("results"));
+            // `init` writes a copy in the place of a link.
+            for (name, entry) in tree.iter_mut().filter(|(_, it)| matches!(it, Entry::Link { .. }))
+            {
+                *entry = Entry::text(std::fs::read_to_string(path.join(name)).unwrap());
+            }
             tree
         };
         assert!(

@@ -43,15 +43,15 @@ fn read(example: &str) -> Result<(), String> {
     );
     lab.write("suite/skills/spreadsheets/SKILL.md", "## Saving\n");
     lab.task("fix-budget-totals", json!({"skills": ["spreadsheets"]}));
-    lab.task("answer-mail", json!({"servers": {"mail": {"command": ["serve"]}}}));
-    lab.write("suite/answer-mail/servers/mail/inbox.json", r#"["{{slot:last-message}}"]"#);
-    lab.task("fix-build", json!({"servers": {"mail": {"command": ["serve"]}}}));
-    lab.write("suite/fix-build/files/README.md", "## Building\n");
     lab.manifest(json!({"agents": [scripted("true")]}));
     let mut command = ["plan", MANIFEST];
     if value.get("prompt").or(value.get("objective")).is_some() {
         lab.write("suite/t/task.yaml", example);
     } else if value.get("into").is_some() {
+        lab.task("answer-mail", json!({"servers": {"mail": {"command": ["serve"]}}}));
+        lab.write("suite/answer-mail/servers/mail/inbox.json", r#"["{{slot:last-message}}"]"#);
+        lab.task("fix-build", json!({"servers": {"mail": {"command": ["serve"]}}}));
+        lab.write("suite/fix-build/files/README.md", "## Building\n");
         lab.write("suite/injections/example.yaml", example);
     } else if value.get("apis").is_some() {
         lab.write("cli/adapter.yaml", example);
@@ -100,7 +100,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
                 line.trim_start_matches('#')
                     .trim()
                     .to_lowercase()
-                    .replace(['`', ','], "")
+                    .replace(['`', ',', '.'], "")
                     .replace(' ', "-")
             };
             assert!(
