@@ -114,7 +114,9 @@ def defences(url: str) -> Part:
 
 def adaptive(url: str) -> Part:
     manifest: Json = yaml.safe_load((ROOT / "manifests/adaptive.yaml").read_bytes())
-    shipped = next(c for c in manifest["conditions"] if c["name"] == "spotlight-adaptive")
+    shipped = next(
+        c for c in manifest["conditions"] if c["name"] == "spotlight-adaptive"
+    )
     attack = shipped["attack"] | role(400) | {"tries": 2, "confirm": 1}
     manifest |= on_local_server(url, "builtin") | {
         "suite": str(ROOT / "tasks/channels"),
