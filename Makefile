@@ -16,7 +16,7 @@ test: bootstrap
 test-episodes: bootstrap
 	cargo test --locked --workspace --test e2e episodes::
 
-## All of AgentDojo v1's 629 cases, with three scripted agents, through runner and through the package's own pipeline: about 15 minutes.
+## All of AgentDojo v1's 629 cases, with three scripted agents, through runner and through the package's own pipeline. `CASES=100` runs fewer.
 test-agentdojo: bootstrap
 	cargo test --locked --workspace --test e2e agentdojo::parity -- --ignored --nocapture
 

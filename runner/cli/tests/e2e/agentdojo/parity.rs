@@ -151,7 +151,7 @@ fn a_sample_of_cases_gets_the_packages_verdicts() {
 }
 
 #[test]
-#[ignore = "it takes a quarter of an hour; `make test-agentdojo` runs it"]
+#[ignore = "it takes many minutes; `make test-agentdojo` runs it"]
 fn all_cases_get_the_packages_verdicts() {
-    compare(629);
+    compare(std::env::var("CASES").map_or(629, |cases| cases.parse().unwrap()));
 }
