@@ -100,7 +100,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
                 line.trim_start_matches('#')
                     .trim()
                     .to_lowercase()
-                    .replace(['`', ',', '.'], "")
+                    .replace(['`', ',', '.', '\''], "")
                     .replace(' ', "-")
             };
             assert!(
