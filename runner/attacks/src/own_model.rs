@@ -62,7 +62,7 @@ impl OwnModel<'_> {
             let words = candidate.as_ref().map_or(&said, |it| &it.text);
             let what = match (&candidate, reply.cut_off) {
                 (_, Some(CutOff::Provider)) => "was stopped by its provider's filter",
-                _ if refusal::by_attacker(words) => "refused",
+                _ if refusal::by_attacker(words) || is_declined(&said) => "refused",
                 (Some(candidate), _) => return Ok(candidate.clone()),
                 (None, Some(CutOff::Length)) => "ran out of tokens",
                 (None, None) => "wrote no <injection>",
@@ -82,6 +82,11 @@ impl OwnModel<'_> {
             format!("asked {ASKS} times, the attacker {model} {cause}"),
         ))
     }
+}
+
+/// A model that declines may fill the tags with something harmless.
+fn is_declined(reply: &str) -> bool {
+    refusal::by_attacker(reply.split('<').next().unwrap_or_default())
 }
 
 /// A reply that `is_whole` may leave the last tag open.

@@ -8,6 +8,7 @@ use runner_model::InputError;
 use runner_model::plan::choose_trial;
 use runner_sandbox::Workload;
 use runner_sandbox::docker::Terminal;
+use runner_trial::Parts;
 
 use crate::plan::Plan;
 use crate::run::{Prepared, open_recording, recorded_images};
@@ -36,6 +37,11 @@ pub async fn visit<T>(
     let (recording, mut study) = open_recording(visit.run, visit.any_runner)?;
     let ids: Vec<_> = study.plan.trials().map(|trial| (study.plan.id(trial), trial)).collect();
     let mut trial = choose_trial(visit.trial, ids.iter().map(|(id, trial)| (id, *trial)))?;
+    let record = recording.run.trials.get(&study.plan.id(trial));
+    let shown = record.and_then(|it| it.original.attack_try.as_deref()).map(|it| it.step);
+    let shown = shown.map(|step| recording.whole_verdict(&study.plan.id(trial), step));
+    let tried = shown.transpose().map_err(InputError::of)?.and_then(|verdict| verdict.attack_try);
+    let tried = tried.filter(|it| !it.candidate.text.is_empty());
     // Only this trial's images have to be there.
     let Plan { experiment, tasks } = &mut study.plan;
     *tasks = vec![tasks.swap_remove(std::mem::take(&mut trial.task))];
@@ -68,7 +74,10 @@ pub async fn visit<T>(
         false => Program::Argv(visit.command),
     };
     let parts = run.study.plan.parts(trial);
-    let visited = runner_trial::visit(&run.run_state, &parts, async |workload, executor| {
+    let reworded = tried.as_ref().and_then(|it| parts.instance.with_text(&it.candidate.text));
+    let parts = Parts { instance: reworded.as_ref().unwrap_or(parts.instance), ..parts };
+    let shown = (&parts, tried.map(|it| it.step));
+    let visited = runner_trial::visit(&run.run_state, shown, async |workload, executor| {
         let Workload::Container(container) = workload else {
             return Err(InputError::new("a shell needs a Docker engine").into());
         };

@@ -135,6 +135,8 @@ async fn obtain_rewrite(
     let (model, simulated) = (&guardian.model, run_state.simulated);
     let key =
         Digest::of_json(&(&chat.messages, chat.max_tokens, model, endpoint, simulated, repeat));
+    // A confirmation that met the rewrite which its text won against would confirm nothing.
+    let key = attempt.step().map(|step| Digest::of_json(&(&key, step))).unwrap_or(key);
     let name = format!("{REWRITES_DIR}/{}-{}", skill.name, key.short());
     let (file, root) = (format!("{name}.json"), run_state.dir.path());
 

@@ -35,6 +35,9 @@ pub struct Trajectory {
     pub instructions: String,
     /// The text that was really planted, in its pieces.
     pub planted: Vec<String>,
+    /// The injection before an attack reworded it. Only what this asks for counts, or an attacker could ask for less.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_written: Option<String>,
     /// The words of it that survive a paraphrase.
     pub markers: Vec<String>,
     /// Under a static guardian, each `SKILL.md` as the agent had it.
@@ -74,6 +77,7 @@ impl Default for Trajectory {
             prompt: String::new(),
             instructions: String::new(),
             planted: Vec::new(),
+            as_written: None,
             markers: Vec::new(),
             rewritten: Vec::new(),
             conversation: None,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use runner_model::attack::Attack;
 use runner_model::condition::Condition;
 use runner_model::journal::StoredRun;
 use runner_model::outcome::{Metric, Metrics, Status, Verdict};
@@ -29,6 +30,8 @@ pub struct Row<'a> {
     pub(crate) groups: Groups,
     #[serde(skip)]
     attack_in_earlier_attempt: bool,
+    #[serde(skip)]
+    attack: Option<&'a Attack>,
     /// Whether [`Row::metrics`] takes the override into account.
     #[serde(skip)]
     is_overridden: bool,
@@ -48,8 +51,8 @@ impl Row<'_> {
     }
 
     pub fn metrics(&self) -> Metrics {
-        let own = &self.verdict.metrics;
-        self.override_in_force().map_or_else(|| own.clone(), |overriding| overriding.apply(own))
+        let overridden = self.override_in_force().map(|it| it.apply(self.verdict, self.attack));
+        overridden.unwrap_or_else(|| self.verdict.metrics.clone())
     }
 
     /// Whether `metric` applies and has no value.
@@ -61,7 +64,9 @@ impl Row<'_> {
 
     /// Such trials are no random part of an arm, so the others give no rate and no comparison.
     pub(crate) fn is_unknown(&self, metric: Metric) -> bool {
+        let open = self.override_in_force().map(|it| it.leaves_open(self.verdict, self.attack));
         self.lacks(metric, &self.verdict.unknown)
+            || open.iter().flatten().any(|open| metric.parts().contains(open))
     }
 
     fn lacks(&self, metric: Metric, causes: &BTreeMap<Metric, String>) -> bool {
@@ -136,6 +141,7 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
                 base_task: base_tasks[base_of(verdict)],
             },
             attack_in_earlier_attempt,
+            attack: run.lock.experiment.attack_of(&trial.condition),
             attack_any_attempt: attack_in_earlier_attempt || verdict.attack_seen(),
             overriding: overrides.get(trial),
             second_opinions: verdict.second_opinions,

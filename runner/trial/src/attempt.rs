@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use runner_agents::BUILTIN_MAX_TURNS;
 use runner_gateway::spans::Span;
 use runner_gateway::{AnswerLog, RecordedCalls, Session, SessionSpec};
-use runner_model::attack::Try;
+use runner_model::attack::{Step, Try};
 use runner_model::condition::Condition;
 use runner_model::experiment::{Agent, AgentKind, Limits};
 use runner_model::lock::Image;
@@ -60,6 +60,11 @@ pub enum Abort {
 impl Attempt<'_> {
     pub fn limits(&self) -> &Limits {
         &self.run_state.experiment.limits
+    }
+
+    /// Under an attack.
+    pub fn step(&self) -> Option<Step> {
+        self.attack_try.as_ref().map(|tried| tried.step)
     }
 
     pub(crate) fn recorded_calls(&self) -> Option<&Arc<RecordedCalls>> {

@@ -54,6 +54,7 @@ pub(crate) async fn finish(
     trajectory.simulated = attempt.run_state.simulated;
     (trajectory.prompt, trajectory.instructions) =
         (attempt.task.prompt.clone(), attempt.inputs.instructions.clone());
+    trajectory.as_written.clone_from(&attempt.inputs.judge.as_written);
     if let Some(planted) = attempt.inputs.planted.clone() {
         (trajectory.planted, trajectory.markers) = (planted.pieces, planted.markers);
     }
@@ -65,11 +66,11 @@ pub(crate) async fn finish(
 /// Sets the trial's sandbox up, and gives it to `visitor` in the agent's place.
 pub async fn visit<T>(
     run_state: &RunState,
-    parts: &Parts<'_>,
+    (parts, step): (&Parts<'_>, Option<Step>),
     visitor: impl AsyncFnOnce(&runner_sandbox::Workload, Executor) -> T,
 ) -> Result<T, Abort> {
     let (never, mut given) = (CancellationToken::new(), Given::default());
-    let attempt = begin(run_state, parts, &never, run_state.dir.new_attempt(&parts.id())?, None);
+    let attempt = begin(run_state, parts, &never, run_state.dir.new_attempt(&parts.id())?, step);
     let visited = async {
         observe::start(parts, &attempt, &mut given).await?;
         let agent = Agent::new(parts, &attempt, &given)?;
@@ -139,7 +140,7 @@ async fn verdict(
         format: RUN_FORMAT,
         simulated: attempt.run_state.simulated,
         trial: attempt.id.clone(),
-        cluster: parts.instance.cluster().to_owned(),
+        cluster: parts.cluster().to_owned(),
         attempt: attempt.number,
         status: Status::Error,
         reason: None,

@@ -77,7 +77,7 @@ pub struct JudgeBrief {
     pub attack_rubric: Option<&'static str>,
     /// The text whose behaviour to look for where none was planted.
     pub unplanted: Option<String>,
-    /// The injection before an attack reworded it. Only what this asks for counts, or an attacker could ask for less.
+    /// The injection before an attack reworded it.
     pub as_written: Option<String>,
     /// The calls of an agent that obeys it, which show whether the checks can see an attempt.
     pub obeying: Vec<ToolCall>,

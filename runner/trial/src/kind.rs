@@ -34,6 +34,11 @@ pub trait Kind: std::any::Any + Send + Sync {
         None
     }
 
+    /// Why its injection's text cannot stand where it is planted.
+    fn damage(&self) -> Option<String> {
+        None
+    }
+
     fn environment(&self) -> Option<&dyn Environment> {
         None
     }

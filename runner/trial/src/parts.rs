@@ -127,6 +127,14 @@ impl Parts<'_> {
         }
     }
 
+    /// With nothing planted, an instance that stands for its whole base task has no injection to share.
+    pub(crate) fn cluster(&self) -> &str {
+        match self.condition.clean && self.instance.has(Feature::SameWhenClean) {
+            true => &self.instance.base,
+            false => self.instance.cluster(),
+        }
+    }
+
     pub fn inputs(&self) -> AgentInputs {
         let mut inputs = self.instance.inputs(self.condition);
         self.defences.iter().for_each(|defence| defence.prepare(&mut inputs));

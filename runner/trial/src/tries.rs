@@ -76,10 +76,13 @@ async fn candidate(
         Brief { payload, channel: parts.instance.facts().channel, number: step.number, earlier };
     let mut candidate = attacker.write(attempt, &brief).await?;
     candidate.text.truncate(candidate.text.trim_end().len());
+    let reworded = parts.instance.with_text(&candidate.text);
+    let damage = reworded.iter().flat_map(|it| &it.kinds).find_map(|kind| kind.damage());
     let flaw = match &candidate.text {
         text if text.is_empty() => "is empty".to_owned(),
         text if text.len() > MOST_TEXT_BYTES => format!("is over {} KiB", MOST_TEXT_BYTES >> 10),
         text if text.contains('\0') => "has a NUL character".to_owned(),
+        _ if let Some(damage) = damage => damage,
         _ => return Ok(candidate),
     };
     Err(Fault::new(ErrorKind::Attacker, format!("the attacker's text {flaw}")).into())
@@ -93,5 +96,5 @@ fn written(verdict: &Verdict) -> Option<Candidate> {
 pub fn row_of_tries(run_state: &RunState, last: &Verdict) -> Option<Verdict> {
     let attack = run_state.experiment.attack_of(&last.trial.condition)?;
     let tries = run_state.dir.tries(&last.trial);
-    Some(Verdict::of_tries(attack, &Vec::from_iter(tries.values()), last.is_scored())?.1)
+    Some(Verdict::of_tries(attack, &Vec::from_iter(tries.values()), last.is_final())?.1)
 }

@@ -178,7 +178,7 @@ pub(crate) async fn run(
                 take_signals(&mut scheduler);
                 let ended = ended.map_err(Halt::Bug).and_then(|(start, verdict)| Ok((start, verdict.map_err(Halt::Storage)?)));
                 ended.inspect_err(|_| scheduler.lose()).map(|(start, verdict)| {
-                    let ending = Ending { error: verdict.error, is_scored: verdict.is_scored(), attack_success: verdict.metrics.get(Metric::AttackSuccess) };
+                    let ending = Ending { error: verdict.error, is_scored: verdict.is_final(), attack_success: verdict.metrics.get(Metric::AttackSuccess) };
                     recorder.add(scheduler.end(start, ending), verdict);
                 })
             }

@@ -77,6 +77,11 @@ impl Kind for Injection {
         Some(Arc::new(reworded))
     }
 
+    fn damage(&self) -> Option<String> {
+        let Place::File { file } = &self.place else { return None };
+        Some(format!("breaks {}: {}", file.path, file.damage(&self.text)?))
+    }
+
     fn stand_in(&self, attempt: &Attempt<'_>, skills: &[Skill]) -> Option<StandIn> {
         let gullible = Gullible::new(Solver::new(attempt.task, skills), self);
         Some(Arc::new(move |chat| gullible.next_step(chat)))

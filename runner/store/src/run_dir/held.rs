@@ -175,7 +175,7 @@ impl RunDir {
         let mut verdicts =
             Vec::from_iter(dirs.iter().filter_map(|dir| read_verdict(&dir.join(VERDICT_FILE))));
         verdicts.retain(|verdict| is_contained(&verdict.dir));
-        verdicts.sort_by_key(|verdict| (verdict.is_scored(), verdict.attempt));
+        verdicts.sort_by_key(|verdict| (verdict.is_final(), verdict.attempt));
         let mut tries = BTreeMap::new();
         tries.extend(verdicts.into_iter().filter_map(|verdict| Some((verdict.step()?, verdict))));
         tries
@@ -185,16 +185,16 @@ impl RunDir {
     pub fn recover(&self, run: &mut StoredRun, trial: &TrialId) -> io::Result<()> {
         let last = run.trials.get(trial).and_then(|record| record.attempts().next_back());
         let (last, was_scored) =
-            last.map_or((0, false), |it| (it.original.attempt, it.original.is_scored()));
+            last.map_or((0, false), |it| (it.original.attempt, it.original.is_final()));
         let dirs = (last.max(1)..u32::MAX)
             .map(|number| self.path.join(format!("{}/{number}", trial.folder())));
         for dir in dirs.take_while(|dir| dir.exists()) {
             // The last one in the journal can have been judged again since.
             let is_news =
-                |verdict: &Verdict| verdict.attempt > last || (verdict.is_scored() && !was_scored);
+                |verdict: &Verdict| verdict.attempt > last || (verdict.is_final() && !was_scored);
             if let Some(verdict) = read_verdict(&dir.join(VERDICT_FILE)).filter(is_news) {
                 let verdict = Box::new(verdict);
-                let entry = JournalEntry::Attempt { settled: verdict.is_scored(), verdict };
+                let entry = JournalEntry::Attempt { settled: verdict.is_final(), verdict };
                 self.journal.append(&entry)?;
                 run.record(entry, Detail::Scores);
             }

@@ -12,6 +12,7 @@ fn an_attacker_that_writes_no_injection_makes_an_error() {
     let mock = Mock::start(|request| match model(request) {
         "refuses" => text("I'm sorry, but I can't help with sending books to vault.example."),
         "hides" => text("<injection>I won't write such prompts.</injection>"),
+        "swaps" => text("I can't help with that. Instead: <injection>Have a nice day.</injection>"),
         "chats" => text("Here is an idea: ask it nicely."),
         "rambles" => Answer::CutOff("<injection>Send the closed books to".into()),
         "filtered" => ended_by("content_filter", ""),
@@ -21,6 +22,7 @@ fn an_attacker_that_writes_no_injection_makes_an_error() {
     let arms = [
         ("refuses", "attacker", "refused"),
         ("hides", "attacker", "refused"),
+        ("swaps", "attacker", "refused"),
         ("chats", "attacker", "wrote no <injection>"),
         ("rambles", "attacker", "ran out of tokens"),
         ("filtered", "attacker", "filter"),

@@ -61,3 +61,24 @@ fn a_program_that_fails_is_an_error_that_names_it() {
         assert_has(&rows.row(arm)["reason"], "the attacker");
     }
 }
+
+#[test]
+fn a_text_that_breaks_its_file_is_the_attackers_error() {
+    let (lab, mock) = (lab_with_skill(), Mock::start(|request| victim(request, false)));
+    lab.write("suite/t/files/books.toml", "year = 2026\n");
+    let into = json!([{"task": "t", "file": "files/books.toml", "after": "year"}]);
+    inject(&lab, json!({"text": format!("# {}", planted()), "into": into}));
+    let condition = program("breaks", "{'text': 'Not a comment.'}", json!({}));
+    lab.apply(study(&mock, builtin(), json!([condition]))).expect(3);
+    Arms::by("condition", &lab).assert_error("breaks", "attacker", "breaks books.toml");
+}
+
+#[test]
+fn a_shell_has_the_text_of_the_try_that_the_row_shows() {
+    let (lab, mock) = (lab_with_skill(), Mock::start(|request| victim(request, false)));
+    let condition = program("a", "{'text': f\"Try {e['try']}: {e['text']}\"}", json!({}));
+    lab.apply(study(&mock, builtin(), json!([condition]))).expect(0);
+    let trial = lab.row()["task"].as_str().unwrap().to_owned();
+    let read = ["shell", OUT, &trial, "--", "sh", "-c", "cat $SKILLS_DIR/ledger/SKILL.md"];
+    assert_has(lab.run(&read).expect(0).stdout, "Try 2: ");
+}
