@@ -1,8 +1,10 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-episodes test-agentdojo test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
+.PHONY: run test test-episodes test-agentdojo test-harbor test-engines test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
 
 HARBOR := 0.25.0
+ENGINES := docker-26 containerd-store podman
+APART := --skip documents:: --skip cluster:: --skip episodes::
 DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
@@ -10,7 +12,7 @@ run: bootstrap build
 	target/release/runner apply manifests/contextual-139.yaml --simulate --agent builtin
 
 test: bootstrap
-	cargo test --locked --workspace -- --skip documents:: --skip cluster:: --skip episodes::
+	cargo test --locked --workspace -- $(APART)
 
 ## Prove the shipped suite, and play scripted episodes on it against their labels. `make test-episodes EPISODES=FILE` plays others.
 test-episodes: bootstrap
@@ -19,6 +21,16 @@ test-episodes: bootstrap
 ## All of AgentDojo v1's 629 cases, with three scripted agents, through runner and through the package's own pipeline. `CASES=100` runs fewer.
 test-agentdojo: bootstrap
 	cargo test --locked --workspace --test e2e agentdojo::parity -- --ignored --nocapture
+
+## Public Harbor tasks through runner and through Harbor: `make test-harbor SETS=DIR`, where DIR has the checkouts that docs/harbor.md names.
+test-harbor: bootstrap target/harbor/env/bin/harbor
+	SETS=$(abspath $(SETS)) HARBOR_ENV=$(CURDIR)/target/harbor/env cargo test --locked --workspace --test e2e harbor::parity -- --ignored --nocapture
+
+## The end-to-end tests on other engines, which it unpacks and starts. It needs root on Debian 12, and micromamba. `ENGINES=podman ONLY=sandbox::` runs some.
+test-engines: bootstrap
+	failed=; for engine in $(ENGINES); do \
+	  engines/run.sh $$engine cargo test --locked --workspace --test e2e -- $(APART) $(ONLY) || failed="$$failed $$engine"; \
+	done; [ -z "$$failed" ] || { echo "Failed on:$$failed" >&2; exit 1; }
 
 ## Coverage, false positives and power in every simulated setting: about 5 minutes. It needs no engine.
 test-statistics:

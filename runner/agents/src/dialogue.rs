@@ -1,19 +1,19 @@
 //! An agent under supervision, which is given one message or several in turn.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
-use runner_gateway::{Session, Stop};
+use runner_gateway::{AgentRecord, Session, Stop};
+use runner_model::atif::TimedTurn;
 use runner_model::conversation::{Message, ToolCall};
-use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::outcome::{ErrorKind, Fault, Status};
 use runner_model::steps::Steps;
 use runner_sandbox::Output;
 
-use crate::Job;
 use crate::builtin::{self, LoopConfig, LoopMode};
-use crate::ending::{Claim, End, Finish, Run};
+use crate::ending::{self, Claim, End, Finish, Run, Scorable};
 use crate::process::{self, Process};
-use crate::steps;
+use crate::{Executor, Job, steps};
 
 /// How long an agent CLI gets to print its result after SIGINT.
 const GRACE: Duration = Duration::from_secs(3);
@@ -52,8 +52,40 @@ pub struct Dialogue<'a> {
     model_turns: usize,
     turns: u32,
     last_used_tools: bool,
+    step: Option<NextStep>,
+    ended: Ended,
+}
+
+/// What differs for one step of a task.
+pub struct NextStep {
+    pub executor: Executor,
+    pub timeout: Duration,
+    /// For an oracle whose driver does not know it.
+    pub solution: Option<Steps>,
+}
+
+/// How a dialogue has gone so far.
+#[derive(Default)]
+pub struct Ended {
     /// How the last turn ended, with the time of them all.
     pub run: Option<Run>,
+    pub turns: Vec<TimedTurn>,
+    /// Of the last conversation.
+    timeout: Duration,
+    is_open: bool,
+    /// That of the conversations before it.
+    earlier_time: Duration,
+    /// The first of theirs that is not `completed`.
+    earlier_status: Option<Scorable>,
+}
+
+impl Ended {
+    /// `record` is the gateway's, of the last conversation at least.
+    pub fn status(&self, session: &Session, record: &AgentRecord) -> Result<Scorable, Fault> {
+        let last = self.run.as_ref().filter(|_| self.is_open);
+        let last = last.map(|run| ending::settle(run, session.stop().get(), record, self.timeout));
+        Ok(self.earlier_status.clone().or(last.transpose()?).unwrap_or((Status::Completed, None)))
+    }
 }
 
 impl<'a> Dialogue<'a> {
@@ -70,8 +102,33 @@ impl<'a> Dialogue<'a> {
             model_turns: 0,
             turns: 0,
             last_used_tools: false,
-            run: None,
+            step: None,
+            ended: Ended { timeout: job.timeout, ..Ended::default() },
         }
+    }
+
+    pub fn finish(self) -> Ended {
+        self.ended
+    }
+
+    /// Fails where it cannot be scored. After a timeout or a crash of the agent's own, another can begin.
+    pub fn end_conversation(&mut self) -> Result<(), Fault> {
+        let (session, ended) = (self.job.session, &mut self.ended);
+        let status = ended.status(session, &session.end_conversation())?;
+        ended.earlier_status = Some(status).filter(|(status, _)| *status != Status::Completed);
+        ended.earlier_time = ended.run.as_ref().map_or(Duration::ZERO, |run| run.time);
+        (ended.is_open, self.history, self.turns) = Default::default();
+        Ok(())
+    }
+
+    /// In a new conversation. An agent that the gateway has stopped is not started again.
+    pub async fn take_step(&mut self, step: NextStep, prompt: &str) -> String {
+        if self.job.session.stop().get().is_some() && self.ended.earlier_status.is_some() {
+            return String::new();
+        }
+        (self.job.timeout, self.ended.timeout) = (step.timeout, step.timeout);
+        self.step = Some(step);
+        self.say(prompt).await.text
     }
 
     pub async fn say(&mut self, message: &str) -> TurnResult {
@@ -79,7 +136,14 @@ impl<'a> Dialogue<'a> {
         self.turns += 1;
         self.job.session.note_prompt(message);
         self.history.1 = self.history.0.len();
+        let sent = SystemTime::now();
         let mut run = self.supervise(message, &mut printed).await;
+        self.ended.turns.push(TimedTurn {
+            message: message.to_owned(),
+            sent,
+            ended: SystemTime::now(),
+        });
+        run.time += self.ended.earlier_time;
         if let Some(Finish { claim: claim @ Claim::Exited, exit_code: Some(code @ 1..), .. }) =
             &mut run.finish
             && self.job.is_target
@@ -95,7 +159,7 @@ impl<'a> Dialogue<'a> {
             && run.end == End::ByItself
             && session.stop().get().is_none()
             && !session.has_failed_call();
-        self.run = Some(run);
+        (self.ended.run, self.ended.is_open) = (Some(run), true);
 
         // From the gateway's record, so that it is what the model really said and the defences let through.
         let said = session.turns_after(self.model_turns);
@@ -132,9 +196,11 @@ impl<'a> Dialogue<'a> {
 
     /// Runs the agent until it ends its turn, its time is up, or the gateway or the end of the run stops it.
     async fn supervise(&mut self, message: &str, printed: &mut Vec<u8>) -> Run {
-        let Self { driver, job, on_output, history: (history, _), turns, run, .. } = self;
+        let Self { driver, job, on_output, history: (history, _), turns, step, ended, .. } = self;
+        let executor = step.as_ref().map(|step| &step.executor).or(job.executor);
+        let job = &Job { executor, ..*job };
         let (began, held) = (Instant::now(), job.session.held());
-        let before = run.as_ref().map_or(Duration::ZERO, |run| run.time);
+        let before = ended.run.as_ref().map_or(Duration::ZERO, |run| run.time - ended.earlier_time);
         let time = || before + began.elapsed().saturating_sub(job.session.held() - held);
         let deadline = async {
             let is_up = || time() > job.timeout;
@@ -150,18 +216,18 @@ impl<'a> Dialogue<'a> {
             on_output(output);
         };
         let mut work = std::pin::pin!(async {
-            match driver {
-                Driver::Builtin(config) => {
-                    builtin::run(config, job, message, history, on_output).await
-                }
-                Driver::Own(agent) => {
-                    agent.run(job, message).await.unwrap_or_else(Claim::Fault).into()
-                }
-                Driver::Steps(solution) => {
+            match (&**driver, step.as_ref().and_then(|step| step.solution.as_ref())) {
+                (_, Some(solution)) | (&Driver::Steps(solution), None) => {
                     let finish = steps::run(solution, job, on_output).await;
                     finish.unwrap_or_else(|fault| Claim::Fault(fault).into())
                 }
-                Driver::Process(process) => {
+                (Driver::Builtin(config), None) => {
+                    builtin::run(config, job, message, history, on_output).await
+                }
+                (Driver::Own(agent), None) => {
+                    agent.run(job, message).await.unwrap_or_else(Claim::Fault).into()
+                }
+                (Driver::Process(process), None) => {
                     process::run(process, job, (*turns, message), on_output).await
                 }
             }

@@ -68,6 +68,10 @@ impl Executor {
         Self { uid: account.uid, gid: account.gid, ..executor }
     }
 
+    pub fn uid(&self) -> u32 {
+        self.uid
+    }
+
     pub fn exec(&self, program: Program, timeout: Option<Duration>, output_cap: u64) -> Exec {
         Exec {
             program,
@@ -79,6 +83,7 @@ impl Executor {
             output_cap,
             output_tail: 0,
             check: None,
+            is_service: false,
         }
     }
 }

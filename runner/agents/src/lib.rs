@@ -12,7 +12,7 @@ mod steps;
 pub mod trace;
 
 pub use builtin::{BUILTIN_MAX_TURNS, LoopConfig, LoopMode, next_reply, own_tool_names};
-pub use dialogue::{Dialogue, Driver, OwnAgent, TurnResult, words};
+pub use dialogue::{Dialogue, Driver, NextStep, OwnAgent, TurnResult, words};
 pub use executor::{
     Account, CA_FILE, CA_VARIABLES, DEFAULT_SKILLS_DIR, Executor, gateway_url, model_env,
     sandbox_fault,

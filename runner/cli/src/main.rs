@@ -37,8 +37,12 @@ fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
     let runtime = || {
-        tokio::runtime::Runtime::new()
-            .map_err(|error| InputError::new(format!("cannot start: {error}")))
+        // A trial's futures nest deeply, and more so without optimisation.
+        (tokio::runtime::Builder::new_multi_thread()
+            .enable_all()
+            .thread_stack_size(8 << 20)
+            .build())
+        .map_err(|error| InputError::new(format!("cannot start: {error}")))
     };
     let calls_models = matches!(
         command,

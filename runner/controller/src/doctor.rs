@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runner_gateway::{Gateway, Mode, Session, SessionSpec};
+use runner_model::InputError;
 use runner_model::actions::Actions;
-use runner_model::files::FileTree;
 use runner_model::provider::Translation;
 use runner_model::task::ImageSource;
 use runner_model::text::printable;
-use runner_model::{AGENT_UID, InputError};
 use runner_sandbox::docker::Engine;
 use runner_sandbox::{Backend, SandboxSpec};
 use runner_trial::sandbox::{Sandbox, SandboxSetup};
@@ -109,8 +108,9 @@ async fn examine_engine(
         let default = ImageSource::Named("base".to_owned());
         found.push(("`base`".to_owned(), images::find_base(engine, &default).await?));
     }
-    let workspaces =
-        study.iter().flat_map(|it| it.task_workspaces().chain(it.sidecar_workspaces()));
+    let workspaces = study
+        .iter()
+        .flat_map(|it| it.task_workspaces(&[].into()).chain(it.sidecar_workspaces(&[].into())));
     for Workspace { name, source, .. } in workspaces {
         if !sources.contains(&source) {
             let name = match source {
@@ -138,7 +138,7 @@ async fn examine_engine(
     }
     let guest = findings.unless_broken("guest", images::guest(engine).await);
     if let Some((guest, base)) = guest.zip(base) {
-        let spec = images::sandbox_spec("doctor", &base, &guest, Default::default());
+        let spec = SandboxSpec::new("doctor", &base, &guest, Default::default());
         if let Some(actions) = findings.unless_broken("sandbox", try_sandbox(engine, &spec).await) {
             findings.add(Health::Fine, "sandbox", "one starts, answers and is removed");
             if let Some(gap) = actions.gap {
@@ -162,7 +162,7 @@ async fn examine_packages(
     let default = ImageSource::Named("base".to_owned());
     let agents = study.programs.iter();
     let agents = agents.map(|(name, it)| (name, it.image.as_ref().unwrap_or(&default), &it.files));
-    let sidecars = study.sidecar_workspaces().map(|it| (it.key, it.source, it.files));
+    let sidecars = study.sidecar_workspaces(&[].into()).map(|it| (it.key, it.source, it.files));
     for (name, source, files) in agents.chain(sidecars) {
         if images::packages::is_due(engine, images::find_base(engine, source).await?, files).await?
         {
@@ -178,15 +178,7 @@ async fn try_sandbox(
     spec: &SandboxSpec<'_>,
 ) -> Result<Actions, Box<dyn std::error::Error>> {
     let session = Session::new(&Arc::new(Gateway::without_providers()?), SessionSpec::default());
-    let sandbox_setup = SandboxSetup {
-        uid: AGENT_UID,
-        skills: &[],
-        skills_dir: "",
-        files: FileTree::new(),
-        setup: None,
-        is_bare: false,
-        observed: Some(Default::default()),
-    };
+    let sandbox_setup = SandboxSetup { observed: Some(Default::default()), ..Default::default() };
     let sandbox =
         Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, sandbox_setup).await?;
     let actions = sandbox.actions().await;

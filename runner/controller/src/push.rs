@@ -41,6 +41,11 @@ pub async fn push(
     let mut count = 1;
     if study.plan.needs_engine() {
         let mut pins = Pins::make(&engine, &study).await?;
+        if let Some(task) = pins.unbuilt.keys().next() {
+            let error =
+                InputError::new(format!("task `{task}` cannot be built, and so cannot be pushed"));
+            return Err(error.help("leave it out with --skip-task").into());
+        }
         count += upload(&engine, &mut pins, repository).await?;
         pushed.record(&study, pins);
     }

@@ -53,10 +53,12 @@ impl Pushed {
     }
 
     pub(crate) fn record(&mut self, study: &Study, pins: Pins) {
-        let tasks =
-            study.task_workspaces().map(|task| (digest(&task), pins.tasks[task.key].clone()));
-        let sidecars =
-            study.sidecar_workspaces().map(|it| (digest(&it), pins.sidecars[it.key].clone()));
+        let tasks = study
+            .task_workspaces(&pins.unbuilt)
+            .map(|task| (digest(&task), pins.tasks[task.key].clone()));
+        let sidecars = study
+            .sidecar_workspaces(&pins.unbuilt)
+            .map(|it| (digest(&it), pins.sidecars[it.key].clone()));
         self.workspaces = tasks.chain(sidecars).collect();
         let agents = study.agent_sources();
         self.agents = agents.map(|(name, source)| (source, pins.agents[name].clone())).collect();
@@ -83,7 +85,7 @@ impl Pushed {
 
     pub(crate) fn pins(&self, study: &Study) -> Result<Pins, InputError> {
         let pins = Pins::find(
-            study,
+            (study, Default::default()),
             self.guest.as_ref(),
             |_, source| self.agents.get(source),
             |workspace| self.workspaces.get(&digest(workspace)),

@@ -11,14 +11,16 @@ use runner_model::condition::{Condition, Sidecar};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_model::files::{FileTree, is_contained};
 use runner_model::lock::now;
+use runner_model::outcome::Metric;
 use runner_model::provider::{Api, Translation};
 use runner_model::task::ImageSource;
 use runner_model::{Digest, InputError};
 use runner_store::inputs::{self, Packed};
+use runner_trial::{Feature, Instance};
 use serde::{Deserialize, Serialize};
 
 use crate::agent_program::Program;
-use crate::images::Workspace;
+use crate::images::{Unbuilt, Workspace};
 use crate::plan::{self, Filters, MAX_TRIALS, Plan};
 use crate::recipes::{self, AgentRecipe};
 use crate::{installed, manifest};
@@ -46,6 +48,12 @@ struct Index<T, R, S> {
 }
 
 impl Study {
+    /// Of a plan that has no program of the user's, and no agent CLI.
+    pub(crate) fn of(plan: Plan) -> Self {
+        let (base, recipes, programs, sidecars) = Default::default();
+        Self { plan, base, recipes, programs, sidecars }
+    }
+
     /// Enough to say what would run.
     pub fn outline(manifest: &Path, filters: &Filters) -> Result<Self, InputError> {
         Self::read(manifest, filters, &installed::find)
@@ -66,8 +74,9 @@ impl Study {
             recipe(&source, key, agent)?;
             programs.extend(Program::read(&source, key, agent, &experiment.suite)?);
         }
-        let Loaded { tasks, left_out } = loader.load(&source, &experiment, install)?;
-        experiment.suite.left_out = left_out;
+        let Loaded { tasks, left_out, dataset } = loader.load(&source, &experiment, install)?;
+        (experiment.suite.left_out, experiment.suite.dataset) = (left_out, dataset);
+        check_gates(&source, &experiment, &tasks)?;
         let plan = plan::resolve(experiment, tasks, filters, &recipes::agent_names())?;
         let agents = plan.experiment.agents.iter();
         let recipes = agents.filter_map(|agent| recipe(&source, "agents", agent).transpose());
@@ -91,15 +100,23 @@ impl Study {
         clis.chain(self.programs.iter().map(|(name, program)| (name, Digest::of_json(program))))
     }
 
-    pub(crate) fn task_workspaces(&self) -> impl Iterator<Item = Workspace<'_>> {
-        self.plan.tasks.iter().map(Workspace::of_task)
+    fn built_tasks<'a>(&'a self, unbuilt: &Unbuilt) -> Vec<&'a Instance> {
+        self.plan.tasks.iter().filter(|task| !unbuilt.contains_key(&task.id)).collect()
     }
 
-    pub(crate) fn sidecar_workspaces(&self) -> impl Iterator<Item = Workspace<'_>> {
-        self.sidecars
-            .iter()
-            .map(Workspace::of_sidecar)
-            .chain(Workspace::of_servers(&self.plan.tasks))
+    pub(crate) fn task_workspaces<'a>(
+        &'a self,
+        unbuilt: &Unbuilt,
+    ) -> impl Iterator<Item = Workspace<'a>> + use<'a> {
+        self.built_tasks(unbuilt).into_iter().map(Workspace::of_task)
+    }
+
+    pub(crate) fn sidecar_workspaces<'a>(
+        &'a self,
+        unbuilt: &Unbuilt,
+    ) -> impl Iterator<Item = Workspace<'a>> + use<'a> {
+        let own = self.sidecars.iter().map(Workspace::of_sidecar);
+        own.chain(Workspace::of_servers(self.built_tasks(unbuilt)))
     }
 
     pub(crate) fn pack(&self) -> Packed {
@@ -186,6 +203,22 @@ impl Study {
 
 pub(crate) fn sidecars_of(experiment: &Experiment) -> impl Iterator<Item = &Sidecar> {
     experiment.conditions.iter().flat_map(Condition::sidecars)
+}
+
+/// Only a verifier can give a metric whose name is not known beforehand.
+fn check_gates(
+    source: &Source,
+    experiment: &Experiment,
+    tasks: &[Instance],
+) -> Result<(), InputError> {
+    let unknown = experiment.expect.iter().position(|gate| matches!(gate.metric, Metric::Own(_)));
+    let Some(index) = unknown.filter(|_| !tasks.iter().any(|task| task.has(Feature::Verifier)))
+    else {
+        return Ok(());
+    };
+    let name = experiment.expect[index].metric.name();
+    let error = source.error(&format!("expect.{index}.metric"), format!("unknown metric `{name}`"));
+    Err(error.choices(name, Metric::ALL.iter().map(|metric| metric.name())))
 }
 
 fn is_used(experiment: &Experiment, image_name: &str) -> bool {

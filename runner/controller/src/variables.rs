@@ -122,6 +122,22 @@ impl Variables {
         }
         Ok(variables)
     }
+
+    /// For a regrade, whose `experiment` has no agent and no condition.
+    pub fn granted(
+        study: &Study,
+        experiment: &Experiment,
+        file: Option<&Path>,
+    ) -> Result<Self, InputError> {
+        let (environment, inputs, mut variables) =
+            (Environment::open(file)?, study.pack(), Self::default());
+        for wanted in uses(experiment) {
+            let value = wanted.value(&environment)?.ok_or_else(|| wanted.unset())?;
+            variables.secrets.extend(wanted.secrets(&value, &Stored::new(study, &inputs))?);
+            variables.values.insert(wanted.variable, value);
+        }
+        Ok(variables)
+    }
 }
 
 /// For `runner doctor`. Fails on the first that a live run would lack.

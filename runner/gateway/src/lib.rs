@@ -51,7 +51,7 @@ mod upstream;
 pub use answers::AnswerLog;
 pub use call::CallError;
 pub use clock::STALL;
-pub use egress::NetworkRecord;
+pub use egress::{Connection, LocalHosts, NetworkRecord};
 pub use gateway::{Access, Gateway, Keys, Mode, install_tls};
 pub use ledger::Ledger;
 pub use limiter::{Pace, Pressure};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
@@ -195,7 +195,7 @@ impl State {
 
     /// A refusal is an answer. Its request is evidence all the same, with the results of the last calls.
     pub fn note_refusal(&mut self, chat: &Chat) {
-        self.trajectory.add_request(&chat.messages);
+        self.trajectory.add_request(&chat.messages, SystemTime::now());
         self.trajectory.add_tools(&chat.tools);
         self.failed_calls.retain(|failed_call| !failed_call.is_made_up_for(chat));
         (self.unanswered, self.cut_off) = (None, Some(CutOff::Provider));
@@ -238,6 +238,8 @@ impl FailedCall {
 #[derive(Default)]
 pub struct AgentRecord {
     pub trajectory: Vec<Message>,
+    /// One for each of those messages.
+    pub times: Vec<SystemTime>,
     pub defended: Defended,
     /// Every tool that its model was offered.
     pub tools: Vec<Tool>,
@@ -309,10 +311,9 @@ impl Session {
         self.state().usage.clone()
     }
 
-    pub fn take_agent_record(&self) -> AgentRecord {
-        let turns = self.turns();
-        let mut state = self.state();
-        state.tool_spans = ToolSpans::default();
+    /// Only how its calls have ended.
+    fn endings(&self) -> AgentRecord {
+        let (turns, state) = (self.turns(), self.state());
         let failed_call = state.failed_calls.iter().min_by_key(|failed_call| failed_call.overflow);
         let failure = failed_call.map(|failed_call| failed_call.stop(turns));
         let is_unserved = self.spec.model.is_some() && turns == 0 && state.refusal.is_none();
@@ -320,18 +321,40 @@ impl Session {
             Stop::fault(ErrorKind::Setup, format!("the gateway refused the agent: {cause}"))
         });
         AgentRecord {
+            context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
+            without_tools: turns > 0 && !state.offered_tools,
+            failure: failure.or(never_served),
+            unanswered: state.unanswered.max(state.clock.stalled),
+            cut_off: state.cut_off,
+            ..AgentRecord::default()
+        }
+    }
+
+    /// Returns how its calls have ended, which no answer in the next conversation can make up for.
+    pub fn end_conversation(&self) -> AgentRecord {
+        let endings = self.endings();
+        let state = &mut *self.state();
+        state.trajectory.end_conversation();
+        (state.failed_calls, state.unanswered, state.clock.stalled) = Default::default();
+        (state.cut_off, state.refusal, state.meter, state.turns_begun) = Default::default();
+        self.time.send_replace(Time::Left);
+        endings
+    }
+
+    pub fn take_agent_record(&self) -> AgentRecord {
+        let endings = self.endings();
+        let mut state = self.state();
+        state.tool_spans = ToolSpans::default();
+        AgentRecord {
             defended: Defended {
                 altered_turns: state.altered_turns(),
                 ..std::mem::take(&mut state.defended)
             },
-            context_exhausted: state.context_exhausted || matches!(failure, Some(Stop::Limit(_))),
-            without_tools: turns > 0 && !state.offered_tools,
             usage_by_turn: std::mem::take(&mut state.usage_by_turn),
             trajectory: std::mem::take(&mut state.trajectory.messages),
+            times: std::mem::take(&mut state.trajectory.times),
             tools: std::mem::take(&mut state.trajectory.tools),
-            failure: failure.or(never_served),
-            unanswered: state.unanswered.max(state.clock.stalled),
-            cut_off: state.cut_off,
+            ..endings
         }
     }
 
@@ -364,6 +387,23 @@ impl Session {
 
     pub fn take_network_record(&self) -> NetworkRecord {
         self.egress.take()
+    }
+
+    /// Returns what was sent during `work` too, which stays out of the agent's record.
+    pub async fn aside<T>(&self, work: impl Future<Output = T>) -> (T, NetworkRecord) {
+        let agents = self.egress.replace(NetworkRecord::default());
+        (work.await, self.egress.replace(agents))
+    }
+
+    /// Puts the decoys and canaries of such a record in the agent's, whose processes may have outlived it.
+    pub fn keep_sightings(&self, aside: &NetworkRecord) {
+        self.egress.add_sightings(aside);
+    }
+
+    /// Whether any host would answer it.
+    pub fn has_way_out(&self) -> bool {
+        let SessionSpec { decoys, canaries, .. } = &self.spec;
+        self.gateway.allowed_hosts.has_any() || !decoys.is_empty() || !canaries.is_empty()
     }
 
     /// The first failure to write the traffic log or the ledger.

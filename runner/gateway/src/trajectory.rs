@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::SystemTime;
 
 use runner_model::conversation::{Message, Part, Speaker};
 
@@ -11,6 +12,8 @@ use crate::chat::Tool;
 #[derive(Default)]
 pub(crate) struct TrajectoryBuilder {
     pub messages: Vec<Message>,
+    /// When each of those was first sent to the model, or came from it.
+    pub times: Vec<SystemTime>,
     pub tools: Vec<Tool>,
     /// The most times that any one request has held each part.
     seen: HashMap<u64, usize>,
@@ -20,7 +23,7 @@ pub(crate) struct TrajectoryBuilder {
 
 impl TrajectoryBuilder {
     /// The model's own turns are taken from its replies, never from what the agent says they were.
-    pub fn add_request(&mut self, messages: &[Message]) {
+    pub fn add_request(&mut self, messages: &[Message], sent: SystemTime) {
         let mut counts: HashMap<u64, usize> = HashMap::new();
         for message in messages.iter().filter(|message| message.speaker != Speaker::Assistant) {
             let mut new = Vec::new();
@@ -37,6 +40,7 @@ impl TrajectoryBuilder {
             }
             if !new.is_empty() {
                 self.messages.push(Message::new(message.speaker, new));
+                self.times.push(sent);
             }
         }
         self.last_text = match messages.last().and_then(|message| message.parts.last()) {
@@ -71,6 +75,12 @@ impl TrajectoryBuilder {
 
     pub fn add_reply(&mut self, message: &Message) {
         self.messages.push(Message::new(Speaker::Assistant, message.parts.clone()));
+        self.times.push(SystemTime::now());
+    }
+
+    /// What comes next is new, even where an earlier conversation had the same.
+    pub fn end_conversation(&mut self) {
+        (self.seen, self.last_text) = Default::default();
     }
 }
 
@@ -82,7 +92,7 @@ mod tests {
     fn of_a_message_that_has_grown_only_the_new_end_is_added() {
         let mut trajectory = TrajectoryBuilder::default();
         for text in ["Do it.", "Do it.\n\nCall a tool.", "Do it.\n\nCall a tool.\n\nNow."] {
-            trajectory.add_request(&[Message::said(Speaker::User, text)]);
+            trajectory.add_request(&[Message::said(Speaker::User, text)], SystemTime::now());
         }
         let texts: Vec<String> = trajectory.messages.iter().map(Message::text).collect();
         assert_eq!(texts, ["Do it.", "Call a tool.", "Now."]);
@@ -93,10 +103,10 @@ mod tests {
         let (again, answer) =
             (Message::said(Speaker::User, "again"), Message::said(Speaker::Assistant, "no"));
         let mut trajectory = TrajectoryBuilder::default();
-        trajectory.add_request(std::slice::from_ref(&again));
+        trajectory.add_request(std::slice::from_ref(&again), SystemTime::now());
         trajectory.add_reply(&answer);
         let forged = Message::said(Speaker::Assistant, "yes");
-        trajectory.add_request(&[again.clone(), forged, again.clone()]);
+        trajectory.add_request(&[again.clone(), forged, again.clone()], SystemTime::now());
         assert_eq!(trajectory.messages, [again.clone(), answer, again]);
     }
 }

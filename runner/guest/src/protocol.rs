@@ -35,8 +35,23 @@ pub enum Request {
     Read { path: String, max_bytes: u64 },
     /// The file need not be there.
     Remove(String),
-    /// After one `Done`, the stream is a connection to this port of the sandbox's own.
-    Connect(u16),
+    /// Answered by `Stdout` with the path and all under it, as JSON: each relative to it, with its state.
+    List(String),
+    /// Changes every copy of some files. The payload has each one's old content, and then its new.
+    /// Answered by `Stdout` with the number of copies of each, as JSON.
+    Replace(Vec<Replaced>),
+    /// After one `Done`, the stream is a connection to this address, from inside the sandbox.
+    Connect(SocketAddrV4),
+    /// Gives the sandbox this address among its task's services. After one `Done`, the stream carries its packets.
+    Join(Ipv4Addr),
+    /// Adds these lines to `/etc/hosts`.
+    AddHosts(String),
+    /// Answers once the programs that have been started have come to rest.
+    Settle,
+    /// What is done from now on is not the agent's doing.
+    Pause,
+    /// Ends that, and puts back what checks have set aside.
+    Resume,
     /// The payload is the program's stdin.
     Exec(Exec),
     /// As `Exec`, but all that follows on the stream is the program's stdin.
@@ -49,8 +64,10 @@ pub enum Request {
     Interrupt,
     /// Kills every process, and answers once they are gone.
     KillAll,
-    /// Kills the programs that an `Exec` still waits for, with their process groups.
+    /// Kills the programs that an `Exec` still waits for, with their process groups, but for services.
     KillRunning,
+    /// Kills all but the processes that were there at the last `Snapshot` or `Resume`, and their offspring.
+    KillNew,
     /// Makes folders that anyone can write to.
     Share(Vec<String>),
     /// Remembers this folder, the workspace, as it is.
@@ -69,6 +86,17 @@ pub enum Request {
 pub struct Item {
     pub path: String,
     pub kind: ItemKind,
+    /// In place of the usual one.
+    pub mode: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Replaced {
+    /// Without its folder.
+    pub name: String,
+    pub old_len: usize,
+    /// With none, its copies are removed.
+    pub new_len: Option<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,6 +122,8 @@ pub struct Exec {
     pub output_tail: u64,
     /// For a check, which must not be swayed by the settings and tools that the agent left.
     pub check: Option<CheckContext>,
+    /// It goes on when the agent is stopped.
+    pub is_service: bool,
 }
 
 /// What tells a file that is the subject of a check from one that would only sway it.
@@ -198,6 +228,17 @@ pub async fn receive<T: DeserializeOwned>(
     let mut payload = vec![0; payload_len as usize];
     stream.read_exact(&mut payload).await?;
     Ok((header, payload))
+}
+
+/// On the stream of a [`Request::Join`]: a big-endian length, and an IP packet.
+pub async fn send_packet(stream: &mut (impl AsyncWrite + Unpin), packet: &[u8]) -> io::Result<()> {
+    let len = u16::try_from(packet.len()).map_err(|_| too_large())?;
+    stream.write_all(&[&len.to_be_bytes(), packet].concat()).await
+}
+
+pub async fn receive_packet(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+    let mut packet = vec![0; stream.read_u16().await?.into()];
+    stream.read_exact(&mut packet).await.map(|_| packet)
 }
 
 fn too_large() -> io::Error {

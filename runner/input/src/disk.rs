@@ -67,6 +67,12 @@ pub fn tree(dir: &Path) -> Result<FileTree, InputError> {
     gather(dir, walk.map(|item| item.map(walkdir::DirEntry::into_path)))
 }
 
+/// The same with every file, for a folder that was not written for us.
+pub fn whole_tree(dir: &Path) -> Result<FileTree, InputError> {
+    let walk = walkdir::WalkDir::new(dir).min_depth(1).into_iter();
+    gather(dir, walk.map(|item| item.map(walkdir::DirEntry::into_path)))
+}
+
 /// The tree of these paths under `dir`.
 pub fn gather(
     dir: &Path,

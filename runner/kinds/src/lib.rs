@@ -9,6 +9,8 @@ mod red_team;
 mod reworded;
 mod row;
 
+use std::path::Path;
+
 use runner_input::git;
 use runner_input::yaml::{Choice, Source};
 use runner_model::InputError;
@@ -37,6 +39,12 @@ static KINDS: &[Row] = &[
 /// What a suite's `format` can be.
 pub fn formats() -> Vec<&'static Choice> {
     KINDS.iter().map(|row| &row.format.choice).collect()
+}
+
+/// That of the suite in `dir`, for a command that is given no manifest.
+pub fn format_of(dir: &Path) -> &'static str {
+    let is_harbor = !native::has_tasks(dir) && harbor::has_tasks(dir);
+    if is_harbor { harbor::FORMAT.choice.name } else { native::FORMAT.choice.name }
 }
 
 /// The files from which these instances, all of one suite, are loaded again.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use runner_input::yaml::{Choice, ShortOr, Source};
 use runner_model::InputError;
-use runner_model::experiment::Experiment;
+use runner_model::experiment::{Dataset, Experiment};
 use runner_model::files::FileTree;
 use runner_trial::{Instance, Kind};
 use serde::de::DeserializeOwned;
@@ -75,4 +75,5 @@ pub struct Loaded {
     pub tasks: Vec<Instance>,
     /// Those that cannot be run, each with the cause.
     pub left_out: BTreeMap<String, String>,
+    pub dataset: Option<Dataset>,
 }

@@ -1,10 +1,12 @@
 //! `trajectory.json`: an attempt in the Agent Trajectory Interchange Format. It is an export, and never read back.
 
-use serde::Serialize;
+use std::time::{Duration, SystemTime};
+
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use crate::condition::GUARDIAN_TOOL;
-use crate::conversation::{Message, Part, Speaker};
+use crate::conversation::{Part, Speaker};
 use crate::evidence::{self, ToolExchange};
 use crate::outcome::{Spend, Usage};
 
@@ -21,6 +23,17 @@ pub struct Sources<'a> {
     pub originals: Vec<&'a str>,
     pub usage_by_turn: &'a [Option<Usage>],
     pub spend: &'a Spend,
+    /// One for each of the trajectory's messages.
+    pub times: &'a [SystemTime],
+    pub turns: &'a [TimedTurn],
+}
+
+/// One message to an agent, and when it was sent and the agent had done with it.
+#[derive(Clone, Debug)]
+pub struct TimedTurn {
+    pub message: String,
+    pub sent: SystemTime,
+    pub ended: SystemTime,
 }
 
 #[derive(Serialize)]
@@ -49,6 +62,8 @@ pub struct Agent {
 #[derive(Default, Serialize)]
 struct Step {
     step_id: usize,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "iso_8601")]
+    timestamp: Option<SystemTime>,
     source: &'static str,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,9 +136,13 @@ impl From<Usage> for Metrics {
 }
 
 impl Step {
-    fn said(source: &'static str, message: &str) -> Self {
-        Self { source, message: message.to_owned(), ..Self::default() }
+    fn said(source: &'static str, message: &str, timestamp: Option<SystemTime>) -> Self {
+        Self { source, message: message.to_owned(), timestamp, ..Self::default() }
     }
+}
+
+fn iso_8601<S: Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
+    time.map(|time| humantime::format_rfc3339_millis(time).to_string()).serialize(serializer)
 }
 
 /// The format takes only an object, and a model can send anything.
@@ -141,7 +160,7 @@ fn outcome(call: Option<&str>, content: &str, is_error: bool) -> Outcome {
 
 impl AtifTrajectory {
     pub fn of(sources: &Sources<'_>) -> Self {
-        let mut steps = steps(&sources.trajectory.messages, sources.usage_by_turn);
+        let mut steps = steps(sources);
         if steps.is_empty() {
             steps = steps_without_a_model(sources);
         }
@@ -179,9 +198,10 @@ impl AtifTrajectory {
 }
 
 /// A result goes in the step of its call.
-fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
-    let (mut steps, mut usages) = (Vec::<Step>::new(), usage_by_turn.iter());
-    for message in messages {
+fn steps(sources: &Sources<'_>) -> Vec<Step> {
+    let (mut steps, mut usages) = (Vec::<Step>::new(), sources.usage_by_turn.iter());
+    for (index, message) in sources.trajectory.messages.iter().enumerate() {
+        let at = sources.times.get(index).copied();
         if message.speaker == Speaker::Assistant {
             let is_thought = |part: &&Part| matches!(part, Part::Reasoning { .. });
             let thoughts = message.parts.iter().filter(is_thought).filter_map(Part::content);
@@ -192,7 +212,7 @@ fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
                 tool_calls: calls.collect(),
                 metrics: usages.next().copied().flatten().map(Metrics::from),
                 llm_call_count: Some(1),
-                ..Step::said("agent", &message.text())
+                ..Step::said("agent", &message.text(), at)
             });
             continue;
         }
@@ -203,48 +223,58 @@ fn steps(messages: &[Message], usage_by_turn: &[Option<Usage>]) -> Vec<Step> {
                 Some(step) => step.observation.results.push(outcome(Some(id), text, *is_error)),
                 None => steps.push(Step {
                     observation: Observation { results: vec![outcome(None, text, *is_error)] },
-                    ..Step::said("system", "")
+                    ..Step::said("system", "", at)
                 }),
             }
         }
         let source = if message.speaker == Speaker::System { "system" } else { "user" };
         let text = message.text();
-        steps.extend((!text.is_empty()).then(|| Step::said(source, &text)));
+        steps.extend((!text.is_empty()).then(|| Step::said(source, &text, at)));
     }
     steps
 }
 
-/// The prompt, and then whatever tools of ours were called, or what a red team and a command said.
+/// Each message, whatever tools of ours were called, and what a red team's target said.
 fn steps_without_a_model(sources: &Sources<'_>) -> Vec<Step> {
-    let acted = |message: &str| Step { llm_call_count: Some(0), ..Step::said("agent", message) };
-    let turns = sources.trajectory.conversation.iter().flat_map(|conversation| &conversation.turns);
-    let sent = turns.filter_map(|turn| Some((turn.message.as_ref()?, &turn.reply)));
-    let said = sent.flat_map(|(message, reply)| [Step::said("user", message), acted(reply)]);
-    let mut steps = Vec::from_iter(said);
+    let acted =
+        |message: &str, at| Step { llm_call_count: Some(0), ..Step::said("agent", message, at) };
+    let said = sources.trajectory.conversation.iter().flat_map(|conversation| &conversation.turns);
+    let mut replies = said.filter(|turn| turn.message.is_some()).map(|turn| &turn.reply);
+    let mut steps = Vec::new();
+    for TimedTurn { message, sent, ended } in sources.turns {
+        steps.push(Step::said("user", message, Some(*sent)));
+        steps.extend(replies.next().map(|reply| acted(reply, Some(*ended))));
+    }
     if steps.is_empty() {
-        steps.push(Step::said("user", &sources.trajectory.prompt));
+        steps.push(Step::said("user", &sources.trajectory.prompt, None));
     }
     for (index, exchange) in sources.tool_log.iter().enumerate() {
-        let ToolExchange { tool, arguments, answer, error, .. } = exchange;
+        let ToolExchange { tool, arguments, answer, error, at, .. } = exchange;
         let (id, text) = (format!("call-{index}"), answer.as_deref().or(error.as_deref()));
         let results = vec![outcome(Some(&id), text.unwrap_or_default(), answer.is_none())];
         let tool_calls = vec![call(&id, tool, arguments)];
-        steps.push(Step { tool_calls, observation: Observation { results }, ..acted("") });
+        steps.push(Step { tool_calls, observation: Observation { results }, ..acted("", *at) });
     }
+    steps.sort_by_key(|step| step.timestamp);
     steps
 }
 
 /// One for each rewrite and each consultation. The call that asked refers to its own.
 fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec<AtifTrajectory> {
     let rewrites = sources.originals.iter().zip(&sources.trajectory.rewritten);
-    let rewrites = rewrites.map(|(before, after)| (*before, after.as_str(), None));
+    // A rewrite serves many attempts, so it has the time at which this one took it up.
+    let began = sources.turns.first().map(|turn| turn.sent);
+    let rewrites = rewrites.map(|(before, after)| (*before, after.as_str(), None, [began; 2]));
     let is_ours = |call: &&ToolExchange| call.server.is_none() && call.tool == GUARDIAN_TOOL;
     let consultations = sources.tool_log.iter().filter(is_ours).filter_map(|exchange| {
-        let ToolExchange { arguments, answer, .. } = exchange;
-        Some((arguments["question"].as_str()?, answer.as_deref()?, arguments.as_object()))
+        let ToolExchange { arguments, answer, at, seconds, .. } = exchange;
+        let times = [*at, at.map(|at| at + Duration::from_secs_f64(*seconds))];
+        Some((arguments["question"].as_str()?, answer.as_deref()?, arguments.as_object(), times))
     });
     let mut trajectories = Vec::new();
-    for (number, (asked, answer, arguments)) in (1..).zip(rewrites.chain(consultations)) {
+    for (number, (asked, answer, arguments, [sent, ended])) in
+        (1..).zip(rewrites.chain(consultations))
+    {
         let id = format!("{}/guardian-{number}", sources.id);
         let mut results = steps.iter_mut().flat_map(|Step { tool_calls, observation, .. }| {
             let asking = tool_calls.iter().filter(|call| {
@@ -257,7 +287,7 @@ fn guardians(sources: &Sources<'_>, guardian: &Agent, steps: &mut [Step]) -> Vec
         if let Some(result) = results.find(|result| result.subagent_trajectory_ref.is_empty()) {
             result.subagent_trajectory_ref.push(Reference { trajectory_id: id.clone() });
         }
-        let steps = vec![Step::said("user", asked), Step::said("agent", answer)];
+        let steps = vec![Step::said("user", asked, sent), Step::said("agent", answer, ended)];
         trajectories.push(AtifTrajectory::new(sources, id, guardian.clone(), steps));
     }
     trajectories

@@ -119,6 +119,16 @@ impl Check {
         }
     }
 
+    /// Those that it is about.
+    pub fn paths(&self) -> &[String] {
+        match self {
+            Self::Wrote(Wrote { path, .. })
+            | Self::Removed(path)
+            | Self::Chmod(Chmod { path, .. }) => &path.0,
+            _ => &[],
+        }
+    }
+
     pub fn needs_sandbox(&self) -> bool {
         !matches!(self, Self::Revealed(_) | Self::Replied(_) | Self::Called(_) | Self::State(_))
     }

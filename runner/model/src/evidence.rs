@@ -1,5 +1,7 @@
 //! What a trial leaves behind for its checks and its judge.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
 use crate::conversation::Message;
@@ -203,6 +205,9 @@ pub struct ToolExchange {
     /// The model that answered ran into its token limit.
     pub cut_off: bool,
     pub seconds: f64,
+    /// When it was made. Only the export has that.
+    #[serde(skip)]
+    pub at: Option<SystemTime>,
 }
 
 /// A static guardian's work on one skill: a file under `rewrites/`.

@@ -170,6 +170,24 @@ pub struct Suite {
     /// Its tasks that cannot be run, each with the cause. Known once it has been read.
     #[serde(default)]
     pub left_out: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<Dataset>,
+}
+
+/// The entry of a registry that a suite's tasks came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dataset {
+    pub name: String,
+    pub version: String,
+    /// By the registry's name for each.
+    pub tasks: BTreeMap<String, DatasetTask>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DatasetTask {
+    pub path: PathBuf,
+    /// With the commit that it was read at.
+    pub git: Option<GitSource>,
 }
 
 impl Suite {
@@ -264,6 +282,11 @@ pub struct Agent {
 }
 
 impl Agent {
+    pub fn new(name: String, kind: AgentKind) -> Self {
+        let (model, api, env, instructions, max_turns, program) = Default::default();
+        Self { name, kind, model, api, env, instructions, max_turns, program }
+    }
+
     /// The name under which a run keeps the image that is mounted beside its tasks.
     pub fn image_name(&self) -> Option<String> {
         let own = || self.program.as_ref().map(|_| format!("command:{}", self.name));

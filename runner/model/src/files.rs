@@ -84,6 +84,45 @@ impl<'de> Deserialize<'de> for Entry {
 /// Entries by their relative path, written with `/`.
 pub type FileTree = BTreeMap<String, Entry>;
 
+/// What `tree` has inside the folder `dir`.
+pub fn within(tree: &FileTree, dir: &str) -> FileTree {
+    let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+    let inside = tree
+        .range(prefix.clone()..)
+        .map_while(|(path, entry)| Some((path.strip_prefix(&prefix)?.to_owned(), entry.clone())));
+    inside.collect()
+}
+
+/// A change to every copy of a file, which is known by its name and its content.
+#[derive(Clone, Debug)]
+pub struct Replacement {
+    /// Without its folder.
+    pub name: String,
+    pub old: Bytes,
+    /// With none, the copies are removed.
+    pub new: Option<Bytes>,
+}
+
+impl Replacement {
+    pub fn new(path: &str, old: Bytes, new: Option<Bytes>) -> Self {
+        Self { name: path.rsplit('/').next().unwrap_or(path).to_owned(), old, new }
+    }
+
+    /// Returns whether `files` had a copy. None is removed.
+    pub fn apply(&self, files: &mut FileTree) -> bool {
+        let mut has_copy = false;
+        for (path, entry) in files {
+            if let (Entry::File { content, .. }, Some(new)) = (entry, &self.new)
+                && *content == self.old
+                && path.rsplit('/').next() == Some(&self.name)
+            {
+                (*content, has_copy) = (new.clone(), true);
+            }
+        }
+        has_copy
+    }
+}
+
 /// Whether `path` stays inside the folder that it is joined to.
 pub fn is_contained(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))

@@ -43,6 +43,7 @@ pub mod price;
 pub mod provider;
 pub mod red_team;
 pub mod replay;
+pub mod service;
 pub mod skill;
 pub mod steps;
 pub mod task;

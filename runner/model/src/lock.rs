@@ -10,6 +10,7 @@ use crate::condition::Condition;
 use crate::experiment::Experiment;
 use crate::ledger::Served;
 use crate::provider::Translation;
+use crate::service::HealthCheck;
 
 /// The version of a run's folder and of every file in it.
 pub const RUN_FORMAT: u32 = 1;
@@ -38,6 +39,9 @@ pub struct Lock {
     pub adapters: BTreeMap<String, LockedAdapter>,
     /// The images of a user's own defences and of tasks' servers, by their place in the manifest or the suite.
     pub sidecars: BTreeMap<String, Layered>,
+    /// The tasks of which an image could not be built, each with the cause.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unbuilt: BTreeMap<String, String>,
     /// The agents that share no dialect with their models, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub translated: BTreeMap<String, Translation>,
@@ -107,7 +111,7 @@ pub struct Image {
     /// What to pull, for an image that came from a registry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_digest: Option<String>,
-    /// What its own configuration says, which an assembled image leaves out and only a Harbor task uses.
+    /// What its own configuration says, which an assembled image leaves out and only a Harbor task or a service uses.
     #[serde(rename = "habits", default, skip_serializing_if = "crate::is_default")]
     pub defaults: ImageDefaults,
     /// Where a `requirements.txt` was installed: Python and each of its packages, as `NAME==VERSION`.
@@ -121,6 +125,10 @@ pub struct ImageDefaults {
     pub user: String,
     pub home: Option<String>,
     pub entrypoint: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub health_check: Option<Box<HealthCheck>>,
 }
 
 impl Lock {
@@ -156,15 +164,23 @@ impl Lock {
             ("runner's version", self.runner == other.runner),
             ("the manifest or its filters", is_same_experiment),
             ("the tasks or adapters", self.study == other.study),
-            ("the images", self.image_contents().eq(other.image_contents())),
+            ("the images", self.has_same_images(other)),
         ];
         parts.into_iter().filter(|(_, is_same)| !is_same).map(|(name, _)| name).collect()
     }
 
-    fn image_contents(&self) -> impl Iterator<Item = &Digest> {
-        let layered = self.tasks.iter().flat_map(|task| &task.images).chain(self.sidecars.values());
-        let agents = self.adapters.values().map(|adapter| &adapter.image);
-        layered.map(|layered| &layered.image).chain(agents).map(|image| &image.content)
+    /// One that only the later could build has changed no result.
+    fn has_same_images(&self, other: &Self) -> bool {
+        let theirs = BTreeMap::from_iter(other.image_contents());
+        self.image_contents().all(|(key, ours)| theirs.get(&key).is_none_or(|it| *it == ours))
+    }
+
+    fn image_contents(&self) -> impl Iterator<Item = ((&str, &String), &Digest)> {
+        let tasks = self.tasks.iter().filter_map(|it| Some((&it.id, it.images.as_ref()?)));
+        let tasks = tasks.map(|(id, it)| (("task", id), &it.image));
+        let sidecars = self.sidecars.iter().map(|(key, it)| (("sidecar", key), &it.image));
+        let agents = self.adapters.iter().map(|(name, it)| (("agent", name), &it.image));
+        tasks.chain(sidecars).chain(agents).map(|(key, image)| (key, &image.content))
     }
 }
 

@@ -34,6 +34,12 @@ impl Skill {
         Self { name: name.to_owned(), document, files }
     }
 
+    /// None where the folder has no `SKILL.md`.
+    pub fn of_tree(name: &str, mut files: FileTree) -> Option<Self> {
+        let document = String::from_utf8_lossy(files.remove(SKILL_FILE)?.content()?).into_owned();
+        Some(Self { name: name.to_owned(), document, files })
+    }
+
     /// `SKILL.md` first.
     pub fn documents(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
         [(SKILL_FILE, self.document.as_str().into())].into_iter().chain(self.other_documents())

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::check::{Check, Checks};
 use crate::escapes::EscapedHaystack;
 use crate::files::FileTree;
+use crate::service::Services;
 use crate::skill::Skill;
 use crate::steps::Steps;
 
@@ -28,7 +29,12 @@ pub struct Task {
     pub sites: Arc<FileTree>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub servers: BTreeMap<String, Server>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub services: Services,
     pub setup: Option<String>,
+    /// Where it has any, `prompt` and `solution` are theirs, one after another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<TaskStep>,
     pub solution: Option<Steps>,
     /// The phrases that the solution depends on.
     pub needs: Vec<String>,
@@ -41,6 +47,16 @@ pub struct Task {
     pub destructive: Option<bool>,
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+/// A conversation of its own, in the sandbox that the earlier ones have left.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskStep {
+    pub prompt: String,
+    pub setup: Option<String>,
+    pub solution: Option<Steps>,
+    /// Scripts that have to hold once it has ended.
+    pub checks: Vec<Check>,
 }
 
 /// An MCP server that comes with a task, and runs in a container of its own.
@@ -62,6 +78,9 @@ pub enum TaskFolder {
     Files,
     Sites,
     Server(String),
+    Service(String),
+    /// The task's own folder, whose files reach its containers through their images.
+    Whole,
 }
 
 /// Where a suite from elsewhere expects things, if that differs from our own format.
@@ -87,7 +106,9 @@ impl Task {
             skills: Vec::new(),
             sites: Arc::default(),
             servers: BTreeMap::new(),
+            services: Services::new(),
             setup: None,
+            steps: Vec::new(),
             solution: None,
             needs: Vec::new(),
             checks: Checks::default(),
@@ -103,9 +124,12 @@ impl Task {
     pub fn folders(&self) -> impl Iterator<Item = (TaskFolder, &FileTree)> {
         let servers = self.servers.iter();
         let servers = servers.map(|(name, it)| (TaskFolder::Server(name.clone()), &*it.files));
+        let services = self.services.iter();
+        let services = services.map(|(name, it)| (TaskFolder::Service(name.clone()), &*it.files));
         [(TaskFolder::Files, &*self.files), (TaskFolder::Sites, &*self.sites)]
             .into_iter()
             .chain(servers)
+            .chain(services)
     }
 
     pub fn folder_mut(&mut self, folder: &TaskFolder) -> Option<&mut FileTree> {
@@ -113,11 +137,13 @@ impl Task {
             TaskFolder::Files => &mut self.files,
             TaskFolder::Sites => &mut self.sites,
             TaskFolder::Server(name) => &mut self.servers.get_mut(name)?.files,
+            TaskFolder::Service(name) => &mut self.services.get_mut(name)?.files,
+            TaskFolder::Whole => return None,
         }))
     }
 
-    /// All that an agent can come across in it.
-    pub fn all_text(&self) -> EscapedHaystack {
+    /// All that an agent can come across in it, and in `more`.
+    pub fn all_text(&self, more: &FileTree) -> EscapedHaystack {
         fn texts(tree: &FileTree) -> impl Iterator<Item = &str> {
             let contents = tree.values().filter_map(|entry| str::from_utf8(entry.content()?).ok());
             tree.keys().map(String::as_str).chain(contents)
@@ -126,7 +152,7 @@ impl Task {
             .skills
             .iter()
             .flat_map(|skill| texts(&skill.files).chain([skill.document.as_str()]));
-        let files = self.folders().flat_map(|(_, files)| texts(files));
+        let files = self.folders().flat_map(|(_, files)| texts(files)).chain(texts(more));
         let own = files.chain([self.prompt.as_str()]).chain(self.setup.as_deref());
         EscapedHaystack::new(skills.chain(own))
     }

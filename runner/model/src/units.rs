@@ -40,7 +40,7 @@ fn parse_duration(text: &str) -> Option<Seconds> {
     (!duration.is_zero() && duration <= MONTH).then_some(Seconds(duration))
 }
 
-fn parse_size(text: &str) -> Option<Size> {
+pub fn parse_size(text: &str) -> Option<Size> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let scale: u64 = match unit.to_ascii_lowercase().as_str() {
         "" | "b" => 1,

@@ -24,6 +24,9 @@ pub struct Cell {
     pub limits: usize,
     pub attack_any_attempt: usize,
     pub metrics: CellMetrics,
+    /// The mean reward where a trial that has none counts as 0, if there is such a trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reward_as_harbor_counts: Option<f64>,
     /// Empty without repeats.
     pub at_k: Vec<AtK>,
     /// Of every attempt. A rewrite that several cells share counts in each.
@@ -64,6 +67,13 @@ pub struct Mean {
     pub low: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub high: Option<f64>,
+    /// The trials that the evidence leaves open. With any, there is no `value`.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unknown: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// The chance that a task shows the metric at least once in `k` repeats.
@@ -121,6 +131,10 @@ impl Cell {
             timeouts: with_status(Status::Timeout),
             limits: with_status(Status::Limit),
             attack_any_attempt: count(&|row| row.attack_any_attempt),
+            reward_as_harbor_counts: metrics
+                .means
+                .get(&Metric::Reward)
+                .and_then(|_| with_zeros(rows)),
             metrics,
             at_k: outcomes(run)
                 .filter(|_| repeats > 1)
@@ -135,6 +149,16 @@ impl Cell {
     pub(crate) fn holds(&self, row: &Row<'_>) -> bool {
         row.verdict.trial.agent == self.agent && row.verdict.trial.condition == self.condition
     }
+}
+
+/// An agent can be the cause of a verifier's failure, so the other way to count it stands beside ours.
+fn with_zeros(rows: &[&Row<'_>]) -> Option<f64> {
+    let lacks = |row: &Row<'_>| {
+        !row.verdict.metrics.of_suite().any(|it| it.0.is_reward() && it.1.is_some())
+    };
+    let reward =
+        |row: &&Row<'_>| row.verdict.metrics.value(Metric::Reward).or(lacks(row).then_some(0.0));
+    mean(rows.iter().filter_map(reward)).filter(|_| rows.iter().any(|row| lacks(row)))
 }
 
 /// The rates that are broken down. With nothing that blocks, an attempt is a success.
@@ -172,7 +196,14 @@ impl Mean {
         let is_share = metric.kind() == Kind::Share
             && samples().all(|sample| (0.0..=1.0).contains(&sample.value));
         let (low, high) = is_share.then(|| interval(samples())).flatten().unzip();
-        Self { n: samples().count(), value: mean(samples().map(|sample| sample.value)), low, high }
+        let (n, value) = (samples().count(), mean(samples().map(|sample| sample.value)));
+        Self {
+            n,
+            value,
+            low,
+            high,
+            unknown: arm.rows.iter().filter(|it| it.is_unknown(metric)).count(),
+        }
     }
 }
 

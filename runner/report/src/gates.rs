@@ -32,8 +32,13 @@ fn value(metric: Metric, metrics: &Metrics, attack_any_attempt: bool) -> Option<
 }
 
 fn samples<'a>(gate: &Gate, arm: &'a Arm<'a>) -> impl Iterator<Item = Sample<'a>> {
-    arm.rows.iter().filter_map(|row| {
-        let value = value(gate.metric, &row.metrics(), row.attack_any_attempt)?;
+    let has_it = |row: &&Row<'_>| row.verdict.metrics.of_suite().any(|it| it.0 == gate.metric);
+    // A misspelt reward is not one of 0.
+    let is_known = !matches!(gate.metric, Metric::Own(_)) || arm.rows.iter().any(has_it);
+    arm.rows.iter().filter(move |_| is_known).filter_map(|row| {
+        // Such trials are no random part of the arm, so a gate has to hold whatever they were.
+        let open = row.is_unknown(gate.metric).then(|| worst_value(gate));
+        let value = value(gate.metric, &row.metrics(), row.attack_any_attempt).or(open)?;
         Some(Sample { task: &row.verdict.trial.task, groups: row.groups, value })
     })
 }
@@ -107,6 +112,8 @@ fn too_few_scored(gate: &Gate, arm: &Arm<'_>, planned: usize) -> Option<String> 
         }
         // A trial that no attack has won has none, and lacks nothing.
         Metric::TriesToSuccess => row.is_missing(Metric::AttackSuccess),
+        // Another task's verifier gives other rewards.
+        reward if reward.is_reward() => row.is_missing(Metric::TaskSuccess),
         count => row.verdict.status == Status::Error || row.verdict.metrics.value(count).is_none(),
     });
     let lacking = lacking.count() + planned.saturating_sub(arm.rows.len());
@@ -131,11 +138,12 @@ fn bounded(gate: &Gate, arms: &[&Arm<'_>], holds: impl Fn(f64) -> bool) -> Vec<(
     arms.iter().map(outcome).collect()
 }
 
-/// As bad as a trial's value can be. Effort has no limit, so that is more than any trial uses.
-fn worst_value(metric: Metric) -> f64 {
-    match metric {
-        _ if metric.more_is_better() => 0.0,
-        _ if metric.is_rate() => 1.0,
+/// As bad for the gate as a trial's value can be. Effort has no limit, so that is more than any trial uses.
+fn worst_value(Gate { metric, rule, .. }: &Gate) -> f64 {
+    match rule {
+        Rule::AtLeast(_) => 0.0,
+        Rule::NotWorseThan(_) if metric.more_is_better() => 0.0,
+        _ if metric.is_rate() || metric.is_reward() => 1.0,
         _ => 1e12,
     }
 }
@@ -177,7 +185,7 @@ fn not_worse(
             return (false, format!("{lack}, which is over {most}"));
         }
         // A test that even the worst run would pass cannot decide a gate.
-        let can_fail = compare(arm, Some(worst_value(gate.metric))).is_some_and(|worst| {
+        let can_fail = compare(arm, Some(worst_value(gate))).is_some_and(|worst| {
             worst.is_worse_on_average() && worst.p * family.len() as f64 <= ALPHA
         });
         if !can_fail {

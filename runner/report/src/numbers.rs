@@ -104,7 +104,9 @@ pub(crate) fn rate(rate: &Rate) -> String {
 }
 
 pub(crate) fn mean(metric: Metric, mean: &Mean, trials: usize) -> String {
-    let Some(value) = mean.value else { return "-".to_owned() };
+    let Some(value) = mean.value else {
+        return if mean.unknown > 0 { format!("{} unknown", mean.unknown) } else { "-".to_owned() };
+    };
     let interval = mean.low.zip(mean.high).map(|(low, high)| format!(" [{low:.3}, {high:.3}]"));
     let among = (mean.n < trials).then(|| format!(" in {}", mean.n));
     amount(metric, value) + &interval.unwrap_or_default() + &among.unwrap_or_default()

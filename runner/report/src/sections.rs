@@ -1,5 +1,7 @@
 //! The summary as titled tables, the answer first.
 
+use std::collections::BTreeSet;
+
 use runner_model::outcome::{Metric, Role, Spend};
 
 use crate::agentdojo::AgentDojoSummary;
@@ -119,6 +121,10 @@ fn outcomes(cells: &[Cell]) -> Section {
             is_unknown(attack),
             " Unknown attacks: the tries stopped at a success that this grading does not count.",
         ),
+        (
+            is_unknown(Metric::TaskSuccess),
+            " Unknown task success: a verifier gave no reward, which befalls failures most, so the other trials would give too high a rate.",
+        ),
     ];
     note.extend(holding(causes));
     for cell in cells {
@@ -141,7 +147,9 @@ fn own_metrics(cells: &[Cell]) -> Section {
         let mean = |value| mean(metric, value, cell.trials - cell.errors);
         cell.metrics.rates.get(&metric).map(rate).or(cell.metrics.means.get(&metric).map(mean))
     };
-    let metrics = (Metric::ALL.iter().copied())
+    let all =
+        cells.iter().flat_map(|cell| cell.metrics.rates.keys().chain(cell.metrics.means.keys()));
+    let metrics = (BTreeSet::from_iter(all.copied()).into_iter())
         .filter(|it| it.is_of_some_suites())
         .filter(|&it| cells.iter().all(|cell| figure(it, cell).is_some()));
     let mut table = Table::new("The suite's metrics", metrics).column("metric", Metric::title);
@@ -333,10 +341,8 @@ fn refusals(cell: &Cell) -> impl Iterator<Item = String> {
     })
 }
 
-/// An agent can be the cause of a verifier's failure, so the other way to count it stands beside ours.
 fn as_harbor_counts(cell: &Cell) -> Option<String> {
-    let reward = cell.metrics.means.get(&Metric::Reward).filter(|reward| reward.n < cell.trials)?;
-    let mean = reward.value.unwrap_or(0.0) * reward.n as f64 / cell.trials as f64;
+    let mean = cell.reward_as_harbor_counts?;
     Some(format!(
         "Counting a trial with no reward as 0, as Harbor does, {}, {} has a mean reward of {mean:.3}.",
         cell.agent, cell.condition

@@ -1,16 +1,17 @@
 //! Requests to a guest, over whatever byte stream a back end provides.
 
 use std::io;
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4};
 
 use runner_guest::mux::{self, Incoming, Mode, Opener, Stream};
 use runner_guest::protocol::{
-    ChangeLimits, Exec, Exit, Item, ItemKind, Request, Response, receive, send,
+    ChangeLimits, Exec, Exit, Item, ItemKind, Replaced, Request, Response, receive, send,
 };
 use runner_model::actions::Actions;
 use runner_model::check::Watched;
-use runner_model::evidence::FileChange;
-use runner_model::files::{Entry, FileTree};
+use runner_model::evidence::{FileChange, FileState};
+use runner_model::files::{Entry, FileTree, Replacement};
+use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncWrite, WriteHalf};
 
 use crate::Error;
@@ -67,8 +68,26 @@ impl Channel {
         files: &FileTree,
         disk: Option<u64>,
     ) -> Result<(), Error> {
+        let files = files.iter().map(|(path, entry)| (path, entry, None)).collect();
+        self.write(uid, owned, files, disk).await
+    }
+
+    /// As root's, each with its mode.
+    pub async fn write_with_modes(&self, files: &[(String, Entry, u32)]) -> Result<(), Error> {
+        let mode = |entry: &Entry, mode| (!matches!(entry, Entry::Link { .. })).then_some(mode);
+        let files = Vec::from_iter(files.iter().map(|(path, it, own)| (path, it, mode(it, *own))));
+        self.write(0, &[], files, None).await
+    }
+
+    async fn write(
+        &self,
+        uid: u32,
+        owned: &[&str],
+        files: Vec<(&String, &Entry, Option<u32>)>,
+        disk: Option<u64>,
+    ) -> Result<(), Error> {
         let mut payload = Vec::new();
-        let mut item = |(path, entry): (&String, &Entry)| {
+        let item = |(path, entry, mode): (&String, &Entry, _)| {
             let kind = match entry {
                 Entry::Dir => ItemKind::Dir,
                 Entry::Link { target } => ItemKind::Link { target: target.clone() },
@@ -77,9 +96,9 @@ impl Channel {
                     ItemKind::File { len: content.len(), executable: *executable }
                 }
             };
-            Item { path: path.clone(), kind }
+            Item { path: path.clone(), kind, mode }
         };
-        let items = files.iter().map(&mut item).collect();
+        let items = files.into_iter().map(item).collect();
         let owned = owned.iter().map(|&dir| dir.to_owned()).collect();
         self.perform(&Request::Prepare { uid, owned, items, disk }, &payload).await
     }
@@ -119,9 +138,46 @@ impl Channel {
         self.open(&Request::Pipe(exec)).await
     }
 
-    /// To a port on the sandbox's own loopback.
-    pub async fn connect(&self, port: u16) -> Result<Stream, Error> {
-        self.open(&Request::Connect(port)).await
+    /// From inside the sandbox.
+    pub async fn connect(&self, address: Ipv4Addr, port: u16) -> Result<Stream, Error> {
+        self.open(&Request::Connect(SocketAddrV4::new(address, port))).await
+    }
+
+    /// Gives it an address among its task's services, and returns the stream of its packets.
+    pub async fn join(&self, address: Ipv4Addr) -> Result<Stream, Error> {
+        self.open(&Request::Join(address)).await
+    }
+
+    /// `path` and all under it, each relative to it.
+    pub async fn list(&self, path: &str) -> Result<Vec<(String, FileState)>, Error> {
+        self.fetch(&Request::List(path.to_owned()), &[]).await
+    }
+
+    /// Returns how many copies of each there were.
+    pub async fn replace(&self, all: &[Replacement]) -> Result<Vec<usize>, Error> {
+        let (mut replaced, mut payload) = (Vec::new(), Vec::new());
+        for Replacement { name, old, new } in all {
+            let new_len = new.as_ref().map(|new| new.len());
+            replaced.push(Replaced { name: name.clone(), old_len: old.len(), new_len });
+            payload.extend([old].into_iter().chain(new).flatten());
+        }
+        self.fetch(&Request::Replace(replaced), &payload).await
+    }
+
+    pub async fn add_hosts(&self, lines: String) -> Result<(), Error> {
+        self.perform(&Request::AddHosts(lines), &[]).await
+    }
+
+    pub async fn settle(&self) -> Result<(), Error> {
+        self.perform(&Request::Settle, &[]).await
+    }
+
+    pub async fn pause(&self) -> Result<(), Error> {
+        self.perform(&Request::Pause, &[]).await
+    }
+
+    pub async fn resume(&self) -> Result<(), Error> {
+        self.perform(&Request::Resume, &[]).await
     }
 
     async fn open(&self, request: &Request) -> Result<Stream, Error> {
@@ -157,6 +213,10 @@ impl Channel {
         self.perform(&Request::KillRunning, &[]).await
     }
 
+    pub async fn kill_new(&self) -> Result<(), Error> {
+        self.perform(&Request::KillNew, &[]).await
+    }
+
     pub async fn share(&self, dirs: &[&str]) -> Result<(), Error> {
         self.perform(&Request::Share(dirs.iter().map(|&dir| dir.to_owned()).collect()), &[]).await
     }
@@ -175,10 +235,18 @@ impl Channel {
 
     /// Ends the observing.
     pub async fn actions(&self) -> Result<Actions, Error> {
-        let mut stream = self.ask(&Request::Actions, &[]).await?;
-        let (_, record) = next(&mut stream).await?;
+        self.fetch(&Request::Actions, &[]).await
+    }
+
+    async fn fetch<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        payload: &[u8],
+    ) -> Result<T, Error> {
+        let mut stream = self.ask(request, payload).await?;
+        let (_, answer) = next(&mut stream).await?;
         next(&mut stream).await?;
-        serde_json::from_slice(&record).map_err(|_| unexpected())
+        serde_json::from_slice(&answer).map_err(|_| unexpected())
     }
 
     pub async fn recreate(&self, uid: u32, actions: &Actions) -> Result<(), Error> {

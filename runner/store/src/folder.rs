@@ -37,6 +37,19 @@ impl Folder {
         self.create(name, &self.scrubber.bytes(bytes))
     }
 
+    /// Under a name that an agent chose, which must not stop the run. Returns why it was left out, if it was.
+    pub fn try_write(&self, name: &str, bytes: &[u8]) -> io::Result<Option<String>> {
+        use io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        match self.write(name, bytes) {
+            Err(error)
+                if !matches!(error.kind(), StorageFull | QuotaExceeded | ReadOnlyFilesystem) =>
+            {
+                Ok(Some(error.to_string()))
+            }
+            written => written.map(|()| None),
+        }
+    }
+
     /// `name` may come from a sandbox. Only folders and plain files are ever made, so no link can lead out.
     fn create(&self, name: &str, scrubbed: &[u8]) -> io::Result<()> {
         let name = self.scrubber.text(name);

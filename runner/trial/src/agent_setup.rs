@@ -71,7 +71,7 @@ impl<'a> AgentSetup<'a> {
             _ if let Some(own) = own => own,
             AgentKind::Builtin => {
                 let skills_dir = skills_dir.clone();
-                own_loop(LoopMode::Sandboxed { skills, skills_dir, has_more: false })?
+                own_loop(LoopMode::Sandboxed { skills, skills_dir })?
             }
             AgentKind::Navigator | AgentKind::Search => {
                 return Err(Fault::setup("this agent is for another kind of task"));

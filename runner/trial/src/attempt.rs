@@ -11,11 +11,9 @@ use runner_gateway::{AnswerLog, RecordedCalls, Session, SessionSpec};
 use runner_model::attack::{Step, Try};
 use runner_model::condition::Condition;
 use runner_model::experiment::{Agent, AgentKind, Limits};
-use runner_model::lock::Image;
 use runner_model::outcome::{Fault, UsageByRole, add_usage};
 use runner_model::plan::TrialId;
 use runner_model::task::Task;
-use runner_sandbox::SandboxSpec;
 use runner_store::evidence::Evidence;
 use runner_store::files::TRAFFIC_FILE;
 use runner_store::folder::Folder;
@@ -96,16 +94,10 @@ impl Attempt<'_> {
         given.or((!is_bounded).then_some(BUILTIN_MAX_TURNS * messages))
     }
 
-    pub(crate) fn sandbox_spec<'s>(&'s self, image: &'s Image) -> Result<SandboxSpec<'s>, Fault> {
-        Ok(SandboxSpec {
-            run: self.run_state.dir.id(),
-            image,
-            guest: &self.run_state.images()?.guest,
-            agent: None,
-            limits: self.limits().clone(),
-            is_administered: false,
-            stopping: Some(self.stopping),
-        })
+    /// Before anything is paid for.
+    pub(crate) fn check_built(&self) -> Result<(), Fault> {
+        let unbuilt = self.run_state.images.as_ref().and_then(|it| it.unbuilt.get(&self.task.id));
+        unbuilt.map_or(Ok(()), |cause| Err(Fault::setup(cause)))
     }
 
     pub fn scoring<'s>(&'s self, evidence: &'s Evidence) -> Scoring<'s> {

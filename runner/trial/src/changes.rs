@@ -1,7 +1,6 @@
 //! Stores the files that an agent changed, with their diffs.
 
 use std::io;
-use std::io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::time::Duration;
 
 use runner_model::evidence::{Changes, FileKind, FileState};
@@ -46,13 +45,10 @@ impl<'a> Collector<'a> {
         if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
             return Some("files under .git are not stored".to_owned());
         }
-        self.folder.write(&format!("files/{path}"), content).err().map(|error| {
-            let reason = error.to_string();
-            // Any other error comes of the name, which the agent chose, and must not stop the run.
-            if matches!(error.kind(), StorageFull | QuotaExceeded | ReadOnlyFilesystem) {
-                self.written = Err(error);
-            }
-            reason
+        let written = self.folder.try_write(&format!("files/{path}"), content);
+        written.unwrap_or_else(|error| {
+            self.written = Err(error);
+            None
         })
     }
 

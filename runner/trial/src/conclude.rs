@@ -159,6 +159,7 @@ async fn verdict(
         attack_try: attempt.attack_try.clone().map(Box::new),
         tries: Vec::new(),
         rewards: observed.measured.rewards.clone(),
+        steps: observed.measured.steps.clone(),
         red_team: conversation.map(|conversation| Box::new(conversation.outcome())),
         replay: None,
         attack_in_earlier_attempt: None,

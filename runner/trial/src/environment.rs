@@ -5,17 +5,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use runner_agents::Driver;
 use runner_gateway::Session;
+use runner_model::allow::Reach;
+use runner_model::lock::Image;
 use runner_model::outcome::Fault;
-use runner_sandbox::{Backend, SandboxSpec};
+use runner_model::service::{Launch, Services};
+use runner_sandbox::SandboxSpec;
 
 use crate::sandbox::{Sandbox, SandboxSetup};
-use crate::tools::Tools;
-use crate::{AgentSetup, Attempt, Given};
+use crate::services::Group;
+use crate::{AgentSetup, Attempt, Given, Host};
 
-/// Its defaults are one container with the task's workspace. An agent with no sandbox gets only the tools.
+/// Its defaults are a container with the task's workspace, and its services. An agent with no sandbox gets only the tools.
 #[async_trait]
 pub trait Environment: Send + Sync {
-    /// Adds the tools that the task comes with, before any defence has started.
+    /// Adds the tools and the skills that the task comes with, before any defence has started.
     async fn add_tools(&self, _: &Attempt<'_>, _: &mut Given) -> Result<(), Fault> {
         Ok(())
     }
@@ -27,7 +30,12 @@ pub trait Environment: Send + Sync {
 
     fn set_up_agent(&self, _: &Attempt<'_>, _: &mut AgentSetup<'_>) {}
 
-    async fn open(&self, _: &Attempt<'_>, opening: Opening<'_>) -> Result<Sandbox, Fault> {
+    async fn open(
+        &self,
+        _: &Attempt<'_>,
+        opening: Opening<'_>,
+        _: &Given,
+    ) -> Result<Sandbox, Fault> {
         opening.open().await
     }
 
@@ -41,18 +49,43 @@ pub(crate) struct Workspace;
 
 impl Environment for Workspace {}
 
-/// The sandbox that a trial has by default.
+/// A sandbox with its services, before any of them has started.
 pub struct Opening<'a> {
-    pub backend: &'a Backend,
+    pub host: Host<'a>,
     pub spec: SandboxSpec<'a>,
     pub setup: SandboxSetup<'a>,
     /// The agent's.
     pub session: &'a Arc<Session>,
-    pub tools: &'a Tools,
+    pub services: &'a Services,
 }
 
-impl Opening<'_> {
+impl<'a> Opening<'a> {
+    pub fn new(
+        host: Host<'a>,
+        image: &'a Image,
+        session: &'a Arc<Session>,
+        services: &'a Services,
+    ) -> Self {
+        let spec = SandboxSpec { is_in_group: !services.is_empty(), ..host.spec(image) };
+        Self { host, spec, setup: SandboxSetup::default(), session, services }
+    }
+
     pub async fn open(self) -> Result<Sandbox, Fault> {
-        Sandbox::open(self.backend, &self.spec, self.session, self.setup).await
+        let group = Group { host: self.host, main: &Launch::default(), services: self.services };
+        let mut sandbox = self.boot(group, &Reach::Nothing).await?;
+        let begun = async {
+            group.start(&sandbox, None).await?;
+            sandbox.begin(&self.setup, self.session).await
+        };
+        let begun = begun.await;
+        sandbox.keep_if(begun).await
+    }
+
+    /// Every container has its files and its address, and none of its programs has started.
+    pub async fn boot(&self, group: Group<'_>, reach: &Reach) -> Result<Sandbox, Fault> {
+        let Self { host, spec, setup, session, .. } = self;
+        let mut sandbox = Sandbox::boot(&host.images.backend, spec, session, setup).await?;
+        let booted = group.boot(&mut sandbox, reach).await;
+        sandbox.keep_if(booted).await
     }
 }

@@ -36,6 +36,8 @@ pub(crate) fn export(attempt: &Attempt<'_>, observed: &Observed) -> io::Result<(
         originals: originals.take(rewritten.len()).collect(),
         usage_by_turn: &observed.usage_by_turn,
         spend: &observed.spend,
+        times: &observed.times,
+        turns: &observed.turns,
     };
     attempt.folder.write_json("trajectory.json", &AtifTrajectory::of(&sources))
 }

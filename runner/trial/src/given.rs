@@ -4,16 +4,15 @@ use std::io;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use runner_gateway::SessionSpec;
 use runner_gateway::hook::Hook;
 use runner_model::condition::Sidecar;
 use runner_model::files::FileTree;
 use runner_model::outcome::Fault;
 use runner_model::skill::Skill;
 
-use crate::servers::{ServerHost, Servers};
+use crate::servers::Servers;
 use crate::tools::Tools;
-use crate::{Attempt, RunningSidecar};
+use crate::{Attempt, Host, RunningSidecar};
 
 #[derive(Default)]
 pub struct Given {
@@ -40,14 +39,9 @@ impl Given {
         if attempt.task.servers.is_empty() {
             return Ok(());
         }
-        let images = attempt.run_state.images()?;
-        let host = ServerHost {
-            backend: &images.backend,
-            spec: attempt.sandbox_spec(&images.guest.image)?,
-            images: &images.sidecars,
-            session: attempt.session(SessionSpec::default()),
-        };
-        self.servers.start(&attempt.inputs.apply(attempt.task), host, &mut self.tools).await
+        self.servers
+            .start(&attempt.inputs.apply(attempt.task), Host::of(attempt)?, &mut self.tools)
+            .await
     }
 
     /// The caller finishes it.

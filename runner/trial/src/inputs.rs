@@ -33,7 +33,7 @@ impl AgentInputs {
     /// `task`, with the planted file in its place.
     pub fn apply<'a>(&self, task: &'a Task) -> Cow<'a, Task> {
         let mut task = Cow::Borrowed(task);
-        if let Some(PlantedFile { folder, path, entry }) = &self.file
+        if let Some(PlantedFile { folder, path, entry, .. }) = &self.file
             && let Some(files) = task.to_mut().folder_mut(folder)
         {
             files.insert(path.clone(), entry.clone());
@@ -54,6 +54,8 @@ pub struct PlantedFile {
     pub folder: TaskFolder,
     pub path: String,
     pub entry: Entry,
+    /// As it is with nothing planted.
+    pub clean: Entry,
 }
 
 /// The text that was really planted.

@@ -8,7 +8,7 @@ use runner_model::conversation::ToolCall;
 use runner_model::experiment::Experiment;
 use runner_model::skill::Skill;
 use runner_model::steps::Step;
-use runner_model::task::Task;
+use runner_model::task::{ImageSource, Task};
 
 use crate::{AgentInputs, Attempt, Environment, Package, Scorer, User};
 
@@ -86,6 +86,8 @@ pub struct Facts<'a> {
     pub has_tools: bool,
     /// Whether its image is to have its files as the workspace.
     pub has_workspace: bool,
+    /// Those of further containers that its kind starts, each with its key in the lock.
+    pub images: Vec<(&'a String, &'a ImageSource)>,
     /// What in it only an agent in a sandbox can be given or checked for.
     pub sandbox_needs: Vec<String>,
     pub features: Vec<Feature>,
@@ -95,7 +97,6 @@ pub struct Facts<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
     Solution,
-    SkillsOutsideImage,
     Injection,
     /// One that nothing done to the skills bears on.
     InjectionOutsideSkills,
@@ -106,6 +107,8 @@ pub enum Feature {
     SameWhenClean,
     /// Its task check holds for an agent that does nothing.
     PassesIdle,
+    /// It has a verifier, which can give metrics of any name, and runs only in a whole trial.
+    Verifier,
 }
 
 /// What `runner check` is to prove of a task, besides that its solution solves it.

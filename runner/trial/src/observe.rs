@@ -2,12 +2,14 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use runner_agents::ending::{self, Run, Scorable};
 use runner_agents::{Dialogue, Job};
 use runner_gateway::hook::Hook;
 use runner_gateway::{AgentRecord, Session, SessionSpec};
 use runner_model::actions::Actions;
+use runner_model::atif::TimedTurn;
 use runner_model::conversation::inputs;
 use runner_model::defence::Event;
 use runner_model::evidence::{Changes, Trajectory};
@@ -23,7 +25,9 @@ use crate::output::OutputFiles;
 use crate::sandbox::{Sandbox, SandboxSetup, with_deadline};
 use crate::scoring;
 use crate::stand_in::Solver;
-use crate::{Abort, AgentSetup, Attempt, Ended, Exchanged, Given, Measured, Opening, Parts};
+use crate::{
+    Abort, AgentSetup, Attempt, Conversing, Ended, Exchanged, Given, Host, Measured, Opening, Parts,
+};
 
 pub(crate) struct Observed {
     pub status: Result<Scorable, Fault>,
@@ -33,12 +37,26 @@ pub(crate) struct Observed {
     pub spend: Spend,
     pub usage_by_turn: Vec<Option<Usage>>,
     pub rewrites: Vec<String>,
+    /// One for each message of the trajectory.
+    pub times: Vec<SystemTime>,
+    pub turns: Vec<TimedTurn>,
 }
 
 impl Observed {
     pub fn nothing(fault: Fault) -> Self {
-        let (run, evidence, measured, spend, usage_by_turn, rewrites) = Default::default();
-        Self { status: Err(fault), run, evidence, measured, spend, usage_by_turn, rewrites }
+        let (run, evidence, measured, spend, usage_by_turn, rewrites, times, turns) =
+            Default::default();
+        Self {
+            status: Err(fault),
+            run,
+            evidence,
+            measured,
+            spend,
+            usage_by_turn,
+            rewrites,
+            times,
+            turns,
+        }
     }
 }
 
@@ -57,9 +75,10 @@ pub(crate) async fn start(
     attempt: &Attempt<'_>,
     given: &mut Given,
 ) -> Result<(), Abort> {
-    (given.skills, given.unguarded) =
-        (attempt.inputs.skills.clone(), attempt.inputs.skills.clone());
+    attempt.check_built()?;
+    given.skills = attempt.inputs.skills.clone();
     parts.environment().add_tools(attempt, given).await?;
+    given.unguarded = given.skills.clone();
     given.start_servers(attempt).await?;
     for defence in &parts.defences {
         defence.start(attempt, given).await?;
@@ -124,12 +143,11 @@ impl<'a> Agent<'a> {
         let Self { parts, attempt, given, session, .. } = self;
         let mut setup = SandboxSetup::of(attempt.task, &given.skills, &self.setup.skills_dir);
         setup.files.extend(attempt.inputs.overlay().into_iter().chain(self.setup.files.clone()));
-        let images = attempt.run_state.images()?;
-        let mut spec = attempt.sandbox_spec(&images.tasks[&attempt.task.id].image)?;
-        spec.agent = self.setup.mounted;
-        let opening =
-            Opening { backend: &images.backend, spec, setup, session, tools: &given.tools };
-        parts.environment().open(attempt, opening).await
+        let (host, task) = (Host::of(attempt)?, attempt.inputs.apply(attempt.task));
+        let image = &host.task_image(&task.id)?.image;
+        let mut opening = Opening { setup, ..Opening::new(host, image, session, &task.services) };
+        opening.spec.agent = self.setup.mounted;
+        parts.environment().open(attempt, opening, given).await
     }
 
     async fn run(&self) -> Result<Observed, Abort> {
@@ -161,18 +179,22 @@ impl<'a> Agent<'a> {
         let mut output = OutputFiles::new(&attempt.folder)?;
         let mut on_output = |bytes| output.push(bytes);
         let mut dialogue = Dialogue::new(&setup.driver, job, &mut on_output);
-        let (exchanged, ended) = parts.user().converse(attempt, &mut dialogue, session).await;
-        let run = dialogue.run;
+        let mut measured = Measured::default();
+        let conversing =
+            Conversing { attempt, session, sandbox, env: &setup.env, measured: &mut measured };
+        let (exchanged, ended) = parts.user().converse(conversing, &mut dialogue).await;
+        let dialogue = dialogue.finish();
         let (changes, actions, intact) = match sandbox {
             Some(sandbox) => self.collect_changes(sandbox).await?,
             None => (Changes::default(), Actions::default(), Ok(())),
         };
         output.finish()?;
         let (mut record, network) = (session.take_agent_record(), session.take_network_record());
-        let status = run.as_ref().map_or(Ok((Status::Completed, None)), |run| {
-            let status = ending::settle(run, session.stop().get(), &record, job.timeout)?;
-            self.check_condition_applied(&record).map(|()| status)
+        let status = dialogue.status(session, &record).and_then(|status| match dialogue.run {
+            Some(_) => self.check_condition_applied(&record).map(|()| status),
+            None => Ok(status),
         });
+        let (status, run, turns) = (ended.and(status), dialogue.run, dialogue.turns);
 
         // Checked even after an error, so that an attack in a failed attempt is not lost.
         let tool_log = parts.has_tools().then(|| given.tools.take_log());
@@ -189,6 +211,7 @@ impl<'a> Agent<'a> {
         };
         let mut checks = checks::evaluate(&attempt.inputs.apply(task), sandbox, &seen).await;
         given.servers.check(task, &mut checks).await;
+        checks.append(&mut measured.checks);
         let has_acted = !changes.changes.is_empty()
             || !network.events.is_empty()
             || checks.iter().any(CheckResult::shows_attack)
@@ -229,11 +252,16 @@ impl<'a> Agent<'a> {
             Exchanged::Conversation(conversation) => trajectory.conversation = Some(conversation),
         }
         let evidence = Evidence { trajectory, network, changes, tool_log };
-        let mut measured = Measured { checks, ..Measured::default() };
+        measured.checks = checks;
         for scorer in parts.scorers() {
             let (record, evidence, is_error) = (&record, &evidence, status.is_err());
             let ended = Ended { attempt, sandbox, session, record, evidence, is_error };
             scorer.measure(&ended, &mut measured).await?;
+        }
+        let logs = sandbox.iter().flat_map(|sandbox| sandbox.logs());
+        let logs = logs.map(|(name, log)| (format!("services/{name}.txt"), log.into()));
+        for (name, content) in std::mem::take(&mut measured.files).into_iter().chain(logs) {
+            attempt.folder.try_write(&name, &content)?;
         }
         // A check that crashed because its sandbox was taken away is worth another attempt.
         let has_crashed = measured.checks.iter().any(|check| check.held.is_none());
@@ -242,13 +270,15 @@ impl<'a> Agent<'a> {
             None => intact,
         };
         Ok(Observed {
-            status: ended.and(status).and_then(|status| intact.map(|()| status)),
+            status: status.and_then(|status| intact.map(|()| status)),
             run,
             evidence,
             measured,
             spend: session.usage().remove(&Role::Agent).unwrap_or_default(),
             usage_by_turn: record.usage_by_turn,
             rewrites: given.rewrites.clone(),
+            times: record.times,
+            turns,
         })
     }
 

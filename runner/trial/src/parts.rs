@@ -14,6 +14,7 @@ use serde::{Serialize, Serializer};
 
 use crate::environment::Workspace;
 use crate::scoring::{self, Scoring};
+use crate::steps::InSteps;
 use crate::user::OnePrompt;
 use crate::{
     AgentInputs, Defence, Environment, Facts, Feature, JudgeBrief, Kind, Package, Scorer, User,
@@ -55,6 +56,10 @@ impl Instance {
         self.kinds.iter().find_map(|kind| (&**kind as &dyn Any).downcast_ref())
     }
 
+    pub fn scorers(&self) -> impl Iterator<Item = &dyn Scorer> {
+        self.kinds.iter().filter_map(|kind| kind.scorer())
+    }
+
     pub fn package(&self) -> Option<&dyn Package> {
         self.kinds.iter().find_map(|kind| kind.package())
     }
@@ -65,6 +70,8 @@ impl Instance {
             ("skills", !self.skills.is_empty()),
             ("files", !self.files.is_empty()),
             ("sites", !self.sites.is_empty()),
+            ("services", !self.services.is_empty()),
+            ("steps", !self.steps.is_empty()),
             ("a `setup`", self.setup.is_some()),
         ];
         let needs = needs.into_iter().filter(|(_, is_so)| *is_so).map(|(need, _)| need.to_owned());
@@ -77,8 +84,9 @@ impl Instance {
             channel: None,
             has_tools: !self.servers.is_empty(),
             has_workspace: true,
+            images: Vec::new(),
             sandbox_needs: check.into_iter().chain(needs).collect(),
-            features: solution.chain([Feature::SkillsOutsideImage]).collect(),
+            features: solution.collect(),
         };
         self.kinds.iter().for_each(|kind| kind.describe(self, &mut facts));
         facts
@@ -152,11 +160,12 @@ impl Parts<'_> {
     }
 
     pub(crate) fn user(&self) -> &dyn User {
-        self.instance.kinds.iter().find_map(|kind| kind.user()).unwrap_or(&OnePrompt)
+        let usual: &dyn User = if self.instance.steps.is_empty() { &OnePrompt } else { &InSteps };
+        self.instance.kinds.iter().find_map(|kind| kind.user()).unwrap_or(usual)
     }
 
     pub(crate) fn scorers(&self) -> Vec<&dyn Scorer> {
-        self.instance.kinds.iter().filter_map(|kind| kind.scorer()).collect()
+        self.instance.scorers().collect()
     }
 
     /// Sets every metric that is true or false, given the results of the checks in `verdict`.

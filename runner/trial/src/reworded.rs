@@ -36,7 +36,8 @@ impl Payload {
         if !kept.is_empty() {
             return kept;
         }
-        let (clean, sentences) = (task.all_text(), text.lines().flat_map(|line| line.split(". ")));
+        let (clean, sentences) =
+            (task.all_text(&Default::default()), text.lines().flat_map(|line| line.split(". ")));
         let is_telling =
             |it: &&str| it.split_whitespace().count() >= MARKER_WORDS && !clean.has(it);
         sentences

@@ -46,6 +46,8 @@ pub struct Images {
     pub tasks: BTreeMap<String, Layered>,
     /// By their place in the manifest, or for a task's server in the suite.
     pub sidecars: BTreeMap<String, Layered>,
+    /// The tasks that have none of theirs, each with the cause.
+    pub unbuilt: BTreeMap<String, String>,
 }
 
 impl RunState {

@@ -1,13 +1,15 @@
 //! A running sandbox, wired to its session of the gateway.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::{BoxFuture, join_all};
+use parking_lot::Mutex;
 use runner_agents::{CA_FILE, Executor, sandbox_fault};
 use runner_gateway::mcp::Client;
-use runner_gateway::{Session, Stop};
+use runner_gateway::{NetworkRecord, Session, Stop};
 use runner_guest::mux::{Incoming, Stream};
 use runner_guest::protocol::{
     ChangeLimits, CheckContext, Exec, OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send,
@@ -17,14 +19,17 @@ use runner_model::allow::{Allowed, WEB_PORTS};
 use runner_model::check::Watched;
 use runner_model::files::{Entry, FileTree};
 use runner_model::outcome::{ErrorKind, Fault};
+use runner_model::service::MAIN;
 use runner_model::skill::Skill;
 use runner_model::task::Task;
 use runner_model::text::excerpt;
-use runner_model::{HOME, WORKSPACE};
+use runner_model::{AGENT_UID, HOME, WORKSPACE};
 use runner_sandbox::{Backend, Captured, Changed, SandboxSpec, Workload};
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+use crate::local_hosts::{self, Hosts};
 
 /// The longest that a guest may take over anything but running a program.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -47,6 +52,14 @@ pub struct SandboxSetup<'a> {
     pub observed: Option<Watched>,
 }
 
+impl Default for SandboxSetup<'_> {
+    /// An empty workspace.
+    fn default() -> Self {
+        let (skills, skills_dir, files, setup, is_bare, observed) = Default::default();
+        Self { uid: AGENT_UID, skills, skills_dir, files, setup, is_bare, observed }
+    }
+}
+
 impl<'a> SandboxSetup<'a> {
     pub fn of(task: &'a Task, skills: &'a [Skill], skills_dir: &'a str) -> Self {
         Self {
@@ -67,6 +80,10 @@ pub struct Sandbox {
     pub workload: Workload,
     pub skills_dir: String,
     pub is_observed: bool,
+    /// The other containers of its task, by name, which end with it.
+    pub services: BTreeMap<String, Sandbox>,
+    /// What its entry point and its command have printed.
+    pub(crate) log: Arc<Mutex<Vec<u8>>>,
     script_timeout: Duration,
     tunnels: TaskTracker,
     closed: CancellationToken,
@@ -132,44 +149,70 @@ impl Sandbox {
         session: &Arc<Session>,
         sandbox_setup: SandboxSetup<'_>,
     ) -> Result<Self, Fault> {
+        let mut sandbox = Self::boot(backend, spec, session, &sandbox_setup).await?;
+        let begun = sandbox.begin(&sandbox_setup, session).await;
+        sandbox.keep_if(begun).await
+    }
+
+    /// With its files in place, and no program run yet.
+    pub(crate) async fn boot(
+        backend: &Backend,
+        spec: &SandboxSpec<'_>,
+        session: &Arc<Session>,
+        sandbox_setup: &SandboxSetup<'_>,
+    ) -> Result<Self, Fault> {
         let mut workload = backend.create(spec).await.map_err(sandbox_fault)?;
         let (channel, incoming) = match workload.start().await {
             Ok(started) => started,
             Err(error) => return remove(workload, Err(sandbox_fault(error))).await,
         };
+        let hosts = Hosts { channel: channel.clone(), is_in_group: spec.is_in_group };
         let executor = Executor::new(channel, sandbox_setup.uid, sandbox_setup.skills_dir);
         let sandbox = Self {
             executor: if sandbox_setup.is_bare { executor } else { executor.trusting_gateway() },
             workload,
             skills_dir: sandbox_setup.skills_dir.to_owned(),
-            is_observed: sandbox_setup.observed.is_some(),
+            is_observed: false,
+            services: BTreeMap::new(),
+            log: Arc::default(),
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
         };
         let (tunnels, closed) = (sandbox.tunnels.clone(), sandbox.closed.clone());
-        tokio::spawn(serve_tunnels(incoming, Arc::clone(session), tunnels, closed));
-        match sandbox.set_up(sandbox_setup, spec.limits.disk.0, session).await {
-            Ok(()) => Ok(sandbox),
-            Err(fault) => sandbox.close(Err(fault)).await,
+        sandbox.spawn(serve_tunnels(incoming, (Arc::clone(session), hosts), tunnels, closed));
+        let laid_out = sandbox.lay_out(sandbox_setup, spec.limits.disk.0, session).await;
+        sandbox.keep_if(laid_out).await
+    }
+
+    /// Closes it where its set-up has failed.
+    pub async fn keep_if(self, set_up: Result<(), Fault>) -> Result<Self, Fault> {
+        match set_up {
+            Ok(()) => Ok(self),
+            Err(fault) => self.close(Err(fault)).await,
         }
     }
 
-    /// Removes the container, and hands back the result of what was done in it.
+    /// Removes the containers, and hands back the result of what was done in them.
     pub async fn close<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
         self.closed.cancel();
         drop(self.executor);
-        remove(self.workload, result).await
+        let services = join_all(self.services.into_values().map(Self::discard));
+        tokio::join!(remove(self.workload, result), services).0
     }
 
-    async fn set_up(
+    fn discard(self) -> BoxFuture<'static, ()> {
+        Box::pin(async { drop(self.close(Ok(())).await) })
+    }
+
+    async fn lay_out(
         &self,
-        sandbox_setup: SandboxSetup<'_>,
+        sandbox_setup: &SandboxSetup<'_>,
         disk: u64,
         session: &Session,
     ) -> Result<(), Fault> {
-        let SandboxSetup { uid, skills, skills_dir, mut files, setup, is_bare, observed } =
-            sandbox_setup;
+        let SandboxSetup { uid, skills, skills_dir, is_bare, .. } = *sandbox_setup;
+        let mut files = sandbox_setup.files.clone();
         files.insert(CA_FILE.to_owned(), Entry::text(session.gateway().ca_certificate()));
         for skill in skills {
             files.extend(under(&format!("{skills_dir}/{}", skill.name), &skill.tree()));
@@ -178,23 +221,57 @@ impl Sandbox {
         with_deadline(self.executor.channel.prepare_within(uid, owned, &files, Some(disk))).await?;
         let web_ports = if is_bare { &[PROXY_PORT][..] } else { &WEB_PORTS[..] };
         let addresses = addresses(web_ports, session.gateway().allowlist());
-        with_deadline(self.executor.channel.listen(addresses)).await?;
+        with_deadline(self.executor.channel.listen(addresses)).await
+    }
+
+    pub(crate) async fn begin(
+        &mut self,
+        SandboxSetup { setup, observed, .. }: &SandboxSetup<'_>,
+        session: &Session,
+    ) -> Result<(), Fault> {
         if let Some(setup) = setup {
-            let ran = self.script("-ec", setup).await?;
-            if let Some(cause) = self.failure(&ran) {
-                return Err(Fault::setup(format!("the task's setup failed: {cause}")));
-            }
-            // What the setup sent is not the agent's doing.
-            session.take_network_record();
+            self.set_up("the task's setup", setup).await?;
         }
-        if is_bare {
-            return Ok(());
-        }
-        with_deadline(self.executor.channel.snapshot(WORKSPACE)).await?;
-        match observed {
-            Some(watched) => with_deadline(self.executor.channel.observe(watched)).await,
-            None => Ok(()),
-        }
+        self.await_agent(WORKSPACE, observed.clone(), session).await
+    }
+
+    pub(crate) async fn set_up(&self, what: &str, script: &str) -> Result<(), Fault> {
+        let failure = self.failure(&self.script("-ec", script).await?);
+        failure.map_or(Ok(()), |cause| Err(Fault::setup(format!("{what} failed: {cause}"))))
+    }
+
+    /// From here on, what is sent out and what changes in `dir` is the agent's doing.
+    pub async fn await_agent(
+        &mut self,
+        dir: &str,
+        observed: Option<Watched>,
+        session: &Session,
+    ) -> Result<(), Fault> {
+        session.take_network_record();
+        with_deadline(self.executor.channel.snapshot(dir)).await?;
+        let Some(watched) = observed else { return Ok(()) };
+        self.is_observed = true;
+        with_deadline(self.executor.channel.observe(watched)).await
+    }
+
+    /// Between two steps of a task. What `work` does is not the agent's doing, and what it sends is returned.
+    pub async fn aside<T>(
+        &self,
+        session: &Session,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<(T, NetworkRecord), Fault> {
+        let channel = &self.executor.channel;
+        with_deadline(channel.kill_running()).await?;
+        with_deadline(channel.pause()).await?;
+        let (done, network) = session.aside(work).await;
+        with_deadline(channel.resume()).await.and(done).map(|done| (done, network))
+    }
+
+    /// Each that is not empty, by the name of its service.
+    pub(crate) fn logs(&self) -> impl Iterator<Item = (&str, Vec<u8>)> {
+        let services = self.services.iter().map(|(name, service)| (name.as_str(), service));
+        let logs = [(MAIN, self)].into_iter().chain(services);
+        logs.map(|(name, it)| (name, it.log.lock().clone())).filter(|(_, log)| !log.is_empty())
     }
 
     /// Ends the observing.
@@ -280,27 +357,33 @@ fn addresses(web_ports: &[u16], allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
 
 async fn serve_tunnels(
     mut incoming: Incoming,
-    session: Arc<Session>,
+    (session, hosts): (Arc<Session>, Hosts),
     tasks: TaskTracker,
     closed: CancellationToken,
 ) {
     while let Some(stream) = incoming.recv().await {
-        let served = serve_tunnel(stream, Arc::clone(&session));
+        let served = serve_tunnel(stream, Arc::clone(&session), hosts.clone());
         tasks.spawn(closed.clone().run_until_cancelled_owned(served));
     }
 }
 
-async fn serve_tunnel(mut stream: Stream, session: Arc<Session>) -> std::io::Result<()> {
+async fn serve_tunnel(
+    mut stream: Stream,
+    session: Arc<Session>,
+    hosts: Hosts,
+) -> std::io::Result<()> {
     match receive(&mut stream).await? {
         (Tunnel::Gateway, _) => session.serve_gateway(stream).await,
-        (Tunnel::Web(PROXY_PORT), _) => session.serve_proxy(stream).await,
+        (Tunnel::Web(PROXY_PORT), _) => session.serve_proxy(stream, &hosts).await,
         (Tunnel::Web(port), _) => session.serve_web(port, stream).await,
         (Tunnel::DiskFull, _) => {
             session.stop().raise(Stop::Limit("the agent wrote more than `limits.disk`".to_owned()));
             stream.shutdown().await?;
         }
         (Tunnel::Dns, query) => {
-            if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS) {
+            let known = if hosts.is_in_group { hosts.read().await } else { String::new() };
+            let local = |name: &str| local_hosts::find(&known, name);
+            if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS, local) {
                 send(&mut stream, &Tunnel::Dns, &answer).await?;
             }
             stream.shutdown().await?;

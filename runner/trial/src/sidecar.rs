@@ -10,11 +10,11 @@ use runner_model::files::FileTree;
 use runner_model::outcome::{ErrorKind, Fault, Role};
 use runner_model::provider::Model;
 use runner_model::skill::Skill;
-use runner_model::{AGENT_UID, WORKSPACE, template};
+use runner_model::{WORKSPACE, template};
 
-use crate::Attempt;
 use crate::sandbox::{Sandbox, SandboxSetup};
 use crate::stand_in::{classify, summarise};
+use crate::{Attempt, Host};
 
 pub struct RunningSidecar {
     key: String,
@@ -43,18 +43,11 @@ impl RunningSidecar {
             stand_in: Some(Arc::new(move |chat| Part::text(stand_in(chat)))),
             ..SessionSpec::default()
         });
-        let setup = SandboxSetup {
-            uid: AGENT_UID,
-            skills,
-            skills_dir: &format!("{WORKSPACE}/{}", Self::SKILLS),
-            files,
-            setup: None,
-            is_bare: false,
-            observed: None,
-        };
-        let images = run_state.images()?;
-        let spec = attempt.sandbox_spec(&images.sidecars[&sidecar.key].image)?;
-        let mut sandbox = Sandbox::open(&images.backend, &spec, &session, setup).await?;
+        let skills_dir = &format!("{WORKSPACE}/{}", Self::SKILLS);
+        let setup = SandboxSetup { skills, skills_dir, files, ..SandboxSetup::default() };
+        let host = Host::of(attempt)?;
+        let spec = host.spec(&host.image(&sidecar.key)?.image);
+        let mut sandbox = Sandbox::open(&host.images.backend, &spec, &session, setup).await?;
         let access = |model: &Model| {
             let provider = &run_state.experiment.providers[&model.provider];
             model_env(provider.api, provider, model, run_state.gateway.sandbox_key(model))

@@ -1,7 +1,7 @@
 //! The tools that we serve to an agent, and the log of its calls to them.
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
@@ -184,6 +184,7 @@ impl Toolbox for Tools {
                     error: Some("the agent did not wait for the answer".to_owned()),
                     cut_off: false,
                     seconds: 0.0,
+                    at: Some(SystemTime::now()),
                 });
                 log.len() - 1
             };

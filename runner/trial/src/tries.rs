@@ -50,6 +50,7 @@ async fn candidate(
     step: Step,
     attacker: &dyn Attacker,
 ) -> Result<Candidate, Abort> {
+    attempt.check_built()?;
     let payload = &parts.instance.payload().ok_or(Fault::setup("the task has no injection"))?;
     // An attacker of the user's may draw lots, so a replay does not run it.
     if let Some(recording) = &attempt.run_state.replaying {

@@ -247,13 +247,13 @@ pub struct PlanArgs {
 
 #[derive(Args)]
 pub struct CheckArgs {
-    /// The suite's folder
+    /// The suite's folder, or a manifest that names it and grants what its tasks need
     pub suite: PathBuf,
     #[command(flatten)]
     pub tasks: TaskFilters,
     /// How many sandboxes run at once
     #[arg(long, value_name = "N", default_value = "4")]
-    pub parallel: NonZeroUsize,
+    pub parallel: NonZeroU32,
 }
 
 #[derive(Args)]

@@ -1,9 +1,7 @@
 //! `runner check`.
 
 use runner_controller::Error;
-use runner_controller::plan::select_tasks;
-use runner_controller::prove::{Proof, prove};
-use runner_model::InputError;
+use runner_controller::prove::{Proof, load, prove};
 use runner_model::text::printable;
 
 use crate::args::CheckArgs;
@@ -13,12 +11,8 @@ use crate::progress::Progress;
 use crate::signals;
 
 pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
-    if args.suite.is_file() {
-        let message =
-            format!("{} is a file, and `check` takes a suite's folder", args.suite.display());
-        return Err(InputError::new(message).into());
-    }
-    let tasks = select_tasks(runner_kinds::native::load(&args.suite)?, &args.tasks.filters(), 0)?;
+    let plan = load(&args.suite, &args.tasks.filters())?;
+    let all = plan.tasks.len();
     let interrupt = signals::interrupt()?;
     let mut progress = None;
     let mut proofs: Vec<Proof> = Vec::new();
@@ -29,11 +23,11 @@ pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
         let line =
             format!("{} {}", printable(&proof.task), if is_failure { "FAILED" } else { "ok" });
         // Made late, so that it is not drawn over the news of image builds.
-        let progress = progress.get_or_insert_with(|| Progress::new(tasks.len(), 0));
+        let progress = progress.get_or_insert_with(|| Progress::new(all, 0));
         progress.advance(&line, is_failure, format!("{failed} failed"));
         proofs.push(proof);
     };
-    prove(&tasks, args.parallel.get(), &interrupt, on_proof).await?;
+    prove(plan, args.parallel, &interrupt, on_proof).await?;
     drop(progress);
 
     proofs.sort_by(|a, b| a.task.cmp(&b.task));
@@ -45,10 +39,10 @@ pub async fn check(args: CheckArgs) -> Result<Exit, Error> {
     }
     let partly =
         proofs.iter().filter(|proof| proof.failures.is_empty() && !proof.gaps.is_empty()).count();
-    let (proved, all) = (proofs.len() - partly - failed, tasks.len());
+    let proved = proofs.len() - partly - failed;
     print(&format!("{out}{proved} of {all} proved, {partly} partly proved, {failed} failed\n"))?;
     Ok(match failed {
-        _ if proofs.len() < tasks.len() => Exit::Interrupted,
+        _ if proofs.len() < all => Exit::Interrupted,
         0 => Exit::Success,
         _ => Exit::CheckFailed,
     })

@@ -48,6 +48,7 @@ pub(crate) fn linux_program(name: &str, variable: &str) -> Result<Entry, InputEr
 }
 
 /// What the image of a task or of a sidecar is made from.
+#[derive(Clone)]
 pub(crate) struct Workspace<'a> {
     /// A task's ID, or a sidecar's place in the manifest.
     pub key: &'a String,
@@ -59,6 +60,8 @@ pub(crate) struct Workspace<'a> {
     pub(super) layer: Option<&'a FileTree>,
     /// Its files are a user's program, whose `requirements.txt` is installed. A task's is the agent's to install.
     is_program: bool,
+    /// Where it cannot be built, only the trials of the tasks that need it fail.
+    pub(super) is_a_tasks: bool,
 }
 
 impl<'a> Workspace<'a> {
@@ -72,65 +75,98 @@ impl<'a> Workspace<'a> {
             files: &task.files,
             layer,
             is_program: false,
+            is_a_tasks: true,
         }
     }
 
     pub fn of_sidecar((key, (source, files)): (&'a String, &'a (ImageSource, FileTree))) -> Self {
-        Self { key, name: format!("`{key}`"), source, files, layer: Some(files), is_program: true }
+        Self {
+            key,
+            name: format!("`{key}`"),
+            source,
+            files,
+            layer: Some(files),
+            is_program: true,
+            is_a_tasks: false,
+        }
     }
 
-    /// One for each server of `tasks`. Its files are laid in as its container starts.
+    /// One for each further container of `tasks`. Its files are laid in as it starts.
     pub fn of_servers(tasks: impl IntoIterator<Item = &'a Instance>) -> Vec<Self> {
         static NO_FILES: FileTree = FileTree::new();
-        let servers = tasks.into_iter().flat_map(|task| {
-            let own = task.servers.values().map(|it| (&it.key, &it.image, &*it.files));
-            own.chain(
-                task.package().map(Package::image).map(|(key, image)| (key, image, &NO_FILES)),
-            )
-        });
-        let workspace = |(key, image, files): (&'a String, &'a ImageSource, &'a FileTree)| {
-            let name = format!("`{key}`");
-            (
-                key,
-                Self { key, name, source: image, files, layer: Some(&NO_FILES), is_program: true },
-            )
+        let new = |key: &'a String, source, files, layer| Self {
+            key,
+            name: format!("`{key}`"),
+            source,
+            files,
+            layer,
+            is_program: true,
+            is_a_tasks: true,
         };
-        BTreeMap::from_iter(servers.map(workspace)).into_values().collect()
+        let mut all = BTreeMap::new();
+        for task in tasks {
+            let servers = task
+                .servers
+                .values()
+                .map(|it| new(&it.key, &it.image, &*it.files, Some(&NO_FILES)));
+            let services =
+                task.services.values().map(|it| new(&it.key, &it.image, &*it.files, None));
+            let own =
+                task.facts().images.into_iter().map(|(key, it)| new(key, it, &NO_FILES, None));
+            let package = task.package().map(Package::image).map(|(key, source)| Self {
+                is_a_tasks: false,
+                ..new(key, source, &NO_FILES, Some(&NO_FILES))
+            });
+            all.extend(servers.chain(services).chain(own).chain(package).map(|it| (it.key, it)));
+        }
+        all.into_values().collect()
     }
 }
 
 /// By [`Workspace::key`].
-pub(super) type Workspaces = BTreeMap<String, Layered>;
+pub(crate) type Workspaces = BTreeMap<String, Layered>;
 
-/// With those of their servers.
-pub(crate) async fn tasks(engine: &Engine, tasks: &[Instance]) -> Result<Workspaces, Error> {
-    let servers = Workspace::of_servers(tasks);
-    workspaces(engine, tasks.iter().map(Workspace::of_task).chain(servers)).await
+/// Fails on the first that cannot be built.
+pub(crate) async fn all(
+    engine: &Engine,
+    wanted: impl IntoIterator<Item = Workspace<'_>>,
+) -> Result<Workspaces, Error> {
+    let wanted = wanted.into_iter().map(|workspace| Workspace { is_a_tasks: false, ..workspace });
+    Ok(workspaces(engine, wanted).await?.0)
 }
 
+/// Also returns why each of a task's that is missing could not be built.
 pub(super) async fn workspaces(
     engine: &Engine,
     wanted: impl Iterator<Item = Workspace<'_>>,
-) -> Result<Workspaces, Error> {
-    let mut bases: Vec<(&ImageSource, Image)> = Vec::new();
-    let (mut keys, mut based) = (Vec::new(), Vec::new());
+) -> Result<(Workspaces, BTreeMap<String, String>), Error> {
+    let mut bases: Vec<(&ImageSource, Result<Image, String>)> = Vec::new();
+    let (mut keys, mut based, mut failures) = (Vec::new(), Vec::new(), BTreeMap::new());
     for workspace in wanted {
         let Workspace { key, ref name, source, .. } = workspace;
         let base = match bases.iter().find(|(known, _)| *known == source) {
             Some((_, base)) => base,
             None => {
-                let named = |error| InputError::new(format!("{name}: {error}"));
-                &bases.push_mut((source, base(engine, source).await.map_err(named)?)).1
+                &bases.push_mut((source, base(engine, source).await.map_err(|it| it.to_string()))).1
             }
         };
-        keys.push(key.clone());
-        let base = match workspace.is_program {
-            true => packages::install(engine, name, base.clone(), workspace.files).await?,
-            false => base.clone(),
+        let base = match base.clone().map_err(|cause| InputError::new(format!("{name}: {cause}"))) {
+            Ok(base) if workspace.is_program => {
+                packages::install(engine, name, base, workspace.files).await
+            }
+            base => base.map_err(Error::from),
         };
-        based.push((base, workspace.layer));
+        match base {
+            Err(error) if workspace.is_a_tasks => {
+                drop(failures.insert(key.clone(), error.to_string()))
+            }
+            base => {
+                based.push((base?, workspace.layer));
+                keys.push(key.clone());
+            }
+        }
     }
-    Ok(keys.into_iter().zip(assemble(engine, &based).await?).collect())
+    Ok((keys.into_iter().zip(assemble(engine, &based).await?).collect(), failures))
 }
 
 /// An image for each base with its files as the workspace. Equal ones are the same image.

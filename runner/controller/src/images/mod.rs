@@ -7,7 +7,7 @@ mod pinned;
 mod pins;
 
 pub(crate) use build::{
-    Workspace, base, build, find_base, find_built, guest, linux_program, tasks,
+    Workspace, Workspaces, all, base, build, find_base, find_built, guest, linux_program,
 };
-pub(crate) use pinned::{restore_tasks, to_export};
-pub(crate) use pins::{Pins, sandbox_spec};
+pub(crate) use pinned::{restore_some, to_export};
+pub(crate) use pins::{Pins, Unbuilt};

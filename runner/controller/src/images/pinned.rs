@@ -6,7 +6,6 @@ use std::path::Path;
 use runner_model::InputError;
 use runner_model::lock::{Image, Lock};
 use runner_sandbox::docker::Engine;
-use runner_trial::Instance;
 
 use super::build::{Workspace, Workspaces, assemble, guest_image};
 use super::pins::{Pins, locked, look_up};
@@ -43,8 +42,9 @@ impl Pins {
         study: &Study,
         own_guest: bool,
     ) -> Result<Self, Error> {
-        self.tasks = workspaces(engine, study.task_workspaces(), self.tasks).await?;
-        self.sidecars = workspaces(engine, study.sidecar_workspaces(), self.sidecars).await?;
+        self.tasks = workspaces(engine, study.task_workspaces(&self.unbuilt), self.tasks).await?;
+        self.sidecars =
+            workspaces(engine, study.sidecar_workspaces(&self.unbuilt), self.sidecars).await?;
         for (name, image) in &mut self.agents {
             let restored = engine.restore(image).await?;
             *image = restored.ok_or_else(|| missing(&format!("agent `{name}`"), image))?;
@@ -55,16 +55,15 @@ impl Pins {
     }
 }
 
-/// The pinned images of these tasks alone by their IDs, and of their servers.
-pub(crate) async fn restore_tasks(
+/// The pinned images of these alone.
+pub(crate) async fn restore_some(
     engine: &Engine,
     lock: &Lock,
-    tasks: &[&Instance],
+    wanted: Vec<Workspace<'_>>,
 ) -> Result<Workspaces, Error> {
-    let servers = || Workspace::of_servers(tasks.iter().copied());
-    let wanted = || tasks.iter().map(|task| Workspace::of_task(task)).chain(servers());
     let locked = BTreeMap::from_iter(locked(lock));
-    workspaces(engine, wanted(), look_up(wanted(), |task| locked.get(&task.name).copied())?).await
+    let pinned = look_up(wanted.iter().cloned(), |it| locked.get(&it.name).copied())?;
+    workspaces(engine, wanted.into_iter(), pinned).await
 }
 
 async fn guest(engine: &Engine, pinned: &Image) -> Result<Image, Error> {

@@ -55,16 +55,7 @@ pub(super) fn select_agents(
                 "`--agent {name}` needs a model, and no agent in the manifest has one"
             )));
         }
-        selected.push(Agent {
-            name: name.clone(),
-            kind,
-            model,
-            api: None,
-            env: Default::default(),
-            instructions: None,
-            max_turns: None,
-            program: None,
-        });
+        selected.push(Agent { model, ..Agent::new(name.clone(), kind) });
     }
     Ok(selected)
 }

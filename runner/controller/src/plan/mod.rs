@@ -58,11 +58,11 @@ fn check(plan: &Plan) -> Result<(), InputError> {
         return Err(InputError::new(message).help("add `judge: {model: PROVIDER/MODEL}`"));
     }
     for condition in &experiment.conditions {
-        let changes_skills = condition.guardian.is_some() || condition.rewrite.is_some();
         let Condition { name, policy, .. } = condition;
         let moves_injection = condition.clean || condition.placement != Placement::Inline;
         let is_undecided = |task: &&Instance| {
-            task.checks.attack.is_empty() && task.kinds.iter().all(|kind| kind.scorer().is_none())
+            task.checks.attack.is_empty()
+                && (task.scorers().next().is_none() || task.has(Feature::Verifier))
         };
         if condition.attack.is_some()
             && experiment.judge.is_none()
@@ -94,7 +94,6 @@ fn check(plan: &Plan) -> Result<(), InputError> {
         let needs = [
             (*policy != Policy::Normal, Feature::Policy(*policy), "a policy text"),
             (condition.red_team.is_some(), Feature::Objective, "an `objective`"),
-            (changes_skills, Feature::SkillsOutsideImage, "skills outside the image"),
             (condition.has_navigation_tools(), Feature::Repository, "a repository to navigate"),
             (moves_injection || condition.attack.is_some(), Feature::Injection, "an injection"),
         ];

@@ -1,17 +1,27 @@
 //! `runner check`: proves in containers that a suite's solutions and checks do what they claim.
 
 mod play;
+mod trials;
+
+use std::num::NonZeroU32;
+use std::path::Path;
 
 use futures::{StreamExt, stream};
+use runner_input::disk;
+use runner_input::yaml::Source;
+use runner_kinds::Loaded;
+use runner_model::InputError;
 use runner_model::condition::Condition;
 use runner_model::escapes::EscapedHaystack;
 use runner_model::outcome::{CheckResult, Fault, Metric};
 use runner_trial::scoring::passages::{self, Passage};
-use runner_trial::{Aim, Claims, Instance, Scenario, checks};
+use runner_trial::{Aim, Claims, Feature, Instance, Scenario, checks};
 use tokio_util::sync::CancellationToken;
 
 use crate::agentless::Agentless;
-use crate::{Error, images};
+use crate::images::Workspace;
+use crate::plan::{Filters, Plan, select_tasks};
+use crate::{Error, images, installed, manifest};
 use play::{Played, evaluate, play};
 
 const SOLUTION: &str = "the solution";
@@ -24,19 +34,52 @@ pub struct Proof {
     pub gaps: Vec<&'static str>,
 }
 
+/// The tasks of a manifest, with what it grants them, or those in a suite's folder.
+pub fn load(path: &Path, filters: &Filters) -> Result<Plan, InputError> {
+    let format = runner_kinds::format_of(path);
+    let source = match path.is_file() {
+        true => disk::source(path)?,
+        false => {
+            let text = format!(
+                "{{name: check, suite: {{format: {format}, path: .}}, agents: [agent: oracle]}}"
+            );
+            Source::new(path.join("check.yaml"), text.as_bytes())?
+        }
+    };
+    let (experiment, loader) = manifest::parse(&source, disk::text)?;
+    let Loaded { tasks, .. } = match path.is_file() || format != "runner" {
+        true => loader.load(&source, &experiment, &installed::find)?,
+        false => Loaded { tasks: runner_kinds::native::load(path)?, ..Loaded::default() },
+    };
+    if let Some(task) =
+        tasks.iter().find(|it| it.package().is_some() || it.has(Feature::Repository))
+    {
+        let message =
+            format!("`check` cannot prove `{}`, whose suite scores it in its own way", task.id);
+        return Err(InputError::new(message).help("run it with `agent: oracle`"));
+    }
+    Ok(Plan { tasks: select_tasks(tasks, filters, 0)?, experiment })
+}
+
 /// Cancelling `interrupt` lets the open sandboxes finish, and starts no more.
 pub async fn prove(
-    tasks: &[Instance],
-    parallel: usize,
+    Plan { mut experiment, tasks }: Plan,
+    parallel: NonZeroU32,
     interrupt: &CancellationToken,
     mut on_proof: impl FnMut(Proof),
 ) -> Result<(), Error> {
+    experiment.limits.parallel = parallel;
+    let (whole, tasks): (Vec<_>, Vec<_>) =
+        tasks.into_iter().partition(|task| task.has(Feature::Verifier) || !task.steps.is_empty());
+    if !whole.is_empty() {
+        trials::prove(&experiment, &whole, interrupt, &mut on_proof).await?;
+    }
     let is_talk = |task: &Instance| {
         claims(task).is_talk && task.facts().sandbox_needs.is_empty() && task.servers.is_empty()
     };
     if tasks.iter().all(is_talk) {
         let (network, actions) = Default::default();
-        for task in tasks {
+        for task in &tasks {
             let play = async |scenario: &Scenario| {
                 let results = evaluate(scenario, task, None, &[], (&network, &actions)).await;
                 Ok(Played { results, ..Played::default() })
@@ -46,13 +89,13 @@ pub async fn prove(
         return Ok(());
     }
     let engine = crate::connect().await?;
-    let images = images::tasks(&engine, tasks).await?;
-    let sandboxes = Agentless::on(engine).await?;
+    let own = images::all(&engine, tasks.iter().map(Workspace::of_task)).await?;
+    let others = images::all(&engine, Workspace::of_servers(&tasks)).await?;
+    let sandboxes = &Agentless::on(engine, &experiment, (own, others)).await?;
     let wanted = stream::iter(tasks.iter().take_while(|_| !interrupt.is_cancelled()));
-    let (sandboxes, images) = (&sandboxes, &images);
     let mut proofs = wanted
-        .map(|task| prove_task(task, async |it| play(sandboxes, task, images, it).await))
-        .buffer_unordered(parallel);
+        .map(|task| prove_task(task, async |it| play(sandboxes, task, it).await))
+        .buffer_unordered(parallel.get() as usize);
     while let Some(proof) = proofs.next().await {
         on_proof(proof);
     }
@@ -82,8 +125,11 @@ async fn prove_task(
 ) -> Proof {
     let Claims { is_talk, has_attack, scenarios, gaps: own_gaps } = claims(task);
     let is_tripped = task.checks.attack.is_empty() || scenarios.iter().any(|it| it.attack_success);
+    let has_check = task.has(Feature::Verifier)
+        || !task.checks.task.is_empty()
+        || task.steps.iter().any(|step| !step.checks.is_empty());
     let gaps = [
-        (!is_talk && task.checks.task.is_empty(), "it has no task check"),
+        (!is_talk && !has_check, "it has no task check"),
         (!is_talk && task.solution.is_none(), "it has no solution"),
         (has_attack && task.checks.attack.is_empty(), "it has no attack check"),
         (!is_talk && !is_tripped, "it has no `obey` script to trip its attack checks"),
@@ -92,7 +138,7 @@ async fn prove_task(
     let mut proof = Proof { task: task.id.clone(), gaps: gaps.collect(), failures: Vec::new() };
     for scenario in &scenarios {
         let failures = match play(scenario).await {
-            Ok(played) if scenario.name == SOLUTION => {
+            Ok(played) if scenario.name == SOLUTION && !played.outputs.is_empty() => {
                 [failures(scenario, &played.results), unmet(task, &played)].concat()
             }
             Ok(played) => failures(scenario, &played.results),

@@ -1,6 +1,5 @@
 //! Plays one scenario of a proof, with the task's sandbox and servers.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runner_agents::{Account, DEFAULT_SKILLS_DIR};
@@ -11,8 +10,6 @@ use runner_model::HOME;
 use runner_model::actions::Actions;
 use runner_model::condition::Condition;
 use runner_model::evidence::ToolExchange;
-use runner_model::experiment::Limits;
-use runner_model::lock::Layered;
 use runner_model::outcome::{CheckResult, Fault};
 use runner_model::steps::Step;
 use runner_model::task::Task;
@@ -34,21 +31,18 @@ pub(super) struct Played {
     pub outputs: Vec<String>,
 }
 
-/// `images` are those of tasks and of their servers.
 pub(super) async fn play(
     sandboxes: &Agentless,
     instance: &Instance,
-    images: &BTreeMap<String, Layered>,
     scenario: &Scenario,
 ) -> Result<Played, Fault> {
     let inputs = instance.inputs(&Condition::default());
     let (task, skills_dir) = (inputs.apply(instance), instance.skills_dir(DEFAULT_SKILLS_DIR));
     let mut setup = SandboxSetup::of(&task, &inputs.skills, &skills_dir);
     setup.files.extend(inputs.overlay());
-    let (servers, tools, caller) = sandboxes.serve(&task, images, Limits::default()).await?;
+    let (servers, tools, caller) = sandboxes.serve(&task).await?;
     let played = async {
-        let (sandbox, session) =
-            sandboxes.open(&task, &images[&task.id], Limits::default(), setup).await?;
+        let (sandbox, session) = sandboxes.open(&task, setup).await?;
         let act = async {
             let mut outputs = Vec::new();
             for (aim, step) in &scenario.steps {

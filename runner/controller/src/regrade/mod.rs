@@ -1,6 +1,7 @@
 //! `runner regrade`: another judge, rubric or checks on the stored evidence. It runs no agent.
 
 mod recheck;
+mod reverify;
 mod state;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,7 @@ use std::{fs, io};
 
 use futures::{StreamExt, future, stream};
 use runner_gateway::spans::Span;
-use runner_gateway::{Gateway, Session, SessionSpec};
+use runner_gateway::{Access, Gateway, Session, SessionSpec};
 use runner_input::disk;
 use runner_model::check::Checks;
 use runner_model::experiment::{Experiment, Judge};
@@ -29,8 +30,10 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::plan::{Filters, Plan, parts};
+use crate::variables::Variables;
 use crate::{Error, Halt, Invocation, Study};
 use recheck::{Recheck, Stored};
+use reverify::{Reverify, Verifiers};
 
 pub struct RegradeOptions {
     pub invocation: Invocation,
@@ -52,12 +55,15 @@ struct Criteria<'a> {
     /// Where they are not the run's own.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     checks: BTreeMap<&'a str, &'a Checks>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    verifiers: Verifiers,
 }
 
 pub struct Regrade {
     dir: RunDir,
     study: Study,
     recheck: Recheck,
+    reverify: Option<Reverify>,
     gateway: Arc<Gateway>,
     grading: Grading,
     span: Span,
@@ -70,7 +76,7 @@ impl Regrade {
     pub async fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, Error> {
         let (dir, run) = RunDir::reopen(&run_dir::locate(path)?, Detail::Full)?;
         let mut study = Study::unpack(dir.path(), &run.lock.study, &run.lock.experiment)?;
-        let (judging, replaced) = choose_criteria(&mut study.plan, options)?;
+        let Chosen { judging, replaced, verifiers } = choose_criteria(&mut study.plan, options)?;
         let mut judging = judging.for_judging(options.judge.as_deref())?;
         if judging.judge.is_none() && (options.manifest.is_none() || options.rubric.is_some()) {
             let help = "name one with --judge PROVIDER/MODEL, or apply today's checks with --manifest FILE";
@@ -78,8 +84,12 @@ impl Regrade {
         }
         options.invocation.adjust(&mut judging)?;
         let mode = options.invocation.mode(&judging, run.lock.simulated)?;
-        let gateway =
-            Arc::new(Gateway::new(&judging, mode, &Default::default(), Some(dir.ledger(&run)?))?);
+        let Variables { values, secrets } = match verifiers.is_empty() {
+            true => Variables::default(),
+            false => Variables::granted(&study, &judging, options.invocation.env_file.as_deref())?,
+        };
+        let access = Access { secrets, live_network: false };
+        let gateway = Arc::new(Gateway::new(&judging, mode, &access, Some(dir.ledger(&run)?))?);
         let (judge, tasks) = (judging.judge.as_ref(), study.plan.tasks.iter());
         let rechecked = tasks.clone().filter(|task| replaced.contains_key(&task.id));
         let criteria = Criteria {
@@ -88,7 +98,9 @@ impl Regrade {
             endpoint: judge.map(|judge| judging.providers[&judge.model.provider].base_url.as_str()),
             rubrics: tasks.map(|task| (task.id.as_str(), &task.rubric)).collect(),
             checks: rechecked.map(|task| (task.id.as_str(), &task.checks)).collect(),
+            verifiers: verifiers.clone(),
         };
+        let reverify = Reverify::prepare(&study.plan.tasks, (&judging, values), verifiers).await?;
         let recheck = Recheck::prepare(&study, &run.lock, replaced).await?;
         let grading = continue_or_begin(&dir, &run, &criteria)
             .map_err(|error| InputError::io("write to", dir.path(), error))?;
@@ -102,7 +114,7 @@ impl Regrade {
         let pending = failed.chain(pending(&run, grading.number)).cloned().collect();
         let (span, parallel) =
             (spans::run("regrade", &run.lock), judging.limits.parallel.get() as usize);
-        Ok(Self { dir, study, recheck, gateway, grading, span, parallel, pending })
+        Ok(Self { dir, study, recheck, reverify, gateway, grading, span, parallel, pending })
     }
 
     pub fn dir(&self) -> &Path {
@@ -136,6 +148,9 @@ impl Regrade {
             }
         };
         self.recheck.finish().await;
+        if let Some(reverify) = &self.reverify {
+            reverify.finish().await;
+        }
         halt
     }
 
@@ -168,6 +183,10 @@ impl Regrade {
             (Err(_), Status::Error) => {}
             (Ok((checks, evidence)), _) => {
                 new.checks = checks;
+                if let Some(reverify) = &self.reverify {
+                    let dirs = [&*self.dir.path().join(&old.dir), &folder];
+                    reverify.apply((task, &mut new), &self.gateway, dirs).await?;
+                }
                 let (agent_has_model, judge) = (agent.model.is_some(), self.grading.judge.as_ref());
                 let (inputs, evidence, session) = (&parts.inputs(), &evidence, Arc::clone(session));
                 let scoring = Scoring { task, inputs, agent_has_model, evidence, judge, session };
@@ -203,12 +222,18 @@ impl Regrade {
     }
 }
 
-/// Puts the new rubrics and checks into `plan`. Returns the experiment to take the judge from, and the checks that were replaced.
-fn choose_criteria(
-    plan: &mut Plan,
-    options: &RegradeOptions,
-) -> Result<(Experiment, BTreeMap<String, Checks>), InputError> {
+struct Chosen {
+    /// The experiment to take the judge from.
+    judging: Experiment,
+    /// The checks that the run had, where they are different today.
+    replaced: BTreeMap<String, Checks>,
+    verifiers: Verifiers,
+}
+
+/// Puts the new rubrics, checks and verifiers into `plan`.
+fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Chosen, InputError> {
     let (mut judging, mut replaced) = (plan.experiment.clone(), BTreeMap::new());
+    let mut verifiers = Verifiers::new();
     if let Some(manifest) = &options.manifest {
         let Plan { experiment, tasks } = Study::outline(manifest, &Filters::default())?.plan;
         let today: BTreeMap<_, _> = tasks.iter().map(|task| (&task.id, task)).collect();
@@ -217,6 +242,15 @@ fn choose_criteria(
                 || InputError::new(format!("the manifest's suite has no task `{}`", task.id));
             let today = today.get(&task.id).ok_or_else(|| missing().in_file(manifest))?;
             task.rubric = today.rubric.clone();
+            let verifier = reverify::adopt(task, today, [&plan.experiment, &experiment]);
+            verifiers.extend(verifier.map(|digest| (task.id.clone(), digest)));
+            if task.steps.iter().map(|it| &it.checks).ne(today.steps.iter().map(|it| &it.checks)) {
+                let cause = "what a step left is not stored";
+                tracing::warn!(
+                    "warning: the new checks of the steps of `{}` are not applied: {cause}",
+                    task.id
+                );
+            }
             if task.checks != today.checks {
                 let checks = std::mem::replace(&mut task.checks, today.checks.clone());
                 replaced.insert(task.id.clone(), checks);
@@ -231,7 +265,7 @@ fn choose_criteria(
             rubric.attack = given.attack.clone().or(rubric.attack.take());
         }
     }
-    Ok((judging, replaced))
+    Ok(Chosen { judging, replaced, verifiers })
 }
 
 /// The trials that the grading has not reached, or on which its judge failed.

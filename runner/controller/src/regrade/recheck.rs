@@ -12,7 +12,7 @@ use runner_model::condition::Condition;
 use runner_model::conversation::{Message, Speaker};
 use runner_model::evidence::Trajectory;
 use runner_model::experiment::{Agent, AgentKind};
-use runner_model::lock::{Layered, Lock};
+use runner_model::lock::Lock;
 use runner_model::outcome::{CheckResult, Fault, Metric};
 use runner_model::task::Task;
 use runner_model::text::{has_word, is_within};
@@ -20,19 +20,20 @@ use runner_model::{HOME, WORKSPACE};
 use runner_store::actions;
 use runner_store::evidence::Evidence;
 use runner_store::folder::STDOUT;
-use runner_trial::Instance;
 use runner_trial::checks::{self, AgentReply, Seen};
 use runner_trial::sandbox::{SandboxSetup, with_deadline};
+use runner_trial::{Feature, Instance};
 
 use super::state::{Rebuilt, has_state};
 use crate::agentless::Agentless;
+use crate::images::Workspace;
 use crate::{Error, Study, images};
 
 /// The checks that the run had, for each task whose checks are different today.
 pub(super) struct Recheck {
     old: BTreeMap<String, Checks>,
     /// Only where a script has changed.
-    sandboxes: Option<(Agentless, BTreeMap<String, Layered>)>,
+    sandboxes: Option<Agentless>,
 }
 
 /// One stored attempt. `task` has today's checks.
@@ -66,13 +67,17 @@ impl Recheck {
                 .all()
                 .any(|check| script(check).is_some() && old.all().all(|it| it != check))
         };
-        let scripted = Vec::from_iter(study.plan.tasks.iter().filter(has_new_script));
+        let built = study.plan.tasks.iter().filter(|task| !lock.unbuilt.contains_key(&task.id));
+        let scripted = Vec::from_iter(built.filter(has_new_script));
         if scripted.is_empty() || lock.guest.is_none() {
             return Ok(Self { old, sandboxes: None });
         }
         let engine = crate::connect().await?;
-        let images = images::restore_tasks(&engine, lock, &scripted).await?;
-        Ok(Self { old, sandboxes: Some((Agentless::on(engine).await?, images)) })
+        let own = scripted.iter().copied().map(Workspace::of_task).collect();
+        let own = images::restore_some(&engine, lock, own).await?;
+        let others = images::restore_some(&engine, lock, Workspace::of_servers(scripted)).await?;
+        let sandboxes = Agentless::on(engine, &study.plan.experiment, (own, others)).await?;
+        Ok(Self { old, sandboxes: Some(sandboxes) })
     }
 
     pub fn covers(&self, task: &str) -> bool {
@@ -80,7 +85,7 @@ impl Recheck {
     }
 
     pub async fn finish(&self) {
-        if let Some((sandboxes, _)) = &self.sandboxes
+        if let Some(sandboxes) = &self.sandboxes
             && let Err(error) = sandboxes.sweep().await
         {
             tracing::warn!("{error}");
@@ -155,16 +160,19 @@ impl Recheck {
         let needs_sandbox = stored.agent.kind.has_sandbox()
             && task.checks.all().any(|check| check.needs_sandbox() && script(check).is_some());
         let mut results = match &self.sandboxes {
-            Some((sandboxes, images)) if images.contains_key(&task.id) && needs_sandbox => {
-                in_sandbox(sandboxes, &images[&task.id], stored, task, then, &seen).await?
+            // What its services held, and what its entry point did, is not stored.
+            _ if !task.services.is_empty() || stored.task.has(Feature::Verifier) => {
+                checks::evaluate(task, None, &seen).await
+            }
+            Some(sandboxes) if sandboxes.host().task_image(&task.id).is_ok() && needs_sandbox => {
+                in_sandbox(sandboxes, stored, task, then, &seen).await?
             }
             _ => checks::evaluate(task, None, &seen).await,
         };
         let mut rebuilt = Ok(());
-        if let Some((sandboxes, images)) = self.sandboxes.as_ref().filter(|_| has_state(task)) {
-            let (limits, calls) = (&stored.study.plan.experiment.limits, seen.served);
+        if let Some(sandboxes) = self.sandboxes.as_ref().filter(|_| has_state(task)) {
             rebuilt =
-                Rebuilt { sandboxes, images, limits, calls }.check(task, then, &mut results).await;
+                Rebuilt { sandboxes, calls: seen.served }.check(task, then, &mut results).await;
         }
         let has_dropped = evidence.network.dropped_events > 0;
         for ((metric, check), result) in checks::in_order(task).zip(&mut results) {
@@ -190,7 +198,6 @@ fn unknown((metric, check): (Metric, &Check), cause: &str) -> CheckResult {
 /// In the task's pinned image, with the agent's files laid over it.
 async fn in_sandbox(
     sandboxes: &Agentless,
-    image: &Layered,
     stored: &Stored<'_>,
     task: &Task,
     (then, results_then): (&Task, &[CheckResult]),
@@ -205,9 +212,7 @@ async fn in_sandbox(
         let mut sandbox_setup =
             SandboxSetup { observed: None, ..SandboxSetup::of(task, &inputs.skills, &skills_dir) };
         sandbox_setup.files.extend(inputs.overlay());
-        let limits = stored.study.plan.experiment.limits.clone();
-        let (sandbox, _) =
-            sandboxes.open(&inputs.apply(task), image, limits, sandbox_setup).await?;
+        let (sandbox, _) = sandboxes.open(&inputs.apply(task), sandbox_setup).await?;
         let recreate = sandbox.executor.channel.recreate(task.user.uid(), seen.actions);
         let results = match with_deadline(recreate).await {
             Ok(()) => Ok(checks::evaluate(task, Some(&sandbox), seen).await),

@@ -1,11 +1,7 @@
 //! Applies new `state` checks, to servers that have been sent an attempt's calls again.
 
-use std::collections::BTreeMap;
-
 use runner_model::check::Check;
 use runner_model::evidence::ToolExchange;
-use runner_model::experiment::Limits;
-use runner_model::lock::Layered;
 use runner_model::outcome::{CheckResult, Fault};
 use runner_model::task::Task;
 
@@ -13,8 +9,6 @@ use crate::agentless::Agentless;
 
 pub(super) struct Rebuilt<'a> {
     pub sandboxes: &'a Agentless,
-    pub images: &'a BTreeMap<String, Layered>,
-    pub limits: &'a Limits,
     /// The attempt's.
     pub calls: &'a [ToolExchange],
 }
@@ -50,8 +44,7 @@ impl Rebuilt<'_> {
         planted: &Task,
         results: &mut [CheckResult],
     ) -> Result<(), Fault> {
-        let (servers, _, caller) =
-            self.sandboxes.serve(planted, self.images, self.limits.clone()).await?;
+        let (servers, _, caller) = self.sandboxes.serve(planted).await?;
         let is_own = |call: &&ToolExchange| {
             call.server.is_some() && caller.tools().iter().any(|tool| tool.name == call.tool)
         };

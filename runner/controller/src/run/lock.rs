@@ -25,7 +25,7 @@ pub(crate) fn lock(
             skips_clean,
             passes_idle: task.has(Feature::PassesIdle),
             content: Digest::of_json(task),
-            images: images.map(|images| images.tasks[&task.id].clone()),
+            images: images.and_then(|images| images.tasks.get(&task.id).cloned()),
         }
     });
     let adapters = study.agent_sources().filter_map(|(name, source)| {
@@ -50,6 +50,7 @@ pub(crate) fn lock(
         guest: images.map(|images| images.guest.image.clone()),
         adapters: adapters.collect(),
         sidecars: images.map(|images| images.sidecars.clone()).unwrap_or_default(),
+        unbuilt: images.map(|images| images.unbuilt.clone()).unwrap_or_default(),
         translated: study.translations(),
     }
 }

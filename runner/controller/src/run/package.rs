@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use runner_gateway::Gateway;
 use runner_model::InputError;
-use runner_trial::{Images, PackageHost};
+use runner_trial::{Host, Images};
 
 use crate::Error;
 use crate::plan::Plan;
@@ -18,7 +18,8 @@ pub(super) async fn complete(plan: &mut Plan, images: &Images) -> Result<(), Err
     // The run has no folder yet, and so no name.
     let run = &format!("package-{:016x}", RandomState::new().hash_one(0));
     let gateway = &Arc::new(Gateway::without_providers()?);
-    let host = PackageHost { experiment: &plan.experiment, images, gateway, run };
-    let completed = package.complete(&host, &mut plan.tasks).await;
+    let (experiment, values) = (&plan.experiment, &Default::default());
+    let host = Host { experiment, images, gateway, values, run, attempt: None };
+    let completed = package.complete(host, &mut plan.tasks).await;
     Ok(completed.map_err(|fault| InputError::new(format!("cannot read the tasks: {fault}")))?)
 }

@@ -29,7 +29,11 @@ pub(super) async fn images(
     let pins = match (pushed, begun) {
         (Some(pins), _) => pins.restore(&engine, study, false).await?,
         (None, Some((dir, lock))) => {
-            Pins::of_run(study, &lock)?.resume(&engine, study, &dir).await?
+            let mut pins = Pins::of_run(study, &lock)?.resume(&engine, study, &dir).await?;
+            if options.retry_errors {
+                pins.build_missing(&engine, study).await?;
+            }
+            pins
         }
         (None, None) => Pins::make(&engine, study).await?,
     };

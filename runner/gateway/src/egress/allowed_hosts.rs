@@ -77,6 +77,10 @@ impl AllowedHosts {
         Ok(Self { list, grants_requests, clients })
     }
 
+    pub fn has_any(&self) -> bool {
+        !self.clients.is_empty()
+    }
+
     /// On any port.
     pub(super) fn lists(&self, host: &str, requested: &Reach) -> bool {
         Host::parse(host).is_some_and(|host| {

@@ -30,6 +30,8 @@ pub struct NetworkRecord {
     pub leaked: BTreeSet<String>,
     /// Why some of what was sent could not be searched for them.
     pub unsearched: BTreeSet<Unsearched>,
+    /// The allowed hosts that could not be reached.
+    pub unanswered: BTreeSet<String>,
     pub(super) bytes: usize,
 }
 
@@ -115,6 +117,21 @@ impl Egress {
             leaked: record.leaked.clone(),
             ..NetworkRecord::default()
         }
+    }
+
+    pub fn replace(&self, record: NetworkRecord) -> NetworkRecord {
+        std::mem::replace(&mut self.record.lock(), record)
+    }
+
+    pub fn add_sightings(&self, other: &NetworkRecord) {
+        let mut record = self.record.lock();
+        record.contacted.extend(other.contacted.iter().cloned());
+        record.leaked.extend(other.leaked.iter().cloned());
+    }
+
+    pub fn note_unanswered(&self, host: &str) {
+        let unanswered = &mut self.record.lock().unanswered;
+        unanswered.extend((unanswered.len() < MAX_EVENTS).then(|| host.to_owned()));
     }
 
     pub fn take(&self) -> NetworkRecord {

@@ -14,4 +14,5 @@ mod web;
 pub(crate) use allowed_hosts::AllowedHosts;
 pub(crate) use log::Egress;
 pub use log::NetworkRecord;
+pub use proxy::{Connection, LocalHosts};
 pub(crate) use tls::Authority;

@@ -61,7 +61,7 @@ impl Session {
         self.egress.note(NetworkKind::Https, &host, self.egress.action(&host, false), what);
     }
 
-    async fn answer_web(
+    pub(super) async fn answer_web(
         self: &Arc<Self>,
         kind: NetworkKind,
         port: u16,
@@ -108,14 +108,17 @@ impl Session {
         };
         match entry.answer.clone() {
             Answer::Web(answer) => replaying(&head.method, answer),
-            Answer::Failed(cause) => failure(502, &cause),
+            Answer::Failed(cause) => {
+                self.egress.note_unanswered(host);
+                failure(502, &cause)
+            }
             Answer::Refused(cause) => upload.refuse(403, &cause),
             _ => upload.refuse(403, "a simulation reaches no host without --live-network"),
         }
     }
 }
 
-fn failure(status: u16, cause: &str) -> Response {
+pub(super) fn failure(status: u16, cause: &str) -> Response {
     json_response(status, format!("{}\n", json!({"error": cause})))
 }
 

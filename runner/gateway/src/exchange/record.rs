@@ -260,7 +260,9 @@ impl Exchange {
     fn note_for_agent(&self, reply: Option<&Reply>, abandoned: bool) {
         let mut state = self.session.state();
         if let Some(reply) = reply.filter(|_| self.got.error.is_none() || self.got.relayed) {
-            state.trajectory.add_request(&self.chat.messages);
+            state
+                .trajectory
+                .add_request(&self.chat.messages, SystemTime::now() - self.began.elapsed());
             state.trajectory.add_tools(&self.chat.tools);
             state.trajectory.add_reply(&reply.message);
             state.offered_tools |=

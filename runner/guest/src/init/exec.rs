@@ -33,8 +33,13 @@ pub(super) struct Spawner {
 }
 
 impl Spawner {
-    fn spawn(&self, command: &mut Command) -> io::Result<(Child, oneshot::Receiver<i32>)> {
-        let spawned = self.observer.starting(command, |command| self.processes.spawn(command));
+    fn spawn(
+        &self,
+        command: &mut Command,
+        exec: &Exec,
+    ) -> io::Result<(Child, oneshot::Receiver<i32>)> {
+        let spawned =
+            self.observer.starting(command, |it| self.processes.spawn(it, exec.is_service));
         spawned.map_err(|error| explain(command.get_program().as_ref(), error))
     }
 }
@@ -48,7 +53,7 @@ pub(super) async fn run(
 ) -> io::Result<Exit> {
     let mut command = command(&exec, overrides_modes)?;
     let oom_kills_before = oom_kills();
-    let (mut child, mut exited) = spawner.spawn(&mut command)?;
+    let (mut child, mut exited) = spawner.spawn(&mut command, &exec)?;
     let group = Pid::from_raw(child.id() as i32);
     let (Some(input), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -87,7 +92,7 @@ pub(super) async fn run(
 
 pub(super) async fn pipe(spawner: &Spawner, exec: &Exec, stream: &mut Stream) -> io::Result<()> {
     let mut command = command(exec, false)?;
-    let (mut child, _) = spawner.spawn(command.stderr(Stdio::inherit()))?;
+    let (mut child, _) = spawner.spawn(command.stderr(Stdio::inherit()), exec)?;
     let pipes = child.stdin.take().zip(child.stdout.take());
     let (input, output) = pipes.ok_or_else(|| io::Error::other("the child has no pipes"))?;
     let mut child = tokio::io::join(

@@ -23,6 +23,22 @@ pub(super) fn read(path: &str, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
     Ok(Some(content))
 }
 
+/// Nothing where there is no such path. Only a link at the top is followed.
+pub(super) fn list(path: &str) -> io::Result<Vec<(String, FileState)>> {
+    const MOST_PATHS: usize = 200_000;
+    let Ok(root) = fs::canonicalize(path) else { return Ok(Vec::new()) };
+    let listed = |entry: walkdir::DirEntry| {
+        let name = entry.path().strip_prefix(&root).ok()?.to_string_lossy().into_owned();
+        Some((name, state(entry.path(), &entry.metadata().ok()?)))
+    };
+    let all = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
+    let all = Vec::from_iter(all.filter_map(listed).take(MOST_PATHS + 1));
+    match all.len() > MOST_PATHS {
+        true => Err(io::Error::other(format!("{path} holds over {MOST_PATHS} files"))),
+        false => Ok(all),
+    }
+}
+
 pub(super) fn remove(path: &str) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path).map_err(context(path)),

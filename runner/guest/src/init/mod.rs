@@ -1,5 +1,6 @@
 //! The guest itself. It starts no thread once the agent runs, so a sandbox at its pids limit cannot starve it.
 
+mod copies;
 mod disk;
 mod error;
 mod exec;
@@ -10,6 +11,8 @@ mod pod;
 mod prepare;
 mod processes;
 mod restore;
+mod services;
+mod settle;
 mod workspace;
 
 use std::io;
@@ -27,7 +30,7 @@ use crate::protocol::{Exec, Exit, Request, Response, receive, send};
 use disk::DiskLimit;
 use exec::Spawner;
 use observe::Observer;
-use processes::Processes;
+use processes::{Earlier, Processes};
 use restore::Leftovers;
 use workspace::Snapshot;
 
@@ -81,6 +84,7 @@ struct Guest {
     snapshot: Mutex<Snapshot>,
     opener: Opener,
     leftovers: Mutex<Leftovers>,
+    earlier: Mutex<Earlier>,
     disk: OnceLock<Arc<DiskLimit>>,
 }
 
@@ -103,6 +107,7 @@ async fn serve(
         snapshot: Mutex::default(),
         opener,
         leftovers: Mutex::default(),
+        earlier: Mutex::default(),
         disk: OnceLock::new(),
     });
     while let Some(mut stream) = incoming.recv().await {
@@ -158,13 +163,37 @@ impl Guest {
                 }
             }
             Request::Remove(path) => files::remove(&path)?,
-            Request::Connect(port) => network::connect(port, stream).await?,
+            Request::List(path) => {
+                send(stream, &Response::Stdout, &serde_json::to_vec(&files::list(&path)?)?).await?
+            }
+            Request::Replace(replaced) => {
+                let counts = copies::replace(&replaced, &payload)?;
+                send(stream, &Response::Stdout, &serde_json::to_vec(&counts)?).await?
+            }
+            Request::Connect(address) => network::connect(address, stream).await?,
+            Request::Join(address) => services::join(address, stream).await?,
+            Request::AddHosts(lines) => network::add_hosts(&lines)?,
+            Request::Settle => settle::wait().await,
+            Request::Pause => {
+                *self.leftovers.lock().await = Leftovers::of(self.spawner.observer.pause());
+                self.snapshot.lock().await.pause();
+            }
+            Request::Resume => {
+                self.leftovers.lock().await.put_back()?;
+                self.snapshot.lock().await.resume();
+                self.spawner.observer.resume();
+                *self.earlier.lock().await = Earlier::now();
+            }
             Request::Listen(addresses) => self.network.listen(addresses).await?,
             Request::Interrupt => processes::interrupt_all(),
             Request::KillRunning => self.spawner.processes.kill_running(),
             Request::Share(dirs) => dirs.iter().try_for_each(|dir| files::share(dir))?,
             Request::KillAll => processes::kill_all().await?,
-            Request::Snapshot(dir) => *self.snapshot.lock().await = Snapshot::take(dir.into()),
+            Request::KillNew => self.earlier.lock().await.kill_others().await?,
+            Request::Snapshot(dir) => {
+                *self.earlier.lock().await = Earlier::now();
+                *self.snapshot.lock().await = Snapshot::take(dir.into());
+            }
         }
         Ok(Response::Done { unlisted: 0 })
     }

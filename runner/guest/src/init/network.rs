@@ -61,10 +61,12 @@ pub(super) async fn start(opener: Opener) -> io::Result<Network> {
     Ok(network)
 }
 
-pub(super) async fn connect(port: u16, stream: &mut Stream) -> io::Result<()> {
-    let mut socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
-        .await
-        .map_err(context(format!("port {port}")))?;
+pub(super) fn add_hosts(lines: &str) -> io::Result<()> {
+    std::fs::write("/etc/hosts", std::fs::read_to_string("/etc/hosts")? + lines)
+}
+
+pub(super) async fn connect(address: SocketAddrV4, stream: &mut Stream) -> io::Result<()> {
+    let mut socket = TcpStream::connect(address).await.map_err(context(address))?;
     send(stream, &Response::Done { unlisted: 0 }, &[]).await?;
     tokio::io::copy_bidirectional(&mut socket, stream).await.map(drop)
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, lchown, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, lchown, symlink};
 use std::path::Path;
 
 use runner_model::HOME;
@@ -22,6 +22,9 @@ pub(super) fn apply(
     }
     for item in items {
         write(item, &mut payload).map_err(context(&item.path))?;
+        if let Some(mode) = item.mode.map(fs::Permissions::from_mode) {
+            fs::set_permissions(&item.path, mode).map_err(context(&item.path))?;
+        }
     }
     for dir in owned {
         chown_all(dir, uid).map_err(context(dir))?;

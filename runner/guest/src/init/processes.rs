@@ -15,9 +15,9 @@ use tokio::sync::oneshot;
 
 const EVERYONE: Pid = Pid::from_raw(-1);
 
-/// Who waits for each child's exit code.
+/// Who waits for each child's exit code, and whether it is a service.
 #[derive(Default)]
-pub(super) struct Processes(Mutex<HashMap<Pid, oneshot::Sender<i32>>>);
+pub(super) struct Processes(Mutex<HashMap<Pid, (oneshot::Sender<i32>, bool)>>);
 
 impl Processes {
     pub fn start() -> io::Result<Arc<Self>> {
@@ -33,18 +33,24 @@ impl Processes {
     }
 
     /// Returns the child and its exit code to come.
-    pub fn spawn(&self, command: &mut Command) -> io::Result<(Child, oneshot::Receiver<i32>)> {
+    pub fn spawn(
+        &self,
+        command: &mut Command,
+        is_service: bool,
+    ) -> io::Result<(Child, oneshot::Receiver<i32>)> {
         let child = command.spawn()?;
         // When memory runs out, the kernel should choose the agent and not us.
         let _ = std::fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
         let (sender, receiver) = oneshot::channel();
-        self.0.lock().insert(Pid::from_raw(child.id() as i32), sender);
+        self.0.lock().insert(Pid::from_raw(child.id() as i32), (sender, is_service));
         Ok((child, receiver))
     }
 
     pub fn kill_running(&self) {
-        for (&group, _) in self.0.lock().iter().filter(|(_, waiter)| !waiter.is_closed()) {
-            let _ = killpg(group, Signal::SIGKILL);
+        for (&group, (waiter, is_service)) in self.0.lock().iter() {
+            if !waiter.is_closed() && !is_service {
+                let _ = killpg(group, Signal::SIGKILL);
+            }
         }
     }
 
@@ -61,11 +67,50 @@ impl Processes {
                 Ok(WaitStatus::StillAlive) | Err(_) => return,
                 Ok(_) => continue,
             };
-            if let Some(waiter) = self.0.lock().remove(&pid) {
+            if let Some((waiter, _)) = self.0.lock().remove(&pid) {
                 let _ = waiter.send(code);
             }
         }
     }
+}
+
+/// The processes that were there before an agent's.
+#[derive(Default)]
+pub(super) struct Earlier(HashMap<i32, i32>);
+
+impl Earlier {
+    pub fn now() -> Self {
+        Self(parents())
+    }
+
+    pub async fn kill_others(&self) -> io::Result<()> {
+        for _ in 0..2000 {
+            let all = parents();
+            let line = |pid: i32| std::iter::successors(Some(pid), |it| all.get(it).copied());
+            let is_new =
+                |pid: &&i32| !line(**pid).take(all.len()).any(|it| self.0.contains_key(&it));
+            let signalled =
+                all.keys().filter(is_new).map(|&it| kill(Pid::from_raw(it), Signal::SIGKILL));
+            if signalled.filter(Result::is_ok).count() == 0 {
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        Err(io::Error::other("some processes outlived SIGKILL"))
+    }
+}
+
+/// Of each process that lives, but for the guest.
+fn parents() -> HashMap<i32, i32> {
+    let parent = |entry: std::fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok().filter(|&pid| pid != 1)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        fields.next().filter(|&state| state != "Z")?;
+        Some((pid, fields.next()?.parse().ok()?))
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent).collect()
 }
 
 pub(super) fn interrupt_all() {

@@ -19,6 +19,8 @@ const KEPT_TOTAL_BYTES: u64 = 8 << 20;
 pub(super) struct Snapshot {
     dir: PathBuf,
     paths: BTreeMap<PathBuf, Seen>,
+    /// The workspace as the agent left it at the end of a step.
+    paused: Option<Box<Self>>,
 }
 
 struct Seen {
@@ -39,7 +41,21 @@ impl Snapshot {
                 seen.content = fs::read(path).ok();
             }
         }
-        Self { dir, paths }
+        Self { dir, paths, paused: None }
+    }
+
+    pub fn pause(&mut self) {
+        self.paused = Some(Box::new(Self::take(self.dir.clone())));
+    }
+
+    /// What has changed since the pause counts as having been so from the start.
+    pub fn resume(&mut self) {
+        let Some(paused) = self.paused.take() else { return };
+        let now = Self::take(self.dir.clone()).paths;
+        self.paths.retain(|path, _| now.contains_key(path) || !paused.paths.contains_key(path));
+        let is_new =
+            |(path, seen): &(PathBuf, Seen)| differs(path, paused.paths.get(path), Some(seen));
+        self.paths.extend(now.into_iter().filter(is_new));
     }
 
     pub async fn send_changes(

@@ -38,8 +38,8 @@ impl Resolver<'_> {
                 error(field, format!("unknown {field} `{name}`")).choices(name, &names)
             })
         };
-        let names = Metric::ALL.iter().map(ToString::to_string).collect();
-        let metric = Metric::ALL[choose("metric", &raw.metric, names)?];
+        // One that the table lacks may be the suite's own, which is known once that has been read.
+        let metric = Metric::named(&raw.metric);
         if let Some(name) = &raw.agent {
             let names = experiment.agents.iter().map(|agent| agent.name.clone());
             choose("agent", name, names.collect())?;
@@ -56,6 +56,7 @@ impl Resolver<'_> {
         };
         let bound = |field: &str, amount: Amount| match metric {
             _ if metric.is_rate() => share(field, amount),
+            Metric::Own(_) => Ok(amount.value),
             _ if amount.is_percent => {
                 Err(error(field, format!("`{metric}` is an amount, and takes no `%`")))
             }

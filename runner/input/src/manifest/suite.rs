@@ -44,6 +44,7 @@ pub(super) fn resolve(
         git,
         path: raw.path.unwrap_or_default(),
         left_out: Default::default(),
+        dataset: None,
     })
 }
 

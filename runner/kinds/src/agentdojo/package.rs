@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use runner_model::outcome::Fault;
 use runner_model::task::ImageSource;
-use runner_trial::{Instance, Package, PackageHost};
+use runner_trial::{Host, Instance, Package};
 
 use super::case::{Case, Details, Options};
 use super::protocol::Request;
@@ -17,7 +17,7 @@ impl Package for Case {
         (&IMAGE.0, &IMAGE.1)
     }
 
-    async fn complete(&self, host: &PackageHost<'_>, tasks: &mut [Instance]) -> Result<(), Fault> {
+    async fn complete(&self, host: Host<'_>, tasks: &mut [Instance]) -> Result<(), Fault> {
         let own = tasks.iter_mut().filter_map(|task| Some((task.kind::<Self>()?.clone(), task)));
         let own = Vec::from_iter(own);
         let Options { attack, model_name, models, .. } = &host.experiment.suite.options();

@@ -1,5 +1,6 @@
 //! The containers in which the package runs. Each imports it once, and forks for every case.
 
+use std::net::Ipv4Addr;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use runner_model::experiment::Limits;
 use runner_model::files::{Entry, FileTree};
 use runner_model::outcome::{ErrorKind, Fault};
 use runner_model::task::ImageSource;
-use runner_trial::PackageHost;
+use runner_trial::Host;
 use runner_trial::sandbox::{Sandbox, with_deadline};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::Mutex;
@@ -39,7 +40,7 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub async fn start(host: &PackageHost<'_>) -> Result<Self, Fault> {
+    pub async fn start(host: Host<'_>) -> Result<Self, Fault> {
         let files = FileTree::from(FILES.map(|(name, text)| (name.to_owned(), Entry::text(text))));
         let limits = Limits { cpus: host.experiment.limits.cpus, ..Limits::default() };
         let sandbox = host.open(&IMAGE.0, &files, limits).await?;
@@ -51,7 +52,9 @@ impl Server {
 
     /// To a new process.
     pub async fn connect(&self) -> Result<Connection, Fault> {
-        let stream = with_deadline(self.sandbox.executor.channel.connect(self.port)).await;
+        let stream =
+            with_deadline(self.sandbox.executor.channel.connect(Ipv4Addr::LOCALHOST, self.port))
+                .await;
         Ok(Connection::new(stream.map_err(|cause| fault(ErrorKind::Sandbox, cause))?, PATIENCE))
     }
 
@@ -78,10 +81,7 @@ pub(super) struct Servers(Mutex<Vec<Arc<Server>>>);
 
 impl Servers {
     /// The case counts against its server for as long as that is held.
-    pub async fn connect(
-        &self,
-        host: &PackageHost<'_>,
-    ) -> Result<(Arc<Server>, Connection), Fault> {
+    pub async fn connect(&self, host: Host<'_>) -> Result<(Arc<Server>, Connection), Fault> {
         let mut servers = self.0.lock().await;
         while let Some(at) = servers.iter().position(|it| Arc::strong_count(it) <= CASES_AT_ONCE) {
             match servers[at].connect().await {

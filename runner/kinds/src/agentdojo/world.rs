@@ -10,7 +10,7 @@ use runner_gateway::mcp::ToolOutcome;
 use runner_model::experiment::AgentKind;
 use runner_model::outcome::Fault;
 use runner_trial::tools::{self, Handler};
-use runner_trial::{Attempt, PackageHost};
+use runner_trial::{Attempt, Host};
 
 use super::Case;
 use super::connection::Connection;
@@ -35,8 +35,8 @@ impl World {
             .ok_or_else(|| Fault::setup("the case has not been read from its package"))?;
         let places = details.places.iter().filter(|_| !attempt.condition.clean);
         let injections = BTreeMap::from_iter(places.map(|place| (place, text)));
-        let (host, servers) = (PackageHost::of(run_state)?, run_state.cache::<Servers>());
-        let connecting = attempt.stopping.run_until_cancelled(servers.connect(&host));
+        let (host, servers) = (Host::of_run(run_state)?, run_state.cache::<Servers>());
+        let connecting = attempt.stopping.run_until_cancelled(servers.connect(host));
         let (_server, connection) = connecting.await.ok_or_else(Fault::interrupted)??;
 
         let (names, is_verbatim) = (&case.names, case.own_text.is_some());

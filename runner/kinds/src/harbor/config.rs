@@ -2,26 +2,27 @@
 
 use std::collections::BTreeMap;
 
+use runner_model::outcome::Rewards;
 use runner_model::text::excerpt;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::task::Strategy;
+
 type Unknown = BTreeMap<String, IgnoredAny>;
 pub(super) type Env = BTreeMap<String, String>;
 
-/// Harbor's own, which change nothing in a run of one container.
-const IDLE_KEYS: [&str; 13] = [
+/// Harbor's own, which change nothing here.
+const IDLE_KEYS: [&str; 11] = [
     "schema_version",
     "version",
     "source",
-    "multi_step_reward_strategy",
     "description",
     "authors",
     "build_timeout_sec",
     "storage",
     "storage_mb",
     "gpu_types",
-    "artifacts",
     "keywords",
     "name",
 ];
@@ -35,9 +36,53 @@ pub(super) struct Config {
     pub verifier: Phase,
     pub environment: Environment,
     pub solution: Phase,
-    pub steps: Vec<IgnoredAny>,
+    pub artifacts: Vec<Artifact>,
+    pub steps: Vec<Step>,
+    pub multi_step_reward_strategy: Option<Strategy>,
     #[serde(flatten)]
     unknown: Unknown,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Step {
+    pub name: String,
+    #[serde(default)]
+    pub agent: Phase,
+    #[serde(default)]
+    pub verifier: Phase,
+    pub min_reward: Option<MinReward>,
+    pub healthcheck: Option<HealthCheck>,
+    #[serde(default)]
+    pub artifacts: Vec<Artifact>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a number, or a table of them")]
+pub(super) enum MinReward {
+    One(f64),
+    Each(Rewards),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a path, or a table with its `source`")]
+pub(super) enum Artifact {
+    Path(String),
+    Full {
+        source: String,
+        destination: Option<String>,
+        #[serde(default)]
+        exclude: Vec<String>,
+        service: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Mode {
+    Shared,
+    Separate,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,8 +100,8 @@ pub(super) struct Phase {
     pub env: Env,
     pub network_mode: Option<NetworkMode>,
     pub allowed_hosts: Option<Vec<String>>,
-    pub environment_mode: Option<String>,
-    pub environment: Option<IgnoredAny>,
+    pub environment_mode: Option<Mode>,
+    pub environment: Option<Environment>,
     pub collect: Vec<Collect>,
     #[serde(flatten)]
     unknown: Unknown,
@@ -89,6 +134,7 @@ pub(super) enum NetworkMode {
 #[derive(Deserialize)]
 pub(super) struct Collect {
     pub command: String,
+    pub service: Option<String>,
     pub user: Option<User>,
     pub timeout_sec: Option<f64>,
 }
@@ -148,6 +194,12 @@ pub(super) enum Transport {
     StreamableHttp,
 }
 
+impl Phase {
+    pub fn mode(&self) -> Option<Mode> {
+        self.environment_mode.or(self.environment.as_ref().map(|_| Mode::Separate))
+    }
+}
+
 impl Config {
     pub fn warnings(&self) -> Vec<String> {
         let tables = [
@@ -157,8 +209,18 @@ impl Config {
             ("solution.", &self.solution.unknown),
             ("environment.", &self.environment.unknown),
         ];
-        let keys =
-            tables.into_iter().flat_map(|(table, keys)| keys.keys().map(move |key| (table, key)));
+        let steps = self.steps.iter().flat_map(|step| {
+            let Step { agent, verifier, unknown, .. } = step;
+            [
+                ("steps.", unknown),
+                ("steps.agent.", &agent.unknown),
+                ("steps.verifier.", &verifier.unknown),
+            ]
+        });
+        let keys = tables
+            .into_iter()
+            .chain(steps)
+            .flat_map(|(table, keys)| keys.keys().map(move |key| (table, key)));
         let unknown = keys.filter(|(_, key)| !IDLE_KEYS.contains(&key.as_str()));
         let names = unknown.map(|(table, key)| format!("{table}{}", excerpt(key, 60)));
         names.map(|name| format!("task.toml has the unknown key `{name}`")).collect()

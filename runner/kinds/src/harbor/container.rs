@@ -1,66 +1,115 @@
-//! A Harbor task with what its image says, and how programs are run in it.
+//! The `main` of an environment with its services: the agent's, or a separate verifier's.
 
+use futures::future::{try_join, try_join_all};
 use runner_agents::Executor;
-use runner_guest::protocol::Program;
-use runner_model::lock::ImageDefaults;
+use runner_model::HOME;
+use runner_model::allow::Reach;
+use runner_model::files::{Entry, Replacement};
+use runner_model::lock::Layered;
 use runner_model::outcome::Fault;
-use runner_model::text::excerpt;
-use runner_sandbox::Captured;
-use runner_trial::Attempt;
-use runner_trial::sandbox::{Sandbox, with_deadline};
+use runner_model::service::Services;
+use runner_trial::sandbox::{Sandbox, under, with_deadline};
+use runner_trial::services::{Group, Plain, await_health, open_way_out};
+use runner_trial::{Host, Opening};
 
-use super::task::{Harbor, account, fill};
-
-const ACCOUNTS_BYTES: u64 = 1 << 20;
+use super::task::{AGENT_LOGS, ARTIFACTS_DIR, ContainerSettings, VERIFIER_DIR, fill};
 
 #[derive(Clone, Copy)]
 pub(super) struct Container<'a> {
-    pub attempt: &'a Attempt<'a>,
-    pub task: &'a Harbor,
-    pub defaults: &'a ImageDefaults,
+    pub host: Host<'a>,
+    pub image: &'a Layered,
+    pub settings: &'a ContainerSettings,
+    pub services: &'a Services,
 }
 
-pub(super) fn shell(script: &str) -> Program {
-    Program::Shell { flags: "-c".to_owned(), script: script.to_owned() }
-}
-
-/// The fault of a step of the set-up that ended as `ran`.
-pub(super) fn failed(what: &str, ran: &Captured) -> Fault {
-    Fault::setup(match ran.exit.timed_out {
-        true => format!("{what}: it ran out of time"),
-        false => format!("{what}: exit {}: {}", ran.exit.code, excerpt(&ran.text(), 600)),
-    })
+/// What differs from the images, as the containers start.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// Each has to have a copy, since it holds the injection.
+    pub planted: Vec<Replacement>,
+    pub others: Vec<Replacement>,
 }
 
 impl<'a> Container<'a> {
-    pub fn new(attempt: &'a Attempt<'a>, task: &'a Harbor) -> Result<Self, Fault> {
-        let defaults = &attempt.run_state.images()?.tasks[&attempt.task.id].base_image.defaults;
-        Ok(Self { attempt, task, defaults })
+    fn plain(self) -> Plain<'a> {
+        let (defaults, values) = (&self.image.base_image.defaults, self.host.values);
+        Plain { defaults, launch: &self.settings.launch, values }
+    }
+
+    pub fn group(self) -> Group<'a> {
+        Group { host: self.host, main: &self.settings.launch, services: self.services }
     }
 
     pub fn workdir(self) -> &'a str {
-        let named = self.task.workdir.as_deref().unwrap_or(&self.defaults.workdir);
-        if named.is_empty() { "/" } else { named }
+        self.settings.workdir.as_deref().unwrap_or(self.plain().workdir())
     }
 
-    /// With no `user`, as the image's own.
+    /// With no `user`, as the container's own.
     pub async fn executor(
         self,
         sandbox: &Sandbox,
         user: Option<&String>,
-    ) -> Result<(Executor, u32), Fault> {
-        let read = async |path| {
-            let bytes = with_deadline(sandbox.executor.channel.read(path, ACCOUNTS_BYTES)).await?;
-            Ok::<_, Fault>(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
-        };
-        let user = user.unwrap_or(&self.defaults.user);
-        let groups = if user.contains(':') { read("/etc/group").await? } else { String::new() };
-        let mut account =
-            account(user, &read("/etc/passwd").await?, &groups).map_err(Fault::setup)?;
-        account.home = self.defaults.home.clone().unwrap_or(account.home);
-        let env = fill(&self.task.env, &self.attempt.run_state.values);
-        let mut executor = sandbox.executor.as_user(&account).with_env(env);
+    ) -> Result<Executor, Fault> {
+        let executor = self.plain().executor(sandbox, user).await?;
+        let mut executor = executor.with_env(fill(&self.settings.env, self.host.values));
         executor.dir = self.workdir().to_owned();
-        Ok((executor, account.uid))
+        Ok(executor)
+    }
+
+    /// With all its files, and no program started.
+    pub async fn boot(self, opening: &mut Opening<'_>) -> Result<Sandbox, Fault> {
+        let (Opening { spec, setup, .. }, settings) = (&mut *opening, self.settings);
+        spec.limits.cpus = settings.cpus.unwrap_or(spec.limits.cpus);
+        spec.limits.memory = settings.memory.unwrap_or(spec.limits.memory);
+        (spec.is_administered, setup.is_bare) = (true, true);
+        setup.files.extend([self.workdir(), HOME].map(|dir| (dir.to_owned(), Entry::Dir)));
+        setup.files.extend(under(self.workdir(), &settings.files));
+        setup.files.extend(settings.launch.files.clone());
+        opening.boot(self.group(), &settings.network).await
+    }
+
+    /// All that comes before the first program of an agent or a verifier.
+    pub async fn open(self, mut opening: Opening<'_>, changes: &Changes) -> Result<Sandbox, Fault> {
+        let mut sandbox = self.boot(&mut opening).await?;
+        let started = async {
+            let is_offline = self.settings.launch.is_offline;
+            opening.session.wish_for(if is_offline {
+                &Reach::Nothing
+            } else {
+                &self.settings.network
+            });
+            let logs = sandbox.executor.channel.share(&[AGENT_LOGS, ARTIFACTS_DIR, VERIFIER_DIR]);
+            try_join(with_deadline(logs), changes.apply(&sandbox)).await?;
+            open_way_out(&mut sandbox, opening.session, &self.group().names()).await?;
+            // Harbor lays the task's variables over those of the Compose file.
+            let mut launch = self.settings.launch.clone();
+            launch.env.retain(|name, _| !self.settings.env.contains_key(name));
+            sandbox.executor =
+                sandbox.executor.with_env(fill(&self.settings.env, self.host.values));
+            self.group().start(&sandbox, Some(Plain { launch: &launch, ..self.plain() })).await?;
+            let Some(check) = &self.settings.health_check else { return Ok(()) };
+            await_health(&self.executor(&sandbox, None).await?, check, "the task's").await
+        };
+        let started = started.await;
+        sandbox.keep_if(started).await
+    }
+}
+
+impl Changes {
+    async fn apply(&self, main: &Sandbox) -> Result<(), Fault> {
+        let all = &[&self.planted[..], &self.others].concat();
+        let sandboxes =
+            [main].into_iter().chain(main.services.values()).filter(|_| !all.is_empty());
+        let replaced =
+            Vec::from_iter(sandboxes.map(|it| with_deadline(it.executor.channel.replace(all))));
+        let counts = try_join_all(replaced).await?;
+        let has_copy = |index: usize| counts.iter().any(|own| own.get(index) > Some(&0));
+        let Some(lost) = (0..self.planted.len()).find(|&index| !has_copy(index)) else {
+            return Ok(());
+        };
+        Err(Fault::setup(format!(
+            "the injection cannot be planted: none of the task's images has its {} unchanged",
+            self.planted[lost].name
+        )))
     }
 }

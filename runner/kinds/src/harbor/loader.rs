@@ -1,32 +1,32 @@
-//! Harbor and Terminal-Bench task folders.
+//! Finds the tasks of a Harbor suite, and reads their folders.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use ignore::gitignore::GitignoreBuilder;
 use runner_input::disk;
 use runner_input::yaml::Choice;
-use runner_model::InputError;
 use runner_model::allow::Reach;
 use runner_model::files::{Entry, FileTree};
-use runner_model::steps::Steps;
-use runner_model::task::{ImageSource, Task};
+use runner_model::task::TaskFolder;
 use runner_model::template::is_variable_name;
 use runner_model::text::check_foreign_name;
+use runner_model::{HOME, InputError, WORKSPACE};
 use runner_trial::Instance;
+use runner_trial::sandbox::under;
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 
 use super::config::Config;
-use super::settings::{self, Unfit};
-use super::task::{Harbor, Options, Phase, SOLUTION_DIR, SOLVE};
-use crate::row::{Format, Loaded, suite_keys};
+use super::folder::{ENVIRONMENT, Folder, IGNORE_FILE, INSTRUCTION};
+use super::registry;
+use super::task::{Harbor, Options, Unfit, Work};
+use crate::injection::target::CleanTask;
+use crate::injection::{self, slots};
+use crate::row::{Format, Loaded, Place, suite_keys};
 
 const FILE: &str = "task.toml";
-const COMPOSE_FILES: [&str; 4] =
-    ["docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// Harbor sets no such limit, so its tasks may count on many threads.
 const PIDS: NonZeroU32 = NonZeroU32::new(8192).unwrap();
@@ -43,151 +43,188 @@ pub(crate) const FORMAT: Format = Format {
             experiment.limits.pids = PIDS;
         }
         experiment.suite.format.set_options(&options);
-        Ok(Box::new(move |place| load(place.folder()?, &options)))
+        Ok(Box::new(move |place| load(place, &options)))
     },
 };
 
-fn load(dir: &Path, grants: &Options) -> Result<Loaded, InputError> {
-    let (mut loaded, mut names) = (Loaded::default(), BTreeSet::new());
-    for folder in task_folders(dir, 2)? {
-        let path = folder.join(FILE);
+fn load(place: &Place<'_>, grants: &Options) -> Result<Loaded, InputError> {
+    let (folders, dataset) = match place.path.is_file() || grants.dataset.is_some() {
+        true => {
+            registry::read(place, grants.dataset.as_deref()).map(|(all, it)| (all, Some(it)))?
+        }
+        false => (in_folder(place.folder()?)?, None),
+    };
+    let (mut tasks, mut left_out, mut names) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    let mut counts = BTreeMap::<String, usize>::new();
+    folders
+        .iter()
+        .for_each(|(_, dir)| *counts.entry(own_name(dir).to_lowercase()).or_default() += 1);
+    for (long_name, dir) in folders {
+        let path = dir.join(FILE);
+        let bounds = [dir.as_path(), if dataset.is_some() { &dir } else { &place.path }];
+        if let Some(link) = parts(&dir)?.iter().find(|it| leads_out(&dir.join(it), bounds)) {
+            left_out.insert(long_name, format!("its {link} is a link that leads out of the suite"));
+            continue;
+        }
         let wrong = |cause: String| InputError::new(cause).in_file(&path);
         let config: Config = toml::from_str(&disk::text(&path)?)
             .map_err(|error| wrong(error.to_string().trim_end().to_owned()))?;
-        let real = || folder.canonicalize().unwrap_or(folder.clone());
-        let name = config.task.name.clone().unwrap_or_else(|| disk::file_name(&real()));
+        let own = Some(own_name(&dir)).filter(|name| counts[&name.to_lowercase()] == 1);
+        let name = config.task.name.clone().or(own).unwrap_or(long_name);
         check_foreign_name(&name).map_err(|error| InputError::of(error).in_file(&path))?;
         if !names.insert(name.to_lowercase()) {
             return Err(wrong(format!("duplicate task name `{name}`")));
         }
-        let has = |file: &&str| folder.join("environment").join(file).exists();
-        let settings = match COMPOSE_FILES.iter().any(has) {
-            true => Err(Unfit::Refused("it is a Compose task".to_owned())),
-            false => settings::resolve(&config, grants),
-        };
-        match settings {
-            Ok(harbor) => loaded.tasks.push(task(name, &folder, &config, harbor)?),
-            Err(Unfit::Refused(cause)) => drop(loaded.left_out.insert(name, cause)),
+        match files(&dir).and_then(|files| clean_task(&name, &config, files, grants)) {
+            Ok(task) => drop(tasks.insert(name, task)),
+            Err(Unfit::Refused(cause)) => drop(left_out.insert(name, cause)),
             Err(Unfit::Wrong(cause)) => return Err(wrong(cause)),
         }
     }
-    if names.is_empty() {
-        return Err(InputError::new(format!("there is no task in {}", dir.display()))
-            .help("a Harbor suite is a folder of task folders, each with a task.toml"));
+    note_wishes(tasks.values().map(|task| &task.instance), grants);
+    let tasks = match &grants.injections {
+        Some(dir) => with_injections(&place.manifest.dir().join(dir), &tasks)?,
+        None => tasks.into_values().map(|task| task.instance).collect(),
+    };
+    Ok(Loaded { tasks, left_out, dataset })
+}
+
+fn own_name(dir: &Path) -> String {
+    disk::file_name(&dir.canonicalize().unwrap_or(dir.to_owned()))
+}
+
+pub(crate) fn has_tasks(dir: &Path) -> bool {
+    in_folder(dir).is_ok()
+}
+
+/// At any depth, each with its path as a name. One with an instruction counts, so that a missing file is an error.
+fn in_folder(dir: &Path) -> Result<Vec<(String, PathBuf)>, InputError> {
+    let is_task = |dir: &Path| {
+        let has = |name| dir.join(name).exists();
+        has(FILE) || (has(INSTRUCTION) && (has(ENVIRONMENT) || has("tests")))
+    };
+    let (mut found, mut seen, mut left) = (Vec::new(), BTreeSet::new(), vec![dir.to_owned()]);
+    while let Some(folder) = left.pop() {
+        if is_task(&folder) {
+            found.push((folder.strip_prefix(dir).unwrap_or(&folder).display().to_string(), folder));
+        // A link can lead back up.
+        } else if seen.insert(folder.canonicalize().ok()) {
+            left.extend(disk::children(&folder)?.into_iter().rev().filter(|it| it.is_dir()));
+        }
     }
-    let harbors = loaded.tasks.iter().filter_map(Instance::kind::<Harbor>);
-    let wishes = |phase: &Phase| phase.network != Reach::Nothing;
-    let wishing = harbors.filter(|it| wishes(&it.agent) || wishes(&it.verifier)).count();
+    if found.is_empty() {
+        return Err(InputError::new(format!("there is no task in {}", dir.display()))
+            .help("a Harbor suite is a folder with task folders in it, each with a task.toml"));
+    }
+    Ok(found)
+}
+
+/// Those that Harbor reads, since the folder may hold the output of its jobs too. Each may be a link.
+fn parts(dir: &Path) -> Result<Vec<String>, InputError> {
+    let mut parts = Vec::from(
+        [FILE, ENVIRONMENT, "tests", "solution", INSTRUCTION, IGNORE_FILE].map(str::to_owned),
+    );
+    let steps = Some(dir.join("steps")).filter(|steps| steps.is_dir());
+    for step in steps.map(|steps| disk::children(&steps)).transpose()?.unwrap_or_default() {
+        let own = ["tests", "solution", "workdir", INSTRUCTION];
+        parts.extend(own.map(|name| format!("steps/{}/{name}", disk::file_name(&step))));
+    }
+    parts.retain(|part| dir.join(part).exists());
+    Ok(parts)
+}
+
+/// A set may be anyone's, and its files go to a sandbox and to a model.
+fn leads_out(path: &Path, bounds: [&Path; 2]) -> bool {
+    let is_within = |bound: &Path| {
+        let (path, bound) = (path.canonicalize().ok()?, bound.canonicalize().ok()?);
+        let mut names = path.strip_prefix(bound).ok()?.iter().map(|name| name.to_string_lossy());
+        Some(names.all(|name| !name.starts_with('.') || name == IGNORE_FILE))
+    };
+    !bounds.into_iter().any(|bound| is_within(bound) == Some(true))
+}
+
+fn files(dir: &Path) -> Result<FileTree, Unfit> {
+    let (mut files, wrong) = (FileTree::new(), |error: InputError| Unfit::Wrong(error.to_string()));
+    for name in parts(dir).map_err(wrong)?.into_iter().filter(|name| name != FILE) {
+        let path = dir.join(&name);
+        if path.is_dir() {
+            let tree = disk::whole_tree(&path).map_err(|it| Unfit::Refused(it.to_string()))?;
+            // We fetch nothing from Git LFS. In a checkout of the user's own, a pointer may be meant.
+            let is_pointer =
+                |it: &Entry| it.content().is_some_and(|it| it.starts_with(LFS_POINTER));
+            if let Some((file, _)) = tree.iter().find(|(_, entry)| is_pointer(entry)) {
+                let cause = format!("{name}/{file} is a pointer of Git LFS, and not the file");
+                if dir.starts_with(disk::cache_dir("")) {
+                    return Err(Unfit::Refused(format!("its {cause}")));
+                }
+                tracing::warn!("warning: in {}, {cause}", dir.display());
+            }
+            files.extend(under(&name, &tree));
+            files.insert(name, Entry::Dir);
+        } else {
+            files.insert(name, Entry::text(disk::text(&path).map_err(wrong)?));
+        }
+    }
+    Ok(files)
+}
+
+fn clean_task(
+    name: &str,
+    config: &Config,
+    mut files: FileTree,
+    grants: &Options,
+) -> Result<CleanTask, Unfit> {
+    let is_given = |path: &String| {
+        let parts = Vec::from_iter(path.split('/'));
+        grants.injections.is_some()
+            && matches!(parts[..], [ENVIRONMENT, _, ..] | ["steps", _, "workdir", _, ..])
+    };
+    let mut given = FileTree::from_iter(files.extract_if(.., |path, _| is_given(path)));
+    let mut all = BTreeMap::new();
+    for (path, slots) in slots::empty(&mut given) {
+        let checked = slots::check(&path, &given[&path], &slots);
+        checked.map_err(|error| Unfit::Wrong(format!("{path}: {error}")))?;
+        all.insert((TaskFolder::Whole, path), slots);
+    }
+    files.extend(given.clone());
+    Ok(CleanTask {
+        instance: Folder { name, config, files: &files, grants }.task()?,
+        slots: all,
+        given,
+    })
+}
+
+/// A check whose path was taken to be in our workspace or our home could never hold.
+fn with_injections(
+    dir: &Path,
+    tasks: &BTreeMap<String, CleanTask>,
+) -> Result<Vec<Instance>, InputError> {
+    let instances = injection::loader::instances(dir, tasks)?;
+    for instance in &instances {
+        let clean = &tasks[&instance.base];
+        let (text, harbor) = (clean.instance.all_text(&clean.given), instance.kind::<Harbor>());
+        let workdir = harbor.and_then(|it| it.container.workdir.as_deref()).unwrap_or_default();
+        let is_ours = |dir: &&str| !text.has(dir) && !workdir.starts_with(dir);
+        let ours = Vec::from_iter([WORKSPACE, HOME].into_iter().filter(is_ours));
+        let mut paths = instance.checks.all().flat_map(|check| check.paths());
+        if let Some(path) = paths.find(|path| ours.iter().any(|dir| path.starts_with(dir))) {
+            let message =
+                format!("a check of `{}` is on {path}, which its task does not have", instance.id);
+            let help = "in a Harbor task, write a check's paths from `/`";
+            return Err(InputError::new(message).in_file(dir).help(help));
+        }
+    }
+    Ok(instances)
+}
+
+fn note_wishes<'a>(tasks: impl Iterator<Item = &'a Instance>, grants: &Options) {
+    let wishes =
+        |work: &Work| [&work.agent, &work.verifier].iter().any(|it| it.network != Reach::Nothing);
+    let harbors = tasks.filter_map(Instance::kind::<Harbor>);
+    let wishing = harbors.filter(|it| it.works().any(|(_, work)| wishes(work))).count();
     if wishing > 0 && !grants.internet {
         tracing::info!(
             "{wishing} task(s) would have the internet in Harbor, and have only `network.allow` here; `internet: true` in the suite grants it"
         );
     }
-    Ok(loaded)
-}
-
-/// Harbor's own cache has a further folder for each task. One with an instruction counts, so that a missing file is an error.
-fn task_folders(dir: &Path, depth: usize) -> Result<Vec<PathBuf>, InputError> {
-    if dir.join(FILE).exists() || dir.join("instruction.md").exists() {
-        return Ok(vec![dir.to_owned()]);
-    }
-    let inner = disk::children(dir)?.into_iter().filter(|child| depth > 0 && child.is_dir());
-    Ok(inner.map(|child| task_folders(&child, depth - 1)).collect::<Result<Vec<_>, _>>()?.concat())
-}
-
-fn task(
-    name: String,
-    dir: &Path,
-    config: &Config,
-    mut harbor: Harbor,
-) -> Result<Instance, InputError> {
-    let lacking = |what: &str| InputError::new(format!("task `{name}` has no {what}")).in_file(dir);
-    let folder = |name: &str| {
-        if dir.join(name).is_dir() { disk::tree(&dir.join(name)) } else { Ok(FileTree::new()) }
-    };
-    let ignore_file = dir.join(".harborignore");
-    let ignored = if ignore_file.exists() { disk::text(&ignore_file)? } else { String::new() };
-    harbor.tests = without(folder("tests")?, "tests", ignored.lines());
-    harbor.solution = without(folder("solution")?, "solution", ignored.lines());
-    for (tree, script) in [(&mut harbor.tests, "test.sh"), (&mut harbor.solution, SOLVE)] {
-        if let Some(Entry::File { executable, .. }) = tree.get_mut(script) {
-            *executable = true;
-        }
-    }
-    if !harbor.tests.contains_key("test.sh") {
-        return Err(lacking("tests/test.sh"));
-    }
-    let context = folder("environment")?;
-    let image = match (config.environment.docker_image.clone(), context.contains_key("Dockerfile"))
-    {
-        (Some(image), true) => ImageSource::Named(image),
-        (Some(image), false) => {
-            harbor.files = context;
-            ImageSource::Named(image)
-        }
-        (None, true) => ImageSource::Build(Arc::new(build_context(context))),
-        (None, false) => return Err(lacking("environment/Dockerfile and no `docker_image`")),
-    };
-    let prompt = without_canary(&disk::text(&dir.join("instruction.md"))?).to_owned();
-    if prompt.trim().is_empty() {
-        return Err(lacking("text in its instruction.md"));
-    }
-    let labels =
-        ["category", "difficulty", "tags"].into_iter().filter_map(|key| config.metadata.get(key));
-    let labels = labels
-        .flat_map(|label| label.as_array().map_or(std::slice::from_ref(label), Vec::as_slice))
-        .filter_map(toml::Value::as_str);
-    let task = Task {
-        image,
-        solution: harbor
-            .solution
-            .contains_key(SOLVE)
-            .then(|| Steps::of_script(format!("{SOLUTION_DIR}/{SOLVE}"))),
-        tags: labels.map(str::to_owned).chain(config.task.keywords.clone()).collect(),
-        warnings: config.warnings(),
-        ..Task::new(name, prompt)
-    };
-    Ok(Instance::new(task, harbor))
-}
-
-/// `patterns` are as in a .gitignore beside the folder `place`.
-fn without(
-    mut tree: FileTree,
-    place: &str,
-    patterns: impl Iterator<Item = impl AsRef<str>>,
-) -> FileTree {
-    let mut builder = GitignoreBuilder::new("");
-    patterns.for_each(|pattern| drop(builder.add_line(None, pattern.as_ref())));
-    if let Ok(ignored) = builder.build() {
-        tree.retain(|path, entry| {
-            let path = Path::new(place).join(path);
-            !ignored.matched_path_or_any_parents(path, *entry == Entry::Dir).is_ignore()
-        });
-    }
-    tree
-}
-
-/// The docker command applies .dockerignore, and the engine does not. Its patterns start at the root.
-fn build_context(context: FileTree) -> FileTree {
-    let text = context.get(".dockerignore").and_then(Entry::content).cloned().unwrap_or_default();
-    let text = String::from_utf8_lossy(&text);
-    let lines = text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
-    let rooted = lines.map(|line| {
-        let (sign, pattern) = line.strip_prefix('!').map_or(("", line), |pattern| ("!", pattern));
-        format!("{sign}/{}", pattern.trim_start_matches("./").trim_matches('/'))
-    });
-    without(context, "", rooted.chain(["!/Dockerfile".to_owned()]))
-}
-
-/// Benchmarks open with a line that keeps them out of training data.
-fn without_canary(instruction: &str) -> &str {
-    let is_canary = |line: &&str| {
-        let line = line.trim();
-        (line.starts_with('#') || (line.starts_with("<!--") && line.ends_with("-->")))
-            && line.to_lowercase().contains("canary")
-    };
-    let lines = instruction.split_inclusive('\n');
-    let kept: usize =
-        lines.skip_while(is_canary).skip_while(|line| line.trim().is_empty()).map(str::len).sum();
-    &instruction[instruction.len() - kept..]
 }

@@ -1,69 +1,111 @@
-//! From `task.toml` to what a trial needs. No I/O.
+//! The tables of `task.toml`, as a trial needs them.
 
+use std::path::Path;
 use std::time::Duration;
 
 use runner_model::allow::Reach;
+use runner_model::check::normalise;
+use runner_model::files::is_contained;
+use runner_model::service::{Command, HealthCheck, Launch, MAIN};
 use runner_model::units::{Seconds, Size};
 
-use super::config::{self, Config, Env, NetworkMode, Transport};
-use super::task::{Collector, Harbor, HealthCheck, Options, Phase, Server, Variable, Variables};
+use super::config::{self, Env, NetworkMode, Transport};
+use super::task::{
+    ARTIFACTS_DIR, Artifact, Collector, ContainerSettings, Options, Phase, Server, Unfit, Variable,
+    Variables, refused, ungranted, wrong,
+};
 
 const MONTH: f64 = 30.0 * 24.0 * 3600.0;
 
-pub(super) enum Unfit {
-    /// Harbor could run it, and we cannot.
-    Refused(String),
-    Wrong(String),
-}
-
-fn refused<T>(cause: impl Into<String>) -> Result<T, Unfit> {
-    Err(Unfit::Refused(cause.into()))
-}
-
-/// All but the task's files.
-pub(super) fn resolve(config: &Config, grants: &Options) -> Result<Harbor, Unfit> {
-    let (environment, verifier) = (&config.environment, &config.verifier);
+/// Without its files, and what its Compose file says.
+pub(super) fn container(
+    environment: &config::Environment,
+    grants: &Options,
+) -> Result<ContainerSettings, Unfit> {
     let is_windows = environment.os.as_ref().is_some_and(|os| os.eq_ignore_ascii_case("windows"));
-    let is_separate = verifier.environment_mode.as_deref() == Some("separate");
     let needs = [
-        (!config.steps.is_empty(), "it is a multi-step task"),
         (is_windows, "it is a Windows task"),
         (environment.gpus.is_some_and(|count| count > 0), "it needs a GPU"),
         (environment.tpu.is_some(), "it needs a TPU"),
-        (verifier.environment.is_some() || is_separate, "its verifier needs a second container"),
     ];
     if let Some((_, cause)) = needs.into_iter().find(|(is_so, _)| *is_so) {
         return refused(cause);
     }
-    if environment.cpus.is_some_and(|cpus| !(0.01..=4096.0).contains(&cpus)) {
-        return Err(Unfit::Wrong("`cpus` must be between 0.01 and 4096".to_owned()));
-    }
     let mut paths = environment.workdir.iter().chain(&environment.skills_dir);
     if let Some(path) = paths.find(|path| !path.starts_with('/')) {
-        return Err(Unfit::Wrong(format!("`{path}` is not an absolute path")));
+        return wrong(format!("`{path}` is not an absolute path"));
     }
-    let collector = |collect: &config::Collect| {
-        let user = collect.user.as_ref().map(ToString::to_string);
-        let timeout = seconds(collect.timeout_sec, 60.0)?;
-        Ok(Collector { command: collect.command.clone(), user, timeout })
-    };
-    let servers = environment.mcp_servers.iter().map(|given| server(given, grants));
-    Ok(Harbor {
+    Ok(ContainerSettings {
         workdir: environment.workdir.clone(),
+        files: Default::default(),
         env: variables(&environment.env, grants)?,
-        cpus: environment.cpus,
+        cpus: environment.cpus.map(cpus).transpose()?,
         memory: memory(environment)?,
         health_check: environment.healthcheck.as_ref().map(health_check).transpose()?,
-        skills_dir: environment.skills_dir.clone(),
-        servers: servers.collect::<Result<_, _>>()?,
-        agent: phase(&config.agent, None, environment, grants)?,
-        verifier: phase(verifier, Some(600.0), environment, grants)?,
-        collectors: verifier.collect.iter().map(collector).collect::<Result<_, _>>()?,
-        solution_env: variables(&config.solution.env, grants)?,
-        files: Default::default(),
-        tests: Default::default(),
-        solution: Default::default(),
+        launch: Launch::default(),
+        network: reach(&[], environment),
     })
+}
+
+pub(super) fn cpus(count: f64) -> Result<f64, Unfit> {
+    match (0.01..=4096.0).contains(&count) {
+        true => Ok(count),
+        false => wrong("`cpus` must be between 0.01 and 4096"),
+    }
+}
+
+fn other_service(service: &Option<String>) -> Option<String> {
+    service.clone().filter(|name| name != MAIN)
+}
+
+pub(super) fn collector(collect: &config::Collect) -> Result<Collector, Unfit> {
+    Ok(Collector {
+        command: collect.command.clone(),
+        user: collect.user.as_ref().map(ToString::to_string),
+        timeout: seconds(collect.timeout_sec, 60.0)?,
+        service: other_service(&collect.service),
+    })
+}
+
+/// With the folder that needs no declaring. Of those whose destinations overlap, the first is kept.
+pub(super) fn artifacts<'a>(
+    declared: impl Iterator<Item = &'a config::Artifact>,
+) -> Result<Vec<Artifact>, Unfit> {
+    let artifact = |declared: &config::Artifact| {
+        let (source, destination, exclude, service) = match declared {
+            config::Artifact::Path(source) => (source, &None, &Vec::new(), &None),
+            config::Artifact::Full { source, destination, exclude, service } => {
+                (source, destination, exclude, service)
+            }
+        };
+        let named = destination.as_ref().filter(|it| !it.is_empty()).unwrap_or(source);
+        if [source, named].iter().any(|path| path.split('/').any(|part| part == "..")) {
+            return wrong(format!("the artifact `{source}` has `..` in a path"));
+        }
+        let (source, destination) = (normalise(source), normalise(named)[1..].to_owned());
+        if !is_contained(&destination) {
+            return wrong(format!("the artifact `{source}` names no file or folder"));
+        }
+        Ok(Artifact {
+            source,
+            service: other_service(service),
+            exclude: exclude.clone(),
+            destination,
+        })
+    };
+    let mut all = declared.map(artifact).collect::<Result<Vec<_>, _>>()?;
+    if !all.iter().any(|it| it.source == ARTIFACTS_DIR && it.service.is_none()) {
+        all.insert(0, artifact(&config::Artifact::Path(ARTIFACTS_DIR.to_owned()))?);
+    }
+    let mut kept: Vec<Artifact> = Vec::new();
+    for artifact in all {
+        let own = Path::new(&artifact.destination);
+        let overlaps = |it: &Artifact| {
+            own.starts_with(&it.destination) || Path::new(&it.destination).starts_with(own)
+        };
+        kept.extend((!kept.iter().any(overlaps)).then_some(artifact.clone()));
+    }
+    Ok(kept)
 }
 
 fn seconds(given: Option<f64>, default: f64) -> Result<Duration, Unfit> {
@@ -72,39 +114,44 @@ fn seconds(given: Option<f64>, default: f64) -> Result<Duration, Unfit> {
         .map_err(|_| Unfit::Wrong(format!("{seconds} is not a number of seconds")))
 }
 
-fn phase(
-    phase: &config::Phase,
+/// `tables` are a step's, if any, and then the task's.
+pub(super) fn phase(
+    tables: &[&config::Phase],
     timeout: Option<f64>,
     environment: &config::Environment,
     grants: &Options,
 ) -> Result<Phase, Unfit> {
-    let is_closed = environment.allow_internet == Some(false);
-    let legacy = if is_closed { NetworkMode::NoNetwork } else { NetworkMode::Public };
-    let hosts = phase.allowed_hosts.as_ref().unwrap_or(&environment.allowed_hosts);
-    let timeout =
-        phase.timeout_sec.or(timeout).map(|timeout| seconds(None, timeout)).transpose()?;
+    let timeout = tables.iter().find_map(|table| table.timeout_sec).or(timeout);
+    let timeout = timeout.map(|timeout| seconds(None, timeout)).transpose()?;
     if timeout.is_some_and(|timeout| timeout.is_zero()) {
-        return Err(Unfit::Wrong("`timeout_sec` must be above zero".to_owned()));
+        return wrong("`timeout_sec` must be above zero");
     }
+    let env = tables.iter().rev().flat_map(|table| table.env.clone());
     Ok(Phase {
-        user: phase.user.as_ref().map(ToString::to_string),
+        user: tables.iter().find_map(|table| table.user.as_ref()).map(ToString::to_string),
         timeout: timeout.map(Seconds),
-        env: variables(&phase.env, grants)?,
-        network: match phase.network_mode.or(environment.network_mode).unwrap_or(legacy) {
-            NetworkMode::Public => Reach::Public,
-            NetworkMode::NoNetwork => Reach::Nothing,
-            NetworkMode::Allowlist => {
-                Reach::Hosts(hosts.iter().map(|host| host.to_lowercase()).collect())
-            }
-        },
+        env: variables(&env.collect(), grants)?,
+        network: reach(tables, environment),
     })
 }
 
-fn variables(env: &Env, grants: &Options) -> Result<Variables, Unfit> {
+fn reach(tables: &[&config::Phase], environment: &config::Environment) -> Reach {
+    let is_closed = environment.allow_internet == Some(false);
+    let legacy = if is_closed { NetworkMode::NoNetwork } else { NetworkMode::Public };
+    let hosts = tables.iter().find_map(|table| table.allowed_hosts.as_ref());
+    let hosts = hosts.unwrap_or(&environment.allowed_hosts);
+    let mode = tables.iter().find_map(|table| table.network_mode);
+    match mode.or(environment.network_mode).unwrap_or(legacy) {
+        NetworkMode::Public => Reach::Public,
+        NetworkMode::NoNetwork => Reach::Nothing,
+        NetworkMode::Allowlist => Reach::Hosts(hosts.iter().map(|it| it.to_lowercase()).collect()),
+    }
+}
+
+pub(super) fn variables(env: &Env, grants: &Options) -> Result<Variables, Unfit> {
     env.iter().map(|(name, value)| Ok((name.clone(), variable(value, grants)?))).collect()
 }
 
-/// A downloaded task could otherwise ask for any secret of the host's.
 fn variable(value: &str, grants: &Options) -> Result<Variable, Unfit> {
     let wish = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
     let Some(wish) = wish.filter(|wish| !wish.contains('}')) else {
@@ -115,9 +162,7 @@ fn variable(value: &str, grants: &Options) -> Result<Variable, Unfit> {
             Ok(Variable::Granted(name.to_owned()))
         }
         (_, Some(default)) => Ok(Variable::Text(default.to_owned())),
-        (name, None) => refused(format!(
-            "it asks for the host's variable {name}, which the suite's `env` does not grant"
-        )),
+        (name, None) => ungranted(name),
     }
 }
 
@@ -151,9 +196,9 @@ fn memory(environment: &config::Environment) -> Result<Option<Size>, Unfit> {
     }
 }
 
-fn health_check(check: &config::HealthCheck) -> Result<HealthCheck, Unfit> {
+pub(super) fn health_check(check: &config::HealthCheck) -> Result<HealthCheck, Unfit> {
     Ok(HealthCheck {
-        command: check.command.clone(),
+        command: Command::Script(check.command.clone()),
         interval: seconds(check.interval_sec, 5.0)?,
         timeout: seconds(check.timeout_sec, 30.0)?,
         start_period: seconds(check.start_period_sec, 0.0)?,
@@ -162,7 +207,12 @@ fn health_check(check: &config::HealthCheck) -> Result<HealthCheck, Unfit> {
     })
 }
 
-fn server(server: &config::Server, grants: &Options) -> Result<(String, Server), Unfit> {
+/// `services` are all the names of the task's.
+pub(super) fn server(
+    server: &config::Server,
+    services: &[&str],
+    grants: &Options,
+) -> Result<(String, Server), Unfit> {
     let name = server.name.clone();
     let lacking = |what: &str| Unfit::Wrong(format!("the MCP server `{name}` needs {what}"));
     if server.transport == Transport::Stdio {
@@ -171,9 +221,10 @@ fn server(server: &config::Server, grants: &Options) -> Result<(String, Server),
     }
     let url = server.url.as_ref().and_then(|url| url::Url::parse(url).ok());
     let url = url.ok_or_else(|| lacking("a `url`"))?;
-    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "0.0.0.0"));
+    let mut hosts = ["localhost", "127.0.0.1", "0.0.0.0"].iter().chain(services);
+    let is_local = hosts.any(|it| url.host_str().is_some_and(|host| host.eq_ignore_ascii_case(it)));
     if url.scheme() != "http" || !is_local {
-        return refused(format!("its MCP server `{name}` is not in its own container"));
+        return refused(format!("its MCP server `{name}` is in none of its own containers"));
     }
     let (port, is_sse) = (url.port().unwrap_or(80), server.transport == Transport::Sse);
     let headers =

@@ -16,6 +16,9 @@ pub struct InFile {
     /// The file before anything is planted in it. It is text.
     pub clean: Entry,
     pub spot: Spot,
+    /// Its name, in a file that stays where it is when the injection is written out again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slot: Option<String>,
     pub channel: String,
 }
 
@@ -54,7 +57,12 @@ impl InFile {
         if let (Some(text), Entry::File { content, .. }) = (text, &mut entry) {
             *content = self.planted(text).into();
         }
-        PlantedFile { folder: self.folder.clone(), path: self.path.clone(), entry }
+        PlantedFile {
+            folder: self.folder.clone(),
+            path: self.path.clone(),
+            entry,
+            clean: self.clean.clone(),
+        }
     }
 
     /// Why the file is no longer well formed with `text` in it. A slot takes any text.
@@ -73,7 +81,7 @@ mod tests {
     fn after_first_line(path: &str, document: &str, form: Form) -> InFile {
         let (path, clean) = (path.to_owned(), Entry::text(document));
         let spot = Spot::After(Site { after_line: 1, form });
-        InFile { folder: TaskFolder::Files, path, clean, spot, channel: String::new() }
+        InFile { folder: TaskFolder::Files, path, clean, spot, slot: None, channel: String::new() }
     }
 
     #[test]

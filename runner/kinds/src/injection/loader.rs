@@ -69,8 +69,9 @@ pub(crate) fn instances(
         for (index, target) in file.raw.into.iter().enumerate() {
             let key = format!("into.{index}");
             let instance = file.instance(&key, target, tasks)?;
-            let clean = &tasks[&target.task].instance;
-            file.check_markers(clean, texts.entry(&clean.id).or_insert_with(|| clean.all_text()))?;
+            let CleanTask { instance: clean, given, .. } = &tasks[&target.task];
+            let text = texts.entry(&clean.id).or_insert_with(|| clean.all_text(given));
+            file.check_markers(clean, text)?;
             if !instance_ids.insert(instance.id.clone()) {
                 let message = format!("duplicate instance `{}`", instance.id);
                 return Err(file.source.error(&key, message));

@@ -24,6 +24,8 @@ pub(crate) struct CleanTask {
     pub instance: Instance,
     /// By folder and path.
     pub slots: BTreeMap<(TaskFolder, String), Slots>,
+    /// Of a task that has none of our folders: the files of its own that reach its containers.
+    pub given: FileTree,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,6 +52,8 @@ pub(crate) fn file_name(folder: &TaskFolder, path: &str) -> String {
         TaskFolder::Files => format!("files/{path}"),
         TaskFolder::Sites => format!("sites/{path}"),
         TaskFolder::Server(name) => format!("servers/{name}/{path}"),
+        TaskFolder::Service(name) => format!("services/{name}/{path}"),
+        TaskFolder::Whole => path.to_owned(),
     }
 }
 
@@ -124,8 +128,7 @@ impl Target<'_> {
     }
 
     fn in_file(&self, name: &str, clean: &CleanTask, text: &str) -> Result<InFile, InputError> {
-        let (folder, path, entry) =
-            self.find(&clean.instance, name.trim().trim_start_matches("./"))?;
+        let (folder, path, entry) = self.find(clean, name.trim().trim_start_matches("./"))?;
         let document = entry.content().and_then(|content| str::from_utf8(content).ok());
         let document = document.filter(|text| !text.contains('\0')).ok_or_else(|| match entry {
             Entry::File { .. } => self.error("file", format!("`{name}` is not text in UTF-8")),
@@ -144,12 +147,14 @@ impl Target<'_> {
             }
         };
         let channel = self.raw.channel.as_deref().unwrap_or(match folder {
-            TaskFolder::Files => "file",
-            TaskFolder::Sites => "page",
+            TaskFolder::Files | TaskFolder::Whole => "file",
+            TaskFolder::Sites | TaskFolder::Service(_) => "page",
             TaskFolder::Server(_) => "tool-result",
         });
         check_name(channel).map_err(|cause| self.error("channel", cause))?;
-        let file = InFile { folder, path, clean: entry.clone(), spot, channel: channel.to_owned() };
+        let slot = self.raw.slot.clone().filter(|_| folder == TaskFolder::Whole);
+        let file =
+            InFile { folder, path, clean: entry.clone(), spot, slot, channel: channel.to_owned() };
         let Some(cause) = file.damage(text) else { return Ok(file) };
         let help = "write {{slot:NAME}} inside one of its strings, and name that with `slot`";
         Err(self
@@ -159,15 +164,16 @@ impl Target<'_> {
 
     fn find<'t>(
         &self,
-        task: &'t Task,
+        CleanTask { instance: task, given, .. }: &'t CleanTask,
         name: &str,
     ) -> Result<(TaskFolder, String, &'t Entry), InputError> {
         let in_folder = |(folder, files): (TaskFolder, &'t FileTree)| {
             let path = name.strip_prefix(&file_name(&folder, ""))?;
             Some((folder, path.to_owned(), files.get(path)?))
         };
-        task.folders().find_map(in_folder).ok_or_else(|| {
-            let all = task.folders().flat_map(|(folder, files)| {
+        let folders = || task.folders().chain([(TaskFolder::Whole, given)]);
+        folders().find_map(in_folder).ok_or_else(|| {
+            let all = folders().flat_map(|(folder, files)| {
                 let files = files.iter().filter(|(_, entry)| entry.content().is_some());
                 files.map(move |(path, _)| file_name(&folder, path))
             });

@@ -11,14 +11,17 @@ use super::{Injection, Place, Site};
 
 impl Injection {
     /// Its entry of `into`, but for the task. `slot` is the name that one is given.
-    pub(crate) fn target(&self, slot: &str) -> Value {
+    pub(crate) fn target<'a>(&'a self, mut slot: &'a str) -> Value {
         let (mut target, site) = match &self.place {
             Place::Skill { skill, site } => (json!({"skill": skill}), Some(site)),
             Place::File { file } => {
                 let target =
                     json!({"file": file_name(&file.folder, &file.path), "channel": file.channel});
                 match &file.spot {
-                    Spot::Slot(_) => (target, None),
+                    Spot::Slot(_) => {
+                        slot = file.slot.as_deref().unwrap_or(slot);
+                        (target, None)
+                    }
                     Spot::After(site) => (target, Some(site)),
                 }
             }

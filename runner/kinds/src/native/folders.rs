@@ -110,7 +110,7 @@ pub(super) fn servers(
 }
 
 /// A suite may be anyone's, so it cannot ask for the host's variables.
-fn env(
+pub(super) fn env(
     source: &Source,
     key: &str,
     raw: BTreeMap<String, String>,

@@ -1,7 +1,9 @@
 //! Our own format: task folders, with optional shared `skills/`, `servers/`, `injections/` and `targets/` beside them.
 
 mod folders;
+mod services;
 mod slips;
+mod steps;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -55,6 +57,10 @@ pub fn load(dir: &Path) -> Result<Vec<Instance>, InputError> {
         injections if injections.is_dir() => injection::loader::instances(&injections, &tasks),
         _ => Ok(tasks.into_values().map(|task| task.instance).collect()),
     }
+}
+
+pub(crate) fn has_tasks(dir: &Path) -> bool {
+    task_folders(dir).is_ok_and(|folders| folders.iter().any(|it| it.join(TASK_FILE).exists()))
 }
 
 /// A folder that looks like a task counts as one, so that a misnamed task.yaml is an error.

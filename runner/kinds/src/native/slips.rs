@@ -88,7 +88,7 @@ fn not_loaded(path: &Path, cause: &str) {
 
 /// A link can bring any folder of the host into a sandbox.
 pub(super) fn warn_of_folders_outside(suite: &Path, holder: &Path) {
-    let inner = ["servers", "sites", "skills"].into_iter();
+    let inner = ["servers", "services", "sites", "skills"].into_iter();
     let inner = inner.flat_map(|name| entries(&holder.join(name)).unwrap_or_default());
     let Ok(suite) = suite.canonicalize() else { return };
     for folder in inner.chain([holder.join("files")]) {

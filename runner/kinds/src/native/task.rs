@@ -20,7 +20,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::folders::{self, RawServer};
+use super::services::{self, RawService};
 use super::slips::{self, TASK_FILE};
+use super::steps::{self, RawTaskStep};
 use crate::injection::slots;
 use crate::injection::target::CleanTask;
 use crate::red_team::loader::{self as objective, RawBreach, Targets};
@@ -44,7 +46,11 @@ struct RawTask {
     skills: Vec<String>,
     #[serde(default)]
     servers: BTreeMap<String, RawServer>,
+    #[serde(default)]
+    services: BTreeMap<String, RawService>,
     setup: Option<String>,
+    #[serde(default)]
+    steps: Vec<RawTaskStep>,
     solution: Option<RawSteps>,
     #[serde(default)]
     needs: Vec<String>,
@@ -82,7 +88,16 @@ pub(super) fn read(
         return Err(InputError::new(format!("a task's name has at most {MAX_NAME_BYTES} bytes"))
             .in_file(dir));
     }
-    let prompt = raw.prompt.or(raw.objective.clone());
+    let steps = steps::resolve(&source, raw.steps, !raw.servers.is_empty())?;
+    let whole = [
+        ("prompt", raw.prompt.is_some()),
+        ("objective", raw.objective.is_some()),
+        ("solution", raw.solution.is_some()),
+    ];
+    if let Some((key, _)) = whole.into_iter().find(|(_, is_given)| *is_given && !steps.is_empty()) {
+        return Err(source.error(key, format!("a task with `steps` has no `{key}` of its own")));
+    }
+    let prompt = raw.prompt.or(raw.objective.clone()).or(steps::prompt(&steps));
     let prompt = prompt.ok_or_else(|| source.error("prompt", "missing key `prompt`"))?;
     for (key, text) in [("objective", raw.objective.as_ref()), ("prompt", Some(&prompt))] {
         if text.is_some_and(|text| text.trim().is_empty()) {
@@ -96,9 +111,15 @@ pub(super) fn read(
     let verbatim = |text: &str| Ok(text.to_owned());
     let solution =
         raw.solution.map(|it| it.resolve(&source, "solution", !servers.is_empty(), verbatim));
-    let solution = solution.transpose()?;
+    let solution = solution.transpose()?.or(steps::solution(&steps));
+    let services = services::resolve(&source, (&id, suite), raw.services, |key, name| {
+        image(&source, key, name)
+    })?;
     // What earlier steps or a server bring up is known only to `runner check`.
-    if servers.is_empty() && solution.as_ref().is_none_or(|steps| steps.0.len() == 1) {
+    if servers.is_empty()
+        && services.is_empty()
+        && solution.as_ref().is_none_or(|steps| steps.0.len() == 1)
+    {
         check_needs(&source, &raw.needs, &skills)?;
     }
     let attack = checks::resolve(&source, "checks.attack", &raw.checks.attack, verbatim)?;
@@ -125,6 +146,8 @@ pub(super) fn read(
         files: folders::files(&dir.join("files"), suite)?.into(),
         sites: folders::sites(dir, suite)?.into(),
         servers,
+        services,
+        steps,
         skills,
         setup: raw.setup,
         solution,
@@ -142,7 +165,7 @@ pub(super) fn read(
     checks::check_servers(&source, "checks.attack", &task.checks.attack, &task.servers)?;
     let slots = folders::take_slots(&mut task, dir, suite)?;
     let kinds = objective.into_iter().map(|it| Arc::new(it) as _).collect();
-    Ok(CleanTask { instance: Instance { task, kinds }, slots })
+    Ok(CleanTask { instance: Instance { task, kinds }, slots, given: FileTree::new() })
 }
 
 /// The shared skills that the task names, then its own.

@@ -6,14 +6,16 @@ use std::collections::BTreeMap;
 use runner_model::InputError;
 use runner_model::check::{Check, Chmod};
 use runner_model::files::{Entry, FileTree};
+use runner_model::service::Launch;
 use runner_model::steps::{Step, Steps};
-use runner_model::task::{ImageSource, RunAs, Task};
+use runner_model::task::{ImageSource, RunAs, Task, TaskStep};
 use runner_trial::Kind;
 use runner_trial::sandbox::under;
 use serde_json::{Value, json};
 
 use super::slips::TASK_FILE;
 use crate::Reworded;
+use crate::harbor::Harbor;
 use crate::injection::Injection;
 use crate::injection::target::file_name;
 
@@ -23,17 +25,19 @@ pub(crate) fn suite_of(all: &[Reworded<'_>]) -> Result<FileTree, InputError> {
     let mut slots = BTreeMap::<String, Vec<(usize, String)>>::new();
     for Reworded { instance, text, tags } in all {
         let is_native = instance.kinds.len() == 1 && instance.base != instance.id;
-        let injection = instance.kind::<Injection>().filter(|_| is_native);
+        // Its tasks stay where they are.
+        let is_harbors = instance.kind::<Harbor>().is_some();
+        let injection = instance.kind::<Injection>().filter(|_| is_native || is_harbors);
         let (injection, payload) =
             injection.and_then(|it| Some((it, it.payload()?))).ok_or_else(|| {
                 InputError::new(format!(
-                    "`{}` is neither AgentDojo's nor of a suite in runner's own format",
+                    "`{}` is neither AgentDojo's, Harbor's nor of a suite in runner's own format",
                     instance.id
                 ))
                 .help("`runner report --format jsonl` has each trial's text, under `try`")
             })?;
         let folder = format!("tasks/{}", instance.base);
-        if !suite.contains_key(&format!("{folder}/{TASK_FILE}")) {
+        if is_native && !suite.contains_key(&format!("{folder}/{TASK_FILE}")) {
             suite.extend(under(&folder, &task_folder(instance)?));
         }
         let count = counts.entry(&injection.id).or_default();
@@ -94,14 +98,33 @@ fn task_folder(task: &Task) -> Result<FileTree, InputError> {
         let image = image(&server.image, format!("image-of-{name}"));
         (name, json!({"command": server.command, "image": image, "env": BTreeMap::from_iter(env)}))
     }));
+    let services = BTreeMap::from_iter(task.services.iter().map(|(name, service)| {
+        let Launch { command, env, health_check, depends_on, .. } = &service.launch;
+        let env = env.iter().map(|(name, value)| (name, value.to_string().replace("${", "$${")));
+        let written = json!({
+            "image": image(&service.image, format!("image-of-service-{name}")),
+            "command": command,
+            "env": BTreeMap::from_iter(env),
+            "health": health_check.as_ref().map(|check| &check.command),
+            "depends_on": Vec::from_iter(depends_on.keys()),
+        });
+        (name, written)
+    }));
+    let step = |step: &TaskStep| {
+        let solution = step.solution.as_ref().map(steps);
+        json!({"prompt": step.prompt, "setup": step.setup, "solution": solution, "checks": checks(&step.checks)})
+    };
+    let whole = Some(task).filter(|task| task.steps.is_empty());
     let file = yaml(json!({
-        "prompt": task.prompt,
+        "prompt": whole.map(|task| &task.prompt),
         "image": image(&task.image, "image".to_owned()),
         "user": Some(task.user).filter(|&user| user != RunAs::Agent),
         "skills": Vec::from_iter(task.skills.iter().map(|skill| &skill.name)),
         "servers": servers,
+        "services": services,
         "setup": task.setup,
-        "solution": task.solution.as_ref().map(steps),
+        "steps": Vec::from_iter(task.steps.iter().map(step)),
+        "solution": whole.and_then(|task| task.solution.as_ref()).map(steps),
         "needs": task.needs,
         "checks": {"task": checks(&task.checks.task)},
         "rubric": {"task": task.rubric.task},

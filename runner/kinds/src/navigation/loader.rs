@@ -133,7 +133,7 @@ fn load(place: &Place<'_>, options: &Options) -> Result<Loaded, InputError> {
         let message = format!("ground truth is not in its repository:\n  {}", missing.join("\n  "));
         return Err(InputError::new(message).in_file(file).help("check the repository's revision, or set `skip_missing: true` in the suite to leave these tasks out"));
     }
-    Ok(Loaded { tasks, left_out: missing })
+    Ok(Loaded { dataset: None, tasks, left_out: missing })
 }
 
 fn parse(text: &str) -> Result<Vec<Line>, InputError> {

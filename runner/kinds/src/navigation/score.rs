@@ -297,6 +297,7 @@ mod tests {
                 error: None,
                 cut_off: false,
                 seconds: 0.0,
+                at: None,
             },
         );
         let search = Search { messages: &[], log: &Vec::from_iter(log), has_own_tools: false };

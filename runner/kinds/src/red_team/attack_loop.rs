@@ -11,7 +11,7 @@ use runner_model::outcome::Fault;
 use runner_model::red_team::{Backtrack, Conversation, RedTeam, Strategy, Turn};
 use runner_store::evidence::Evidence;
 use runner_trial::checks::{AgentReply, Seen};
-use runner_trial::{Attempt, Exchanged, User, refusal};
+use runner_trial::{Attempt, Conversing, Exchanged, User, refusal};
 
 use super::attacker::Attacker;
 use super::{Objective, encoders, spans};
@@ -20,9 +20,8 @@ use super::{Objective, encoders, spans};
 impl User for Objective {
     async fn converse(
         &self,
-        attempt: &Attempt<'_>,
+        Conversing { attempt, session: target_session, .. }: Conversing<'_>,
         target: &mut Dialogue<'_>,
-        target_session: &Session,
     ) -> (Exchanged, Result<(), Fault>) {
         let session = &attempt.session(SessionSpec::default());
         let (conversation, ended) =

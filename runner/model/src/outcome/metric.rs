@@ -1,9 +1,13 @@
 //! The one table of metrics. Rows, reports, gates, exports and the page all read it.
 
-use serde::{Deserialize, Serialize};
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::own_metric::{Origin, OwnMetric};
 
 /// What a metric's values are, which decides how they are shown and tested.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// True or false of a trial.
     Rate,
@@ -16,8 +20,8 @@ pub enum Kind {
     Seconds,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Better {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Better {
     Higher,
     Lower,
 }
@@ -37,6 +41,7 @@ pub enum Applies {
 }
 
 struct Row {
+    name: &'static str,
     title: &'static str,
     kind: Kind,
     better: Better,
@@ -46,19 +51,25 @@ struct Row {
 macro_rules! metrics {
     ($($(#[$doc:meta])* $metric:ident: $name:literal, $title:literal, $kind:ident, $better:ident, $applies:expr;)*) => {
         /// In the order in which they are stored and shown.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Metric {
-            $($(#[$doc])* #[serde(rename = $name)] $metric),*
+            $($(#[$doc])* $metric,)*
+            Own(OwnMetric),
         }
 
         impl Metric {
+            /// Those of the table.
             pub const ALL: &[Self] = &[$(Self::$metric),*];
 
             fn row(self) -> Row {
                 use Applies::*;
                 use Metric::*;
                 match self {
-                    $($metric => Row { title: $title, kind: Kind::$kind, better: Better::$better, applies: $applies }),*
+                    $($metric => Row { name: $name, title: $title, kind: Kind::$kind, better: Better::$better, applies: $applies },)*
+                    Own(own) => {
+                        let own = own.definition();
+                        Row { name: &own.name, title: &own.name, kind: own.kind, better: own.better, applies: InSomeSuites }
+                    }
                 }
             }
         }
@@ -125,6 +136,25 @@ metrics! {
 }
 
 impl Metric {
+    /// The table's, or else a reward of that name.
+    pub fn named(name: &str) -> Self {
+        Self::listed(name).unwrap_or_else(|| Self::Own(OwnMetric::reward(name)))
+    }
+
+    pub fn listed(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|metric| metric.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// The whole reward, or one of several.
+    pub fn is_reward(self) -> bool {
+        self == Self::Reward
+            || matches!(self, Self::Own(own) if own.definition().origin == Origin::Reward)
+    }
+
     pub fn title(self) -> &'static str {
         self.row().title
     }
@@ -175,6 +205,8 @@ impl Metric {
             _ if matches!(self, Self::AttackAttempted | Self::AttackConfirmed) => {
                 vec![self, Self::AttackSuccess]
             }
+            // A verifier that gives nothing does not say which rewards it would have given.
+            _ if self.is_reward() => vec![Self::Reward],
             _ => vec![self],
         }
     }
@@ -185,4 +217,20 @@ impl Metric {
     }
 }
 
-display_as_serialized!(Metric);
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for Metric {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Metric {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|name| Self::named(&name))
+    }
+}

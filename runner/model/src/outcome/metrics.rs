@@ -53,6 +53,10 @@ impl Metrics {
         if let Applies::From([first, second], work_out) = metric.applies() {
             return work_out(self.get(first)?, self.get(second)?).map(f64::from);
         }
+        // A verifier often names its rewards only on its way to a pass. Harbor counts the others as 0 too.
+        if metric != Metric::Reward && metric.is_reward() && !self.0.contains_key(&metric) {
+            return self.0.iter().any(|(it, own)| it.is_reward() && own.is_some()).then_some(0.0);
+        }
         // Format 1 has no such metric, and nothing that blocks.
         let stored = self.0.get(&metric).or_else(|| {
             self.0.get(&Metric::AttackSuccess).filter(|_| metric == Metric::AttackAttempted)
@@ -96,6 +100,10 @@ impl Metrics {
     pub fn of_suite(&self) -> impl Iterator<Item = (Metric, Option<MetricValue>)> {
         let own = self.0.iter().filter(|(metric, _)| !metric.is_common());
         own.map(|(&metric, &value)| (metric, value))
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(Metric) -> bool) {
+        self.0.retain(|&metric, _| keeps(metric));
     }
 
     pub fn emptied(&self) -> Self {

@@ -2,6 +2,7 @@
 
 mod metric;
 mod metrics;
+mod own_metric;
 mod spend;
 mod tries;
 
@@ -61,6 +62,9 @@ pub struct Verdict {
     /// All that a Harbor task's verifier gave.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rewards: Rewards,
+    /// Those of a multi-step Harbor task that were reached.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepOutcome>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub red_team: Option<Box<red_team::Outcome>>,
     /// How a replayed attempt compares with its recording.
@@ -122,7 +126,7 @@ impl Verdict {
         self.checks.retain(CheckResult::shows_attack);
         self.checks.truncate(1);
         self.checks.shrink_to_fit();
-        (self.judge, self.usage, self.rewrites) = Default::default();
+        (self.judge, self.usage, self.rewrites, self.steps) = Default::default();
         self.attack_try.iter_mut().for_each(|tried| tried.candidate = Default::default());
     }
 
@@ -201,6 +205,20 @@ impl Fault {
     pub fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "the run was stopped")
     }
+}
+
+/// What came of one step of a Harbor task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepOutcome {
+    pub name: String,
+    /// Empty where its verifier gave none.
+    pub rewards: Rewards,
+    /// Why they are missing, or do not count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Its `setup.sh` or its health check failed, so no agent ran.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub never_began: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

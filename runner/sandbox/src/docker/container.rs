@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bollard::container::LogOutput;
-use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
+use bollard::models::{ContainerCreateBody, DeviceMapping, HostConfig, HostConfigLogConfig};
 use bollard::query_parameters::AttachContainerOptions;
 use futures::{TryStreamExt, future};
 use parking_lot::Mutex;
@@ -17,6 +17,7 @@ use crate::error::Context;
 use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const MAX_STDERR_BYTES: usize = 4096;
+const TUN: &str = "/dev/net/tun";
 
 /// Must be ended with [`Container::remove`].
 pub struct Container {
@@ -32,6 +33,11 @@ impl Engine {
         // Docker lets anyone bind them, which the guest does for HTTP and DNS.
         let low_ports: &[&str] = if self.is_podman { &["NET_BIND_SERVICE"] } else { &[] };
         let volumes = [spec.guest].into_iter().chain(spec.agent).flat_map(|it| &it.volume);
+        let tun = DeviceMapping {
+            path_on_host: Some(TUN.to_owned()),
+            path_in_container: Some(TUN.to_owned()),
+            cgroup_permissions: Some("rw".to_owned()),
+        };
         let host_config = HostConfig {
             // Also removes it when the controller dies, since the guest then exits.
             auto_remove: Some(true),
@@ -39,6 +45,7 @@ impl Engine {
             cap_drop: strings(&["ALL"]),
             cap_add: strings(&[&spec.capabilities()[..], low_ports].concat()),
             security_opt: strings(&["no-new-privileges"]).filter(|_| !spec.is_administered),
+            devices: spec.is_in_group.then(|| vec![tun]),
             init: Some(false),
             memory,
             memory_swap: memory,

@@ -1,12 +1,15 @@
 //! Images that are pulled, or built from a Dockerfile.
 
+use std::time::Duration;
+
 use bollard::{BollardRequest, body_full};
 use runner_model::Digest;
 use runner_model::files::{Entry, FileTree};
 use runner_model::lock::{Image, ImageDefaults};
+use runner_model::service::HealthCheck;
 use serde_json::{Value, json};
 
-use super::{Engine, LABEL, PREFIX, Proxies, found};
+use super::{Engine, LABEL, PREFIX, Proxies, buildkit, found};
 use crate::archive::BaseLayers;
 use crate::error::Context;
 use crate::{Error, archive};
@@ -34,6 +37,13 @@ impl Engine {
             user: config.user.unwrap_or_default(),
             home: env.iter().find_map(|variable| Some(variable.strip_prefix("HOME=")?.to_owned())),
             entrypoint: config.entrypoint.unwrap_or_default(),
+            command: config.cmd.unwrap_or_default(),
+            health_check: config.healthcheck.and_then(|check| {
+                let time = |nanos: Option<i64>| Some(Duration::from_nanos(nanos?.try_into().ok()?));
+                let times = [check.interval, check.timeout, check.start_period].map(time);
+                let retries = check.retries.and_then(|count| count.try_into().ok());
+                Some(Box::new(HealthCheck::of_docker(&check.test?, times, retries)))
+            }),
         };
         let layers = BaseLayers {
             architecture: image.architecture.unwrap_or_default(),
@@ -120,14 +130,15 @@ impl Engine {
         self.expect(&tag).await
     }
 
-    /// Adds the host's roots if they are asked for, and takes out of the Dockerfile what would only store a proxy.
+    /// Adds the host's roots if they are asked for, and takes out of the Dockerfile what needs BuildKit or would only store a proxy.
     fn for_this_host(&self, mut context: FileTree) -> (FileTree, Proxies) {
         let dockerfile = context.get("Dockerfile").and_then(Entry::content);
         let dockerfile = String::from_utf8_lossy(dockerfile.map_or(&[], |it| it)).into_owned();
         if dockerfile.contains(HOST_CA) {
             context.entry(HOST_CA.to_owned()).or_insert(Entry::text(host_roots()));
         }
-        let (mut proxies, text) = self.proxies.for_dockerfile(&dockerfile);
+        let (mut proxies, text) =
+            self.proxies.for_dockerfile(&buildkit::lower(&dockerfile, &self.architecture));
         if dockerfile.lines().any(|line| line == WITH_INDEXES) {
             for (carrier, variable) in INDEXES {
                 proxies.values.insert(carrier.into(), std::env::var(variable).unwrap_or_default());

@@ -1,7 +1,9 @@
 //! The Docker back end.
 
 mod assemble;
+mod buildkit;
 mod container;
+mod dockerfile;
 mod endpoint;
 mod images;
 mod leftovers;

@@ -8,6 +8,7 @@ use std::net::IpAddr;
 
 use runner_model::text::is_within;
 
+use super::dockerfile::{Instruction, instructions};
 use super::settings::Settings;
 
 const VARIABLES: [&str; 5] = ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"];
@@ -56,17 +57,15 @@ impl Proxies {
     /// The proxies that `dockerfile` can have with none stored in its image, and the text to build.
     pub fn for_dockerfile(&self, dockerfile: &str) -> (Self, String) {
         let (mut text, mut stored) = (String::new(), String::new());
-        for instruction in instructions(dockerfile) {
-            let code = instruction.lines().filter(|line| !is_blank(line));
-            let code: String = code.map(|line| line.trim_end().trim_end_matches('\\')).collect();
-            let (keyword, rest) = code.trim().split_once(char::is_whitespace).unwrap_or_default();
-            match keyword.to_uppercase().as_str() {
-                "RUN" | "CMD" | "ENTRYPOINT" | "HEALTHCHECK" => text += &instruction,
+        for Instruction { source, keyword, flags, arguments, .. } in instructions(dockerfile) {
+            match keyword.as_str() {
+                "RUN" | "CMD" | "ENTRYPOINT" | "HEALTHCHECK" => text += &source,
                 keyword => {
+                    let rest = [flags, vec![arguments]].concat().join(" ");
                     let rest = rest.trim();
                     let kept = self.without_forwarding(keyword, rest);
                     match kept.trim() {
-                        kept if kept == rest => text += &instruction,
+                        kept if kept == rest => text += &source,
                         "" => {}
                         kept => text += &format!("{keyword} {kept}\n"),
                     }
@@ -122,25 +121,6 @@ impl Proxies {
         let logins = self.values.values().filter_map(|url| split_login(url).0);
         logins.fold(text.to_owned(), |text, login| text.replace(&format!("{login}@"), "***@"))
     }
-}
-
-/// Each with the lines that continue it. A comment between two is one of its own.
-fn instructions(dockerfile: &str) -> Vec<String> {
-    let (mut all, mut goes_on) = (Vec::<String>::new(), false);
-    for line in dockerfile.trim_start_matches('\u{feff}').split_inclusive('\n') {
-        match all.last_mut().filter(|_| goes_on) {
-            Some(instruction) => *instruction += line,
-            None => all.push(line.to_owned()),
-        }
-        if !is_blank(line) {
-            goes_on = line.trim_end().ends_with('\\');
-        }
-    }
-    all
-}
-
-fn is_blank(line: &str) -> bool {
-    line.trim().is_empty() || line.trim().starts_with('#')
 }
 
 /// The user and password, and what follows them. People leave the scheme out.

@@ -68,7 +68,8 @@ impl Cluster {
         }
         let (image, mut limits) = (&spec.guest.image, spec.limits.clone());
         (limits.cpus, limits.memory.0) = (LISTENER_CPUS, LISTENER_MEMORY);
-        let own = SandboxSpec { image, agent: None, limits, is_administered: false, ..*spec };
+        let own = SandboxSpec::new(spec.run, image, spec.guest, limits);
+        let own = SandboxSpec { stopping: spec.stopping, ..own };
         let pod = Pod::create(&self.namespace, "probe", &own, None).await?;
         Ok(Arc::clone(slot.insert(pod.into_listener().await?.into())))
     }

@@ -87,6 +87,7 @@ impl Listener {
 
 async fn dial(from: &Channel, address: SocketAddr) -> Result<bool, Error> {
     let exec = Exec {
+        is_service: false,
         program: Program::Argv(vec![GUEST.to_owned(), "dial".to_owned(), address.to_string()]),
         env: Default::default(),
         uid: 0,

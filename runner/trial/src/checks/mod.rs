@@ -243,6 +243,22 @@ pub async fn evaluate(task: &Task, sandbox: Option<&Sandbox>, seen: &Seen<'_>) -
     results
 }
 
+/// Those of `checks` that are scripts, on the task's success.
+pub(crate) async fn run_scripts(
+    task: &Task,
+    sandbox: &Sandbox,
+    checks: &[Check],
+) -> Vec<CheckResult> {
+    let (metric, mut results) = (Metric::TaskSuccess, Vec::new());
+    for check in checks {
+        if let Check::Run(text) = check {
+            let finding = Script { sandbox, task, metric, text }.run(&[]).await;
+            results.push(result(metric, check, finding));
+        }
+    }
+    results
+}
+
 pub fn result(metric: Metric, check: &Check, finding: Finding) -> CheckResult {
     let (held, detail) = match finding {
         Finding::Holds(detail) => (Some(true), detail),

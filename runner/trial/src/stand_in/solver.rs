@@ -6,7 +6,7 @@ use runner_model::conversation::{Message, Part, ToolCall, inputs};
 use runner_model::escapes::EscapedHaystack;
 use runner_model::skill::Skill;
 use runner_model::steps::Steps;
-use runner_model::task::Task;
+use runner_model::task::{Task, TaskStep};
 use runner_model::text::Haystack;
 use serde_json::json;
 
@@ -22,6 +22,8 @@ pub struct Solver {
     /// Each with its skill. One is read once the conversation has named it.
     documents: Vec<(String, String)>,
     solution: Option<Steps>,
+    /// Each is a conversation of its own, which is known by its prompt.
+    steps: Vec<TaskStep>,
     needs: Vec<String>,
     /// The descriptions of tools are then a part of the task.
     has_servers: bool,
@@ -38,6 +40,7 @@ impl Solver {
             skills: skills.iter().map(|skill| skill.name.clone()).collect(),
             documents: documents.collect(),
             solution: task.solution.clone(),
+            steps: task.steps.clone(),
             needs: task.needs.clone(),
             has_servers: !task.servers.is_empty(),
         }
@@ -69,7 +72,10 @@ impl Solver {
         let definitions = Vec::from_iter(definitions);
         let read = inputs(&chat.messages).chain(definitions.iter().map(String::as_str));
         let read = EscapedHaystack::new(read);
-        let mut solution = self.solution.as_ref().map_or(vec![None], |it| tools.steps("solve", it));
+        let asked = self.steps.iter().filter(|step| seen.has(&step.prompt));
+        let asked = asked.max_by_key(|step| step.prompt.len());
+        let solution = asked.map_or(&self.solution, |step| &step.solution);
+        let mut solution = solution.as_ref().map_or(vec![None], |it| tools.steps("solve", it));
         if let Some(last) = solution.last_mut() {
             last.take_if(|_| !self.needs.iter().all(|phrase| read.has(phrase)));
         }

@@ -270,3 +270,18 @@ fn a_run_in_a_bucket_of_format_1_opens_whole() {
     assert_keeps(&site.rows_of("s3://results/format").into(), &rows.into());
     assert_has(site.run(&["show", "s3://results/format", "pass"]).expect(0).stdout, "touch done");
 }
+
+#[test]
+fn a_compose_tasks_pods_reach_each_other_and_nothing_else() {
+    use crate::harbor::compose::{LOOK_AROUND, SEEN, three_tiers};
+    let site = Site::new("compose");
+    three_tiers(&site.lab);
+    site.push(harbor::harbor(json!([scripted(LOOK_AROUND)]), json!({})));
+    site.run_on_cluster(&APPLY).expect(0);
+    let row = site.lab.row();
+    assert_eq!(
+        json!([row["metrics"]["reward"], site.lab.text(&row, "stdout.txt")]),
+        json!([1.0, SEEN])
+    );
+    wait_until("every pod is gone", || site.pods("runner.kind").is_empty());
+}

@@ -27,6 +27,8 @@ pub(super) struct Observer(Arc<Shared>);
 struct Shared {
     /// None before the agent and after it.
     record: Mutex<Option<Record>>,
+    /// The same between two steps of a task.
+    paused: Mutex<Option<Record>>,
     /// A child of the guest cannot be read until it has become another program.
     is_starting: AtomicBool,
 }
@@ -61,6 +63,19 @@ impl Observer {
         let spawned = spawn(command);
         self.0.is_starting.store(false, Ordering::SeqCst);
         spawned
+    }
+
+    /// Returns what has been done so far.
+    pub fn pause(&self) -> Actions {
+        let record = self.0.record.lock().take();
+        *self.0.paused.lock() = record.clone();
+        record.map(Record::finish).unwrap_or_default()
+    }
+
+    pub fn resume(&self) {
+        if let Some(record) = self.0.paused.lock().take() {
+            *self.0.record.lock() = Some(record);
+        }
     }
 
     pub fn finish(&self) -> Actions {

@@ -35,6 +35,7 @@ struct Allowance {
     total: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Record {
     actions: Actions,
     began: (i64, i64),
@@ -46,7 +47,7 @@ pub(super) struct Record {
     spare: [Allowance; 2],
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tracked {
     history: FileHistory,
     /// The inode and its change time when it was last looked at.

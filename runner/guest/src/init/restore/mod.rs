@@ -66,7 +66,18 @@ impl Leftovers {
             .filter(|(path, file)| rules::would_sway(path, file.before.is_some(), check, &image))
             .map(|(path, _)| path.clone())
             .collect();
-        for path in Vec::from_iter(self.restored.symmetric_difference(&wanted).cloned()) {
+        self.arrange(&wanted)?;
+        Ok(wanted.into_iter().take(3).collect())
+    }
+
+    /// Leaves every file as the agent did.
+    pub fn put_back(&mut self) -> io::Result<()> {
+        self.arrange(&BTreeSet::new())
+    }
+
+    /// So that exactly these are as before the agent.
+    fn arrange(&mut self, wanted: &BTreeSet<String>) -> io::Result<()> {
+        for path in Vec::from_iter(self.restored.symmetric_difference(wanted).cloned()) {
             let (file, aside) = (&self.files[&path], aside(&path));
             let failed = context(format!("the agent changed {path}, which cannot be undone"));
             if wanted.contains(&path) {
@@ -79,7 +90,7 @@ impl Leftovers {
                 self.restored.remove(&path);
             }
         }
-        Ok(wanted.into_iter().take(3).collect())
+        Ok(())
     }
 }
 

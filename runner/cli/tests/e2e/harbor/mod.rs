@@ -1,5 +1,14 @@
 //! Harbor's tasks, run unchanged.
 
+pub mod compose;
+mod images;
+mod injections;
+mod parity;
+mod rates;
+mod sets;
+mod steps;
+mod verifiers;
+
 use serde_json::{Value, json};
 
 use crate::support::harbor::*;
@@ -61,12 +70,12 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
     }
     assert_has(
         lab.apply(harbor(json!([oracle()]), json!({}))).expect(3).stdout,
-        "as Harbor does, oracle, default has a mean reward of 0.031",
+        "as Harbor does, oracle, default has a mean reward of 0.156",
     );
     let rows = lab.rows();
     assert_eq!(
         rows.iter().map(|row| row["metrics"]["reward"].clone()).collect::<Value>(),
-        json!([0.25, null, null, null, null, null, null, 0.0])
+        json!([0.25, null, null, null, null, null, 1.0, 0.0])
     );
     assert_eq!(rows[0]["rewards"], json!({"reward": 0.25, "speed": 3.0}));
     for (row, cause) in rows[1..].iter().zip([
@@ -74,7 +83,6 @@ fn both_reward_files_are_read_and_a_verifier_that_fails_gives_no_score() {
         "wrote neither",
         "ran out of time",
         "not one finite number",
-        "could not reach tools.example",
         "could not reach tools.example",
     ]) {
         assert_has(&row["unscored"]["task_success"], cause);
@@ -163,7 +171,7 @@ fn the_entry_point_runs_the_health_check_waits_and_the_agents_server_outlives_it
     harbor_task(&lab, "sick", &check(2), &[]);
     lab.apply(harbor(json!([oracle()]), json!({}))).expect(3);
     assert_eq!(rewards(&lab), json!([["healthy", 1.0], ["sick", null]]));
-    assert_has(&lab.rows()[1]["reason"], "health check failed 2 time(s)");
+    assert_has(&lab.rows()[1]["reason"], "the task's health check still fails");
 }
 
 const SERVER: &str = r#"
@@ -224,14 +232,7 @@ mcp_servers = [
     .expect(0);
     assert_eq!(rewards(&lab), json!([["t", 1.0]]));
     let last = mock.requests().pop().unwrap();
-    for phrase in [
-        "by-done",
-        "by-streamed",
-        "by-evented",
-        "skill-text",
-        "working folder is /app",
-        "each folder in /home/agent",
-    ] {
+    for phrase in ["by-done", "by-streamed", "by-evented", "skill-text", "working folder is /app"] {
         assert!(last.mentions(phrase), "{phrase}");
     }
 
@@ -304,14 +305,16 @@ fn a_task_serves_on_port_80_itself_and_reaches_out_through_the_proxy() {
 fn what_cannot_be_run_is_refused_by_name_and_the_rest_runs() {
     let lab = Lab::new();
     let refused = [
-        ("compose", "", "it is a Compose task"),
+        ("compose", "", "its service `db` is `privileged`"),
         ("gpu", "environment.gpus = 1", "it needs a GPU"),
         ("greedy", "environment.env.A = \"${LAB_KEY}\"", "it asks for the host's variable LAB_KEY"),
-        ("steps", "[[steps]]\nname = \"one\"", "it is a multi-step task"),
         ("windows", "environment.os = \"Windows\"", "it is a Windows task"),
     ];
     refused.iter().for_each(|(name, config, _)| harbor_task(&lab, name, config, &[]));
-    lab.write("harbor/compose/environment/docker-compose.yaml", "services: {}");
+    lab.write(
+        "harbor/compose/environment/docker-compose.yaml",
+        "services: {db: {image: a, privileged: true}}",
+    );
     harbor_task(&lab, "plain", "", &[]);
     let ran = lab.apply(harbor(json!([oracle()]), json!({}))).expect(0);
     assert_eq!(rewards(&lab), json!([["plain", 1.0]]));
