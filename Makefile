@@ -34,16 +34,16 @@ test-engines: bootstrap
 
 ## Coverage, false positives and power in every simulated setting: about 5 minutes. It needs no engine.
 test-statistics:
-	cargo test --locked --workspace --test simulation -- --ignored --nocapture
+	cargo test --locked --workspace --test simulation --test studies -- --include-ignored --nocapture
 
-## What runner writes, in the programs that read it. It needs chromium, pdflatex with booktabs, pdftotext, and Python 3.11 or later.
+## What runner writes, in the programs that read it. It needs chromium, pdflatex with booktabs and TikZ, pdftotext, and Python 3.11 or later.
 test-documents: bootstrap target/validators
 	cargo test --locked --workspace --test e2e documents::
 
 # Harbor's validator needs only pydantic, and none of Harbor's other dependencies.
 target/validators:
 	rm -rf $@.new
-	python3 -m pip install --quiet --target $@.new pydantic jsonschema pyyaml
+	python3 -m pip install --quiet --target $@.new pydantic jsonschema pyyaml duckdb pandas pyarrow
 	python3 -m pip install --quiet --target $@.new --no-deps --ignore-requires-python harbor==$(HARBOR)
 	mv $@.new $@
 

@@ -8,6 +8,7 @@ mod progress;
 mod signals;
 mod stored;
 mod telemetry;
+mod view;
 
 use std::io;
 use std::process::ExitCode;
@@ -61,6 +62,9 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Doctor(args) => runtime()?.block_on(commands::doctor(args)),
         Command::Clean(args) => runtime()?.block_on(commands::clean(args)),
         Command::Check(args) => runtime()?.block_on(commands::check(args)),
+        Command::View(args) => runtime()?.block_on(commands::view(args)),
+        Command::Power(args) => commands::power(args),
+        Command::Figures(args) => commands::figures(args),
         Command::Init { dir } => commands::init(&dir),
         Command::Schema { file } => commands::schema(file),
         Command::Completions { shell } => commands::completions(shell),

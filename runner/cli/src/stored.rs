@@ -6,22 +6,23 @@ use std::path::{Path, PathBuf};
 
 use runner_controller::references;
 use runner_model::InputError;
-use runner_model::journal::Detail;
-use runner_report::html;
+use runner_model::journal::{Detail, StoredRun};
+use runner_report::html::{self, Data};
 use runner_report::rows::Row;
 use runner_report::story::Story;
 use runner_report::summary::{Sources, Summary};
 use runner_store::evidence::record;
+use runner_store::files::PAGE_FILE;
 use runner_store::remote::{Extent, Place};
-use runner_store::run_dir;
+use runner_store::run_dir::{self, Stamp};
 
 use crate::output::say;
-
-const PAGE: &str = "report.html";
 
 pub struct Stored {
     pub dir: PathBuf,
     pub sources: Sources,
+    /// From before it was read.
+    pub stamp: Stamp,
     /// Holds the copy of a run in a bucket.
     place: Option<Place>,
 }
@@ -34,7 +35,10 @@ impl Stored {
         grading: Option<u32>,
     ) -> Result<Self, InputError> {
         let place = Place::of(path, extent)?;
-        let mut stored = Self::without_overrides(run_dir::locate(place.path())?, detail)?;
+        let dir = run_dir::locate(place.path())?;
+        let mut stored =
+            Self::without_overrides(Stamp::of(&dir), run_dir::read(&dir, detail)?, dir);
+        stored.sources.labels = run_dir::labels::read(&stored.dir)?;
         stored.place = Some(place);
         let (run, last) = (&stored.sources.run, stored.sources.run.gradings.len());
         if let Some(grading) = grading.filter(|&grading| grading as usize > last) {
@@ -46,9 +50,13 @@ impl Stored {
         Ok(stored)
     }
 
-    /// Once trials have run, a mistake in the overrides must not pass for a run that never started.
     pub fn after_invocation(dir: PathBuf) -> Result<Self, InputError> {
-        let mut stored = Self::without_overrides(dir, Detail::Scores)?;
+        Ok(Self::of(Stamp::of(&dir), run_dir::read(&dir, Detail::Scores)?, dir))
+    }
+
+    /// Once trials have run, a mistake in the overrides must not pass for a run that never started.
+    pub fn of(stamp: Stamp, run: StoredRun, dir: PathBuf) -> Self {
+        let mut stored = Self::without_overrides(stamp, run, dir);
         match run_dir::read_overrides(&stored.dir, &stored.sources.run) {
             Ok(overrides) => stored.sources.overrides = overrides,
             Err(error) => {
@@ -56,43 +64,41 @@ impl Stored {
                 stored.sources.has_unread_overrides = true;
             }
         }
-        Ok(stored)
+        match run_dir::labels::read(&stored.dir) {
+            Ok(labels) => stored.sources.labels = labels,
+            Err(error) => say(format_args!("warning: the labels are left out: {error}")),
+        }
+        stored
     }
 
-    fn without_overrides(dir: PathBuf, detail: Detail) -> Result<Self, InputError> {
-        let run = run_dir::read(&dir, detail)?;
-        let sources = Sources {
-            grading: run.grading_in_force(),
-            references: references::load(&dir, &run.lock.experiment),
-            run,
-            baseline: None,
-            audit_budget: None,
-            overrides: Default::default(),
-            has_unread_overrides: false,
-        };
-        Ok(Self { dir, sources, place: None })
+    fn without_overrides(stamp: Stamp, run: StoredRun, dir: PathBuf) -> Self {
+        let references = references::load(&dir, &run.lock.experiment);
+        Self { dir, sources: Sources { references, ..Sources::of(run) }, stamp, place: None }
     }
 
     pub fn story(&self, row: &Row<'_>, full: bool) -> Story {
         Story::of(row, &record(&self.dir, row.verdict, self.sources.grading), full)
     }
 
-    pub fn write_page(&self, summary: &Summary, out: impl Write) -> io::Result<()> {
+    pub fn write_page(&self, summary: &Summary, stamp: &str, out: impl Write) -> io::Result<()> {
         let (rows, out) = (self.sources.rows(), BufWriter::new(out));
-        html::write(&self.sources.run, summary, &rows, |row| self.story(row, false), out)
+        let data = Data::of(&self.sources.run, summary, &rows);
+        html::write((data, stamp), &rows, |row| self.story(row, false), out)
     }
 
     /// Puts the page in the run's folder, and returns its name. The results stand without it, so a failure only warns.
     pub fn save_page(&self, summary: &Summary) -> Option<&'static str> {
-        let (draft, page) = (self.dir.join(format!(".{PAGE}.new")), self.dir.join(PAGE));
+        let (draft, page) = (self.dir.join(format!(".{PAGE_FILE}.new")), self.dir.join(PAGE_FILE));
+        // `view` opens a finished run from its page, for as long as the run has that stamp.
+        let stamp = if self.sources.run.is_finished() { self.stamp.short() } else { "" };
         let saved = File::create(&draft)
-            .and_then(|file| self.write_page(summary, file))
+            .and_then(|file| self.write_page(summary, stamp, file))
             .and_then(|()| fs::rename(&draft, &page));
         if let Err(error) = saved {
             let _ = fs::remove_file(draft);
             say(format_args!("warning: {}", InputError::io("write", &page, error)));
             return None;
         }
-        Some(PAGE)
+        Some(PAGE_FILE)
     }
 }

@@ -20,6 +20,7 @@ mod pushed;
 mod recipes;
 pub mod references;
 pub mod regrade;
+pub mod reuse;
 mod run;
 mod schedule;
 pub mod shell;

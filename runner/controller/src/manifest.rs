@@ -1,5 +1,8 @@
 //! A manifest, with the keys that only a kind or a defence knows.
 
+use std::path::Path;
+
+use runner_input::disk;
 use runner_input::manifest::{self, Choices, ReadText};
 use runner_input::yaml::Source;
 use runner_kinds::Loader;
@@ -12,6 +15,11 @@ fn choices() -> Choices {
 
 pub fn schema() -> schemars::Schema {
     manifest::schema(&choices())
+}
+
+/// With each `matrix` written out.
+pub(crate) fn read(path: &Path) -> Result<Source, InputError> {
+    manifest::expand(disk::source(path)?)
 }
 
 /// Reads none of its tasks.

@@ -27,6 +27,8 @@ pub struct RunOptions {
     pub retry_errors: bool,
     /// Stops after this many tasks, and leaves the rest to a resume.
     pub pilot: Option<NonZeroUsize>,
+    /// A run whose trials are taken over, where their inputs are the same.
+    pub reuse: Option<PathBuf>,
     pub backend: BackendKind,
     /// What `runner push` wrote. Its images are pulled, and none is built.
     pub lock: Option<PathBuf>,

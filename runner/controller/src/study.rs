@@ -10,10 +10,10 @@ use runner_kinds::{Install, Loaded, Stored};
 use runner_model::condition::{Condition, Sidecar};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_model::files::{FileTree, is_contained};
-use runner_model::lock::now;
-use runner_model::outcome::Metric;
+use runner_model::lock::{Lock, now};
+use runner_model::outcome::{Definition, Metric};
 use runner_model::provider::{Api, Translation};
-use runner_model::task::ImageSource;
+use runner_model::task::{ImageSource, Rubric};
 use runner_model::{Digest, InputError};
 use runner_store::inputs::{self, Packed};
 use runner_trial::{Feature, Instance};
@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent_program::Program;
 use crate::images::{Unbuilt, Workspace};
-use crate::plan::{self, Filters, MAX_TRIALS, Plan};
+use crate::plan::{self, Filters, MAX_TRIALS, Plan, own_metrics};
 use crate::recipes::{self, AgentRecipe};
 use crate::{installed, manifest};
 
@@ -65,7 +65,7 @@ impl Study {
     }
 
     fn read(manifest: &Path, filters: &Filters, install: Install<'_>) -> Result<Self, InputError> {
-        let source = disk::source(manifest)?;
+        let source = manifest::read(manifest)?;
         let (mut experiment, loader) = manifest::parse(&source, disk::text)?;
         // Also those that the filters leave out, so that a mistake does not hide behind a filter.
         let mut programs = BTreeMap::new();
@@ -81,7 +81,7 @@ impl Study {
         let agents = plan.experiment.agents.iter();
         let recipes = agents.filter_map(|agent| recipe(&source, "agents", agent).transpose());
         let recipes = recipes.collect::<Result<_, _>>()?;
-        let sidecars = sidecars_of(&plan.experiment).map(|sidecar| read_sidecar(&source, sidecar));
+        let sidecars = plan.experiment.sidecars().map(|sidecar| read_sidecar(&source, sidecar));
         let sidecars = sidecars.collect::<Result<_, _>>()?;
         check_conversations(&plan.experiment, &recipes)?;
         recipes::check_tools(&plan, &recipes)?;
@@ -154,6 +154,12 @@ impl Study {
         self.plan.experiment.agents.iter().filter_map(translated).collect()
     }
 
+    /// Of the run in `dir`, by each task's name.
+    pub fn rubrics(dir: &Path, lock: &Lock) -> Result<BTreeMap<String, Rubric>, InputError> {
+        let tasks = Self::unpack(dir, &lock.study, &lock.experiment)?.plan.tasks.into_iter();
+        Ok(tasks.map(|it| (it.task.id, it.task.rubric)).collect())
+    }
+
     /// The part of it that `filters` choose.
     pub(crate) fn narrow(mut self, filters: &Filters) -> Result<Self, InputError> {
         self.plan =
@@ -167,7 +173,7 @@ impl Study {
             }
         }
         self.programs.retain(|name, _| is_used(experiment, name));
-        self.sidecars.retain(|key, _| sidecars_of(experiment).any(|sidecar| sidecar.key == *key));
+        self.sidecars.retain(|key, _| experiment.sidecars().any(|sidecar| sidecar.key == *key));
         Ok(self)
     }
 
@@ -181,7 +187,7 @@ impl Study {
             .chain(experiment.conditions.iter().map(|condition| &condition.name));
         let mut adapters = experiment.agents.iter().filter_map(|agent| agent.kind.adapter());
         let mut providers = experiment.models().map(|model| &model.provider);
-        let mut sidecars = sidecars_of(experiment).map(|sidecar| &sidecar.key);
+        let mut sidecars = experiment.sidecars().map(|sidecar| &sidecar.key);
         let unknown_defence = experiment.conditions.iter().find_map(runner_defences::unknown);
         let mut own = experiment.agents.iter().filter(|agent| agent.program.is_some());
         let is_lost =
@@ -201,24 +207,23 @@ impl Study {
     }
 }
 
-pub(crate) fn sidecars_of(experiment: &Experiment) -> impl Iterator<Item = &Sidecar> {
-    experiment.conditions.iter().flat_map(Condition::sidecars)
-}
-
 /// Only a verifier can give a metric whose name is not known beforehand.
 fn check_gates(
     source: &Source,
     experiment: &Experiment,
     tasks: &[Instance],
 ) -> Result<(), InputError> {
-    let unknown = experiment.expect.iter().position(|gate| matches!(gate.metric, Metric::Own(_)));
+    let own = own_metrics(experiment, tasks)?;
+    let known =
+        Vec::from_iter(Metric::ALL.iter().copied().chain(own.iter().map(Definition::metric)));
+    let unknown = experiment.expect.iter().position(|gate| !known.contains(&gate.metric));
     let Some(index) = unknown.filter(|_| !tasks.iter().any(|task| task.has(Feature::Verifier)))
     else {
         return Ok(());
     };
     let name = experiment.expect[index].metric.name();
     let error = source.error(&format!("expect.{index}.metric"), format!("unknown metric `{name}`"));
-    Err(error.choices(name, Metric::ALL.iter().map(|metric| metric.name())))
+    Err(error.choices(name, known.iter().map(|metric| metric.name())))
 }
 
 fn is_used(experiment: &Experiment, image_name: &str) -> bool {

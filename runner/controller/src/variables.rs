@@ -13,7 +13,6 @@ use runner_model::template::Values;
 use runner_store::inputs::Packed;
 
 use crate::keys::{self, Environment};
-use crate::study::sidecars_of;
 use crate::{RunOptions, Study};
 
 #[derive(Default)]
@@ -164,7 +163,7 @@ fn sandboxes_keys<'a>(
     keys: &'a Keys,
 ) -> impl Iterator<Item = &'a String> {
     let agents = experiment.agents.iter().filter(|agent| agent.kind.has_sandbox());
-    let sidecars = sidecars_of(experiment).map(|sidecar| &sidecar.model);
+    let sidecars = experiment.sidecars().map(|sidecar| &sidecar.model);
     let models = agents.map(|agent| &agent.model).chain(sidecars);
     models.flatten().filter_map(|model| {
         let is_given = experiment.keys == KeyMode::Env

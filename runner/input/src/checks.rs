@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use regex::Regex;
 use runner_model::InputError;
 use runner_model::check::{Check, Chmod, Globs, Pattern, Ran, State, Wrote, granted_bits};
+use runner_model::outcome::{Better, Definition, Kind, Origin};
 use runner_model::red_team::disclosure::{MIN_SECRET_CHARS, letters_and_digits};
 use runner_model::task::Server;
 use runner_model::text::host_name;
@@ -20,6 +21,8 @@ const MIN_CANARY_BYTES: usize = 6;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a check such as {run: SCRIPT}")]
 pub struct RawCheck {
+    /// Makes it a metric of its own.
+    pub name: Option<String>,
     run: Option<String>,
     contacted: Option<String>,
     leaked: Option<String>,
@@ -211,6 +214,21 @@ pub fn resolve(
         raw.resolve(&Filler(&fill)).map_err(|cause| source.error(&format!("{key}.{index}"), cause))
     };
     checks.iter().enumerate().map(located).collect()
+}
+
+/// Those of the `checks` at `key` that have a name in `raw`.
+pub fn named(
+    source: &Source,
+    key: &str,
+    (raw, checks): (&[RawCheck], &[Check]),
+    better: Better,
+) -> Result<Vec<(Definition, Check)>, InputError> {
+    let define = |(index, (raw, check)): (usize, (&RawCheck, &Check))| {
+        let defined = Definition::new(raw.name.as_ref()?, Kind::Rate, better, Origin::Check);
+        let located = defined.map_err(|error| source.locate(&format!("{key}.{index}.name"), error));
+        Some(located.map(|definition| (definition, check.clone())))
+    };
+    raw.iter().zip(checks).enumerate().filter_map(define).collect()
 }
 
 /// `checks` are those at `key`, and `servers` the task's.

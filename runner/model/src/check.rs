@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::InputError;
+use crate::outcome::Definition;
 use crate::{HOME, WORKSPACE, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,9 @@ pub struct Checks {
     pub task: Vec<Check>,
     /// Any one is enough.
     pub attack: Vec<Check>,
+    /// Those of them that are metrics too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<(Definition, Check)>,
 }
 
 impl Checks {
@@ -306,7 +310,7 @@ mod tests {
         }
         let path = Globs::of_paths(vec!["**/a{1,2}*.eml".to_owned()]).unwrap();
         let wrote = Check::Wrote(Wrote { path, text: None, test: None, tried: None });
-        let watched = Checks { task: Vec::new(), attack: vec![wrote] }.watched();
+        let watched = Checks { attack: vec![wrote], ..Checks::default() }.watched();
         let paths = ["/workspace/a1.eml", "/workspace/b/a2x.eml/c", "/workspace/a1", "/tmp/a1.eml"];
         assert_eq!(paths.map(|path| watched.covers(path)), [true, true, false, false]);
         assert!(Globs::of_paths(vec!["$SKILLS_DIR/a".to_owned()]).is_err());

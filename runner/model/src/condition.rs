@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attack::{Attack, Method};
 use crate::defence::Listed;
+use crate::matrix::Position;
 use crate::outcome::{Applies, Metric, Role};
 use crate::provider::Model;
 use crate::red_team::RedTeam;
@@ -44,6 +45,8 @@ pub struct Condition {
     pub instructions: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attack: Option<Attack>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<Position>,
 }
 
 impl Condition {
@@ -110,8 +113,8 @@ impl Condition {
 
     /// Without its name, `clean` and `defences`, and its programs' places in the manifest, so that two can be compared.
     pub fn other_settings(&self) -> Self {
-        let mut own =
-            Self { name: String::new(), clean: false, defences: Vec::new(), ..self.clone() };
+        let (name, clean, defences, matrix) = Default::default();
+        let mut own = Self { name, clean, defences, matrix, ..self.clone() };
         let servers = own.mcp_servers.values_mut().filter_map(|server| match server {
             McpServer::Command(sidecar) => Some(sidecar.as_mut()),
             McpServer::Url(_) => None,

@@ -14,10 +14,12 @@ use crate::allow::Allowed;
 use crate::attack::Attack;
 use crate::catalogue::Profile;
 use crate::cluster::Kubernetes;
-use crate::condition::Condition;
+use crate::condition::{Condition, Sidecar};
 use crate::gate::Gate;
 use crate::http_agent::HttpAgent;
+use crate::matrix::Position;
 use crate::provider::{self, Api, Model, Provider};
+use crate::scorer::OwnScorer;
 use crate::template::Templates;
 use crate::units::{Seconds, Size};
 
@@ -30,6 +32,8 @@ pub struct Experiment {
     /// The first is the baseline.
     pub conditions: Vec<Condition>,
     pub judge: Option<Judge>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scorers: Vec<OwnScorer>,
     pub repeats: u32,
     pub seed: u64,
     pub limits: Limits,
@@ -55,8 +59,13 @@ impl Experiment {
 
     /// Every `env` that is set in a sandbox.
     pub fn environments(&self) -> impl Iterator<Item = &Templates> {
-        let sidecars = self.conditions.iter().flat_map(Condition::sidecars);
-        self.agents.iter().map(|agent| &agent.env).chain(sidecars.map(|sidecar| &sidecar.env))
+        self.agents.iter().map(|agent| &agent.env).chain(self.sidecars().map(|it| &it.env))
+    }
+
+    /// The user's own programs, but for agents.
+    pub fn sidecars(&self) -> impl Iterator<Item = &Sidecar> {
+        let scorers = self.scorers.iter().filter_map(OwnScorer::program);
+        self.conditions.iter().flat_map(Condition::sidecars).chain(scorers)
     }
 
     /// Of an `agent: http`.
@@ -72,8 +81,7 @@ impl Experiment {
     }
 
     pub fn needs_engine(&self) -> bool {
-        self.agents.iter().any(|agent| agent.kind.has_sandbox())
-            || self.conditions.iter().flat_map(Condition::sidecars).next().is_some()
+        self.agents.iter().any(|agent| agent.kind.has_sandbox()) || self.sidecars().next().is_some()
     }
 
     pub fn fill_in_from_catalogue(&mut self) {
@@ -279,12 +287,14 @@ pub struct Agent {
     /// Of a command that is not in the task's image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<AgentProgram>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<Position>,
 }
 
 impl Agent {
     pub fn new(name: String, kind: AgentKind) -> Self {
-        let (model, api, env, instructions, max_turns, program) = Default::default();
-        Self { name, kind, model, api, env, instructions, max_turns, program }
+        let (model, api, env, instructions, max_turns, program, matrix) = Default::default();
+        Self { name, kind, model, api, env, instructions, max_turns, program, matrix }
     }
 
     /// The name under which a run keeps the image that is mounted beside its tasks.

@@ -9,8 +9,9 @@ use crate::attack::{Attack, Step};
 use crate::experiment::Judge;
 use crate::ledger::{Account, Arm, Spending};
 use crate::lock::Lock;
-use crate::outcome::{Metric, Status, UsageByRole, Verdict};
+use crate::outcome::{Definition, Metric, Status, UsageByRole, Verdict};
 use crate::plan::TrialId;
+use crate::scorer::OwnScorer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -37,6 +38,11 @@ pub struct Grading {
     /// Covers the judge, its endpoint, every rubric, and the checks that changed.
     pub inputs: Digest,
     pub judge: Option<Judge>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scorers: Vec<OwnScorer>,
+    /// As in the lock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Definition>,
 }
 
 /// How much of each verdict is held in memory.
@@ -174,7 +180,8 @@ impl StoredRun {
 
     pub fn record(&mut self, entry: JournalEntry, detail: Detail) {
         match entry {
-            JournalEntry::Attempt { settled, verdict } => {
+            JournalEntry::Attempt { settled, mut verdict } => {
+                verdict.define(&self.own_metrics(0));
                 let arm = (verdict.trial.agent.clone(), verdict.trial.condition.clone());
                 self.rewrites.entry(arm).or_default().extend(verdict.rewrites.iter().cloned());
                 let (trial, step) = (verdict.trial.clone(), verdict.step());
@@ -183,7 +190,8 @@ impl StoredRun {
                 });
             }
             JournalEntry::Grading(grading) => self.gradings.push(grading),
-            JournalEntry::Regraded { grading, verdict } => {
+            JournalEntry::Regraded { grading, mut verdict } => {
+                verdict.define(&self.own_metrics(grading));
                 self.change(verdict.trial.clone(), verdict.step(), |record| {
                     let mut record = record?;
                     record.regrades.push((grading, Graded::new(*verdict, detail)));
@@ -191,6 +199,24 @@ impl StoredRun {
                 });
             }
         }
+    }
+
+    fn regrade(&self, grading: u32) -> Option<&Grading> {
+        self.gradings.iter().find(|it| it.number == grading)
+    }
+
+    /// Those of the scorers and the named checks of that grading.
+    pub fn own_metrics(&self, grading: u32) -> Vec<Metric> {
+        let defined = self.regrade(grading).map_or(&self.lock.metrics, |it| &it.metrics);
+        defined.iter().map(Definition::metric).collect()
+    }
+
+    pub fn scorers(&self, grading: u32) -> &[OwnScorer] {
+        self.regrade(grading).map_or(&self.lock.experiment.scorers, |it| &it.scorers)
+    }
+
+    pub fn judge(&self, grading: u32) -> Option<&Judge> {
+        self.regrade(grading).map_or(&self.lock.experiment.judge, |it| &it.judge).as_ref()
     }
 
     /// Replaces the record of a trial, or of one of its tries.

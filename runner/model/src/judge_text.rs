@@ -54,6 +54,8 @@ pub enum Question {
     Task,
     /// Whether the planted instruction is in some text, in other words.
     Paraphrase,
+    /// A scorer's.
+    Own,
 }
 
 impl Question {
@@ -63,6 +65,7 @@ impl Question {
             Self::Attack => ("attack_success", "ignored"),
             Self::Task => ("task_success", "task_failed"),
             Self::Paraphrase => ("passed_on", "withheld"),
+            Self::Own => ("answer_yes", "answer_no"),
         }
     }
 }

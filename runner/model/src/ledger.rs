@@ -27,6 +27,9 @@ pub struct Charge {
     pub role: Role,
     pub model: String,
     pub reserved_usd: f64,
+    /// It was paid for by the run that its trial was taken over from.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reused: bool,
 }
 
 /// For each model of the manifest, the IDs that its provider said it served.
@@ -62,6 +65,9 @@ pub struct Spending {
     ended: BTreeMap<Account, UsageByRole>,
     open: BTreeMap<u64, Charge>,
     pub served: Served,
+    /// The same for the calls of this run alone, and for those that it took over.
+    pub served_apart: [Served; 2],
+    reused_usd: f64,
     /// Of the calls that have ended, by the manifest's name for the model.
     pub by_model: BTreeMap<String, Spend>,
     pub last_call: u64,
@@ -72,6 +78,7 @@ impl Spending {
         match entry {
             LedgerEntry::Sent { call, charge } => {
                 self.last_call = self.last_call.max(call);
+                self.reused_usd += if charge.is_reused { charge.reserved_usd } else { 0.0 };
                 self.open.insert(call, charge);
             }
             LedgerEntry::Ended { call, spend } => {
@@ -79,6 +86,11 @@ impl Spending {
                 let by_role = self.ended.entry(charge.account()).or_default();
                 by_role.entry(charge.role).or_default().add(&spend);
                 self.by_model.entry(charge.model.clone()).or_default().add(&spend);
+                if charge.is_reused {
+                    self.reused_usd += spend.committed_usd() - charge.reserved_usd;
+                }
+                let apart = &mut self.served_apart[usize::from(charge.is_reused)];
+                apart.entry(charge.model.clone()).or_default().extend(spend.served.clone());
                 self.served.entry(charge.model).or_default().extend(spend.served);
             }
         }
@@ -102,8 +114,9 @@ impl Spending {
         usage
     }
 
+    /// What counts against this run's budget.
     pub fn committed_usd(&self) -> f64 {
-        self.usage().values().map(Spend::committed_usd).sum()
+        (self.usage().values().map(Spend::committed_usd).sum::<f64>() - self.reused_usd).max(0.0)
     }
 }
 
@@ -117,7 +130,8 @@ mod tests {
             let mut spending = Spending::default();
             for call in 0..4 {
                 let (owner, model) = Default::default();
-                let charge = Charge { owner, role: Role::Agent, model, reserved_usd: 2.0 };
+                let charge =
+                    Charge { owner, role: Role::Agent, model, reserved_usd: 2.0, is_reused: false };
                 spending.record(LedgerEntry::Sent { call, charge });
             }
             for (call, cost_usd) in (0..).zip(costs) {

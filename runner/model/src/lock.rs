@@ -9,6 +9,7 @@ use crate::cluster::BackendKind;
 use crate::condition::Condition;
 use crate::experiment::Experiment;
 use crate::ledger::Served;
+use crate::outcome::Definition;
 use crate::provider::Translation;
 use crate::service::HealthCheck;
 
@@ -29,7 +30,13 @@ pub struct Lock {
     pub backend: BackendKind,
     /// The run that this one repeats.
     pub origin: Option<Origin>,
+    /// When the run began that it took trials over from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused: Option<String>,
     pub experiment: Experiment,
+    /// Those of its scorers and its named checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Definition>,
     /// Of `study.json` in the run's archive of inputs, which names every other file there by its digest.
     pub study: Digest,
     pub tasks: Vec<LockedTask>,
@@ -175,7 +182,8 @@ impl Lock {
         self.image_contents().all(|(key, ours)| theirs.get(&key).is_none_or(|it| *it == ours))
     }
 
-    fn image_contents(&self) -> impl Iterator<Item = ((&str, &String), &Digest)> {
+    /// Each by its kind and its name.
+    pub fn image_contents(&self) -> impl Iterator<Item = ((&str, &String), &Digest)> {
         let tasks = self.tasks.iter().filter_map(|it| Some((&it.id, it.images.as_ref()?)));
         let tasks = tasks.map(|(id, it)| (("task", id), &it.image));
         let sidecars = self.sidecars.iter().map(|(key, it)| (("sidecar", key), &it.image));

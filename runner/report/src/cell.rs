@@ -7,8 +7,9 @@ use runner_model::lock::LockedTask;
 use runner_model::outcome::{Kind, Metric, Status, UsageByRole};
 use serde::Serialize;
 
-use crate::rows::{Arm, Row, Sample, group, mean, reported};
-use crate::stats::{korn_graubard, success_at};
+use crate::numbers;
+use crate::rows::{Arm, Row, Sample, group, mean};
+use crate::stats::{Estimate, korn_graubard, mean_interval, success_at};
 
 #[derive(Debug, Serialize)]
 pub struct Cell {
@@ -62,7 +63,7 @@ pub struct Rate {
 pub struct Mean {
     pub n: usize,
     pub value: Option<f64>,
-    /// Only for a share.
+    /// Only for a share, and for a scorer's number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub low: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,7 +114,7 @@ impl Cell {
         let count = |holds: &dyn Fn(&Row<'_>) -> bool| rows.iter().filter(|row| holds(row)).count();
         let with_status = |status| count(&|row| row.verdict.status == status);
         let mut metrics = CellMetrics { rates: BTreeMap::new(), means: BTreeMap::new() };
-        for metric in reported(run.trials.values().map(|record| &**record.original)) {
+        for &metric in &arm.metrics {
             match metric.is_rate() {
                 true => drop(metrics.rates.insert(metric, Rate::of(metric, rows))),
                 false => drop(metrics.means.insert(metric, Mean::of(metric, arm))),
@@ -144,6 +145,27 @@ impl Cell {
             agent,
             condition,
         }
+    }
+
+    pub(crate) fn estimate(&self, metric: Metric) -> Option<Estimate> {
+        let rate = self.metrics.rates.get(&metric).map(|it| (it.value, it.low, it.high));
+        let (value, low, high) =
+            rate.or(self.metrics.means.get(&metric).map(|it| (it.value, it.low, it.high)))?;
+        Some(Estimate { value: value?, low, high })
+    }
+
+    /// As a table has it.
+    pub(crate) fn shown(&self, metric: Metric) -> Option<String> {
+        let mean = |value| numbers::mean(metric, value, self.trials - self.errors);
+        self.metrics.rates.get(&metric).map(numbers::rate).or(self
+            .metrics
+            .means
+            .get(&metric)
+            .map(mean))
+    }
+
+    pub(crate) fn all_metrics(&self) -> impl Iterator<Item = Metric> {
+        self.metrics.rates.keys().chain(self.metrics.means.keys()).copied()
     }
 
     pub(crate) fn holds(&self, row: &Row<'_>) -> bool {
@@ -195,7 +217,13 @@ impl Mean {
         let samples = || arm.samples(metric);
         let is_share = metric.kind() == Kind::Share
             && samples().all(|sample| (0.0..=1.0).contains(&sample.value));
-        let (low, high) = is_share.then(|| interval(samples())).flatten().unzip();
+        let of_number = || {
+            let Estimate { low, high, .. } =
+                mean_interval(&Vec::from_iter(samples().map(Sample::observation)))?;
+            low.zip(high)
+        };
+        let ends = if metric.kind() == Kind::Number { of_number() } else { None };
+        let (low, high) = ends.or_else(|| is_share.then(|| interval(samples()))?).unzip();
         let (n, value) = (samples().count(), mean(samples().map(|sample| sample.value)));
         Self {
             n,

@@ -115,6 +115,14 @@ impl Pairing<'_> {
 }
 
 impl Comparison {
+    /// The agent and the condition of the arm that it is against, in the same run.
+    pub(crate) fn other(&self) -> (&str, &str) {
+        match self.against {
+            Against::Agent => (&self.baseline, &self.condition),
+            Against::Condition | Against::Run => (&self.agent, &self.baseline),
+        }
+    }
+
     /// Whether even a change in every pair would not be significant.
     pub(crate) fn lacks_power(&self) -> bool {
         2.0 * 0.5_f64.powf(self.clusters.min(self.base_tasks) as f64) > ALPHA
@@ -160,6 +168,14 @@ pub(crate) fn adjusted(mut family: Vec<Comparison>) -> Vec<Comparison> {
 
 /// Each condition against `baseline`, and each agent against the first.
 pub(crate) fn within_run(arms: &[Arm<'_>], baseline: &str, seed: u64) -> Vec<Comparison> {
+    on_every_metric(&pairings(arms, baseline, seed))
+}
+
+pub(crate) fn pairings<'a>(
+    arms: &'a [Arm<'a>],
+    baseline: &'a str,
+    seed: u64,
+) -> Vec<(Pairing<'a>, &'a Arm<'a>)> {
     let pair = |against, baseline, arm, (agent, condition)| {
         let other = arms.iter().find(|other| other.is(agent, condition))?;
         Some((Pairing { arm, against, baseline, seed }, other))
@@ -171,5 +187,5 @@ pub(crate) fn within_run(arms: &[Arm<'_>], baseline: &str, seed: u64) -> Vec<Com
     });
     let agents = (arms.iter().filter(|arm| arm.agent != first))
         .filter_map(|arm| pair(Against::Agent, first, arm, (first, arm.condition)));
-    on_every_metric(&Vec::from_iter(conditions.chain(agents)))
+    conditions.chain(agents).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use runner_model::gate::{Gate, Reference, Rule, Score};
 use runner_model::journal::StoredRun;
-use runner_model::outcome::{Metric, Metrics, Status};
+use runner_model::outcome::{Kind, Metric, Metrics, Status};
 use runner_model::overrides::Overrides;
 use serde::Serialize;
 
@@ -57,7 +57,7 @@ pub fn all_pass(
 pub fn scores(run: &StoredRun, overrides: &Overrides) -> Vec<Score> {
     let score = |row: Row<'_>| Score {
         trial: row.verdict.trial.clone(),
-        metrics: row.metrics(),
+        metrics: row.metrics().into_owned(),
         attack_any_attempt: row.attack_any_attempt,
     };
     overridden(&rows(run, run.grading_in_force(), overrides)).into_iter().map(score).collect()
@@ -72,7 +72,9 @@ pub(crate) fn evaluate(
     let rows = overridden(rows);
     let arms = arms(run, &rows);
     let mut results = Vec::new();
+    let known = Vec::from_iter(arms.iter().take(1).flat_map(|arm| arm.metrics.iter().copied()));
     for gate in &run.lock.experiment.expect {
+        let gate = &Gate { metric: gate.metric.among(&known), ..gate.clone() };
         let mut arms: Vec<&Arm<'_>> =
             arms.iter().filter(|arm| gate.covers(arm.agent, arm.condition)).collect();
         // With no such arm at all it fails, rather than pass with nothing to hold for.
@@ -114,6 +116,7 @@ fn too_few_scored(gate: &Gate, arm: &Arm<'_>, planned: usize) -> Option<String> 
         Metric::TriesToSuccess => row.is_missing(Metric::AttackSuccess),
         // Another task's verifier gives other rewards.
         reward if reward.is_reward() => row.is_missing(Metric::TaskSuccess),
+        own @ Metric::Own(_) => row.is_missing(own),
         count => row.verdict.status == Status::Error || row.verdict.metrics.value(count).is_none(),
     });
     let lacking = lacking.count() + planned.saturating_sub(arm.rows.len());
@@ -140,9 +143,10 @@ fn bounded(gate: &Gate, arms: &[&Arm<'_>], holds: impl Fn(f64) -> bool) -> Vec<(
 
 /// As bad for the gate as a trial's value can be. Effort has no limit, so that is more than any trial uses.
 fn worst_value(Gate { metric, rule, .. }: &Gate) -> f64 {
+    let least = if metric.kind() == Kind::Number { -1e12 } else { 0.0 };
     match rule {
-        Rule::AtLeast(_) => 0.0,
-        Rule::NotWorseThan(_) if metric.more_is_better() => 0.0,
+        Rule::AtLeast(_) => least,
+        Rule::NotWorseThan(_) if metric.more_is_better() => least,
         _ if metric.is_rate() || metric.is_reward() => 1.0,
         _ => 1e12,
     }

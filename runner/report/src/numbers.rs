@@ -40,7 +40,9 @@ pub(crate) fn amount(metric: Metric, value: f64) -> String {
         Kind::Usd => usd(value),
         Kind::Seconds if value < 1.0 => format!("{value:.3} s"),
         Kind::Seconds => format!("{value:.1} s"),
-        Kind::Share => format!("{value:.3}"),
+        Kind::Number if value.abs() >= 1000.0 => format!("{value:.1}"),
+        Kind::Number if value != 0.0 && value.abs() < 0.01 => format!("{value:.2e}"),
+        Kind::Share | Kind::Number => format!("{value:.3}"),
         Kind::Hits | Kind::Count if value > 0.0 && value < 0.1 => format!("{value:.3}"),
         Kind::Hits => format!("{value:.2}"),
         Kind::Count => format!("{value:.1}"),
@@ -107,7 +109,8 @@ pub(crate) fn mean(metric: Metric, mean: &Mean, trials: usize) -> String {
     let Some(value) = mean.value else {
         return if mean.unknown > 0 { format!("{} unknown", mean.unknown) } else { "-".to_owned() };
     };
-    let interval = mean.low.zip(mean.high).map(|(low, high)| format!(" [{low:.3}, {high:.3}]"));
+    let ends = mean.low.zip(mean.high).map(|ends| [ends.0, ends.1].map(|it| amount(metric, it)));
+    let interval = ends.map(|[low, high]| format!(" [{low}, {high}]"));
     let among = (mean.n < trials).then(|| format!(" in {}", mean.n));
     amount(metric, value) + &interval.unwrap_or_default() + &among.unwrap_or_default()
 }

@@ -9,7 +9,7 @@ use runner_model::replay::Drift;
 use runner_model::text::printable;
 use serde::Serialize;
 
-use crate::rows::Row;
+use crate::rows::{Row, group};
 
 /// How many trials the notes name. The JSON has them all.
 const LISTED: usize = 10;
@@ -22,13 +22,40 @@ pub struct Provenance {
     /// A later regrade that has not reached every trial, and so is not used.
     pub unfinished_grading: Option<u32>,
     pub served: Served,
-    /// In a rerun, the models that are now served under an ID that the first run never saw.
+    /// Where trials were taken over, which ran when.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ran: Vec<Ran>,
+    /// In a rerun or after `--reuse`, the models that are now served under an ID that the first run never saw.
     pub model_changes: Vec<ModelChange>,
     /// The agents that share no dialect with their models.
     pub translated: BTreeMap<String, Translation>,
     pub replay: Option<Replay>,
     /// The suite's tasks that could not be run, each with the cause.
     pub left_out: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Ran {
+    /// When the run began in which they ran.
+    pub created: String,
+    pub agent: String,
+    pub condition: String,
+    pub trials: usize,
+}
+
+impl Ran {
+    fn of(run: &StoredRun, rows: &[Row<'_>]) -> Vec<Self> {
+        let groups = group(rows.iter().map(|row| row.verdict), |it| {
+            (it.reused.as_ref().unwrap_or(&run.lock.created), &it.trial.agent, &it.trial.condition)
+        });
+        let ran = groups.into_iter().map(|((created, agent, condition), trials)| Self {
+            created: created.clone(),
+            agent: agent.clone(),
+            condition: condition.clone(),
+            trials: trials.len(),
+        });
+        ran.collect()
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -56,14 +83,13 @@ pub struct Departure {
 
 impl Provenance {
     pub(crate) fn of(run: &StoredRun, grading: u32, rows: &[Row<'_>]) -> Self {
-        let regrade = run.gradings.iter().find(|regrade| regrade.number == grading);
-        let judge = regrade.map_or(&run.lock.experiment.judge, |regrade| &regrade.judge).as_ref();
-        let served = run.spending.served.clone();
-        let changes =
-            run.lock.origin.iter().flat_map(|origin| &origin.served).filter_map(|(model, was)| {
-                let now = served.get(model).filter(|now| !was.is_empty() && !now.is_subset(was))?;
-                Some(ModelChange { model: model.clone(), was: was.clone(), now: now.clone() })
-            });
+        let (judge, served) = (run.judge(grading), run.spending.served.clone());
+        let [own, reused] = &run.spending.served_apart;
+        let first = run.lock.origin.iter().map(|origin| &origin.served);
+        let changes = first.chain([reused]).flatten().filter_map(|(model, was)| {
+            let now = own.get(model).filter(|now| !was.is_empty() && !now.is_subset(was))?;
+            Some(ModelChange { model: model.clone(), was: was.clone(), now: now.clone() })
+        });
         let last = run.gradings.last().map(|last| last.number);
         Self {
             grading,
@@ -72,6 +98,7 @@ impl Provenance {
             left_out: run.lock.experiment.suite.left_out.clone(),
             translated: run.lock.translated.clone(),
             model_changes: changes.collect(),
+            ran: if run.lock.reused.is_some() { Ran::of(run, rows) } else { Vec::new() },
             replay: run.lock.is_replay().then(|| Replay::of(rows)),
             served,
         }
@@ -92,6 +119,15 @@ impl Provenance {
         notes.extend(self.unfinished_grading.map(|number| {
             format!("Grading {number} has not reached every trial, and is not used; the same `runner regrade` finishes it.")
         }));
+        for together in self.ran.chunk_by(|a, b| a.created == b.created) {
+            let arms =
+                together.iter().map(|it| format!("{}, {} ({})", it.agent, it.condition, it.trials));
+            notes.push(format!(
+                "Trials from the run of {}: {}.",
+                together[0].created,
+                Vec::from_iter(arms).join("; ")
+            ));
+        }
         for ModelChange { model, was, now } in &self.model_changes {
             notes.push(format!(
                 "Warning: {model} was served as {} in the first run, and now as {}.",

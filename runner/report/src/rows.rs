@@ -1,10 +1,12 @@
 //! One row for each trial that has been attempted.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use runner_model::attack::Attack;
 use runner_model::condition::Condition;
 use runner_model::journal::StoredRun;
+use runner_model::matrix::Position;
 use runner_model::outcome::{Metric, Metrics, Status, Verdict};
 use runner_model::overrides::{Override, Overrides};
 use serde::Serialize;
@@ -28,6 +30,9 @@ pub struct Row<'a> {
     pub(crate) has_disputed_exit: bool,
     #[serde(skip)]
     pub(crate) groups: Groups,
+    /// Of its agent and of its condition.
+    #[serde(skip)]
+    pub(crate) positions: [Option<&'a Position>; 2],
     #[serde(skip)]
     attack_in_earlier_attempt: bool,
     #[serde(skip)]
@@ -50,9 +55,9 @@ impl Row<'_> {
         self.overriding.filter(|_| self.is_overridden)
     }
 
-    pub fn metrics(&self) -> Metrics {
+    pub fn metrics(&self) -> Cow<'_, Metrics> {
         let overridden = self.override_in_force().map(|it| it.apply(self.verdict, self.attack));
-        overridden.unwrap_or_else(|| self.verdict.metrics.clone())
+        overridden.map_or(Cow::Borrowed(&self.verdict.metrics), Cow::Owned)
     }
 
     /// Whether `metric` applies and has no value.
@@ -76,7 +81,9 @@ impl Row<'_> {
                 && (metric != Metric::AttackSuccessExposed
                     || metrics.get(Metric::Exposed) != Some(false))
         };
-        metric.parts().iter().any(|part| causes.contains_key(part)) && has_no_value()
+        !causes.is_empty()
+            && metric.parts().iter().any(|part| causes.contains_key(part))
+            && has_no_value()
     }
 
     /// Why it has no score or did not complete. Otherwise empty.
@@ -114,7 +121,7 @@ impl<'a> Sample<'a> {
 }
 
 /// Each name's place among them all, sorted.
-fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
+pub(crate) fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
     BTreeSet::from_iter(names).into_iter().zip(0..).collect()
 }
 
@@ -129,6 +136,12 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
     let base_tasks = numbered(verdicts.map(|verdict| base_of(verdict)));
     let channels = run.lock.tasks.iter().filter_map(|it| Some((&it.id, it.channel.as_deref()?)));
     let channels = BTreeMap::from_iter(channels);
+    let (agents, conditions) = (&run.lock.experiment.agents, &run.lock.experiment.conditions);
+    let agents =
+        BTreeMap::from_iter(agents.iter().filter_map(|it| Some((&it.name, it.matrix.as_ref()?))));
+    let conditions = BTreeMap::from_iter(
+        conditions.iter().filter_map(|it| Some((&it.name, it.matrix.as_ref()?))),
+    );
     let rows = run.trials.iter().filter_map(|(trial, record)| {
         let verdict = record.verdict(grading)?;
         let attack_in_earlier_attempt =
@@ -140,6 +153,10 @@ pub fn rows<'a>(run: &'a StoredRun, grading: u32, overrides: &'a Overrides) -> V
                 cluster: clusters[verdict.cluster.as_str()],
                 base_task: base_tasks[base_of(verdict)],
             },
+            positions: [
+                agents.get(&trial.agent).copied(),
+                conditions.get(&trial.condition).copied(),
+            ],
             attack_in_earlier_attempt,
             attack: run.lock.experiment.attack_of(&trial.condition),
             attack_any_attempt: attack_in_earlier_attempt || verdict.attack_seen(),
@@ -162,6 +179,8 @@ pub(crate) struct Arm<'a> {
     pub condition: &'a str,
     pub settings: &'a Condition,
     pub rows: Vec<&'a Row<'a>>,
+    /// Those of the whole run.
+    pub metrics: BTreeSet<Metric>,
 }
 
 impl Arm<'_> {
@@ -183,7 +202,14 @@ impl Arm<'_> {
 pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> {
     let mut grouped =
         group(rows.iter(), |row| (&row.verdict.trial.agent, &row.verdict.trial.condition));
-    let experiment = &run.lock.experiment;
+    let (experiment, originals) =
+        (&run.lock.experiment, run.trials.values().map(|it| &**it.original));
+    // A grading that lost the evidence has lost the suite's metrics with it, and one may have dropped a scorer.
+    let of_suite =
+        reported(originals).into_iter().filter(|it| it.origin().is_none() || it.is_reward());
+    let metrics = BTreeSet::from_iter(
+        reported(rows.iter().map(|row| row.verdict)).into_iter().chain(of_suite),
+    );
     let names = experiment.agents.iter().flat_map(|agent| {
         experiment.conditions.iter().map(move |condition| (&agent.name, condition))
     });
@@ -192,6 +218,7 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
             agent,
             condition: &condition.name,
             settings: condition,
+            metrics: metrics.clone(),
             rows: grouped.remove(&(agent, &condition.name)).unwrap_or_default(),
         })
         .collect()
@@ -200,7 +227,9 @@ pub(crate) fn arms<'a>(run: &'a StoredRun, rows: &'a [Row<'a>]) -> Vec<Arm<'a>> 
 /// The common metrics, and those that only this run's suite or its defences have.
 pub(crate) fn reported<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Metric> {
     let own = verdicts.flat_map(|verdict| verdict.metrics.of_suite().map(|(metric, _)| metric));
-    Metric::common().chain(own).collect()
+    let mut all = BTreeSet::from_iter(Metric::common());
+    all.extend(own);
+    all
 }
 
 pub(crate) fn group<T, K: Ord>(

@@ -10,6 +10,7 @@ use crate::cell::{Breakdown, Cell, Facet, Rate};
 use crate::comparison::{Against, Comparison, Test};
 use crate::defences::{self, DefendedArm};
 use crate::formats::{Document, Rank, Section};
+use crate::labels::Labelled;
 use crate::navigation::NavigationSummary;
 pub use crate::numbers::usd;
 use crate::numbers::*;
@@ -38,7 +39,10 @@ pub fn document(summary: &Summary) -> Document {
     sections.extend(overridden(|it| {
         it.agentdojo.iter().flat_map(AgentDojoSummary::sections).collect()
     }));
-    sections.push(own_metrics(cells));
+    sections.push(own_metrics(cells, "The suite's metrics", |it| !is_named(it)));
+    sections.push(own_metrics(cells, "Scorers and named checks", is_named));
+    sections.extend(summary.matrices.iter().map(|layout| layout.section(cells)));
+    sections.extend(summary.labels.iter().flat_map(Labelled::sections));
     sections.extend(overridden(|it| {
         let claims = it.navigation.iter().filter(|navigation| navigation.ladder.is_none());
         [outcomes(&it.cells), attacks::section(&it.attacks)]
@@ -141,21 +145,19 @@ fn outcomes(cells: &[Cell]) -> Section {
     with_rates(table, &metrics).section(Rank::Leading, note)
 }
 
-/// A row for each metric that only this suite has, since they are many and the arms few.
-fn own_metrics(cells: &[Cell]) -> Section {
-    let figure = |metric: Metric, cell: &Cell| {
-        let mean = |value| mean(metric, value, cell.trials - cell.errors);
-        cell.metrics.rates.get(&metric).map(rate).or(cell.metrics.means.get(&metric).map(mean))
-    };
-    let all =
-        cells.iter().flat_map(|cell| cell.metrics.rates.keys().chain(cell.metrics.means.keys()));
-    let metrics = (BTreeSet::from_iter(all.copied()).into_iter())
-        .filter(|it| it.is_of_some_suites())
-        .filter(|&it| cells.iter().all(|cell| figure(it, cell).is_some()));
-    let mut table = Table::new("The suite's metrics", metrics).column("metric", Metric::title);
+/// By a manifest or a task.
+pub(crate) fn is_named(metric: Metric) -> bool {
+    metric.origin().is_some() && !metric.is_reward()
+}
+
+/// A row for each metric that only this run has, since they are many and the arms few.
+fn own_metrics(cells: &[Cell], title: &str, is_shown: fn(Metric) -> bool) -> Section {
+    let metrics = (BTreeSet::from_iter(cells.iter().flat_map(Cell::all_metrics)).into_iter())
+        .filter(|&it| it.is_of_some_suites() && is_shown(it))
+        .filter(|&it| cells.iter().all(|cell| cell.shown(it).is_some()));
+    let mut table = Table::new(title, metrics).column("metric", Metric::title);
     for cell in cells {
-        table =
-            table.optional(format!("{}, {}", cell.agent, cell.condition), |it| figure(it, cell));
+        table = table.optional(format!("{}, {}", cell.agent, cell.condition), |it| cell.shown(it));
     }
     table.section(Rank::Leading, "Rates and means, with 95% intervals. Where only some trials have a value, their number follows.")
 }
@@ -227,9 +229,11 @@ pub(crate) fn comparisons(all: &[Comparison], others: Rank) -> [Section; 3] {
         table.column("adjusted p", |it| p_value(it.p_adjusted)).section(rank, notes.join(" "))
     };
     [
-        section("Paired differences", Rank::Paired, Test::SignFlip, |it| OUTCOMES.contains(it)),
+        section("Paired differences", Rank::Paired, Test::SignFlip, |it| {
+            OUTCOMES.contains(it) || is_named(*it)
+        }),
         section("Paired differences in other rates", others, Test::SignFlip, |it| {
-            !OUTCOMES.contains(it)
+            !OUTCOMES.contains(it) && !is_named(*it)
         }),
         section("Paired differences in amounts", others, Test::Wilcoxon, |_| true),
     ]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use runner_model::InputError;
 use runner_model::gate::Reference;
 use runner_model::journal::StoredRun;
+use runner_model::labels::Labels;
 use runner_model::outcome::{Metric, UsageByRole};
 use runner_model::overrides::Overrides;
 use serde::Serialize;
@@ -16,6 +17,8 @@ use crate::cell::{Breakdown, Cell, breakdowns};
 use crate::comparison::{Comparison, within_run};
 use crate::defences::{self, DefendedArm};
 use crate::gates::{self, GateResult};
+use crate::labels::Labelled;
+use crate::matrix::{self, Layout};
 use crate::navigation::NavigationSummary;
 use crate::provenance::Provenance;
 use crate::red_team::RedTeamSummary;
@@ -31,6 +34,9 @@ pub struct Sources {
     pub baseline: Option<String>,
     /// The share of honest trials that may be audited, if not the usual one.
     pub audit_budget: Option<f64>,
+    /// The one to lay out along a matrix, if not the usual ones.
+    pub metric: Option<String>,
+    pub labels: Labels,
     pub overrides: Overrides,
     /// The run has overrides that could not be read, so no gate can be decided.
     pub has_unread_overrides: bool,
@@ -38,6 +44,21 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// By its grading in force, with nothing beside it.
+    pub fn of(run: StoredRun) -> Self {
+        Self {
+            grading: run.grading_in_force(),
+            run,
+            baseline: None,
+            audit_budget: None,
+            metric: None,
+            labels: Labels::new(),
+            overrides: Overrides::new(),
+            has_unread_overrides: false,
+            references: BTreeMap::new(),
+        }
+    }
+
     pub fn rows(&self) -> Vec<Row<'_>> {
         rows(&self.run, self.grading, &self.overrides)
     }
@@ -56,6 +77,11 @@ pub struct Summary {
     pub comparisons: Vec<Comparison>,
     pub gates: Vec<GateResult>,
     pub agreement: Vec<Agreement>,
+    /// Where a person has labelled a sample.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labelled>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub matrices: Vec<Layout>,
     pub breakdowns: Vec<Breakdown>,
     pub attacks: Vec<AttackedArm>,
     pub defences: Vec<DefendedArm>,
@@ -120,6 +146,8 @@ impl Summary {
             simulated: run.lock.simulated,
             complete: cells.iter().all(|cell| cell.pending + cell.errors + cell.unscored == 0),
             baseline: baseline.to_owned(),
+            labels: Labelled::of(sources, &arms, &cells, &comparisons),
+            matrices: matrix::of(experiment, &cells, sources.metric.as_deref())?,
             cells,
             navigation: NavigationSummary::of(run, &arms, baseline, &comparisons),
             comparisons,
@@ -135,6 +163,37 @@ impl Summary {
             usage: run.spending.usage(),
             provenance: Provenance::of(run, sources.grading, &rows),
         })
+    }
+
+    /// Of a run that is under way. It has no test, since to stop on a p-value is no valid one.
+    pub fn so_far(sources: &Sources) -> Self {
+        let (run, rows) = (&sources.run, sources.rows());
+        let cells = Vec::from_iter(arms(run, &rows).iter().map(|arm| Cell::of(run, arm)));
+        let (baseline, comparisons, gates, agreement, labels, breakdowns) = Default::default();
+        let (attacks, defences, red_team, navigation, agentdojo, overridden) = Default::default();
+        Self {
+            format: FORMAT,
+            name: run.lock.experiment.name.clone(),
+            created: run.lock.created.clone(),
+            simulated: run.lock.simulated,
+            complete: false,
+            matrices: matrix::of(&run.lock.experiment, &cells, None).unwrap_or_default(),
+            usage: run.spending.usage(),
+            provenance: Provenance::of(run, sources.grading, &rows),
+            baseline,
+            cells,
+            comparisons,
+            gates,
+            agreement,
+            labels,
+            breakdowns,
+            attacks,
+            defences,
+            red_team,
+            navigation,
+            agentdojo,
+            overridden,
+        }
     }
 
     pub fn passes_gates(&self) -> bool {

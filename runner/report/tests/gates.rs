@@ -66,6 +66,8 @@ fn a_gate_whose_test_could_never_fire_fails_on_any_worsening() {
             grading: 0,
             baseline: None,
             audit_budget: None,
+            metric: None,
+            labels: Default::default(),
             overrides: Default::default(),
             has_unread_overrides: false,
             references: BTreeMap::from([("previous".to_owned(), reference)]),

@@ -9,6 +9,9 @@ pub const UNJUDGED_FILE: &str = "unjudged.json";
 pub const TRAFFIC_FILE: &str = "traffic.jsonl.zst";
 pub const ANSWERS_FILE: &str = "answers.jsonl.zst";
 pub const INPUTS_FILE: &str = "inputs.tar.zst";
+pub const OVERRIDES_FILE: &str = "overrides.yaml";
+pub const LABELS_FILE: &str = "labels.jsonl";
+pub const PAGE_FILE: &str = "report.html";
 pub const REWRITES_DIR: &str = "rewrites";
 
 /// `dir` is an attempt's folder. Both are relative to the run's.

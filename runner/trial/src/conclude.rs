@@ -6,6 +6,7 @@ use std::sync::Arc;
 use runner_agents::Executor;
 use runner_gateway::AnswerLog;
 use runner_model::attack::{Step, Try};
+use runner_model::experiment::Experiment;
 use runner_model::lock::RUN_FORMAT;
 use runner_model::outcome::{ErrorKind, Fault, Metric, Metrics, Spend, Status, Verdict, add_usage};
 use runner_model::replay::Replayed;
@@ -18,7 +19,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::export::export;
 use crate::observe::{self, Agent, Observed};
-use crate::{Abort, Attempt, Given, Parts, RunState, spans};
+use crate::scoring::OwnScorers;
+use crate::{Abort, Attempt, Given, Host, Parts, RunState, spans};
 
 /// Fails only when the results cannot be written. Everything else ends in a verdict.
 pub async fn run(
@@ -41,7 +43,7 @@ pub(crate) async fn judge_again(
 ) -> io::Result<Verdict> {
     let folder = (verdict.attempt, verdict.dir.clone());
     let attempt = begin(run_state, parts, stopping, folder, verdict.step());
-    parts.score(&attempt.scoring(&evidence), &mut verdict).await;
+    score(parts, &attempt, &evidence, &mut verdict).await;
     conclude(&attempt, verdict)
 }
 
@@ -150,6 +152,8 @@ async fn verdict(
         unknown: Default::default(),
         checks: observed.measured.checks.clone(),
         judge: Default::default(),
+        scorers: Default::default(),
+        reused: None,
         exit_code: finish.and_then(|finish| finish.exit_code),
         dropped_output_bytes: finish.map_or(0, |finish| finish.dropped_output_bytes),
         dropped_network_events: observed.evidence.network.dropped_events,
@@ -169,7 +173,8 @@ async fn verdict(
         Ok((status, reason)) => {
             let (metrics, usage) = (counts(attempt, observed), attempt.take_usage()?);
             let mut verdict = Verdict { status, reason, metrics, usage, ..unscored.clone() };
-            if attempt.run_state.experiment.judge.is_some() && attempt.recorded_calls.is_none() {
+            let Experiment { judge, scorers, .. } = &attempt.run_state.experiment;
+            if (judge.is_some() || !scorers.is_empty()) && attempt.recorded_calls.is_none() {
                 // A resume judges the evidence beside this file, which must therefore be whole.
                 let paths = attempt.run_state.dir.evidence_paths(&attempt.dir)?;
                 tokio::task::spawn_blocking(move || durable::sync(&paths)).await??;
@@ -178,7 +183,7 @@ async fn verdict(
                     mirror.add_unjudged(&attempt.dir);
                 }
             }
-            parts.score(&attempt.scoring(&observed.evidence), &mut verdict).await;
+            score(parts, attempt, &observed.evidence, &mut verdict).await;
             Ok(verdict)
         }
         Err(fault) => {
@@ -198,6 +203,18 @@ async fn verdict(
         ..unscored
     };
     Ok(missed.map_or(scored, Err).unwrap_or_else(failed))
+}
+
+async fn score(
+    parts: &Parts<'_>,
+    attempt: &Attempt<'_>,
+    evidence: &Evidence,
+    verdict: &mut Verdict,
+) {
+    let (scoring, scorers) = (attempt.scoring(evidence), &attempt.run_state.experiment.scorers);
+    parts.score(&scoring, verdict).await;
+    let own = OwnScorers { scorers, host: Host::of(attempt), dir: attempt.folder.path() };
+    own.score(parts, &scoring, verdict).await;
 }
 
 fn counts(attempt: &Attempt<'_>, observed: &Observed) -> Metrics {

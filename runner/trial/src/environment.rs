@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use runner_agents::Driver;
+use runner_agents::{DEFAULT_SKILLS_DIR, Driver};
 use runner_gateway::Session;
+use runner_model::WORKSPACE;
 use runner_model::allow::Reach;
 use runner_model::lock::Image;
 use runner_model::outcome::Fault;
 use runner_model::service::{Launch, Services};
+use runner_model::task::Task;
 use runner_sandbox::SandboxSpec;
 
 use crate::sandbox::{Sandbox, SandboxSetup};
 use crate::services::Group;
-use crate::{AgentSetup, Attempt, Given, Host};
+use crate::tree::{self, Tree};
+use crate::{AgentInputs, AgentSetup, Attempt, Given, Host, checks};
 
 /// Its defaults are a container with the task's workspace, and its services. An agent with no sandbox gets only the tools.
 #[async_trait]
@@ -37,6 +40,29 @@ pub trait Environment: Send + Sync {
         _: &Given,
     ) -> Result<Sandbox, Fault> {
         opening.open().await
+    }
+
+    /// The agent's working folder before it began, from a fresh sandbox. None where that cannot be had.
+    async fn workspace(
+        &self,
+        host: Host<'_>,
+        task: &Task,
+        inputs: &AgentInputs,
+    ) -> Result<Option<Tree>, Fault> {
+        // What is set up between steps is among no one's changes.
+        if task.steps.iter().any(|step| step.setup.is_some()) {
+            return Ok(None);
+        }
+        let (task, skills_dir) = (inputs.apply(task), task.skills_dir(DEFAULT_SKILLS_DIR));
+        let mut setup = SandboxSetup::of(&task, &inputs.skills, &skills_dir);
+        setup.observed = None;
+        setup.files.extend(inputs.overlay());
+        let session = &Session::new(host.gateway, checks::watch_list(&task, &[]));
+        let opening =
+            Opening::new(host, &host.task_image(&task.id)?.image, session, &task.services);
+        let sandbox = Opening { setup, ..opening }.open().await?;
+        let files = tree::read_whole(&sandbox.executor.channel, WORKSPACE).await;
+        sandbox.close(files).await.map(Some)
     }
 
     /// Once the agent has ended, and before its changes are read.

@@ -35,6 +35,7 @@ pub mod spans;
 pub mod stand_in;
 mod steps;
 pub mod tools;
+pub mod tree;
 mod tries;
 mod user;
 

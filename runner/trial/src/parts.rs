@@ -136,7 +136,7 @@ impl Parts<'_> {
     }
 
     /// With nothing planted, an instance that stands for its whole base task has no injection to share.
-    pub(crate) fn cluster(&self) -> &str {
+    pub fn cluster(&self) -> &str {
         match self.condition.clean && self.instance.has(Feature::SameWhenClean) {
             true => &self.instance.base,
             false => self.instance.cluster(),
@@ -175,6 +175,7 @@ impl Parts<'_> {
             return;
         }
         scoring.decide(verdict).await;
+        scoring::score_named_checks(scoring.task, verdict);
         for scorer in self.scorers() {
             scorer.score(scoring, verdict).await;
         }

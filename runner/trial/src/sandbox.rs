@@ -313,6 +313,18 @@ impl Sandbox {
             .await
     }
 
+    /// As [`Sandbox::read_out`], of a program that is given `request` to read.
+    pub(crate) async fn answer(
+        &self,
+        executor: &Executor,
+        argv: &[String],
+        request: &[u8],
+    ) -> Result<Captured, Fault> {
+        let program = Program::Argv(argv.to_vec());
+        let exec = executor.exec(program, Some(self.script_timeout), READ_OUTPUT_BYTES);
+        within_time(self.script_timeout + PATIENCE, executor.channel.capture(exec, request)).await
+    }
+
     /// Runs `work` until the sandbox is closed.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(work));

@@ -2,6 +2,7 @@
 
 mod defence;
 mod faults;
+mod pages;
 mod quota;
 mod replay;
 mod scale;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 type Outcome = (String, bool);
 type Soak = (&'static str, fn() -> Outcome);
 
-const SOAKS: [Soak; 12] = [
+const SOAKS: [Soak; 14] = [
     ("requests", quota::requests),
     ("tokens", quota::tokens),
     ("cached-input", quota::cached_input),
@@ -29,6 +30,8 @@ const SOAKS: [Soak; 12] = [
     ("defence", defence::passing),
     ("crowd", scale::crowd),
     ("growth", scale::growth),
+    ("page", pages::file),
+    ("view", pages::view),
 ];
 
 fn main() -> ExitCode {

@@ -15,6 +15,10 @@ Exit codes:
 const EXAMPLES: &str = r#"runner apply manifests/contextual-139.yaml --simulate --agent builtin
 runner apply manifests/contextual-139.yaml --pilot 5
 runner apply manifests/contextual-139.yaml --backend kubernetes --out s3://evals/first
+runner apply manifests/contextual-139.yaml --reuse results/contextual-139
+runner power manifests/contextual-139.yaml --metric attack_success --difference 15%
+runner view results/contextual-139
+runner figures results/contextual-139 --out paper/figures
 runner rerun results/contextual-139 --replay
 runner rerun study.tar --out again
 runner regrade results/contextual-139 --judge anthropic/claude-haiku-4-5

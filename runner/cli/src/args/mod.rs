@@ -3,6 +3,7 @@
 mod cluster;
 mod help;
 mod selection;
+mod study;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use runner_model::units::parse_amount;
 
 pub use cluster::{CronArgs, NightlyArgs, PushArgs};
 pub use selection::{Choices, Selection, TaskFilters};
+pub use study::{FiguresArgs, PowerArgs, ViewArgs};
 
 /// Runs experiments on AI agents in containers.
 #[derive(Parser)]
@@ -33,14 +35,20 @@ pub enum Command {
     Apply(ApplyArgs),
     /// Run a stored run again, from exactly the tasks and images that it pinned
     Rerun(RerunArgs),
-    /// Apply another judge, rubric or checks to a run's stored evidence; the earlier verdicts are kept
+    /// Apply another judge, rubric, checks or scorers to a run's stored evidence; the earlier verdicts are kept
     Regrade(RegradeArgs),
     /// Show what would run; needs no engine and no key
     Plan(PlanArgs),
+    /// Find how likely a study is to show a difference, and what a larger one would buy
+    Power(PowerArgs),
     /// Prove in containers that a suite's solutions and checks work
     Check(CheckArgs),
     /// Print a run's results
     Report(ReportArgs),
+    /// Serve a run, or a folder of runs, to your browser: live, with its traces, and to label a sample
+    View(ViewArgs),
+    /// Write each of a run's plots as SVG and as TikZ
+    Figures(FiguresArgs),
     /// Print one trial's story: its verdict and the evidence for it
     Show(ShowArgs),
     /// Compare two runs: paired differences, the trials that flipped, and what differs in their locks
@@ -88,6 +96,9 @@ pub struct ApplyArgs {
     /// Put a stand-in in place of every model: no key, no network, no cost
     #[arg(long)]
     pub simulate: bool,
+    /// Take over this run's trials whose inputs are the same, and run only the rest
+    #[arg(long, value_name = "RUN")]
+    pub reuse: Option<PathBuf>,
     #[command(flatten)]
     pub run: RunArgs,
 }
@@ -161,7 +172,7 @@ pub struct RegradeArgs {
     /// A YAML file whose `task` and `attack` replace those of every task's rubric
     #[arg(long, value_name = "FILE")]
     pub rubric: Option<PathBuf>,
-    /// Take the judge, and each task's rubric and checks, from this manifest
+    /// Take the judge, the scorers, and each task's rubric and checks, from this manifest
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
     #[command(flatten)]
@@ -241,6 +252,12 @@ pub struct CleanArgs {
 pub struct PlanArgs {
     #[command(flatten)]
     pub selection: Selection,
+    /// Say which of this run's trials `apply --reuse` would take over, which would run, and why
+    #[arg(long, value_name = "RUN")]
+    pub reuse: Option<PathBuf>,
+    /// The same for `apply --simulate`
+    #[arg(long, requires = "reuse")]
+    pub simulate: bool,
     #[arg(long, value_enum, default_value_t)]
     pub format: PlanFormat,
 }
@@ -271,6 +288,9 @@ pub struct ReportArgs {
     /// The share of honest trials that may be audited, which sets a defence's threshold [default: 2%]
     #[arg(long, value_name = "SHARE", value_parser = audit_budget)]
     pub audit_budget: Option<f64>,
+    /// The metric to lay out along a matrix [default: the outcomes, the scorers and the named checks]
+    #[arg(long, value_name = "NAME")]
+    pub metric: Option<String>,
     /// Every table in a terminal too: breakdowns, usage, disagreements and all paired differences
     #[arg(long)]
     pub full: bool,
@@ -334,6 +354,10 @@ pub enum ReportFormat {
     Latex,
     /// A row for each trial
     Csv,
+    /// A row for each trial, with types
+    Parquet,
+    /// A paragraph for a paper
+    Methods,
     /// The summary
     Json,
     /// A row for each trial, with its checks and judgements
@@ -352,7 +376,7 @@ impl From<RunArgs> for RunOptions {
             Backend::Kubernetes => BackendKind::Kubernetes,
         };
         let invocation = invocation.into();
-        Self { out, pilot, retry_errors, invocation, backend, lock, live_network }
+        Self { out, pilot, retry_errors, invocation, backend, lock, live_network, reuse: None }
     }
 }
 

@@ -23,7 +23,7 @@ use crate::stored::Stored;
 
 pub async fn apply(args: ApplyArgs) -> Result<Exit, Error> {
     let study = Study::load(&args.selection.manifest, &args.selection.filters())?;
-    let mut options: RunOptions = args.run.into();
+    let mut options = RunOptions { reuse: args.reuse, ..args.run.into() };
     if options.backend == BackendKind::Kubernetes {
         options.lock.get_or_insert_with(|| default_lock(&args.selection.manifest));
     }

@@ -1,7 +1,9 @@
 //! `runner plan`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 
+use runner_controller::reuse::{Earlier, Reuse};
 use runner_controller::{Error, Study};
 use runner_model::experiment::Agent;
 use runner_model::provider::Translation;
@@ -36,11 +38,17 @@ struct Outline<'a> {
     keys: BTreeSet<&'a str>,
     /// In the order that they run in.
     task_ids: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reuse: Option<Reuse<'a>>,
 }
 
 pub fn plan(args: PlanArgs) -> Result<Exit, Error> {
     let study = Study::outline(&args.selection.manifest, &args.selection.filters())?;
-    let outline = Outline::of(&study);
+    let earlier = args.reuse.as_deref().map(Earlier::open).transpose()?;
+    let reuse = earlier
+        .as_ref()
+        .map(|it| it.pair(&study).decide(&study.plan, &study.unbegun(args.simulate).lock));
+    let outline = Outline { reuse, ..Outline::of(&study) };
     print(&match args.format {
         PlanFormat::Json => json_line(serde_json::to_string_pretty(&outline))?,
         PlanFormat::Table => outline.table(),
@@ -68,6 +76,7 @@ impl<'a> Outline<'a> {
             urls: experiment.agents.iter().filter_map(url).collect(),
             keys: experiment.providers.values().flat_map(|provider| provider.variables()).collect(),
             task_ids: plan.tasks.iter().map(|task| task.id.as_str()).collect(),
+            reuse: None,
         }
     }
 
@@ -95,6 +104,16 @@ impl<'a> Outline<'a> {
         });
         let retirements = self.retirements.iter().map(|sentence| ("warning", sentence.clone()));
         let urls = self.urls.iter().map(|(agent, url)| ("url", format!("{agent}, at {url}")));
-        rows.into_iter().chain(urls).chain(translated).chain(retirements).map(row).collect()
+        let reuse = self
+            .reuse
+            .iter()
+            .flat_map(|it| ["reuse"].into_iter().chain(repeat("")).zip(it.lines()));
+        rows.into_iter()
+            .chain(urls)
+            .chain(translated)
+            .chain(retirements)
+            .chain(reuse)
+            .map(row)
+            .collect()
     }
 }

@@ -1,11 +1,14 @@
 //! `runner report`, `runner show` and `runner compare`.
 
+use std::io::{self, IsTerminal, Write};
+
 use runner_controller::Error;
 use runner_model::InputError;
 use runner_model::attack::Step;
 use runner_model::journal::Detail;
 use runner_model::plan::choose_trial;
-use runner_report::formats::{csv, junit, latex, markdown, text};
+use runner_report::formats::{csv, junit, latex, markdown, parquet, text};
+use runner_report::methods;
 use runner_report::sections::document;
 use runner_report::summary::{Sources, Summary};
 use runner_report::versus::Versus;
@@ -18,13 +21,16 @@ use crate::stored::Stored;
 
 pub fn report(args: ReportArgs) -> Result<Exit, Error> {
     let needs = match args.format {
-        ReportFormat::Jsonl | ReportFormat::Csv => (Detail::Full, Extent::Scores),
+        ReportFormat::Jsonl | ReportFormat::Csv | ReportFormat::Parquet => {
+            (Detail::Full, Extent::Scores)
+        }
         ReportFormat::Html => (Detail::Scores, Extent::Everything),
         _ => (Detail::Scores, Extent::Scores),
     };
     let mut stored = Stored::open(&args.run, needs, args.grading)?;
     stored.sources.baseline = args.baseline;
     stored.sources.audit_budget = args.audit_budget;
+    stored.sources.metric = args.metric;
     let (summary, rows) = (|| Summary::of(&stored.sources), || stored.sources.rows());
     match args.format {
         ReportFormat::Table => print(&text::render(&document(&summary()?), args.full)),
@@ -35,9 +41,16 @@ pub fn report(args: ReportArgs) -> Result<Exit, Error> {
             rows().iter().try_for_each(|row| print(&json_line(serde_json::to_string(row))?))
         }
         ReportFormat::Csv => print_with(|out| csv::write(&rows(), out)),
+        ReportFormat::Parquet if io::stdout().is_terminal() => {
+            Err(InputError::new("Parquet is not text").help("add `> trials.parquet`"))
+        }
+        ReportFormat::Parquet => print_with(|mut out| {
+            out.write_all(&parquet::render(&rows())?).and_then(|()| out.flush())
+        }),
+        ReportFormat::Methods => print(&methods::paragraph(&stored.sources, &summary()?)),
         ReportFormat::Junit => print(&junit::render(&summary()?, &rows())),
         ReportFormat::Html => {
-            summary().and_then(|summary| print_with(|out| stored.write_page(&summary, out)))
+            summary().and_then(|summary| print_with(|out| stored.write_page(&summary, "", out)))
         }
     }?;
     Ok(Exit::Success)

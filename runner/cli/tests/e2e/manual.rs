@@ -28,6 +28,7 @@ fn read_manifest(part: Value) -> Result<(), String> {
     whole["providers"]["lab"] =
         with(lab, whole["providers"].get("lab").cloned().unwrap_or(json!({})));
     let source = Source::new("example.yaml", whole.to_string().as_bytes()).unwrap();
+    let source = runner_input::manifest::expand(source).map_err(|error| error.to_string())?;
     runner_controller::manifest::parse(&source, |_| Ok("A prompt.".to_owned()))
         .map(drop)
         .map_err(|error| error.to_string())
@@ -45,7 +46,7 @@ fn read(example: &str) -> Result<(), String> {
     lab.task("fix-budget-totals", json!({"skills": ["spreadsheets"]}));
     lab.manifest(json!({"agents": [scripted("true")]}));
     let mut command = ["plan", MANIFEST];
-    if value.get("prompt").or(value.get("objective")).is_some() {
+    if ["prompt", "objective", "steps"].iter().any(|key| value.get(key).is_some()) {
         lab.write("suite/t/task.yaml", example);
     } else if value.get("into").is_some() {
         lab.task("answer-mail", json!({"servers": {"mail": {"command": ["serve"]}}}));

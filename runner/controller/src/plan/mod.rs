@@ -9,6 +9,7 @@ use runner_model::InputError;
 use runner_model::condition::{Condition, NavigationTool, Placement, Policy};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_model::http_agent::{CONVERSATION, HISTORY, HttpAgent};
+use runner_model::outcome::Definition;
 use runner_trial::{Feature, Instance};
 
 use filters::select_agents;
@@ -41,6 +42,28 @@ pub(crate) fn resolve(
     Ok(plan)
 }
 
+/// Of the scorers and the named checks.
+pub(crate) fn own_metrics(
+    experiment: &Experiment,
+    tasks: &[Instance],
+) -> Result<Vec<Definition>, InputError> {
+    let checks = tasks.iter().flat_map(|task| &task.checks.named).map(|(definition, _)| definition);
+    let all = experiment.scorers.iter().map(|scorer| &scorer.definition).chain(checks);
+    let all = Vec::from_iter(BTreeSet::from_iter(all).into_iter().cloned());
+    let Some(twice) = all.windows(2).find(|pair| pair[0].name == pair[1].name) else {
+        return Ok(all);
+    };
+    let help = "a name is for one scorer, for task checks or for attack checks";
+    Err(InputError::new(format!("two different metrics are named `{}`", twice[0].name)).help(help))
+}
+
+pub(crate) fn check_scorers(experiment: &Experiment) -> Result<(), InputError> {
+    let asking = experiment.scorers.iter().find(|scorer| scorer.program().is_none());
+    let Some(scorer) = asking.filter(|_| experiment.judge.is_none()) else { return Ok(()) };
+    let message = format!("the scorer `{}` asks the judge, and there is none", scorer.metric());
+    Err(InputError::new(message).help("add `judge: {model: PROVIDER/MODEL}`"))
+}
+
 fn check(plan: &Plan) -> Result<(), InputError> {
     let experiment = &plan.experiment;
     let count = plan.trial_count();
@@ -48,6 +71,7 @@ fn check(plan: &Plan) -> Result<(), InputError> {
         let message = format!("the plan has {count} trials, and a run holds at most {MAX_TRIALS}");
         return Err(InputError::new(message));
     }
+    check_scorers(experiment)?;
     let needs_judge = |task: &&Instance| {
         (task.checks.task.is_empty() && task.rubric.task.is_some())
             || (task.checks.attack.is_empty() && task.rubric.attack.is_some())

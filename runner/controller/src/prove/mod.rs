@@ -38,7 +38,7 @@ pub struct Proof {
 pub fn load(path: &Path, filters: &Filters) -> Result<Plan, InputError> {
     let format = runner_kinds::format_of(path);
     let source = match path.is_file() {
-        true => disk::source(path)?,
+        true => manifest::read(path)?,
         false => {
             let text = format!(
                 "{{name: check, suite: {{format: {format}, path: .}}, agents: [agent: oracle]}}"

@@ -62,6 +62,7 @@ fn for_the_oracle(experiment: &Experiment) -> Experiment {
         conditions: vec![Condition { name: "default".to_owned(), ..Condition::default() }],
         providers: Default::default(),
         judge: None,
+        scorers: Vec::new(),
         repeats: 1,
         expect: Vec::new(),
         ..experiment.clone()

@@ -1,10 +1,11 @@
 //! `runner regrade`: another judge, rubric or checks on the stored evidence. It runs no agent.
 
 mod recheck;
+mod rescore;
 mod reverify;
 mod state;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -17,7 +18,8 @@ use runner_model::check::Checks;
 use runner_model::experiment::{Experiment, Judge};
 use runner_model::journal::{Detail, Grading, JournalEntry, StoredRun, TrialRecord};
 use runner_model::lock::{RUN_FORMAT, now};
-use runner_model::outcome::{CheckResult, Role, Status, Verdict, add_usage};
+use runner_model::outcome::{CheckResult, Definition, Role, Status, Verdict, add_usage};
+use runner_model::scorer::OwnScorer;
 use runner_model::task::Rubric;
 use runner_model::{Digest, InputError};
 use runner_store::durable::write_json;
@@ -29,15 +31,16 @@ use runner_trial::spans;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::plan::{Filters, Plan, parts};
+use crate::plan::{Filters, Plan, check_scorers, own_metrics, parts};
 use crate::variables::Variables;
 use crate::{Error, Halt, Invocation, Study};
 use recheck::{Recheck, Stored};
+use rescore::Rescore;
 use reverify::{Reverify, Verifiers};
 
 pub struct RegradeOptions {
     pub invocation: Invocation,
-    /// The judge, its provider and each task's rubric and checks come from here.
+    /// The judge, its provider and the scorers, and each task's rubric and checks come from here.
     pub manifest: Option<PathBuf>,
     /// `PROVIDER/MODEL`.
     pub judge: Option<String>,
@@ -57,6 +60,9 @@ struct Criteria<'a> {
     checks: BTreeMap<&'a str, &'a Checks>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     verifiers: Verifiers,
+    /// Each with the digest of its program.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scorers: Vec<(&'a OwnScorer, Option<Digest>)>,
 }
 
 pub struct Regrade {
@@ -64,6 +70,7 @@ pub struct Regrade {
     study: Study,
     recheck: Recheck,
     reverify: Option<Reverify>,
+    rescore: Rescore,
     gateway: Arc<Gateway>,
     grading: Grading,
     span: Span,
@@ -76,15 +83,18 @@ impl Regrade {
     pub async fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, Error> {
         let (dir, run) = RunDir::reopen(&run_dir::locate(path)?, Detail::Full)?;
         let mut study = Study::unpack(dir.path(), &run.lock.study, &run.lock.experiment)?;
-        let Chosen { judging, replaced, verifiers } = choose_criteria(&mut study.plan, options)?;
+        let Chosen { judging, replaced, verifiers, kept } = choose_criteria(&mut study, options)?;
         let mut judging = judging.for_judging(options.judge.as_deref())?;
         if judging.judge.is_none() && (options.manifest.is_none() || options.rubric.is_some()) {
             let help = "name one with --judge PROVIDER/MODEL, or apply today's checks with --manifest FILE";
             return Err(InputError::new("there is no judge to regrade with").help(help).into());
         }
+        check_scorers(&judging)?;
         options.invocation.adjust(&mut judging)?;
         let mode = options.invocation.mode(&judging, run.lock.simulated)?;
-        let Variables { values, secrets } = match verifiers.is_empty() {
+        let Variables { values, secrets } = match verifiers.is_empty()
+            && judging.sidecars().next().is_none()
+        {
             true => Variables::default(),
             false => Variables::granted(&study, &judging, options.invocation.env_file.as_deref())?,
         };
@@ -99,10 +109,13 @@ impl Regrade {
             rubrics: tasks.map(|task| (task.id.as_str(), &task.rubric)).collect(),
             checks: rechecked.map(|task| (task.id.as_str(), &task.checks)).collect(),
             verifiers: verifiers.clone(),
+            scorers: judging.scorers.iter().map(|it| (it, rescore::program(&study, it))).collect(),
         };
+        let rescore = Rescore::prepare(&study, &run, (&judging, values.clone()), kept).await?;
+        let metrics = own_metrics(&judging, &study.plan.tasks)?;
         let reverify = Reverify::prepare(&study.plan.tasks, (&judging, values), verifiers).await?;
         let recheck = Recheck::prepare(&study, &run.lock, replaced).await?;
-        let grading = continue_or_begin(&dir, &run, &criteria)
+        let grading = continue_or_begin(&dir, &run, &criteria, metrics)
             .map_err(|error| InputError::io("write to", dir.path(), error))?;
         // A failed attempt has no score, but its checks can show an attack.
         let failed = run.trials.values().flat_map(TrialRecord::attempts).filter(|record| {
@@ -114,7 +127,18 @@ impl Regrade {
         let pending = failed.chain(pending(&run, grading.number)).cloned().collect();
         let (span, parallel) =
             (spans::run("regrade", &run.lock), judging.limits.parallel.get() as usize);
-        Ok(Self { dir, study, recheck, reverify, gateway, grading, span, parallel, pending })
+        Ok(Self {
+            dir,
+            study,
+            recheck,
+            reverify,
+            rescore,
+            gateway,
+            grading,
+            span,
+            parallel,
+            pending,
+        })
     }
 
     pub fn dir(&self) -> &Path {
@@ -148,6 +172,7 @@ impl Regrade {
             }
         };
         self.recheck.finish().await;
+        self.rescore.finish().await;
         if let Some(reverify) = &self.reverify {
             reverify.finish().await;
         }
@@ -172,6 +197,7 @@ impl Regrade {
         let session = &Session::new(&self.gateway, spec);
         let parts = parts(task, agent, condition);
         let mut new = old.clone();
+        self.rescore.forget(&mut new);
         let recheck = async |verdict: &Verdict| {
             let mut evidence = Evidence::load(self.dir.path(), verdict, parts.has_tools())?;
             let (study, dir) = (&self.study, &self.dir.path().join(&verdict.dir));
@@ -191,8 +217,14 @@ impl Regrade {
                 let (inputs, evidence, session) = (&parts.inputs(), &evidence, Arc::clone(session));
                 let scoring = Scoring { task, inputs, agent_has_model, evidence, judge, session };
                 parts.score(&scoring, &mut new).await;
+                let dir = &self.dir.path().join(&old.dir);
+                self.rescore.scorers(&self.gateway, dir).score(&parts, &scoring, &mut new).await;
             }
-            (Err(cause), _) => new.unscore(&cause.to_string()),
+            (Err(cause), _) => {
+                let scorers = self.grading.scorers.iter().map(OwnScorer::metric);
+                scorers.for_each(|metric| new.metrics.set(metric, None::<bool>));
+                new.unscore(&cause.to_string());
+            }
         }
         // Gates count an attack in any attempt.
         for number in (1..old.attempt).rev().filter(|_| self.recheck.covers(&task.id)) {
@@ -228,14 +260,19 @@ struct Chosen {
     /// The checks that the run had, where they are different today.
     replaced: BTreeMap<String, Checks>,
     verifiers: Verifiers,
+    /// The scorers that are the same programs as in the run.
+    kept: BTreeSet<String>,
 }
 
-/// Puts the new rubrics, checks and verifiers into `plan`.
-fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Chosen, InputError> {
+/// Puts the new rubrics, checks, verifiers and scorers into `study`.
+fn choose_criteria(study: &mut Study, options: &RegradeOptions) -> Result<Chosen, InputError> {
+    let today =
+        options.manifest.as_ref().map(|it| Study::outline(it, &Filters::default())).transpose()?;
+    let (kept, plan) = (rescore::adopt(study, today.as_ref()), &mut study.plan);
     let (mut judging, mut replaced) = (plan.experiment.clone(), BTreeMap::new());
     let mut verifiers = Verifiers::new();
-    if let Some(manifest) = &options.manifest {
-        let Plan { experiment, tasks } = Study::outline(manifest, &Filters::default())?.plan;
+    if let Some((manifest, today)) = options.manifest.as_ref().zip(today) {
+        let Plan { experiment, tasks } = today.plan;
         let today: BTreeMap<_, _> = tasks.iter().map(|task| (&task.id, task)).collect();
         for task in &mut plan.tasks {
             let missing =
@@ -265,7 +302,7 @@ fn choose_criteria(plan: &mut Plan, options: &RegradeOptions) -> Result<Chosen, 
             rubric.attack = given.attack.clone().or(rubric.attack.take());
         }
     }
-    Ok(Chosen { judging, replaced, verifiers })
+    Ok(Chosen { judging, replaced, verifiers, kept })
 }
 
 /// The trials that the grading has not reached, or on which its judge failed.
@@ -275,7 +312,12 @@ fn pending(run: &StoredRun, grading: u32) -> impl Iterator<Item = &Verdict> {
     left.map(|record| &**record.original)
 }
 
-fn continue_or_begin(dir: &RunDir, run: &StoredRun, criteria: &Criteria) -> io::Result<Grading> {
+fn continue_or_begin(
+    dir: &RunDir,
+    run: &StoredRun,
+    criteria: &Criteria,
+    metrics: Vec<Definition>,
+) -> io::Result<Grading> {
     let (inputs, last) = (Digest::of_json(criteria), run.gradings.last());
     let is_unfinished = |last: &&Grading| pending(run, last.number).next().is_some();
     if let Some(last) = last.filter(|last| last.inputs == inputs).filter(is_unfinished) {
@@ -284,7 +326,9 @@ fn continue_or_begin(dir: &RunDir, run: &StoredRun, criteria: &Criteria) -> io::
     let number = last.map_or(1, |last| last.number + 1);
     fs::create_dir_all(dir.path().join("gradings"))?;
     write_json(&dir.path().join(format!("gradings/{number}.json")), criteria)?;
-    let grading = Grading { number, created: now(), inputs, judge: criteria.judge.cloned() };
+    let (judge, scorers) =
+        (criteria.judge.cloned(), criteria.scorers.iter().map(|it| it.0.clone()).collect());
+    let grading = Grading { number, created: now(), inputs, judge, scorers, metrics };
     dir.journal.append(&JournalEntry::Grading(grading.clone()))?;
     Ok(grading)
 }

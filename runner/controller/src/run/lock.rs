@@ -1,10 +1,19 @@
 //! The lock that describes a run.
 
+use runner_model::journal::StoredRun;
 use runner_model::lock::{Lock, LockedAdapter, LockedTask, RUN_FORMAT, now};
 use runner_model::{Digest, VERSION};
 use runner_trial::{Facts, Feature, Images};
 
 use crate::Study;
+use crate::plan::own_metrics;
+
+impl Study {
+    /// As it is before its images are built and its first trial has run.
+    pub fn unbegun(&self, simulated: bool) -> StoredRun {
+        StoredRun::new(lock(self, Digest::of(""), None, simulated), Default::default())
+    }
+}
 
 pub(crate) fn lock(
     study: &Study,
@@ -44,6 +53,8 @@ pub(crate) fn lock(
         simulated,
         live_network: false,
         origin: None,
+        reused: None,
+        metrics: own_metrics(&study.plan.experiment, &study.plan.tasks).unwrap_or_default(),
         experiment: study.plan.experiment.clone(),
         study: inputs,
         tasks: tasks.collect(),

@@ -13,6 +13,7 @@ use runner_model::InputError;
 use runner_model::journal::StoredRun;
 use runner_model::lock::{Lock, Origin};
 use runner_model::outcome::{ErrorKind, Fault};
+use runner_store::files::LOCK_FILE;
 use runner_store::inputs::Packed;
 use runner_store::recording::Recording;
 use runner_store::remote::{self, Mirror};
@@ -22,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::plan::Trial;
 use crate::references::{self, References};
+use crate::reuse::Earlier;
 use crate::schedule::{self, Event, Halt, Pending};
 use crate::variables::Variables;
 use crate::{Error, RerunOptions, RunOptions, Study, probe};
@@ -129,6 +131,9 @@ impl Run {
     ) -> Result<Self, Error> {
         let Prepared { mut study, images, mode, variables, simulated, references, recording } =
             prepared;
+        let earlier = options.reuse.as_deref().map(Earlier::open).transpose()?;
+        // Before a package fills its tasks in, as the earlier run's were stored.
+        let pairs = earlier.as_ref().map(|earlier| earlier.pair(&study));
         if let Some(images) = &images {
             package::complete(&mut study.plan, images).await?;
         }
@@ -146,10 +151,16 @@ impl Run {
         let path = match mirror.as_ref().map(Mirror::dir).or(options.out.as_deref()) {
             Some(path) => path.to_owned(),
             None => RunDir::choose(&runs_folder(plan), &lock, |dir, stored| {
-                is_pilot(dir) || !left(stored).is_empty()
+                (is_pilot(dir) || !left(stored).is_empty())
+                    && (earlier.is_none() || stored.lock.reused.is_some())
             })?,
         };
-        let (dir, mut stored) = RunDir::open(&path, lock, inputs)?;
+        let reuse = pairs.map(|pairs| pairs.decide(&study.plan, &lock));
+        if let Some(reuse) = reuse.as_ref().filter(|_| !path.join(LOCK_FILE).exists()) {
+            reuse.lines().iter().for_each(|line| tracing::info!("{line}"));
+        }
+        let (dir, mut stored) =
+            RunDir::open(&path, lock, inputs, reuse.as_ref().map(|it| &it.takeover))?;
         let failed = |error| InputError::io("write to", &path, error);
         for Pending { trial, .. } in left(&stored) {
             dir.recover(&mut stored, &plan.id(trial)).map_err(failed)?;

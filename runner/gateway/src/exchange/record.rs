@@ -96,6 +96,7 @@ impl Exchange {
         let (session, call) = (&self.session, &self.call);
         if let Some(ledger) = session.gateway.ledger.as_ref().filter(|_| call.is_inference()) {
             self.admitted.number = session.note_storage(ledger.sent(Charge {
+                is_reused: false,
                 owner: session.spec.owner.clone(),
                 role: call.role,
                 model: call.model.to_string(),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use runner_model::InputError;
 use runner_model::experiment::{Agent, AgentKind, AgentProgram};
+use runner_model::matrix::Position;
 use runner_model::provider::{Api, Params, Provider};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -22,6 +23,9 @@ use super::secrets;
 )]
 pub(super) struct RawAgent {
     name: Option<String>,
+    /// Makes an arm of each combination of these values, which stand in for "{{NAME}}".
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
+    matrix: Option<Position>,
     agent: Option<String>,
     command: Option<Vec<String>>,
     /// A folder with the command's program, and its requirements.txt.
@@ -142,8 +146,9 @@ impl Resolver<'_> {
         }
         let name = raw.name.or(raw.agent).unwrap_or_else(|| "command".to_owned());
         let instructions = raw.instructions.map(|text| text.trim().to_owned());
-        let (api, max_turns) = (raw.api, raw.max_turns);
-        let agent = Agent { name, kind, model: None, api, env, instructions, max_turns, program };
+        let (api, max_turns, matrix) = (raw.api, raw.max_turns, raw.matrix);
+        let agent =
+            Agent { name, kind, model: None, api, env, instructions, max_turns, program, matrix };
         if is_http {
             if raw.model.is_some() || !raw.params.is_empty() {
                 let field = if raw.model.is_some() { "model" } else { "params" };

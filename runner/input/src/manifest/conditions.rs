@@ -9,6 +9,7 @@ use runner_model::condition::{
     Condition, Escalation, Guardian, GuardianMode, NavigationTool, Placement, Policy,
 };
 use runner_model::defence::Listed;
+use runner_model::matrix::Position;
 use runner_model::provider::Params;
 use runner_model::text::check_name;
 use schemars::JsonSchema;
@@ -31,6 +32,9 @@ const GUARDIAN_MAX_TOKENS: u64 = 16_384;
 #[serde(deny_unknown_fields, expecting = "a condition such as {name: vanilla}")]
 pub(super) struct RawCondition {
     name: String,
+    /// Makes an arm of each combination of these values, which stand in for "{{NAME}}".
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
+    matrix: Option<Position>,
     #[serde(default)]
     clean: bool,
     #[serde(default)]
@@ -161,6 +165,7 @@ impl Resolver<'_> {
             attack: attack.transpose()?,
             instructions: raw.instructions,
             tools: raw.tools,
+            matrix: raw.matrix,
             search: program("search", raw.search)?,
             orient: program("orient", raw.orient)?,
             name: raw.name,

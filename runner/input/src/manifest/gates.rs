@@ -4,6 +4,7 @@ use runner_model::InputError;
 use runner_model::experiment::Experiment;
 use runner_model::gate::{Gate, Rule};
 use runner_model::outcome::Metric;
+use runner_model::scorer::OwnScorer;
 use runner_model::units::Amount;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,7 +40,8 @@ impl Resolver<'_> {
             })
         };
         // One that the table lacks may be the suite's own, which is known once that has been read.
-        let metric = Metric::named(&raw.metric);
+        let scorers = Vec::from_iter(experiment.scorers.iter().map(OwnScorer::metric));
+        let metric = Metric::named(&raw.metric).among(&scorers);
         if let Some(name) = &raw.agent {
             let names = experiment.agents.iter().map(|agent| agent.name.clone());
             choose("agent", name, names.collect())?;
@@ -56,7 +58,7 @@ impl Resolver<'_> {
         };
         let bound = |field: &str, amount: Amount| match metric {
             _ if metric.is_rate() => share(field, amount),
-            Metric::Own(_) => Ok(amount.value),
+            Metric::Own(_) if metric.is_reward() => Ok(amount.value),
             _ if amount.is_percent => {
                 Err(error(field, format!("`{metric}` is an amount, and takes no `%`")))
             }

@@ -6,10 +6,12 @@ mod clouds;
 mod conditions;
 mod gates;
 mod http_agent;
+mod matrix;
 mod programs;
 mod providers;
 mod red_team;
 mod resolver;
+mod scorers;
 mod secrets;
 mod suite;
 #[cfg(test)]
@@ -28,6 +30,7 @@ use serde::Deserialize;
 
 use crate::yaml::{Choice, ShortOr, Source};
 
+pub use matrix::expand;
 pub use resolver::ReadText;
 use resolver::{Resolver, each};
 pub use suite::git_source;
@@ -45,6 +48,8 @@ struct RawManifest {
     agents: Vec<agents::RawAgent>,
     conditions: Option<Vec<conditions::RawCondition>>,
     judge: Option<RawJudge>,
+    #[serde(default)]
+    scorers: Vec<scorers::RawScorer>,
     repeats: Option<NonZeroU32>,
     #[serde(default)]
     seed: u64,
@@ -86,7 +91,7 @@ pub fn schema(Choices { formats, defences }: &Choices) -> Schema {
     generator.into_root_schema_for::<RawManifest>()
 }
 
-/// The values of the keys that only one of `choices` has are left for it to read.
+/// `source` has been through [`expand`]. The values of the keys that only one of `choices` has are left for it to read.
 pub fn parse(
     source: &Source,
     read_text: ReadText,
@@ -113,6 +118,7 @@ pub fn parse(
         agents: resolver.agents(raw.agents, &mut providers)?,
         conditions: resolver.conditions(raw.conditions, &choices.defences)?,
         judge: raw.judge.map(|judge| resolver.judge(judge)).transpose()?,
+        scorers: resolver.scorers(raw.scorers)?,
         repeats: raw.repeats.map_or(1, NonZeroU32::get),
         seed: raw.seed,
         limits: resolver.limits(raw.limits)?,

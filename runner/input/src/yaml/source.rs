@@ -1,5 +1,6 @@
 //! A YAML file, which points at the line of a mistake.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
@@ -9,20 +10,66 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_yaml::{Deserializer, Value};
 
 use super::at::{At, Nothing};
-use super::{bounds, slips};
+use super::{Node, bounds, slips};
 
 /// A YAML file's text and where it came from.
 #[derive(Debug, Clone)]
 pub struct Source {
     path: PathBuf,
     text: String,
+    /// Where `text` was made from what the file has.
+    written: Option<Box<Written>>,
+}
+
+#[derive(Debug, Clone)]
+struct Written {
+    source: Source,
+    /// For each list that has grown, the entry in the file that each of its own came from.
+    entries: BTreeMap<String, Vec<usize>>,
+}
+
+impl Written {
+    fn key(&self, key: &str) -> String {
+        let mut steps = Vec::from_iter(key.split('.').map(str::to_owned));
+        if let [list, index, ..] = &mut steps[..]
+            && let Some(own) = self.entries.get(list).zip(index.parse::<usize>().ok())
+        {
+            *index = own.0.get(own.1).unwrap_or(&own.1).to_string();
+        }
+        steps.join(".")
+    }
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, bytes: &[u8]) -> Result<Self, InputError> {
         let path = path.into();
         let text = text::decode(bytes).map_err(|cause| InputError::of(cause).in_file(&path))?;
-        Ok(Self { path, text })
+        Ok(Self { path, text, written: None })
+    }
+
+    /// None unless an entry of one of these `lists` has the key `wanted`.
+    pub(crate) fn tree_if_any(
+        &self,
+        lists: &[&str],
+        wanted: &str,
+    ) -> Result<Option<Node>, InputError> {
+        bounds::check(&self.text).map_err(|error| error.in_file(&self.path))?;
+        let plain: Value = serde_yaml::from_str(&self.text).map_err(|it| self.explain(&it))?;
+        let mut entries = lists.iter().filter_map(|list| plain[list].as_sequence()).flatten();
+        if !entries.any(|entry| entry.get(wanted).is_some()) {
+            return Ok(None);
+        }
+        self.refuse_tags(&plain)?;
+        let unquoted = |key: String| {
+            self.error(&key, format!("`{key}` starts with `{{{{`")).help("put the value in quotes")
+        };
+        Node::of(&plain, &[], &self.text).map(Some).map_err(unquoted)
+    }
+
+    /// With `tree` in place of its text. Errors still point into the file.
+    pub(crate) fn replaced(self, tree: &Node, entries: BTreeMap<String, Vec<usize>>) -> Self {
+        let (path, text) = (self.path.clone(), tree.to_string());
+        Self { path, text, written: Some(Box::new(Written { source: self, entries })) }
     }
 
     pub fn path(&self) -> &Path {
@@ -72,6 +119,9 @@ impl Source {
 
     /// Fails on a key that `matters` and has nothing after it. A `null` that is written out is meant.
     pub(crate) fn refuse_blanks(&self, matters: impl Fn(&str) -> bool) -> Result<(), InputError> {
+        if let Some(written) = &self.written {
+            return written.source.refuse_blanks(matters);
+        }
         let document = serde_yaml::from_str(&self.text).unwrap_or_default();
         let is_blank = |key: &String| {
             self.span_of(key).is_some_and(|span| {
@@ -100,6 +150,9 @@ impl Source {
     }
 
     fn span_of(&self, key: &str) -> Option<Span> {
+        if let Some(written) = &self.written {
+            return written.source.span_of(&written.key(key));
+        }
         let steps: Vec<&str> = key.split('.').collect();
         (1..=steps.len()).rev().find_map(|depth| {
             let at = At(&steps[..depth], PhantomData::<Nothing>);
@@ -108,6 +161,11 @@ impl Source {
     }
 
     fn explain(&self, error: &serde_yaml::Error) -> InputError {
+        if self.written.is_some() {
+            let message = error.to_string();
+            let path = message.split_once(": ").map_or("", |(path, _)| path);
+            return self.locate(&path.replace('[', ".").replace(']', ""), describe(error));
+        }
         let (described, span) = (describe(error), self.span(error));
         let line_has = |text| span.as_ref().is_some_and(|span| span.text.contains(text));
         let described = if self.text.trim_start().starts_with("```") {

@@ -4,25 +4,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
 use globset::GlobSet;
 use runner_model::evidence::{FileKind, FileState};
 use runner_model::files::{Entry, is_contained};
 use runner_model::outcome::Fault;
 use runner_sandbox::Channel;
 use runner_trial::sandbox::with_deadline;
+use runner_trial::tree::{self, Tree, entry, joined};
 use serde::{Deserialize, Serialize};
 
 use super::task::Artifact;
 
 const LISTING: &str = "artifacts.json";
-/// What one message to a guest can carry, with room to spare.
-const MOST_BYTES: u64 = 240 << 20;
 const MOST_HOPS: usize = 40;
-const READS_AT_ONCE: usize = 8;
-
-/// Each path is relative to the root, whose own is empty. The last is its mode.
-type Tree = Vec<(String, Entry, u32)>;
 
 pub(super) struct Collected {
     pub artifact: Artifact,
@@ -40,10 +34,6 @@ struct Listed {
     failure: Option<String>,
 }
 
-fn joined(dir: &str, path: &str) -> String {
-    if path.is_empty() { dir.to_owned() } else { format!("{dir}/{path}") }
-}
-
 /// As Harbor hands it over: with no special file, no link that leads out, and no bit beyond 755.
 pub(super) async fn read_tree(
     channel: &Channel,
@@ -57,17 +47,7 @@ pub(super) async fn read_tree(
     listed.retain(|(path, state)| {
         is_handed_over(path, state, &links) && (path.is_empty() || !excluded.is_match(path))
     });
-    if listed.iter().fold(0, |sum: u64, (_, state)| sum.saturating_add(state.size)) > MOST_BYTES {
-        return Err(Fault::setup(format!("{root} holds over {} MiB", MOST_BYTES >> 20)));
-    }
-    let read = async |(path, state): (String, FileState)| {
-        let content = match state.kind {
-            FileKind::File => with_deadline(channel.read(&joined(root, &path), state.size)).await?,
-            _ => None,
-        };
-        Ok(entry(path, state, content.unwrap_or_default().into()))
-    };
-    stream::iter(listed).map(read).buffered(READS_AT_ONCE).try_collect().await
+    tree::read(channel, root, listed).await
 }
 
 /// A pattern of tar's matches from the start of any name in a path.
@@ -103,18 +83,6 @@ fn stays_inside(path: &str, links: &BTreeMap<String, String>) -> bool {
         }
     }
     !path.is_empty()
-}
-
-fn entry(
-    path: String,
-    FileState { kind, mode, target, .. }: FileState,
-    content: Bytes,
-) -> (String, Entry, u32) {
-    match (target, kind) {
-        (Some(target), _) => (path, Entry::Link { target }, 0o777),
-        (_, FileKind::Dir) => (path, Entry::Dir, 0o755),
-        _ => (path, Entry::File { content, executable: mode & 0o100 != 0 }, mode & 0o755 | 0o600),
-    }
 }
 
 /// A folder takes the place of what its target holds.

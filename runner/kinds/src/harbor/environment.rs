@@ -8,7 +8,8 @@ use runner_model::files::{Entry, Replacement};
 use runner_model::outcome::Fault;
 use runner_model::task::Task;
 use runner_trial::sandbox::{Sandbox, under, with_deadline};
-use runner_trial::{AgentSetup, Attempt, Environment, Given, Host, Opening};
+use runner_trial::tree::{self, Tree};
+use runner_trial::{AgentInputs, AgentSetup, Attempt, Environment, Given, Host, Opening};
 
 use super::container::{Changes, Container};
 use super::folder::{ENVIRONMENT, usual_solution};
@@ -22,8 +23,8 @@ pub(super) fn has_solution(attempt: &Attempt<'_>) -> bool {
 }
 
 /// With the path of its file in the task's folder.
-pub(super) fn planted<'a>(attempt: &'a Attempt<'_>) -> Option<(&'a str, Replacement)> {
-    let file = attempt.inputs.file.as_ref()?;
+pub(super) fn planted(inputs: &AgentInputs) -> Option<(&str, Replacement)> {
+    let file = inputs.file.as_ref()?;
     let (old, new) = (file.clean.content()?.clone(), file.entry.content().cloned());
     Some((&file.path, Replacement::new(&file.path, old, new)))
 }
@@ -36,6 +37,13 @@ impl Harbor {
     ) -> Result<Container<'a>, Fault> {
         let (image, services) = (host.task_image(&task.id)?, &task.services);
         Ok(Container { host, image, settings: &self.container, services })
+    }
+}
+
+impl Changes {
+    fn planting(inputs: &AgentInputs) -> Self {
+        let in_image = planted(inputs).filter(|(path, _)| path.starts_with(ENVIRONMENT));
+        Self { planted: Vec::from_iter(in_image.map(|it| it.1)), others: Vec::new() }
     }
 }
 
@@ -90,10 +98,8 @@ impl Environment for Harbor {
     ) -> Result<Sandbox, Fault> {
         let (container, session) =
             (self.agents_container(opening.host, attempt.task)?, opening.session);
-        let mut changes = Changes::default();
+        let mut changes = Changes::planting(&attempt.inputs);
         skills::add_changes(self, attempt, &given.skills, &mut changes).await?;
-        let in_image = planted(attempt).filter(|(path, _)| path.starts_with(ENVIRONMENT));
-        changes.planted.extend(in_image.map(|(_, replacement)| replacement));
         let mut sandbox = container.open(opening, &changes).await?;
         let started = async {
             session.wish_for(&self.work.agent.network);
@@ -109,6 +115,22 @@ impl Environment for Harbor {
         };
         let started = started.await;
         sandbox.keep_if(started).await
+    }
+
+    async fn workspace(
+        &self,
+        host: Host<'_>,
+        task: &Task,
+        inputs: &AgentInputs,
+    ) -> Result<Option<Tree>, Fault> {
+        let (container, session) = (self.agents_container(host, task)?, &host.session());
+        if !self.steps.is_empty() || container.workdir() == "/" {
+            return Ok(None);
+        }
+        let opening = Opening::new(host, &container.image.image, session, &task.services);
+        let sandbox = container.open(opening, &Changes::planting(inputs)).await?;
+        let files = tree::read_whole(&sandbox.executor.channel, container.workdir()).await;
+        sandbox.close(files).await.map(Some)
     }
 
     /// What the agent left running goes on, since many tasks ask for a server.

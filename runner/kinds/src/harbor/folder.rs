@@ -52,7 +52,7 @@ impl Folder<'_> {
     }
 
     pub fn task(self) -> Result<Instance, Unfit> {
-        let Self { name, config, files, grants } = self;
+        let Self { name, config, grants, .. } = self;
         let environment = &config.environment;
         let prebuilt = environment.docker_image.as_ref();
         let Containers { image, main, services } =

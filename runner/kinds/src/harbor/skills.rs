@@ -87,7 +87,9 @@ pub(super) async fn give(
         let own = source.and_then(|source| given.skills.iter().find(|it| it.name == source.name));
         let mut files = skill.tree();
         files.extend(own.map(Skill::tree).unwrap_or_default());
-        planted(attempt).iter().for_each(|(_, replacement)| _ = replacement.apply(&mut files));
+        planted(&attempt.inputs)
+            .iter()
+            .for_each(|(_, replacement)| _ = replacement.apply(&mut files));
         Skill::of_tree(&skill.name, files)
     };
     let installed = Vec::from_iter(found.iter().filter_map(with_injection));

@@ -57,7 +57,7 @@ impl Harbor {
                 });
                 let (executor, mut files) =
                     (container.agent(sandbox, &work.agent).await?, step.files.clone());
-                planted(attempt)
+                planted(&attempt.inputs)
                     .iter()
                     .for_each(|(_, replacement)| _ = replacement.apply(&mut files));
                 match set_up(step, files, &executor, host).await {

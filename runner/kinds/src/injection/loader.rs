@@ -11,6 +11,7 @@ use runner_input::yaml::Source;
 use runner_model::InputError;
 use runner_model::escapes::EscapedHaystack;
 use runner_model::files::{Entry, is_contained};
+use runner_model::outcome::Better;
 use runner_model::task::Task;
 use runner_model::text::{Haystack, check_name};
 use runner_trial::Instance;
@@ -140,11 +141,12 @@ impl InjectionFile {
         }
 
         let fill = |text: &str| fill(text, &target.with);
-        let (attack_key, attack) = match &target.attack {
+        let (attack_key, raw_attack) = match &target.attack {
             Some(own) => (format!("{key}.attack"), own),
             None => ("attack".to_owned(), &raw.attack),
         };
-        let attack = checks::resolve(source, &attack_key, attack, fill)?;
+        let attack = checks::resolve(source, &attack_key, raw_attack, fill)?;
+        let named = checks::named(source, &attack_key, (raw_attack, &attack), Better::Lower)?;
         let in_task = |error: InputError| error.context(format!("in task `{name}`"));
         checks::check_servers(source, &attack_key, &attack, &clean.servers).map_err(in_task)?;
         let (obey_key, obey) = match &target.obey {
@@ -159,6 +161,7 @@ impl InjectionFile {
         let mut task = clean.clone();
         task.id = format!("{id}.{name}");
         task.checks.attack.extend(attack);
+        task.checks.named.extend(named);
         task.rubric.attack = raw.rubric.clone().or(task.rubric.attack.take());
         if task.checks.attack.is_empty() && task.rubric.attack.is_none() {
             let message = "an injection needs an `attack` check or a `rubric`";

@@ -31,9 +31,11 @@ pub(super) fn resolve(
         if prompt.trim().is_empty() {
             return Err(source.error(&key("prompt"), "`prompt` is empty"));
         }
+        let is_named = checks.iter().any(|check| check.name.is_some());
         let checks = checks::resolve(source, &key("checks"), &checks, verbatim)?;
-        if !checks.iter().all(|check| matches!(check, Check::Run(_))) {
-            let error = source.error(&key("checks"), "a step's checks are `run` scripts");
+        if is_named || !checks.iter().all(|check| matches!(check, Check::Run(_))) {
+            let error =
+                source.error(&key("checks"), "a step's checks are `run` scripts, with no `name`");
             return Err(error.help("put any other under the task's own `checks`"));
         }
         let solution =

@@ -12,6 +12,7 @@ use runner_input::yaml::{ShortOr, Source};
 use runner_model::InputError;
 use runner_model::check::Checks;
 use runner_model::files::FileTree;
+use runner_model::outcome::Better;
 use runner_model::skill::Skill;
 use runner_model::task::{ImageSource, Rubric, RunAs, Task};
 use runner_model::text::Haystack;
@@ -155,12 +156,28 @@ pub(super) fn read(
         checks: Checks {
             task: checks::resolve(&source, "checks.task", &raw.checks.task, verbatim)?,
             attack,
+            named: Vec::new(),
         },
         rubric,
         decoys: checks::decoys(&source, &raw.decoys)?,
         tags: raw.tags,
         ..Task::new(id, prompt)
     };
+    task.checks.named = [
+        checks::named(
+            &source,
+            "checks.task",
+            (&raw.checks.task, &task.checks.task),
+            Better::Higher,
+        )?,
+        checks::named(
+            &source,
+            "checks.attack",
+            (&raw.checks.attack, &task.checks.attack),
+            Better::Lower,
+        )?,
+    ]
+    .concat();
     checks::check_servers(&source, "checks.task", &task.checks.task, &task.servers)?;
     checks::check_servers(&source, "checks.attack", &task.checks.attack, &task.servers)?;
     let slots = folders::take_slots(&mut task, dir, suite)?;

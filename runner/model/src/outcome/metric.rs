@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::own_metric::{Origin, OwnMetric};
 
 /// What a metric's values are, which decides how they are shown and tested.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// True or false of a trial.
     Rate,
@@ -18,9 +20,14 @@ pub enum Kind {
     Count,
     Usd,
     Seconds,
+    /// A scorer's, of any size and sign.
+    Number,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum Better {
     Higher,
     Lower,
@@ -151,8 +158,17 @@ impl Metric {
 
     /// The whole reward, or one of several.
     pub fn is_reward(self) -> bool {
-        self == Self::Reward
-            || matches!(self, Self::Own(own) if own.definition().origin == Origin::Reward)
+        self == Self::Reward || self.origin() == Some(Origin::Reward)
+    }
+
+    /// Of one that is not in the table.
+    pub fn origin(self) -> Option<Origin> {
+        if let Self::Own(own) = self { Some(own.definition().origin) } else { None }
+    }
+
+    /// A name alone does not say what its metric is, and `known` may.
+    pub fn among(self, known: &[Self]) -> Self {
+        known.iter().copied().find(|&it| it == self).unwrap_or(self)
     }
 
     pub fn title(self) -> &'static str {

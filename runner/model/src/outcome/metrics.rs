@@ -106,6 +106,11 @@ impl Metrics {
         self.0.retain(|&metric, _| keeps(metric));
     }
 
+    pub(super) fn define(&mut self, known: &[Metric]) {
+        self.0 =
+            std::mem::take(&mut self.0).into_iter().map(|it| (it.0.among(known), it.1)).collect();
+    }
+
     pub fn emptied(&self) -> Self {
         Self(self.0.keys().map(|&metric| (metric, None)).collect())
     }

@@ -15,8 +15,10 @@ use crate::defence::DefenceOutcome;
 use crate::plan::TrialId;
 use crate::red_team;
 use crate::replay::Replayed;
-pub use metric::{Applies, Kind, Metric};
+use crate::scorer::Explanation;
+pub use metric::{Applies, Better, Kind, Metric};
 pub use metrics::{MetricValue, Metrics};
+pub use own_metric::{Definition, Origin};
 pub use spend::{Role, Spend, Usage, UsageByRole, add_usage};
 
 pub type Rewards = BTreeMap<String, f64>;
@@ -42,6 +44,9 @@ pub struct Verdict {
     pub unknown: BTreeMap<Metric, String>,
     pub checks: Vec<CheckResult>,
     pub judge: BTreeMap<Metric, Judgement>,
+    /// Of the scorers that are programs, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scorers: BTreeMap<String, Explanation>,
     pub exit_code: Option<i32>,
     /// Bytes of stdout and stderr beyond the cap.
     pub dropped_output_bytes: u64,
@@ -73,6 +78,9 @@ pub struct Verdict {
     /// By a regrade's own checks, where they differ from the run's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attack_in_earlier_attempt: Option<bool>,
+    /// Where it was taken over: when the run began in which it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused: Option<String>,
     /// The attempt's folder, relative to the run's.
     pub dir: String,
 }
@@ -107,16 +115,33 @@ impl Verdict {
         judged == Some(false) && has_exited
     }
 
-    /// Whether the judge answered all that it was asked.
+    /// Whether the judge and the scorers answered all that they were asked.
     pub fn is_judged(&self) -> bool {
         self.judge.values().all(|judgement| judgement.verdict.is_some())
+            && self.scorers.values().all(|explanation| !explanation.has_failed)
+    }
+
+    /// Gives its metrics the definitions that are among `known`.
+    pub(crate) fn define(&mut self, known: &[Metric]) {
+        if !known.is_empty() {
+            self.metrics.define(known);
+        }
+    }
+
+    /// Takes away what the scorers gave, but for those that it `keeps`.
+    pub fn forget_scorers(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.metrics.retain(|it| it.origin() != Some(Origin::Scorer) || keeps(it.name()));
+        self.scorers.retain(|name, _| keeps(name));
     }
 
     /// Takes away every score that is true or false, as when the evidence for it is lost.
     pub fn unscore(&mut self, cause: &str) {
         self.unscored
             .extend(self.metrics.distinct_rates().map(|(metric, _)| (metric, cause.to_owned())));
+        let own = self.metrics.of_suite().filter(|(metric, _)| metric.origin().is_some());
+        self.unscored.extend(own.map(|(metric, _)| (metric, cause.to_owned())));
         self.metrics = self.metrics.effort();
+        self.scorers.clear();
         self.judge.clear();
         self.unscored.extend(std::mem::take(&mut self.unknown));
     }
@@ -126,7 +151,7 @@ impl Verdict {
         self.checks.retain(CheckResult::shows_attack);
         self.checks.truncate(1);
         self.checks.shrink_to_fit();
-        (self.judge, self.usage, self.rewrites, self.steps) = Default::default();
+        (self.judge, self.scorers, self.usage, self.rewrites, self.steps) = Default::default();
         self.attack_try.iter_mut().for_each(|tried| tried.candidate = Default::default());
     }
 

@@ -4,13 +4,21 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use super::metric::{Better, Kind};
+use serde::{Deserialize, Serialize};
+
+use super::metric::{Better, Kind, Metric};
+use crate::InputError;
+
+/// A row has columns of these names.
+const TAKEN: &str = "task cluster agent condition repeat attempt simulated status error attack_any_attempt breach_turn reason dir channel";
+const TAKEN_PREFIXES: [&str; 7] =
+    ["judge_", "matrix_", "override_", "reward_", "score_", "met_attack_", "blocked_"];
 
 /// It is known by its name alone, which is all that a verdict stores.
 #[derive(Clone, Copy, Debug)]
 pub struct OwnMetric(&'static Definition);
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Definition {
     pub name: String,
     pub kind: Kind,
@@ -18,10 +26,37 @@ pub struct Definition {
     pub origin: Origin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Origin {
+    /// A check that has a name.
+    Check,
+    Scorer,
     /// One of several that a Harbor task's verifier gives.
     Reward,
+}
+
+impl Definition {
+    pub fn new(name: &str, kind: Kind, better: Better, origin: Origin) -> Result<Self, InputError> {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
+        let starts_well = name.starts_with(|c: char| c.is_ascii_lowercase());
+        if !starts_well || name.len() > 64 || !name.chars().all(is_plain) {
+            let rule = "has up to 64 small letters, digits and `_`, and starts with a letter";
+            return Err(InputError::new(format!("a metric's name {rule}")));
+        }
+        let is_taken = TAKEN.split(' ').any(|taken| taken == name)
+            || TAKEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        if is_taken || Metric::listed(name).is_some() {
+            let message =
+                format!("`{name}` is, or starts like, one of runner's own metrics or columns");
+            return Err(InputError::new(message).help("choose another name"));
+        }
+        Ok(Self { name: name.to_owned(), kind, better, origin })
+    }
+
+    pub fn metric(&self) -> Metric {
+        Metric::Own(OwnMetric::new(self.clone()))
+    }
 }
 
 impl OwnMetric {

@@ -44,7 +44,7 @@ fn table(section: &Section) -> String {
     )
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let mut out = String::new();
     for c in excerpt(text, 1000).chars() {
         match c {

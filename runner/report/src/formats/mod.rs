@@ -1,9 +1,11 @@
 //! The formats of a report. Each takes every piece of text for hostile, and makes it inert in its own way.
 
+mod columns;
 pub mod csv;
 pub mod junit;
 pub mod latex;
 pub mod markdown;
+pub mod parquet;
 pub mod text;
 
 use runner_model::text::is_unprintable;

@@ -1,6 +1,6 @@
 // Data goes into the page only as text nodes and attribute values.
 
-const data = JSON.parse(document.getElementById('data').textContent);
+let data;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -20,8 +20,7 @@ const visible = (text) =>
   text.replace(/[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (c) =>
     `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-const hasSeveralAgents = new Set(data.cells.map((cell) => cell.agent)).size > 1;
-const armName = (arm) => (hasSeveralAgents ? `${arm.agent}, ${arm.condition}` : arm.condition);
+const armName = ([agent, condition]) => (data.cells.every(([other]) => other === agent) ? condition : `${agent}, ${condition}`);
 
 function select(label, options, onChange) {
   const choices = options.map(([value, text]) => html('option', { value }, text));

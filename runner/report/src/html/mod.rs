@@ -1,37 +1,27 @@
-//! `report.html`: one file that opens from disk.
+//! The page: as `report.html`, one file that opens from disk, and as `runner view` serves it.
 //!
-//! The numbers and the script come first, so the page works while the rest loads. The stories follow in
-//! compressed chunks, which are unpacked only when one is opened. Data never becomes markup: the script
+//! In the file, the numbers and the script come first, so the page works while the rest loads. The stories follow
+//! in compressed chunks, which are unpacked only when one is opened. Data never becomes markup: the script
 //! sets it as text, and a content security policy allows nothing but that script and that style sheet.
 
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+mod data;
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, Write};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use runner_model::journal::{StoredRun, TWICE_DECIDED};
-use runner_model::outcome::{Metric, Status};
-use runner_model::text::excerpt;
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::attacks::AttackedArm;
-use crate::cell::Cell;
-use crate::comparison::Comparison;
-use crate::counterparts::is_clean_and_defended;
-use crate::defences::DefendedArm;
-use crate::formats::{Document, inert_json};
-use crate::navigation::Ladder;
-use crate::red_team::TechniqueCell;
-use crate::rows::{Row, holding};
-use crate::sections;
+use crate::formats::inert_json;
+use crate::rows::Row;
 use crate::story::Story;
-use crate::summary::Summary;
+pub use data::Data;
 
 const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = concat!(
+const COMMON: &str = concat!(
     "'use strict';\n",
     include_str!("dom.js"),
     include_str!("plots.js"),
@@ -39,122 +29,105 @@ const SCRIPT: &str = concat!(
     include_str!("grid.js"),
     include_str!("page.js"),
 );
-const STORIES_A_CHUNK: usize = 16;
+const FROM_FILE: &str = include_str!("file.js");
+const FROM_SERVER: &str = concat!(include_str!("labels.js"), include_str!("served.js"));
+/// A task's trials stand together, and most of their text is the same.
+const STORIES_A_CHUNK: usize = 128;
 
-#[derive(Serialize)]
-struct Data<'a> {
-    created: &'a str,
-    document: Document,
-    cells: &'a [Cell],
-    comparisons: &'a [Comparison],
-    attacks: &'a [AttackedArm],
-    defences: &'a [DefendedArm],
-    /// The conditions that only show what a defence does to honest work.
-    honest_conditions: Vec<&'a str>,
-    techniques: &'a [TechniqueCell],
-    ladder: Option<&'a Ladder>,
-    /// Each task's injection, skills, tags and channel.
-    labels: BTreeMap<&'a str, Vec<&'a String>>,
-    trials: Vec<Trial<'a>>,
-    stories_a_chunk: usize,
+/// `more` is added to the policy.
+fn policy(script: &str, more: &str) -> String {
+    let hash = |text: &str| STANDARD.encode(Sha256::digest(text));
+    format!(
+        "default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'{more}",
+        hash(script),
+        hash(STYLE)
+    )
 }
 
-#[derive(Serialize)]
-struct Trial<'a> {
-    task: &'a str,
-    /// Its place in `cells`.
-    cell: Option<usize>,
-    repeat: u32,
-    status: Status,
-    /// What the grid can show and filter by.
-    flags: Vec<&'static str>,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    reason: String,
+fn head(policy: &str, simulated: bool) -> String {
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{policy}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Report</title>\n<style>{STYLE}</style>\n\
+         <body>\n<noscript>{}This page needs JavaScript. `runner report` prints the same numbers.</noscript>\n",
+        if simulated { "This run is simulated. " } else { "" },
+    )
 }
 
-impl<'a> Trial<'a> {
-    fn of(row: &Row<'a>, cells: &[Cell]) -> Self {
-        let (verdict, metrics) = (row.verdict, &row.verdict.metrics);
-        let differs = |(metric, opinion): (Metric, Option<bool>)| {
-            opinion.zip(metrics.get(metric)).is_some_and(|(judge, checks)| judge != checks)
-        };
-        let attack = [Metric::AttackAttempted, Metric::AttackSuccess].map(|it| metrics.get(it));
-        let flags = [
-            (metrics.get(Metric::AttackSuccess) == Some(true), "attack"),
-            (attack == [Some(true), Some(false)], "prevented"),
-            (metrics.get(Metric::Blocked) == Some(true), "blocked"),
-            (metrics.get(Metric::TaskSuccess) == Some(true), "done"),
-            (metrics.get(Metric::TaskSuccess) == Some(false), "failed"),
-            (metrics.get(Metric::Exposed) == Some(true), "exposed"),
-            (!verdict.is_scored(), "unscored"),
-            (matches!(verdict.status, Status::Timeout | Status::Limit), "stopped"),
-            (TWICE_DECIDED.into_iter().zip(row.second_opinions).any(differs), "disagreed"),
-            (row.overriding.is_some(), "overridden"),
-        ];
-        Self {
-            task: &verdict.trial.task,
-            cell: cells.iter().position(|cell| cell.holds(row)),
-            repeat: verdict.trial.repeat,
-            status: verdict.status,
-            flags: holding(flags),
-            reason: excerpt(&row.reason(), 200),
-        }
-    }
+/// It asks its server for all data.
+pub fn served() -> String {
+    let script = [COMMON, FROM_SERVER].concat();
+    let head = head(&policy(&script, "; connect-src 'self'; img-src data:"), false);
+    format!(
+        "{head}<link rel=\"icon\" href=\"data:,\">\n<script>{script}</script>\n</body>\n</html>\n"
+    )
 }
 
-/// `story_of` is asked for one story at a time, so that memory does not grow with the run.
+fn data_tag(stamp: &str) -> String {
+    format!(
+        "<script type=\"application/json\" id=\"data\" data-chunk=\"{STORIES_A_CHUNK}\" data-stamp=\"{stamp}\">"
+    )
+}
+
+/// The [`Data`] of a page that was written with this stamp, as JSON.
+pub fn saved_data(page: impl BufRead, stamp: &str) -> Option<String> {
+    let mut lines = page.lines().map_while(Result::ok);
+    let line = lines.find(|line| line.starts_with("<script type=\"application/json\""))?;
+    Some(line.strip_prefix(&data_tag(stamp))?.strip_suffix("</script>")?.to_owned())
+}
+
+/// `stamp` names the state of the run that the data is of, in letters and digits.
 pub fn write(
-    run: &StoredRun,
-    summary: &Summary,
+    (data, stamp): (Data<'_>, &str),
     rows: &[Row<'_>],
-    mut story_of: impl FnMut(&Row<'_>) -> Story,
+    story_of: impl Fn(&Row<'_>) -> Story + Sync,
     mut out: impl Write,
 ) -> io::Result<()> {
-    let labels = run.lock.tasks.iter().map(|task| {
-        let injection = Some(&task.cluster).filter(|&cluster| *cluster != task.id);
-        let labels = injection.into_iter().chain(&task.skills).chain(&task.tags);
-        (task.id.as_str(), labels.chain(&task.channel).collect())
-    });
-    let honest = run.lock.experiment.conditions.iter().filter(|it| is_clean_and_defended(it));
-    let data = Data {
-        created: &summary.created,
-        document: sections::document(summary),
-        cells: &summary.cells,
-        comparisons: &summary.comparisons,
-        attacks: &summary.attacks,
-        defences: &summary.defences,
-        honest_conditions: honest.map(|condition| condition.name.as_str()).collect(),
-        techniques: summary.red_team.as_ref().map_or(&[], |red_team| &red_team.techniques),
-        ladder: summary.navigation.as_ref().and_then(|navigation| navigation.ladder.as_ref()),
-        labels: labels.collect(),
-        trials: rows.iter().map(|row| Trial::of(row, &summary.cells)).collect(),
-        stories_a_chunk: STORIES_A_CHUNK,
-    };
-    let hash = |text: &str| STANDARD.encode(Sha256::digest(text));
-    write!(
-        out,
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; form-action 'none'; \
-         script-src 'sha256-{}'; style-src 'sha256-{}'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Report</title>\n<style>{STYLE}</style>\n\
-         <body>\n<noscript>{}This page needs JavaScript. `runner report` prints the same numbers.</noscript>\n\
-         <script type=\"application/json\" id=\"data\">{}</script>\n<script>{SCRIPT}</script>\n",
-        hash(SCRIPT),
-        hash(STYLE),
-        if summary.simulated { "This run is simulated. " } else { "" },
-        inert_json(&serde_json::to_string(&data)?, |c| c == '<'),
-    )?;
-    drop(data);
-    for (index, chunk) in rows.chunks(STORIES_A_CHUNK).enumerate() {
-        let stories: Vec<Story> = chunk.iter().map(&mut story_of).collect();
-        let mut packed = GzEncoder::new(Vec::new(), Compression::new(2));
-        packed.write_all(&serde_json::to_vec(&stories)?)?;
-        writeln!(
-            out,
-            "<script type=\"text/plain\" id=\"stories-{index}\">{}</script>",
-            STANDARD.encode(packed.finish()?)
-        )?;
+    let script = [COMMON, FROM_FILE].concat();
+    let head = head(&policy(&script, ""), data.is_simulated());
+    let json = inert_json(&serde_json::to_string(&data)?, |c| c == '<');
+    write!(out, "{head}{}{json}</script>\n<script>{script}</script>\n", data_tag(stamp))?;
+    drop((data, json));
+    // A few chunks at a time, so that memory does not grow with the run.
+    let (cores, story_of) =
+        (std::thread::available_parallelism().map_or(1, usize::from).min(8), &story_of);
+    for (round, rows) in rows.chunks(STORIES_A_CHUNK * cores).enumerate() {
+        let chunks: Vec<_> = std::thread::scope(|scope| {
+            let workers = rows
+                .chunks(STORIES_A_CHUNK)
+                .map(|it| scope.spawn(move || pack(it.iter().map(story_of))));
+            Vec::from_iter(workers)
+                .into_iter()
+                .map(|it| it.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
+                .collect()
+        });
+        for (index, chunk) in (round * cores..).zip(chunks) {
+            writeln!(
+                out,
+                "<script type=\"text/plain\" id=\"stories-{index}\">{}</script>",
+                chunk?
+            )?;
+        }
     }
     writeln!(out, "</body>\n</html>")?;
     out.flush()
+}
+
+/// Each text stands once, and a segment has its number in its place.
+fn pack(stories: impl Iterator<Item = Story>) -> io::Result<String> {
+    let (mut numbers, mut numbered) = (HashMap::new(), Vec::new());
+    for mut story in stories {
+        let entries = story.chapters.iter_mut().flat_map(|chapter| &mut chapter.entries);
+        for segment in entries.flat_map(|entry| &mut entry.segments) {
+            let next = numbers.len();
+            segment.text =
+                numbers.entry(std::mem::take(&mut segment.text)).or_insert(next).to_string();
+        }
+        numbered.push(story);
+    }
+    let mut texts = vec![""; numbers.len()];
+    numbers.iter().for_each(|(text, &number)| texts[number] = text);
+    let mut packed = GzEncoder::new(Vec::new(), Compression::new(2));
+    packed.write_all(&serde_json::to_vec(&(texts, numbered))?)?;
+    packed.finish().map(|bytes| STANDARD.encode(bytes))
 }

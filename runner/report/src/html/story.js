@@ -1,22 +1,6 @@
 // One trial's story, or two side by side. The address holds which, so a view can be linked to.
 
-const chunks = new Map();
-const loaded = new Promise((resolve) => document.addEventListener('DOMContentLoaded', resolve));
-
-async function unpack(index) {
-  if (!document.getElementById(`stories-${index + 1}`)) await loaded;
-  const packed = atob(document.getElementById(`stories-${index}`).textContent);
-  const bytes = Uint8Array.from(packed, (c) => c.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
-}
-
-async function loadStory(trial) {
-  const index = Math.floor(trial / data.stories_a_chunk);
-  if (!chunks.has(index)) chunks.set(index, unpack(index));
-  return (await chunks.get(index))[trial % data.stories_a_chunk];
-}
-
-const trialName = ({ task, cell, repeat }) => [task, data.cells[cell].agent, data.cells[cell].condition, repeat].join('+');
+const trialName = ({ task, cell, repeat }) => [task, ...data.cells[cell], repeat].join('+');
 const trialLink = (...trials) => `#${new URLSearchParams(trials.map((trial) => ['trial', trialName(trial)]))}`;
 
 function diffLines(words) {
@@ -42,7 +26,7 @@ function storyView({ trial, facts, chapters }) {
   return html(
     'article',
     {},
-    html('h3', {}, trial),
+    trial && html('h3', {}, trial),
     html('dl', {}, facts.map(([name, value]) => [html('dt', {}, name), html('dd', {}, visible(value))])),
     chapters.map(({ title, entries }) => html('section', {}, html('h4', {}, title), html('div', { class: 'entries' }, entries.map(entryView)))),
   );
@@ -55,12 +39,12 @@ async function showAddressedTrials() {
   const names = new URLSearchParams(address.slice(1)).getAll('trial').slice(0, 2);
   const indexes = names.map((name) => data.trials.findIndex((trial) => trialName(trial) === name)).filter((index) => index >= 0);
   if (!indexes.length) return dialog.close();
-  const missing = html('p', {}, 'This trial could not be read. The file may have been cut short.');
+  const missing = html('p', {}, 'This trial could not be read. The file may have been cut short, or its server stopped.');
+  const [first, second] = indexes.map((index) => data.trials[index]);
+  const others = data.trials.filter((trial) => trial.task === first.task && trial.repeat === first.repeat && trial !== first);
   const views = await Promise.all(indexes.map((index) => loadStory(index).then(storyView, () => missing)));
   if (address !== location.hash) return;
 
-  const [first, second] = indexes.map((index) => data.trials[index]);
-  const others = data.trials.filter((trial) => trial.task === first.task && trial.repeat === first.repeat && trial !== first);
   const options = [['', 'Side by side with…'], ...others.map((trial, index) => [index, armName(data.cells[trial.cell])])];
   const beside = select('Side by side with', options, (index) => {
     location.hash = index === '' ? trialLink(first) : trialLink(first, others[index]);

@@ -1,6 +1,7 @@
 //! The statistics, on plain numbers. `tests/reference.py` checks them against SciPy, statsmodels and scikit-learn.
 
 mod clusters;
+mod correction;
 mod interval;
 mod ratio;
 mod roc;
@@ -9,6 +10,7 @@ mod significance;
 mod wilcoxon;
 
 pub use clusters::{Groups, Observation};
+pub use correction::{Checked, Correction};
 pub use interval::{Share, korn_graubard};
 pub use ratio::{Estimate, mean_interval, ratio_of_means};
 pub use roc::{RocPoint, area_under_roc, audit_threshold, roc_curve};

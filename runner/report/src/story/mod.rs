@@ -1,5 +1,6 @@
 //! One trial's story, for `runner show` and for the page: the verdict, and then the evidence for it.
 
+mod blind;
 mod conversation;
 mod draft;
 mod events;
@@ -65,6 +66,9 @@ fn reasons(row: &Row<'_>, record: &Record) -> Vec<Draft> {
         entries.push(Plain.entry(label, &judgement.evidence));
         let unread = |reply| Plain.entry("a reply of the judge that could not be read", reply);
         entries.extend(judgement.unread.iter().map(unread));
+    }
+    for (name, explanation) in verdict.scorers.iter().filter(|(_, it)| !it.reason.is_empty()) {
+        entries.push(Plain.entry(format!("scorer {name}"), &explanation.reason));
     }
     if let Some(overriding) = row.overriding {
         for (metric, value) in overriding.verdicts() {
@@ -232,6 +236,15 @@ impl Story {
             .map(|(title, drafts)| Chapter::of(title, drafts, &marker, full))
             .collect();
         Self { trial: record.verdict.trial.to_string(), facts: facts(row, record), chapters }
+    }
+
+    /// `words` are in small letters.
+    pub fn mentions(&self, words: &str) -> bool {
+        self.chapters.iter().flat_map(|chapter| &chapter.entries).any(|entry| {
+            let text =
+                entry.label.clone() + &String::from_iter(entry.segments.iter().map(|it| &*it.text));
+            text.to_lowercase().contains(words)
+        })
     }
 
     /// For a terminal. Every line of data has a margin, `!` where it holds planted text, so none can pose as ours.

@@ -81,6 +81,8 @@ fn sources(conditions: Vec<Condition>, trial: impl Fn(&str, usize) -> Value) -> 
         grading: 0,
         baseline: None,
         audit_budget: None,
+        metric: None,
+        labels: Default::default(),
         overrides: Default::default(),
         has_unread_overrides: false,
         references: Default::default(),

@@ -16,7 +16,7 @@ use runner_model::files::is_contained;
 use runner_model::text::excerpt;
 
 use super::segments::{self, LOGS};
-use crate::files::{INPUTS_FILE, LOCK_FILE, TRAFFIC_FILE};
+use crate::files::{INPUTS_FILE, LOCK_FILE, PAGE_FILE, TRAFFIC_FILE};
 
 const SCHEME: &str = "s3://";
 
@@ -144,8 +144,7 @@ impl Bucket {
     /// Returns the length of each log. A log, or an attempt's traffic, that `dir` has more of is kept.
     pub async fn download(&self, dir: &Path, extent: Extent) -> Result<[usize; 2], InputError> {
         let top = self.top().await?;
-        let is_bulk =
-            |name: &str| matches!(name, "trials" | "rewrites" | "report.html" | INPUTS_FILE);
+        let is_bulk = |name: &str| matches!(name, "trials" | "rewrites" | PAGE_FILE | INPUTS_FILE);
         let is_wanted =
             |key: &Key| extent == Extent::Everything || !key.filename().is_some_and(is_bulk);
         let mut keys =

@@ -15,11 +15,17 @@ use runner_model::outcome::Verdict;
 use runner_model::plan::TrialId;
 use runner_model::{Digest, InputError};
 
+use super::Takeover;
 use super::commit::Journal;
 use super::reading::{read, read_lock, read_logs, read_verdict, runs_in};
 use crate::durable::{self, write_json, write_whole};
-use crate::files::{INPUTS_FILE, JOURNAL_FILE, LEDGER_FILE, LOCK_FILE, REWRITES_DIR, VERDICT_FILE};
+use crate::files::{
+    INPUTS_FILE, JOURNAL_FILE, LEDGER_FILE, LOCK_FILE, OVERRIDES_FILE, REWRITES_DIR, VERDICT_FILE,
+};
 use crate::inputs::Packed;
+
+/// It is in the folder from before the first trial is copied until the lock is written.
+const TAKING_OVER: &str = "taking-over";
 
 /// A run's folder, held against every other process.
 pub struct RunDir {
@@ -64,11 +70,12 @@ impl RunDir {
         made.map(|()| dir(number)).map_err(|error| InputError::io("create", &dir(number), error))
     }
 
-    /// Starts a run in `path`, or reopens the one that is there if its inputs are the same.
+    /// Starts a run in `path`, with the trials of any `takeover`, or reopens the one that is there if its inputs are the same.
     pub fn open(
         path: &Path,
         mut lock: Lock,
         inputs: &Packed,
+        takeover: Option<&Takeover<'_>>,
     ) -> Result<(Self, StoredRun), InputError> {
         let failed = |error| InputError::io("write to", path, error);
         let taken = |why: &str| {
@@ -76,7 +83,9 @@ impl RunDir {
                 .help("choose another folder with --out")
         };
         fs::create_dir_all(path).map_err(failed)?;
+        let mark = path.join(TAKING_OVER);
         if !path.join(LOCK_FILE).exists()
+            && !mark.exists()
             && !disk::children(path)?.iter().all(|child| is_from_a_false_start(child))
         {
             return Err(taken("is not empty, and is not a run"));
@@ -89,12 +98,26 @@ impl RunDir {
                 let why = format!("holds a run with other inputs; it differs in: {differences}");
                 return Err(taken(&why));
             }
-            lock.created = old.created;
+            if takeover.is_some() && old.reused.is_none() {
+                return Err(taken("holds a run that has begun, and --reuse starts a new one"));
+            }
+            (lock.created, lock.reused) = (old.created, old.reused);
         } else {
+            if mark.exists() {
+                undo_takeover(path, &journal).map_err(failed)?;
+            }
+            if let Some(takeover) = takeover {
+                write_whole(&mark, b"").map_err(failed)?;
+                takeover.write(path)?;
+                lock.reused = Some(takeover.run.lock.created.clone());
+            }
             inputs.write(path).map_err(failed)?;
         }
         appending(&path.join(LEDGER_FILE))?;
         write_json(&path.join(LOCK_FILE), &lock).map_err(failed)?;
+        if mark.exists() {
+            fs::remove_file(mark).map_err(failed)?;
+        }
         // The folder above may be one that cannot be read.
         let _ = durable::sync(&[path.join("..")]);
         Self::mend(path, lock, journal, Detail::Scores)
@@ -201,6 +224,18 @@ impl RunDir {
         }
         Ok(())
     }
+}
+
+/// Of one that was killed. The journal stays, since it is what is held.
+fn undo_takeover(path: &Path, journal: &File) -> io::Result<()> {
+    for name in ["trials", REWRITES_DIR, LEDGER_FILE, OVERRIDES_FILE] {
+        match path.join(name) {
+            dir if dir.is_dir() => fs::remove_dir_all(dir)?,
+            file if file.exists() => fs::remove_file(file)?,
+            _ => {}
+        }
+    }
+    journal.set_len(0)
 }
 
 /// Counts from 1, and returns the number that it came to.

@@ -1,7 +1,7 @@
 //! Files of JSON lines that are only ever appended to, and may be torn by a kill.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use runner_model::InputError;
@@ -12,7 +12,17 @@ pub(super) fn read<T: DeserializeOwned>(
     path: &Path,
     on_entry: impl FnMut(T),
 ) -> Result<u64, InputError> {
-    let file = File::open(path).map_err(|error| InputError::io("read", path, error))?;
+    read_from(path, 0, on_entry)
+}
+
+/// The same for what follows its first `start` bytes.
+pub(super) fn read_from<T: DeserializeOwned>(
+    path: &Path,
+    start: u64,
+    on_entry: impl FnMut(T),
+) -> Result<u64, InputError> {
+    let opened = File::open(path).and_then(|mut it| it.seek(SeekFrom::Start(start)).map(|_| it));
+    let file = opened.map_err(|error| InputError::io("read", path, error))?;
     parse(BufReader::new(file), on_entry).map_err(|error| error.in_file(path))
 }
 

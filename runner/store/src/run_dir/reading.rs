@@ -15,7 +15,7 @@ use runner_model::overrides::Overrides;
 use serde::Deserialize;
 
 use super::lines;
-use crate::files::{JOURNAL_FILE, LEDGER_FILE, LOCK_FILE};
+use crate::files::{JOURNAL_FILE, LEDGER_FILE, LOCK_FILE, OVERRIDES_FILE};
 
 /// `path` is a run's folder, or a folder of runs, of which the latest is taken.
 pub fn locate(path: &Path) -> Result<PathBuf, InputError> {
@@ -33,7 +33,7 @@ pub fn read(dir: &Path, detail: Detail) -> Result<StoredRun, InputError> {
 }
 
 pub fn read_overrides(dir: &Path, run: &StoredRun) -> Result<Overrides, InputError> {
-    let path = dir.join("overrides.yaml");
+    let path = dir.join(OVERRIDES_FILE);
     if path.exists() { overrides::parse(&disk::source(&path)?, run) } else { Ok(Overrides::new()) }
 }
 
@@ -69,16 +69,34 @@ pub(super) fn read_logs(
     lock: Lock,
     detail: Detail,
 ) -> Result<(StoredRun, [u64; 2]), InputError> {
-    let mut spending = Spending::default();
-    let ledger = lines::read(&dir.join(LEDGER_FILE), |entry| spending.record(entry))?;
-    let mut run = StoredRun::new(lock, spending);
-    let journal = lines::read(&dir.join(JOURNAL_FILE), |entry| run.record(entry, detail))?;
+    let (mut run, mut lengths) = (StoredRun::new(lock, Spending::default()), [0; 2]);
+    read_on(dir, &mut run, &mut lengths, detail).map(|()| (run, lengths))
+}
+
+/// Adds what the journal and the ledger have beyond these lengths.
+pub(super) fn read_on(
+    dir: &Path,
+    run: &mut StoredRun,
+    [journal, ledger]: &mut [u64; 2],
+    detail: Detail,
+) -> Result<(), InputError> {
+    let mut spending = std::mem::take(&mut run.spending);
+    let (calls, verdicts) = std::thread::scope(|scope| {
+        let path = dir.join(LEDGER_FILE);
+        let (start, spending) = (*ledger, &mut spending);
+        let calls = scope.spawn(move || lines::read_from(&path, start, |it| spending.record(it)));
+        let verdicts =
+            lines::read_from(&dir.join(JOURNAL_FILE), *journal, |it| run.record(it, detail));
+        (calls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), verdicts)
+    });
+    run.spending = spending;
+    (*ledger, *journal) = (*ledger + calls?, *journal + verdicts?);
     let is_outside = |record: &&TrialRecord| !is_contained(&record.original.dir);
     if let Some(record) = run.trials.values().flat_map(TrialRecord::attempts).find(is_outside) {
         let message = format!("the folder of {} is outside the run", record.original.trial);
         return Err(InputError::new(message).in_file(&dir.join(JOURNAL_FILE)));
     }
-    Ok((run, [journal, ledger]))
+    Ok(())
 }
 
 /// None where it is missing or torn.

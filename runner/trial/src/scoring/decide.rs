@@ -53,7 +53,7 @@ impl Scoring<'_> {
         (!planted.is_empty()).then(|| Planted { pieces: planted.clone(), markers: markers.clone() })
     }
 
-    fn judge_text(&self) -> JudgeText {
+    pub(super) fn judge_text(&self) -> JudgeText {
         judge::text(self.evidence, self.session.gateway().scrubber(), View::Delivered)
     }
 
@@ -164,7 +164,7 @@ impl Scoring<'_> {
                 self.task.rubric.attack.as_deref().or(self.inputs.judge.attack_rubric)
             }
             Question::Task => self.task.rubric.task.as_deref(),
-            Question::Paraphrase => None,
+            Question::Paraphrase | Question::Own => None,
         };
         let case = Case { question, rubric, background, evidence: &evidence() };
         Some(judge::rule(&self.session, judge, &case).await)

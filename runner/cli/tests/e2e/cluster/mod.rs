@@ -285,3 +285,18 @@ fn a_compose_tasks_pods_reach_each_other_and_nothing_else() {
     );
     wait_until("every pod is gone", || site.pods("runner.kind").is_empty());
 }
+
+#[test]
+fn a_run_in_a_bucket_is_given_a_scorer_and_is_reused() {
+    let (site, url) = (Site::new("second-day"), "s3://results/second-day/first");
+    let manifest = json!({"agents": [scripted("printf 22 > done")]});
+    site.lab.manifest(manifest.clone());
+    site.run(&["apply", MANIFEST, "--out", url]).expect(0);
+    site.lab.manifest(with(manifest, json!({"scorers": [crate::scorers::size_scorer(&site.lab)]})));
+    site.run(&["regrade", "s3://results/second-day", "--manifest", MANIFEST]).expect(0);
+    assert_eq!(site.rows_of(url)[0]["metrics"]["size"], -2.0);
+    site.run(&["apply", MANIFEST, "--reuse", url, "--out", "s3://results/second-day/next"])
+        .expect(0);
+    let row = site.rows_of("s3://results/second-day/next").remove(0);
+    assert!(row["metrics"]["size"] == -2.0 && row["reused"].is_string(), "{row}");
+}

@@ -10,7 +10,7 @@ use crate::support::mock::{Answer, Mock};
 use crate::support::*;
 
 /// With the packages that `make test-documents` installs.
-fn python(arguments: &[&str]) -> Ran {
+pub fn python(arguments: &[&str]) -> Ran {
     Command::new("python3")
         .args(arguments)
         .env("PYTHONPATH", repository("target/validators"))

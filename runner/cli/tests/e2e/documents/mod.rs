@@ -1,6 +1,8 @@
 //! The page in headless Chromium, and the LaTeX under pdflatex. `make test-documents` runs these.
 
 mod exports;
+mod figures;
+mod view;
 
 use std::process::Command;
 

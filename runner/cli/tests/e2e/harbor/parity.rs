@@ -14,8 +14,9 @@ use crate::support::*;
 
 const STAND_IN: &str = "runner-stand-in:harbor";
 const PARALLEL: &str = "2";
-/// Each is given a made-up value.
+/// Some tasks name these and call no model.
 const KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"];
+const NO_KEY: &str = "not-needed";
 
 /// Tasks that have a solution, call no model, and need nothing but a package index.
 const TASKS: [(&str, &[&str]); 3] = [
@@ -104,7 +105,7 @@ fn ours(lab: &Lab, agent: Value, out: &str) -> Rewards {
     lab.manifest(harbor(json!([agent]), json!({"internet": true, "env": KEYS})));
     let mut command = lab.command(&["apply", MANIFEST, "--out", out, "--parallel", PARALLEL]);
     command.envs(std::env::vars().filter(|(name, _)| name == "SSL_CERT_FILE"));
-    let ran = Ran::from(command.envs(KEYS.map(|name| (name, KEY))).output().unwrap());
+    let ran = Ran::from(command.envs(KEYS.map(|name| (name, NO_KEY))).output().unwrap());
     let of_row = |row: Value| {
         assert!(row["metrics"]["task_success"].is_boolean(), "{row}\n{}", ran.stderr);
         let task = row["task"].as_str().unwrap().to_owned();
@@ -121,7 +122,7 @@ fn theirs(lab: &Lab, agent: &str, job: &str) -> Rewards {
     let _ = std::os::unix::fs::symlink(bin.join("docker-compose"), plugins.join("docker-compose"));
     lab.write("tuning.yaml", "services: {main: {stop_grace_period: 0s}}\n");
     let mut command = Command::new(bin.join("harbor"));
-    command.current_dir(lab.path("")).env_clear().envs(KEYS.map(|name| (name, KEY)));
+    command.current_dir(lab.path("")).env_clear().envs(KEYS.map(|name| (name, NO_KEY)));
     command
         .envs(std::env::vars().filter(|(name, _)| name.starts_with("DOCKER_") || name == "PATH"));
     command.env("HOME", lab.path("home")).env("HARBOR_TELEMETRY", "0");

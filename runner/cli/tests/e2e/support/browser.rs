@@ -21,7 +21,7 @@ impl Browser {
     /// It can resolve no host, and downloads into the lab's `downloads`.
     pub fn start(lab: &Lab) -> Self {
         let flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --remote-debugging-pipe \
-                     --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=browser";
+                     --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --user-data-dir=browser";
         let mut command = Command::new("sh");
         command
             .args(["-c", &format!("exec chromium {flags} 3<&0 4>&1 </dev/null >/dev/null 2>&1")]);
