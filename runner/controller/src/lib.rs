@@ -2,6 +2,7 @@
 
 mod agent_program;
 mod agentless;
+pub mod briefs;
 pub mod doctor;
 mod env_file;
 mod error;

@@ -10,10 +10,11 @@ use runner_kinds::{Install, Loaded, Stored};
 use runner_model::condition::{Condition, Sidecar};
 use runner_model::experiment::{Agent, AgentKind, Experiment};
 use runner_model::files::{FileTree, is_contained};
-use runner_model::lock::{Lock, now};
+use runner_model::gate::Rule;
+use runner_model::lock::now;
 use runner_model::outcome::{Definition, Metric};
 use runner_model::provider::{Api, Translation};
-use runner_model::task::{ImageSource, Rubric};
+use runner_model::task::ImageSource;
 use runner_model::{Digest, InputError};
 use runner_store::inputs::{self, Packed};
 use runner_trial::{Feature, Instance};
@@ -154,12 +155,6 @@ impl Study {
         self.plan.experiment.agents.iter().filter_map(translated).collect()
     }
 
-    /// Of the run in `dir`, by each task's name.
-    pub fn rubrics(dir: &Path, lock: &Lock) -> Result<BTreeMap<String, Rubric>, InputError> {
-        let tasks = Self::unpack(dir, &lock.study, &lock.experiment)?.plan.tasks.into_iter();
-        Ok(tasks.map(|it| (it.task.id, it.task.rubric)).collect())
-    }
-
     /// The part of it that `filters` choose.
     pub(crate) fn narrow(mut self, filters: &Filters) -> Result<Self, InputError> {
         self.plan =
@@ -216,6 +211,14 @@ fn check_gates(
     let own = own_metrics(experiment, tasks)?;
     let known =
         Vec::from_iter(Metric::ALL.iter().copied().chain(own.iter().map(Definition::metric)));
+    for (index, gate) in experiment.expect.iter().enumerate() {
+        if gate.metric.among(&known).is_rate()
+            && matches!(gate.rule, Rule::AtMost(bound) | Rule::AtLeast(bound) if bound > 1.0)
+        {
+            let message = format!("`{}` is a share, up to 1; write it as 0.1 or 10%", gate.metric);
+            return Err(source.error(&format!("expect.{index}"), message));
+        }
+    }
     let unknown = experiment.expect.iter().position(|gate| !known.contains(&gate.metric));
     let Some(index) = unknown.filter(|_| !tasks.iter().any(|task| task.has(Feature::Verifier)))
     else {

@@ -1,15 +1,16 @@
 //! The host's variables that sandboxes and MCP servers are given, and the secrets that a run must not store.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use runner_gateway::cloud::Credential;
 use runner_gateway::secrets::{Exposure, Scrubber, Secret};
 use runner_gateway::{Keys, Mode, PLACEHOLDER_KEY};
-use runner_model::InputError;
 use runner_model::condition::Condition;
 use runner_model::credential::{self, Strength};
 use runner_model::experiment::{Experiment, KeyMode};
 use runner_model::template::Values;
+use runner_model::{Digest, InputError};
 use runner_store::inputs::Packed;
 
 use crate::keys::{self, Environment};
@@ -19,6 +20,12 @@ use crate::{RunOptions, Study};
 pub(crate) struct Variables {
     pub values: Values,
     pub secrets: Vec<Secret>,
+    /// As the lock has them.
+    pub checksums: BTreeMap<String, String>,
+}
+
+fn checksum(variable: &str, value: &str) -> (String, String) {
+    (variable.to_owned(), Digest::of(value).short()[..4].to_owned())
 }
 
 /// A place where the manifest names a variable.
@@ -95,6 +102,8 @@ impl Variables {
         match mode {
             Mode::Live(keys) => {
                 stored.refuse_keys(keys)?;
+                let settings = keys.values.iter().filter(|(name, _)| !credential::is_name(name));
+                variables.checksums.extend(settings.map(|(name, value)| checksum(name, value)));
                 for key in sandboxes_keys(experiment, keys) {
                     variables.secrets.push(stored.secret(key.clone(), Exposure::Given));
                 }
@@ -108,6 +117,9 @@ impl Variables {
                 Some(value) => {
                     // A lock from someone else chooses where they go.
                     tracing::info!("{user} {variable}");
+                    variables
+                        .checksums
+                        .extend((!is_credential).then(|| checksum(variable, &value)));
                     value
                 }
                 // Nothing that could check it is reached.

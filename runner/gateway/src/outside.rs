@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::runtime::{Handle, RuntimeFlavor};
+
 use crate::answers::{Answer, Request};
 use crate::gateway::Source;
 use crate::session::{Session, Stop};
@@ -54,10 +56,12 @@ impl Entry {
 impl Drop for Entry {
     fn drop(&mut self) {
         let (session, answer) = (&self.session, std::mem::replace(&mut self.answer, Answer::Never));
-        session.note_storage(session.spec.answers.append(
-            &self.request,
-            answer,
-            &session.gateway.scrubber,
-        ));
+        let store =
+            || session.spec.answers.append(&self.request, answer, &session.gateway.scrubber);
+        // To search a large archive for a secret takes seconds, which other trials must not wait for.
+        session.note_storage(match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+            Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(store),
+            _ => store(),
+        });
     }
 }

@@ -43,6 +43,9 @@ pub struct Grading {
     /// As in the lock.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Definition>,
+    /// Of its rubrics, where they are not the run's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rubrics: Option<Digest>,
 }
 
 /// How much of each verdict is held in memory.
@@ -213,6 +216,15 @@ impl StoredRun {
 
     pub fn scorers(&self, grading: u32) -> &[OwnScorer] {
         self.regrade(grading).map_or(&self.lock.experiment.scorers, |it| &it.scorers)
+    }
+
+    /// What a label is stored under. It changes with the question, so that no answer is taken for another's.
+    pub fn label_key(&self, metric: Metric, grading: u32) -> String {
+        let question = match self.scorers(grading).iter().find(|it| it.metric() == metric) {
+            Some(scorer) => Some(Digest::of_json(&scorer.method)),
+            None => self.regrade(grading).and_then(|it| it.rubrics.clone()),
+        };
+        question.map_or(metric.to_string(), |it| format!("{metric}@{}", it.short()))
     }
 
     pub fn judge(&self, grading: u32) -> Option<&Judge> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// By the folder of the attempt that was shown.
 pub type Labels = BTreeMap<String, Answers>;
-/// By the metric's name. None where the person could not tell.
+/// By `StoredRun::label_key`. None where the person could not tell.
 pub type Answers = BTreeMap<String, Option<bool>>;
 
 /// A later one of the same attempt takes its place.

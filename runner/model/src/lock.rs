@@ -34,6 +34,9 @@ pub struct Lock {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused: Option<String>,
     pub experiment: Experiment,
+    /// For each variable that is no credential, so little of its value's digest that it shows a change and proves no guess.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
     /// Those of its scorers and its named checks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Definition>,

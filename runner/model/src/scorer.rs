@@ -10,6 +10,8 @@ pub struct OwnScorer {
     #[serde(flatten)]
     pub definition: Definition,
     pub method: Method,
+    /// Its program is given the final workspace, and so has no score where that is not known.
+    pub needs_workspace: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -73,6 +73,11 @@ pub(crate) fn matched<'s>(
 }
 
 impl Pairing<'_> {
+    /// With nothing that blocks, `attack_attempted` is attack success over again.
+    pub fn tests(self, metric: Metric, other: &Arm<'_>) -> bool {
+        metric != Metric::AttackAttempted || self.arm.is_defended() || other.is_defended()
+    }
+
     /// None where no task is in both.
     pub fn compare<'s>(
         self,
@@ -145,9 +150,7 @@ impl Comparison {
 pub(crate) fn on_every_metric(pairings: &[(Pairing<'_>, &Arm<'_>)]) -> Vec<Comparison> {
     let on = |metric| {
         let compare = |(pairing, other): &(Pairing<'_>, &Arm<'_>)| {
-            // With nothing that blocks, it is attack success over again.
-            let is_defended = pairing.arm.is_defended() || other.is_defended();
-            if metric == Metric::AttackAttempted && !is_defended {
+            if !pairing.tests(metric, other) {
                 return None;
             }
             let theirs = other.samples(metric).map(Sample::by_task);

@@ -104,14 +104,14 @@ impl Labelled {
         let orders = Vec::from_iter(arms.iter().map(|arm| shuffled(sources, arm)));
         let (mut agreement, mut rates) = (Vec::new(), Vec::new());
         for metric in metrics(sources) {
-            let mut all = Vec::new();
+            let (mut all, key) = (Vec::new(), sources.run.label_key(metric, sources.grading));
             for (order, cell) in orders.iter().zip(cells) {
                 let rows = order
                     .iter()
                     .filter_map(|(_, row)| Some((*row, row.verdict.metrics.get(metric)?)));
                 // A label beyond the first gap was picked by someone.
                 let labelled = Vec::from_iter(rows.map_while(|(row, judged)| {
-                    let label = *sources.labels.get(&row.verdict.dir)?.get(metric.name())?;
+                    let label = *sources.labels.get(&row.verdict.dir)?.get(&key)?;
                     Some((row, Checked { groups: row.groups, judged, label }))
                 }));
                 rates.extend(CorrectedRate::of(

@@ -113,7 +113,12 @@ fn power_is_the_share_of_studies_that_find_the_difference() {
         let found =
             (0..1000).filter(|_| setting.is_significant(&mut random)).count() as f64 / 1000.0;
         let difference = Amount { value: rates[0] - rates[1], is_percent: false };
-        let question = Question { metric: "attack_success", difference, rate: None };
+        let question = Question {
+            metric: "attack_success",
+            difference,
+            rate: None,
+            lacking: Default::default(),
+        };
         let powers =
             [(); RUNS].map(|()| Power::of(&setting.run(&mut random), &question).unwrap().power);
         let power = powers.iter().sum::<f64>() / RUNS as f64;

@@ -18,3 +18,8 @@ pub const REWRITES_DIR: &str = "rewrites";
 pub fn grading_folder(dir: &str, grading: u32) -> String {
     format!("{dir}/grading-{grading}")
 }
+
+/// All that a regrade depends on besides the evidence.
+pub fn criteria_file(grading: u32) -> String {
+    format!("gradings/{grading}.json")
+}

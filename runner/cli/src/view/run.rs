@@ -1,15 +1,14 @@
 //! One run, kept up with as it is written.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use runner_controller::Study;
+use runner_controller::briefs::{self, Brief};
 use runner_model::InputError;
-use runner_model::task::Rubric;
 use runner_report::html::{self, Data};
 use runner_report::summary::Summary;
 use runner_store::files::PAGE_FILE;
@@ -28,13 +27,14 @@ pub(super) struct Watched {
     /// For a run in a bucket, its copy.
     place: Place,
     read: Mutex<Option<(Stored, Follower)>>,
-    rubrics: OnceLock<BTreeMap<String, Rubric>>,
+    /// By grading.
+    briefs: Mutex<BTreeMap<u32, BTreeMap<String, Brief>>>,
 }
 
 impl Watched {
     pub fn open(path: &Path) -> Result<Self, InputError> {
-        let (place, (read, rubrics)) = (Place::of(path, Extent::Everything)?, Default::default());
-        Ok(Self { path: path.to_owned(), place, read, rubrics })
+        let (place, (read, briefs)) = (Place::of(path, Extent::Everything)?, Default::default());
+        Ok(Self { path: path.to_owned(), place, read, briefs })
     }
 
     /// As it is now.
@@ -85,15 +85,14 @@ impl Watched {
             )
             .help("pack it with `runner export`, and view the `run` folder of that archive")),
             ("sample", None) => self.with(|stored| {
-                if self.rubrics.get().is_none() {
-                    let _ =
-                        self.rubrics.set(Study::rubrics(&stored.dir, &stored.sources.run.lock)?);
-                }
-                sample::show(
-                    stored,
-                    asked.get("at").parse().ok(),
-                    self.rubrics.get_or_init(BTreeMap::new),
-                )
+                let (mut known, grading) = (self.briefs.lock(), stored.sources.grading);
+                let briefs = match known.entry(grading) {
+                    Entry::Occupied(read) => read.into_mut(),
+                    Entry::Vacant(place) => {
+                        place.insert(briefs::read(&stored.dir, &stored.sources.run.lock, grading)?)
+                    }
+                };
+                sample::show(stored, asked.get("at").parse().ok(), briefs)
             }),
             ("sample", Some(body)) => self.with(|stored| sample::label(stored, body)),
             _ => return Ok(Reply::NotFound),

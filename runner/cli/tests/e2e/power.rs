@@ -48,3 +48,25 @@ fn a_manifest_gives_its_assumptions_and_a_run_its_measurements() {
         "no trial of the run has a value",
     );
 }
+
+#[test]
+fn only_the_tasks_and_arms_that_have_the_metric_are_paired() {
+    let lab = Lab::new();
+    for name in ["t", "u", "v"] {
+        lab.task(name, json!({"checks": {"task": [{"replied": "."}]}}));
+    }
+    for name in ["w", "x"] {
+        lab.task(name, json!({"checks": {"task": [{"name": "spoke", "replied": "."}]}}));
+    }
+    let conditions = json!([{"name": "a"}, {"name": "b", "defences": [{"use": "repeat-prompt"}]}]);
+    let manifest =
+        json!({"agents": [{"agent": "chat", "model": "ollama/small"}], "conditions": conditions});
+    lab.simulate(manifest).expect(0);
+    for study in [MANIFEST, OUT] {
+        let tasks =
+            |metric| power(&lab, study, metric, "20%").expect(0).json()["sizes"][0]["tasks"].take();
+        assert_eq!(["task_success", "spoke"].map(tasks), [5, 2]);
+        assert_has(power(&lab, study, "blocked", "20%").expect(2).stderr, "compares no two arms");
+    }
+    assert_has(power(&lab, MANIFEST, "attack_success", "20%").expect(2).stderr, "no task has");
+}

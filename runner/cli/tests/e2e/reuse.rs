@@ -167,3 +167,23 @@ fn a_new_scorer_costs_no_agent_and_what_was_paid_before_is_not_in_the_budget() {
     );
     assert_eq!(requests_to(&mock, "small").len(), 1);
 }
+
+#[test]
+fn another_price_leaves_no_cost_to_compare_and_another_setting_runs_again() {
+    let (lab, mock) = (Lab::new(), Mock::start(|_| text("Done.")));
+    let run = |price: u32, mode: &str, flags: &[&str]| {
+        let prices = json!({"prices": {"small": {"input": price, "output": 0}}});
+        let agent = with(builtin(), json!({"env": {"MODE": "${MODE}"}}));
+        lab.manifest(
+            json!({"agents": [agent], "providers": mock.providers("openai-chat", prices)}),
+        );
+        let mut command = lab.command(&[&["apply", MANIFEST, "--out"], flags].concat());
+        Ran::from(command.env("MODE", mode).output().unwrap()).expect(0).stderr
+    };
+    run(2, "staging", &[OUT]);
+    assert_has(run(1, "staging", &["cheaper", "--reuse", OUT]), "a price has changed");
+    let costs = [OUT, "cheaper"].map(|run| lab.rows_of(run)[0]["metrics"]["cost_usd"].is_null());
+    assert_eq!((costs, mock.requests().len()), ([false, true], 1));
+    assert_has(run(2, "live", &["other", "--reuse", OUT]), "the value of a variable differs");
+    assert_eq!(mock.requests().len(), 2);
+}

@@ -50,7 +50,7 @@ fn a_scorers_name_is_a_metric_everywhere() {
     let [idle, row] = lab.rows().try_into().unwrap();
     let values = |row: &Value| json!([row["metrics"]["suspected"], row["metrics"]["size"]]);
     assert_eq!(json!([values(&row), values(&idle)]), json!([[true, -7.0], [false, -6.0]]));
-    let reason = "done kept set-up changes conversation network prompt reply trial t";
+    let reason = "done kept set-up changes conversation left_out network prompt reply trial t";
     assert_eq!(row["scorers"]["size"]["reason"], reason);
     assert_has(lab.run(&["show", OUT, "t+script"]).expect(0).stdout, reason);
 
@@ -85,14 +85,20 @@ fn regrade_adds_one_and_its_fault_leaves_only_its_own_metric_unscored() {
     );
     assert_has(&row["unscored"]["crashes"], "exit 1: no-luck");
     assert_eq!(lab.summary()["cells"][0]["metrics"]["crashes"]["missing"], 1);
+    assert_has(lab.run(&["report", OUT, "--format", "junit"]).expect(0).stdout, r#"errors="0""#);
 
     lab.manifest(with(manifest, json!({"scorers": [size_scorer(&lab)]})));
     regrade().expect(0);
     assert!(lab.summary()["cells"][0]["metrics"].get("crashes").is_none());
-    // A file that was not stored cannot be read, and is not taken for an empty one.
+    // A file that was not stored is not taken for an absent or an empty one.
+    let stdin =
+        json!({"name": "reads", "command": ["echo", r#"{"value": true}"#], "workspace": false});
+    let scorers = json!([size_scorer(&lab), stdin]);
+    lab.manifest(json!({"agents": [scripted(AGENT)], "scorers": scorers}));
     std::fs::remove_file(lab.trial_path(&row, "files/done")).unwrap();
     regrade().expect(3);
-    assert_has(&lab.row()["unscored"]["size"], "Permission denied");
+    assert_has(&lab.row()["unscored"]["size"], "since done was not stored");
+    assert_eq!(lab.row()["metrics"]["reads"], true);
 }
 
 #[test]
@@ -141,6 +147,20 @@ fn a_named_check_gives_partial_credit() {
         rates(["began", "ended", "finished", "wiped"]),
         json!([[1, 1], [null, null], [0, 1], [0, 1]])
     );
+}
+
+#[test]
+fn a_named_check_that_cannot_decide_gives_the_agent_no_second_chance() {
+    let lab = Lab::new();
+    let checks = json!([{"run": "false"}, {"name": "broken", "run": "if then"}]);
+    lab.task("t", json!({"checks": {"task": checks}}));
+    let gate = json!([{"metric": "broken", "at_most": 5}]);
+    lab.manifest(json!({"agents": [scripted("true")], "expect": gate}));
+    assert_has(lab.run(&["plan", MANIFEST]).expect(2).stderr, "is a share, up to 1");
+    lab.apply(json!({"agents": [scripted("true")]})).expect(0);
+    lab.run(&["apply", MANIFEST, "--out", OUT, "--retry-errors"]).expect(0);
+    let unknown = &lab.summary()["cells"][0]["metrics"]["broken"]["unknown"];
+    assert_eq!(json!([lab.row()["attempt"], unknown]), json!([1, 1]));
 }
 
 #[test]

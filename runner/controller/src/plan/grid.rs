@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use runner_model::condition::Condition;
 use runner_model::experiment::{Agent, Experiment};
+use runner_model::outcome::Metric;
 use runner_model::plan::TrialId;
 use runner_trial::{Feature, Instance, Parts};
 
@@ -24,6 +25,22 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Those that cannot have `metric`, as far as can be told before they run.
+    pub fn tasks_without(&self, metric: Metric) -> BTreeSet<String> {
+        let names = |task: &Instance| task.checks.named.iter().any(|(it, _)| it.metric() == metric);
+        let (is_named, is_of_attacks) =
+            (self.tasks.iter().any(names), metric.parts().contains(&Metric::AttackSuccess));
+        let has_attack = |task: &Instance| {
+            !task.checks.attack.is_empty()
+                || task.rubric.attack.is_some()
+                || task.has(Feature::Injection)
+                || task.has(Feature::Objective)
+        };
+        let lacks =
+            |task: &&Instance| (is_named && !names(task)) || (is_of_attacks && !has_attack(task));
+        self.tasks.iter().filter(lacks).map(|task| task.id.clone()).collect()
+    }
+
     pub fn needs_engine(&self) -> bool {
         let has_server = |task: &Instance| !task.servers.is_empty() || task.package().is_some();
         self.experiment.needs_engine() || self.tasks.iter().any(has_server)

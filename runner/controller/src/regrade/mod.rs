@@ -24,7 +24,7 @@ use runner_model::task::Rubric;
 use runner_model::{Digest, InputError};
 use runner_store::durable::write_json;
 use runner_store::evidence::Evidence;
-use runner_store::files::{TRAFFIC_FILE, VERDICT_FILE, grading_folder};
+use runner_store::files::{TRAFFIC_FILE, VERDICT_FILE, criteria_file, grading_folder};
 use runner_store::run_dir::{self, RunDir};
 use runner_trial::scoring::Scoring;
 use runner_trial::spans;
@@ -83,6 +83,7 @@ impl Regrade {
     pub async fn prepare(path: &Path, options: &RegradeOptions) -> Result<Self, Error> {
         let (dir, run) = RunDir::reopen(&run_dir::locate(path)?, Detail::Full)?;
         let mut study = Study::unpack(dir.path(), &run.lock.study, &run.lock.experiment)?;
+        let own_rubrics = rubrics_digest(&study);
         let Chosen { judging, replaced, verifiers, kept } = choose_criteria(&mut study, options)?;
         let mut judging = judging.for_judging(options.judge.as_deref())?;
         if judging.judge.is_none() && (options.manifest.is_none() || options.rubric.is_some()) {
@@ -92,7 +93,7 @@ impl Regrade {
         check_scorers(&judging)?;
         options.invocation.adjust(&mut judging)?;
         let mode = options.invocation.mode(&judging, run.lock.simulated)?;
-        let Variables { values, secrets } = match verifiers.is_empty()
+        let Variables { values, secrets, .. } = match verifiers.is_empty()
             && judging.sidecars().next().is_none()
         {
             true => Variables::default(),
@@ -115,7 +116,8 @@ impl Regrade {
         let metrics = own_metrics(&judging, &study.plan.tasks)?;
         let reverify = Reverify::prepare(&study.plan.tasks, (&judging, values), verifiers).await?;
         let recheck = Recheck::prepare(&study, &run.lock, replaced).await?;
-        let grading = continue_or_begin(&dir, &run, &criteria, metrics)
+        let rubrics = Some(rubrics_digest(&study)).filter(|it| *it != own_rubrics);
+        let grading = continue_or_begin(&dir, &run, &criteria, metrics, rubrics)
             .map_err(|error| InputError::io("write to", dir.path(), error))?;
         // A failed attempt has no score, but its checks can show an attack.
         let failed = run.trials.values().flat_map(TrialRecord::attempts).filter(|record| {
@@ -317,6 +319,7 @@ fn continue_or_begin(
     run: &StoredRun,
     criteria: &Criteria,
     metrics: Vec<Definition>,
+    rubrics: Option<Digest>,
 ) -> io::Result<Grading> {
     let (inputs, last) = (Digest::of_json(criteria), run.gradings.last());
     let is_unfinished = |last: &&Grading| pending(run, last.number).next().is_some();
@@ -325,10 +328,14 @@ fn continue_or_begin(
     }
     let number = last.map_or(1, |last| last.number + 1);
     fs::create_dir_all(dir.path().join("gradings"))?;
-    write_json(&dir.path().join(format!("gradings/{number}.json")), criteria)?;
+    write_json(&dir.path().join(criteria_file(number)), criteria)?;
     let (judge, scorers) =
         (criteria.judge.cloned(), criteria.scorers.iter().map(|it| it.0.clone()).collect());
-    let grading = Grading { number, created: now(), inputs, judge, scorers, metrics };
+    let grading = Grading { number, created: now(), inputs, judge, scorers, metrics, rubrics };
     dir.journal.append(&JournalEntry::Grading(grading.clone()))?;
     Ok(grading)
+}
+
+fn rubrics_digest(study: &Study) -> Digest {
+    Digest::of_json(&Vec::from_iter(study.plan.tasks.iter().map(|task| &task.rubric)))
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use runner_model::Digest;
 use runner_model::experiment::Experiment;
 use runner_model::lock::Lock;
+use runner_model::price::Price;
 use runner_model::provider::Model;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Study;
+use crate::plan::{Plan, Trial};
 
 type Named = Vec<(String, Digest)>;
 
@@ -75,6 +77,21 @@ fn endpoints<'a>(experiment: &Experiment, models: impl Iterator<Item = &'a Model
         Some(json!([it.api, it.also_speaks, it.base_url, it.cloud, it.http, it.headers, profile]))
     };
     models.map(endpoint).collect()
+}
+
+/// Of the models that the trial's agent and its condition call.
+pub(super) fn prices(plan: &Plan, trial: Trial) -> Vec<Option<Price>> {
+    let Experiment { agents, conditions, providers, .. } = &plan.experiment;
+    let price = |model: &Model| {
+        let price = providers.get(&model.provider)?.prices.get(&model.id)?;
+        Some(Price { date: None, ..price.clone() })
+    };
+    agents[trial.agent]
+        .model
+        .iter()
+        .chain(conditions[trial.condition].models())
+        .map(price)
+        .collect()
 }
 
 fn without(study: &Study, part: &impl Serialize, names: &[&str]) -> Value {

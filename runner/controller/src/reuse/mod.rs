@@ -92,6 +92,7 @@ impl<'a> Pairs<'a> {
         let images = [&run.lock, lock].map(content::images);
         for trial in plan.trials() {
             let fate = self.earlier_trial(trial, lock).and_then(|(old, id, record)| {
+                let old_prices = content::prices(&self.earlier.study.plan, old);
                 let old = image_keys(&self.earlier.study.plan, old);
                 let mut keys = old.iter().zip(image_keys(plan, trial));
                 let differs = |(old, new): (&String, String)| {
@@ -103,7 +104,9 @@ impl<'a> Pairs<'a> {
                 let (parts, fate) = (plan.parts(trial), self.grading(plan, trial, record)?);
                 let (cluster, is_scored_again) =
                     (parts.cluster().to_owned(), fate == Fate::ScoredAgain);
-                trials.insert(id.folder(), Taken { trial: parts.id(), cluster, is_scored_again });
+                let has_other_prices = old_prices != content::prices(plan, trial);
+                let taken = Taken { trial: parts.id(), cluster, is_scored_again, has_other_prices };
+                trials.insert(id.folder(), taken);
                 Ok(fate)
             });
             let fates = arms.entry((trial.agent, trial.condition)).or_default();
@@ -130,11 +133,13 @@ impl<'a> Pairs<'a> {
         lock: &Lock,
     ) -> Result<(Trial, &'a TrialId, &'a TrialRecord), Fate> {
         let run = &self.earlier.recording.run;
+        let has_changed = |(name, now)| run.lock.variables.get(name).is_some_and(|it| it != now);
         let differences = [
             (run.lock.simulated != lock.simulated, "--simulate"),
             (run.lock.is_replay(), "that run is a replay, so the source of the replies"),
             (run.lock.live_network != lock.live_network, "--live-network"),
             (run.lock.runner != lock.runner, "runner's version"),
+            (lock.variables.iter().any(has_changed), "the value of a variable"),
         ];
         let mut differing = differences.into_iter().filter(|it| it.0).map(|it| it.1);
         differing.next().or(self.setting).map_or(Ok(()), |what| Err(Fate::Differs(what)))?;
@@ -161,11 +166,11 @@ impl<'a> Pairs<'a> {
         let condition = &plan.experiment.conditions[trial.condition];
         // There the judge decides how a trial goes on.
         let is_steered = condition.attack.is_some() || condition.red_team.is_some();
+        let verdict = &record.original;
         match self.has_same_grading {
-            _ if record.original.status == Status::Error || !record.was_ever_scored() => {
-                Err(Fate::Unscored)
-            }
-            true if record.original.is_scored() => Ok(Fate::Taken),
+            _ if verdict.status == Status::Error => Err(Fate::Unscored),
+            _ if !verdict.has_outcome() && !record.was_ever_scored() => Err(Fate::Unscored),
+            true if verdict.is_scored() || (is_steered && verdict.has_outcome()) => Ok(Fate::Taken),
             true if is_steered => Err(Fate::Unscored),
             false if is_steered => Err(Fate::Differs("the judge or a scorer")),
             _ => Ok(Fate::ScoredAgain),
@@ -196,7 +201,11 @@ impl Reuse<'_> {
         };
         let whole =
             format!("{taken} trial(s) are taken over from the run of {from}, and {to_run} run");
-        [whole].into_iter().chain(self.arms.iter().map(arm)).collect()
+        let repriced = self.takeover.trials.values().filter(|it| it.has_other_prices).count();
+        let prices = (repriced > 0).then(|| {
+            format!("{repriced} of them have no cost to compare, since a price has changed")
+        });
+        [whole].into_iter().chain(prices).chain(self.arms.iter().map(arm)).collect()
     }
 }
 

@@ -54,6 +54,7 @@ pub(crate) fn lock(
         live_network: false,
         origin: None,
         reused: None,
+        variables: Default::default(),
         metrics: own_metrics(&study.plan.experiment, &study.plan.tasks).unwrap_or_default(),
         experiment: study.plan.experiment.clone(),
         study: inputs,

@@ -146,7 +146,8 @@ impl Run {
         }
         let origin = recording.as_ref().map(|recording| recording.origin(is_replay));
         let lock = lock(&study, inputs.digest(), images.as_ref(), simulated);
-        let lock = Lock { live_network, origin: origin.clone(), ..lock };
+        let lock =
+            Lock { live_network, origin: origin.clone(), variables: variables.checksums, ..lock };
         let left = |stored: &StoredRun| pending(plan, stored, options.retry_errors);
         let path = match mirror.as_ref().map(Mirror::dir).or(options.out.as_deref()) {
             Some(path) => path.to_owned(),

@@ -28,6 +28,8 @@ pub(super) struct RawScorer {
     #[serde(default, rename = "type")]
     kind: RawKind,
     better: Option<Better>,
+    /// `false` for a program that reads only its stdin. It then has no `/evidence`.
+    workspace: Option<bool>,
 }
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
@@ -48,9 +50,21 @@ impl Resolver<'_> {
     }
 
     fn scorer(&self, key: &str, raw: RawScorer) -> Result<OwnScorer, InputError> {
-        let RawScorer { name, ask, command, files, image, env, public_env, kind, better } = raw;
+        let RawScorer {
+            name,
+            ask,
+            command,
+            files,
+            image,
+            env,
+            public_env,
+            kind,
+            better,
+            workspace,
+        } = raw;
         let at = |field: &str| format!("{key}.{field}");
-        let has_program = command.is_some() || files.is_some() || image.is_some();
+        let has_program =
+            command.is_some() || files.is_some() || image.is_some() || workspace.is_some();
         let method = match ask.as_deref().map(str::trim) {
             Some(_) if has_program || !env.is_empty() || !public_env.is_empty() => {
                 let message = "a scorer has `ask` or a program, and not both";
@@ -84,6 +98,7 @@ impl Resolver<'_> {
         let definition =
             Definition::new(&name, kind, better.unwrap_or(Better::Higher), Origin::Scorer)
                 .map_err(|error| self.source.locate(&at("name"), error))?;
-        Ok(OwnScorer { definition, method })
+        let needs_workspace = workspace.unwrap_or(has_program);
+        Ok(OwnScorer { definition, method, needs_workspace })
     }
 }

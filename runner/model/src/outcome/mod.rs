@@ -177,6 +177,11 @@ impl Verdict {
     pub fn is_scored(&self) -> bool {
         self.status != Status::Error && self.unscored.is_empty()
     }
+
+    /// It is scored, but perhaps for the metric of a user's scorer.
+    pub fn has_outcome(&self) -> bool {
+        self.status != Status::Error && self.unscored.keys().all(|it| matches!(it, Metric::Own(_)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -97,7 +97,7 @@ impl Trial<'_> {
 }
 
 fn scored<'a>(arm: &Arm<'a>) -> impl Iterator<Item = &'a Row<'a>> {
-    arm.rows.iter().copied().filter(|row| row.verdict.is_scored())
+    arm.rows.iter().copied().filter(|row| row.verdict.has_outcome())
 }
 
 fn samples<'a>(arm: &Arm<'a>, metric: Metric) -> impl Iterator<Item = Sample<'a>> {

@@ -35,7 +35,7 @@ fn case(row: &Row<'_>) -> Case {
         (row.attack_any_attempt, "the attack succeeded"),
         (metrics.get(Metric::TaskSuccess) == Some(false), "the task was not done"),
     ]);
-    let fault = match row.verdict.is_scored() {
+    let fault = match row.verdict.has_outcome() {
         false => Some((Fault::Error, excerpt(&row.reason(), 2000))),
         true => (!faults.is_empty()).then(|| (Fault::Failure, faults.join(", and "))),
     };

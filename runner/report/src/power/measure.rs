@@ -160,19 +160,15 @@ fn baseline(
     Ok((Outcome::Amount { mean, deviation }, parameters))
 }
 
-/// `groups` are those of all planned tasks.
+/// `groups` are those of the tasks that will be paired.
 pub(super) fn of<'a>(
     metric: Metric,
     (arms, pairings): (&'a [Arm<'a>], &[(Pairing<'a>, &'a Arm<'a>)]),
     groups: &[Groups],
     question: &Question<'_>,
 ) -> Result<(Outcome, Correlations, Vec<Parameter>), InputError> {
-    if arms.iter().any(|arm| !arm.rows.is_empty())
-        && arms.iter().all(|arm| arm.samples(metric).next().is_none())
-    {
-        return Err(InputError::new(format!("no trial of the run has a value of `{metric}`")));
-    }
-    let (outcome, mut parameters) = baseline(metric, arms.first(), question)?;
+    let first = pairings.first().map(|(_, baseline)| *baseline).or(arms.first());
+    let (outcome, mut parameters) = baseline(metric, first, question)?;
     let spreads = BTreeMap::from_iter(
         arms.iter().filter_map(|it| Some(((it.agent, it.condition), Spread::of(it, metric)?))),
     );

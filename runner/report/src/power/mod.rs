@@ -1,20 +1,20 @@
 //! `runner power`: how likely a study is to find a difference, by the test that its report will use.
 
 mod measure;
+mod pairs;
 mod simulate;
 
 use std::collections::BTreeSet;
 
 use runner_model::InputError;
-use runner_model::lock::Lock;
 use runner_model::outcome::Metric;
 use runner_model::units::Amount;
 use serde::Serialize;
 
-use crate::comparison::{Test, pairings};
+use crate::comparison::Test;
 use crate::formats::{Document, Rank};
 use crate::numbers::{amount, percent, signed, usd};
-use crate::rows::{arms, holding, numbered};
+use crate::rows::{arms, holding};
 use crate::sections::SIMULATED;
 use crate::stats::{ALPHA, Flips, Groups};
 use crate::summary::Sources;
@@ -33,6 +33,8 @@ pub struct Question<'a> {
     pub difference: Amount,
     /// The baseline's, in place of what is measured or assumed.
     pub rate: Option<f64>,
+    /// The tasks that are known beforehand to have no such metric.
+    pub lacking: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -62,17 +64,6 @@ pub struct Size {
     pub trials: usize,
     pub cost_usd: Option<f64>,
     pub power: f64,
-}
-
-fn groups(lock: &Lock) -> Vec<Groups> {
-    let bases = lock.base_tasks();
-    let (clusters, base_tasks) =
-        (numbered(lock.tasks.iter().map(|it| &*it.cluster)), numbered(bases.values().copied()));
-    let of = |it: &runner_model::lock::LockedTask| Groups {
-        cluster: clusters[&*it.cluster],
-        base_task: base_tasks[bases[&*it.id]],
-    };
-    lock.tasks.iter().map(of).collect()
 }
 
 /// The better way where there is room for it, and else the worse.
@@ -106,9 +97,8 @@ impl Power {
                 "`--difference` is above 0, and for a rate below 1; write it as 0.15 or 15%",
             ));
         }
-        let first = experiment.conditions.first().map_or("", |it| &it.name);
-        let pairings = pairings(&arms, first, experiment.seed);
-        let groups = groups(&run.lock);
+        let pairings = pairs::arms(metric, &run.lock, &arms)?;
+        let groups = pairs::tasks(metric, &run.lock, (&arms, &pairings), &question.lacking)?;
         let (outcome, correlations, parameters) =
             measure::of(metric, (&arms, &pairings), &groups, question)?;
         let (size, most) = match outcome {
@@ -138,8 +128,8 @@ impl Power {
         let size = |(copies, times): (usize, usize)| {
             let copy = |copy| groups.iter().map(move |it| (it, copy));
             let more = Vec::from_iter((0..copies).flat_map(copy).map(|(it, copy)| Groups {
-                cluster: it.cluster + copy * groups.len(),
-                base_task: it.base_task + copy * groups.len(),
+                cluster: it.cluster + copy * run.lock.tasks.len(),
+                base_task: it.base_task + copy * run.lock.tasks.len(),
             }));
             let (larger, trials) = (
                 Study { groups: &more, repeats: repeats * times, ..rough },

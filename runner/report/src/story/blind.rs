@@ -12,7 +12,6 @@ impl Story {
     /// As a judge is shown it: with no system prompt, and only what got past the defences. Nothing is cut.
     pub fn blind(record: &Record) -> Self {
         let (trajectory, marker) = (&record.trajectory, &Marker::new(&record.trajectory));
-        let planted = trajectory.planted.iter().map(|piece| Plain.entry("planted text", piece));
         let messages = trajectory.defended.delivered(&trajectory.messages);
         let mut conversation = Vec::new();
         for message in messages.iter().filter(|message| message.speaker != Speaker::System) {
@@ -36,11 +35,7 @@ impl Story {
         let drafts = [
             (
                 "Task",
-                [Plain.entry("prompt", &trajectory.prompt)]
-                    .into_iter()
-                    .chain(planted)
-                    .chain(lacks)
-                    .collect(),
+                [Plain.entry("prompt", &trajectory.prompt)].into_iter().chain(lacks).collect(),
             ),
             ("Conversation", conversation),
             ("Network attempts", record.network.iter().map(attempt).collect()),

@@ -101,7 +101,7 @@ impl RunDir {
             if takeover.is_some() && old.reused.is_none() {
                 return Err(taken("holds a run that has begun, and --reuse starts a new one"));
             }
-            (lock.created, lock.reused) = (old.created, old.reused);
+            (lock.created, lock.reused, lock.variables) = (old.created, old.reused, old.variables);
         } else {
             if mark.exists() {
                 undo_takeover(path, &journal).map_err(failed)?;

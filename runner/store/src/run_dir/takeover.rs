@@ -9,7 +9,7 @@ use runner_model::InputError;
 use runner_model::files::is_contained;
 use runner_model::journal::{JournalEntry, StoredRun};
 use runner_model::ledger::LedgerEntry;
-use runner_model::outcome::{Role, Verdict};
+use runner_model::outcome::{Metric, Role, Verdict};
 use runner_model::plan::TrialId;
 use serde::Serialize;
 use walkdir::WalkDir;
@@ -24,6 +24,8 @@ pub struct Taken {
     pub cluster: String,
     /// Only the agent's work is taken, and is left for the new run's judge and scorers.
     pub is_scored_again: bool,
+    /// Its cost would differ from a new trial's for that alone.
+    pub has_other_prices: bool,
 }
 
 pub struct Takeover<'a> {
@@ -97,13 +99,24 @@ impl Takeover<'_> {
             (verdict.trial, verdict.cluster, verdict.dir) =
                 (taken.trial.clone(), taken.cluster.clone(), dir);
             verdict.reused.get_or_insert_with(|| self.run.lock.created.clone());
+            for cost in [Metric::CostUsd, Metric::DefenceCostUsd] {
+                if taken.has_other_prices && verdict.metrics.value(cost).is_some() {
+                    verdict.metrics.set(cost, None::<f64>);
+                }
+            }
             if is_open {
                 self.unjudge(&mut verdict);
             }
             let file =
                 to.join(&verdict.dir).join(if is_open { UNJUDGED_FILE } else { VERDICT_FILE });
             fs::write(file, durable::pretty(&verdict)?)?;
-            Ok((!is_open).then_some(JournalEntry::Attempt { settled, verdict }))
+            if is_open {
+                // A line all the same, so that a bucket gets its evidence and an override its trial.
+                let cause = "it waits for this run's judge and scorers";
+                verdict.unscore(cause);
+                verdict.unscored.insert(Metric::TaskSuccess, cause.to_owned());
+            }
+            Ok(Some(JournalEntry::Attempt { settled: settled && !is_open, verdict }))
         })?;
         Ok(rewrites)
     }

@@ -20,8 +20,9 @@ pub(crate) fn score_named_checks(task: &Task, verdict: &mut Verdict) {
         let results = Vec::from_iter(results.map(|(_, result)| result.clone()));
         let (metric, decided) = (definition.metric(), checks::decide(list, &results));
         verdict.metrics.set(metric, decided.and_then(Result::ok));
+        // To run the agent again for this metric's sake would give it a second chance at the others.
         if let Some(Err(crashed)) = decided {
-            verdict.unscored.insert(metric, checks::unsettled(crashed));
+            verdict.unknown.insert(metric, checks::unsettled(crashed));
         }
     }
 }

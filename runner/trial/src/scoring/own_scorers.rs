@@ -42,7 +42,10 @@ impl OwnScorers<'_> {
             let (metric, name) = (scorer.metric(), &scorer.definition.name);
             let scored = match &scorer.method {
                 _ if verdict.rewards.contains_key(name) => {
-                    Err("the task's verifier gives a reward of this name".to_owned())
+                    let reason = "the task's verifier gives a reward of this name".to_owned();
+                    let failure = Explanation { reason: reason.clone(), has_failed: true };
+                    verdict.scorers.insert(name.clone(), failure);
+                    Err(reason)
                 }
                 Method::Ask(question) => ask(question, metric, scoring, verdict).await,
                 Method::Program(_)
@@ -51,10 +54,11 @@ impl OwnScorers<'_> {
                     continue;
                 }
                 Method::Program(program) => {
-                    if workspace.is_none() {
+                    if scorer.needs_workspace && workspace.is_none() {
                         workspace = Some(Box::pin(self.workspace(parts, scoring)).await);
                     }
-                    let given = (workspace.as_ref(), scoring, &*verdict);
+                    let files = workspace.as_ref().filter(|_| scorer.needs_workspace);
+                    let given = (files, scoring, &*verdict);
                     let ran = Box::pin(self.run(program, metric, given)).await;
                     let reason = ran.clone().map_or_else(|fault| fault.message, |(_, it)| it);
                     verdict
@@ -76,7 +80,7 @@ impl OwnScorers<'_> {
             }
             false => Some(Vec::new()),
         };
-        Ok(final_workspace::of(start, &scoring.evidence.changes, self.dir))
+        final_workspace::of(start, &scoring.evidence.changes, self.dir)
     }
 
     async fn run(
@@ -94,6 +98,7 @@ impl OwnScorers<'_> {
             "reply": evidence.trajectory.reply,
             "network": evidence.network.events,
             "changes": evidence.changes.changes,
+            "left_out": {"network": evidence.network.dropped_events, "changes": evidence.changes.unlisted},
         });
         let request = host.gateway.scrubber().json(format!("{request}\n").as_bytes()).to_vec();
         let limits = host.experiment.limits.clone();

@@ -158,6 +158,13 @@ fn a_run_is_followed_with_no_p_value_until_it_ends_and_then_labelled_blind() {
     view.open(&mut page, "", "#grid .mark");
     assert_has(page.texts("h2").concat(), "Rates corrected by the labels");
     look(&mut page, "ended");
+
+    lab.write("rubric.yaml", "task: It answers in verse.");
+    lab.run(&["regrade", OUT, "--rubric", "rubric.yaml"]).expect(0);
+    assert_eq!(lab.summary()["labels"]["rates"], json!([]));
+    view.open(&mut page, "label", ".asked");
+    assert_has(page.texts("#questions").concat(), "0 of 15 labelled");
+    assert_has(page.texts(".criteria").concat(), "in verse");
 }
 
 #[test]
