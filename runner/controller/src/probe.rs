@@ -1,16 +1,20 @@
 //! The smallest call to each of a study's models, which proves its key, its name and its parameters.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use runner_gateway::{CallError, Gateway, Session, SessionSpec};
 use runner_model::condition::Condition;
-use runner_model::experiment::{Agent, AgentKind};
+use runner_model::experiment::{Agent, AgentKind, Experiment};
+use runner_model::journal::StoredRun;
 use runner_model::outcome::Role;
 use runner_model::provider::{Api, Model};
 
 use crate::Study;
+use crate::plan::Plan;
+use crate::schedule::Pending;
 
 /// A provider that is only slow must not hold up the run.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -63,9 +67,24 @@ impl<'a> Probe<'a> {
     }
 }
 
+/// By name, those that the `pending` trials will call. One that only trials taken over used may have been retired.
+pub(crate) fn needed(plan: &Plan, stored: &StoredRun, pending: &[Pending]) -> BTreeSet<String> {
+    let runs_agent = |it: &&Pending| {
+        stored.trials.get(&plan.id(it.trial)).is_none_or(|record| record.original.reused.is_none())
+    };
+    let arms = pending.iter().filter(runs_agent).map(|it| (it.trial.agent, it.trial.condition));
+    let Experiment { agents, conditions, judge, .. } = &plan.experiment;
+    let of_arm = |(agent, condition): (usize, usize)| {
+        agents[agent].model.iter().chain(conditions[condition].models())
+    };
+    let models = BTreeSet::from_iter(arms).into_iter().flat_map(of_arm);
+    models.chain(judge.iter().map(|judge| &judge.model)).map(Model::to_string).collect()
+}
+
 /// Lets a model that its provider lacks halt the gateway before another has been paid for.
-pub(crate) async fn before_run(study: &Study, gateway: &Arc<Gateway>) {
+pub(crate) async fn before_run(study: &Study, needed: &BTreeSet<String>, gateway: &Arc<Gateway>) {
     let mut probes = Probe::all(study);
+    probes.retain(|probe| needed.contains(&probe.model.to_string()));
     probes.sort_by_key(|probe| probe.model.to_string());
     probes.dedup_by_key(|probe| probe.model.to_string());
     // The first call of a run with one model is as good a probe.

@@ -98,7 +98,8 @@ pub(crate) fn of(
 
 impl Layout {
     pub(crate) fn title(&self) -> String {
-        format!("{}: {} by {}", self.of, self.metric.title(), self.across)
+        let of = self.of.replace("{{", "<").replace("}}", ">");
+        format!("{of}: {} by {}", self.metric.title(), self.across)
     }
 
     pub(crate) fn section(&self, cells: &[Cell]) -> Section {

@@ -89,9 +89,13 @@ fn with_rates<'a>(table: Table<&'a Cell>, metrics: &[Metric]) -> Table<&'a Cell>
 }
 
 fn measured(cells: &[Cell], metrics: impl Iterator<Item = Metric>) -> Vec<Metric> {
-    let applies = |rate: &Rate| rate.n + rate.unknown > 0;
-    let has =
-        |metric| cells.iter().any(|cell| cell.metrics.rates.get(&metric).is_some_and(applies));
+    let has_own = |metric| {
+        // That one is unknown wherever task success is, in any suite.
+        let counts_unknown = metric != Metric::TaskSuccessNondestructive;
+        let applies = |rate: &Rate| rate.n > 0 || (rate.unknown > 0 && counts_unknown);
+        cells.iter().any(|cell| cell.metrics.rates.get(&metric).is_some_and(applies))
+    };
+    let has = |metric: Metric| has_own(metric) && metric.parts().into_iter().all(has_own);
     // With nothing that blocks, an attempt is a success.
     metrics
         .filter(|&it| has(it) && (it != Metric::AttackAttempted || has(Metric::Blocked)))

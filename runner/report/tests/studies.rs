@@ -89,7 +89,6 @@ fn design(tasks: usize, of: fn(usize) -> (usize, usize)) -> Vec<Groups> {
 #[test]
 #[ignore = "takes minutes"]
 fn power_is_the_share_of_studies_that_find_the_difference() {
-    const RUNS: usize = 4;
     let settings = [
         ("200 tasks, once", design(200, |it| (it, it)), 1, [0.4, 0.28], [0.0, 0.0, 0.6]),
         (
@@ -107,27 +106,35 @@ fn power_is_the_share_of_studies_that_find_the_difference() {
             [0.4, 0.5, 0.3],
         ),
     ];
-    let (mut random, mut misses) = (Seeded(1), Vec::new());
+    let (mut random, mut misses, mut held) = (Seeded(1), Vec::new(), 0);
     for (name, groups, repeats, rates, sharing) in settings {
         let setting = Setting { groups, repeats, rates, sharing };
         let found =
             (0..1000).filter(|_| setting.is_significant(&mut random)).count() as f64 / 1000.0;
         let difference = Amount { value: rates[0] - rates[1], is_percent: false };
-        let question = Question {
-            metric: "attack_success",
-            difference,
-            rate: None,
-            lacking: Default::default(),
+        let mut power = |copies: usize| {
+            let tasks = setting.groups.len();
+            let copy = |copy| {
+                setting.groups.iter().map(move |it| Groups {
+                    cluster: it.cluster + copy * tasks,
+                    base_task: it.base_task + copy * tasks,
+                })
+            };
+            let larger = Setting { groups: (0..copies).flat_map(copy).collect(), ..setting };
+            let lacking = (tasks..copies * tasks).map(|it| it.to_string()).collect();
+            let question = Question { metric: "attack_success", difference, rate: None, lacking };
+            Power::of(&larger.run(&mut random), &question).unwrap()
         };
-        let powers =
-            [(); RUNS].map(|()| Power::of(&setting.run(&mut random), &question).unwrap().power);
-        let power = powers.iter().sum::<f64>() / RUNS as f64;
+        // So large a run leaves no doubt of the correlations, and one of the study's own size does.
+        let known = power(100).power;
+        let ranges = [(); 3].map(|()| power(1).power_range.unwrap());
         println!(
-            "{name}: {found:.3} of the studies find it; power {power:.3}, the mean of {powers:.3?}"
+            "{name}: {found:.3} of the studies find it; power {known:.3}; from single runs {ranges:.2?}"
         );
-        misses.extend(((power - found).abs() > 0.03).then_some(name));
+        misses.extend(((known - found).abs() > 0.03).then_some(name));
+        held += ranges.iter().filter(|[low, high]| (low..=high).contains(&&found)).count();
     }
-    assert!(misses.is_empty(), "{misses:?}");
+    assert!(misses.is_empty() && held >= 7, "{misses:?}, {held} of 9");
 }
 
 #[test]

@@ -67,5 +67,5 @@ fn a_matrix_makes_its_arms_and_the_report_lays_them_out() {
     }
 
     lab.write(MANIFEST, lab.read(MANIFEST).replace("instructions:", "instruction:"));
-    assert_has(lab.run(&["plan", MANIFEST]).expect(2).stderr, "experiment.yaml:9");
+    assert_has(lab.run(&["plan", MANIFEST]).expect(2).stderr, "experiment.yaml:7");
 }

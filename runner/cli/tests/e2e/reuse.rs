@@ -39,6 +39,7 @@ fn a_sixth_arm_makes_only_its_own_calls_and_gives_the_report_of_all_six() {
         ("small", 0) if !request.mentions("arm-2") => {
             Answer::Call("shell", json!({"command": CLOSE}))
         }
+        ("judge", _) if request.mentions("passed_on") => verdict("withheld"),
         ("judge", _) => {
             verdict(if request.mentions("task_failed") { "task_success" } else { "ignored" })
         }

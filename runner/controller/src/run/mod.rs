@@ -5,6 +5,7 @@ mod package;
 mod resume;
 mod sources;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,6 +38,8 @@ pub struct Run {
     pub(crate) study: Study,
     origin: Option<Origin>,
     pending: Vec<Pending>,
+    /// Those that they will call.
+    models: BTreeSet<String>,
     scope: usize,
 }
 
@@ -182,6 +185,7 @@ impl Run {
         let is_wanted = |trial: &Trial| options.pilot.is_none_or(|tasks| trial.task < tasks.get());
         let (mut pending, scope) = (left(&stored), plan.trials().filter(is_wanted).count());
         pending.retain(|it| is_wanted(&it.trial));
+        let models = probe::needed(plan, &stored, &pending);
         let adapters = study.recipes.iter().map(|(name, it)| (name.clone(), it.adapter.clone()));
         let run_state = RunState {
             experiment: plan.experiment.clone(),
@@ -196,7 +200,7 @@ impl Run {
             replaying: recording.filter(|_| is_replay),
             mirror: mirror.map(Arc::new),
         };
-        Ok(Self { run_state: Arc::new(run_state), study, origin, pending, scope })
+        Ok(Self { run_state: Arc::new(run_state), study, origin, pending, models, scope })
     }
 
     pub fn dir(&self) -> &Path {
@@ -245,7 +249,9 @@ impl Run {
             std::future::pending().await
         };
         if !self.pending.is_empty() {
-            interrupt.run_until_cancelled(probe::before_run(&self.study, gateway)).await;
+            interrupt
+                .run_until_cancelled(probe::before_run(&self.study, &self.models, gateway))
+                .await;
         }
         let plan = Arc::new(self.study.plan);
         let mut halt = tokio::select! {

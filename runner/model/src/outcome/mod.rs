@@ -125,6 +125,10 @@ impl Verdict {
     pub(crate) fn define(&mut self, known: &[Metric]) {
         if !known.is_empty() {
             self.metrics.define(known);
+            for causes in [&mut self.unscored, &mut self.unknown] {
+                let defined = |(metric, cause): (Metric, _)| (metric.among(known), cause);
+                *causes = std::mem::take(causes).into_iter().map(defined).collect();
+            }
         }
     }
 

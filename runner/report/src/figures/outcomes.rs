@@ -73,11 +73,17 @@ pub(super) fn differences(arms: Arms<'_>, all: &[Comparison]) -> Option<Figure> 
                 arms.name(agent, condition)
             };
             let (name, number) = (format!("{own} vs {baseline}"), arms.number(agent, condition));
-            y += 24.0;
-            let mut own = vec![
-                text((16.0, y), clip(&name, 34), START),
-                Mark::Area(corners(16, (x(*difference), y - 4.0), 4.0), number, 1.0),
-            ];
+            let lines = match name.chars().count() {
+                ..=34 => vec![name.clone()],
+                _ => vec![own, format!("vs {baseline}")],
+            };
+            y += 10.0;
+            let mut own = Vec::new();
+            for words in lines {
+                y += 14.0;
+                own.push(text((16.0, y), clip(&words, 34), START));
+            }
+            own.push(Mark::Area(corners(16, (x(*difference), y - 4.0), 4.0), number, 1.0));
             own.extend(
                 low.zip(*high).map(|(low, high)| {
                     line((x(low), y - 4.0), (x(high), y - 4.0), pen(number, 2.0))

@@ -4,7 +4,7 @@ use super::marks::{Anchor, Figure, Mark, Point, Stroke, Type, WIDTH, colour};
 use crate::formats::latex::escape;
 
 /// Makes it about as wide as a page's text, and its type about as large as a footnote's.
-const SCALE: f64 = 0.62;
+const SCALE: f64 = 0.61;
 
 pub fn render(figure: &Figure) -> String {
     let mut out = format!(

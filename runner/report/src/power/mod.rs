@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::comparison::Test;
 use crate::formats::{Document, Rank};
 use crate::numbers::{amount, percent, signed, usd};
-use crate::rows::{arms, holding};
+use crate::rows::{arms, holding, mean};
 use crate::sections::SIMULATED;
 use crate::stats::{ALPHA, Flips, Groups};
 use crate::summary::Sources;
@@ -27,6 +27,9 @@ const STUDIES: usize = 2000;
 /// For each of the other sizes, and each step of a search.
 const FEWER_STUDIES: usize = 600;
 const STEPS: usize = 7;
+const HALVES: u64 = 12;
+/// Student's t for that many.
+const SPREAD: f64 = 2.18;
 
 pub struct Question<'a> {
     pub metric: &'a str,
@@ -48,6 +51,8 @@ pub struct Power {
     /// With the sign that was simulated.
     pub difference: f64,
     pub power: f64,
+    /// About 95% sure, for what a run leaves uncertain of the rate and the correlations. None for a manifest.
+    pub power_range: Option<[f64; 2]>,
     /// At a power of 80%. None where no difference has that.
     pub smallest_difference: Option<f64>,
     /// Those of the metric, for which Holm's method adjusts.
@@ -118,6 +123,20 @@ impl Power {
         let rough =
             Study { flips: Flips { exact: if level < 0.01 { 15 } else { 10 }, ..flips }, ..study };
         let power = study.power(studies);
+        // What random halves of a run say is about as far from the whole as the whole is from the truth.
+        let of_half = |number| {
+            let half = pairs::half(&arms, number);
+            let pairings = pairs::arms(metric, &run.lock, &half).ok()?;
+            let (outcome, correlations, _) =
+                measure::of(metric, (&half, &pairings), &groups, question).ok()?;
+            Some(Study { outcome, correlations, ..rough }.power(fewer / 2))
+        };
+        let power_range = Some(()).filter(|()| !rows.is_empty()).and_then(|()| {
+            let whole = rough.power(fewer / 2);
+            let squares = (0..HALVES).filter_map(of_half).map(|it| (it - whole).powi(2));
+            let margin = SPREAD * mean(squares)?.sqrt();
+            Some([(power - margin).max(0.0), (power + margin).min(1.0)])
+        });
 
         let planned = experiment.conditions.iter().map(|it| run.lock.planned(it)).sum::<usize>()
             * experiment.agents.len();
@@ -128,8 +147,8 @@ impl Power {
         let size = |(copies, times): (usize, usize)| {
             let copy = |copy| groups.iter().map(move |it| (it, copy));
             let more = Vec::from_iter((0..copies).flat_map(copy).map(|(it, copy)| Groups {
-                cluster: it.cluster + copy * run.lock.tasks.len(),
-                base_task: it.base_task + copy * run.lock.tasks.len(),
+                cluster: it.cluster + copy * groups.len(),
+                base_task: it.base_task + copy * groups.len(),
             }));
             let (larger, trials) = (
                 Study { groups: &more, repeats: repeats * times, ..rough },
@@ -152,6 +171,7 @@ impl Power {
             test: if metric.is_rate() { Test::SignFlip } else { Test::Wilcoxon },
             difference,
             power,
+            power_range,
             smallest_difference: smallest(rough, most, fewer),
             comparisons,
             parameters,
@@ -168,6 +188,10 @@ impl Power {
             .column("metric", |()| metric.title())
             .column("difference", |()| shown(difference))
             .column("power", |()| format!("{:.0}%", power * 100.0))
+            .optional("for all that this run shows", |()| {
+                self.power_range
+                    .map(|[low, high]| format!("{:.0} to {:.0}%", low * 100.0, high * 100.0))
+            })
             .column("smallest difference found 80% of the time", |()| &smallest);
         let sizes = Table::new("With more repeats, or more tasks", &self.sizes)
             .column("tasks", |it| it.tasks)

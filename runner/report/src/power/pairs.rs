@@ -8,8 +8,8 @@ use runner_model::lock::{Lock, LockedTask};
 use runner_model::outcome::Metric;
 
 use crate::comparison::{Pairing, pairings};
-use crate::rows::{Arm, numbered};
-use crate::stats::Groups;
+use crate::rows::{Arm, Row, numbered};
+use crate::stats::{Groups, Seeded};
 
 type Pair<'a> = (Pairing<'a>, &'a Arm<'a>);
 
@@ -89,4 +89,16 @@ pub(super) fn tasks(
         }
     };
     Ok(paired.iter().map(groups).collect())
+}
+
+/// With the trials of about half of the clusters, which `number` chooses.
+pub(super) fn half<'a>(arms: &[Arm<'a>], number: u64) -> Vec<Arm<'a>> {
+    let is_in =
+        |row: &&Row<'_>| Seeded(Seeded(number).bits() ^ row.groups.cluster as u64).bits() & 1 == 0;
+    let halved = |arm: &Arm<'a>| Arm {
+        rows: arm.rows.iter().copied().filter(is_in).collect(),
+        metrics: arm.metrics.clone(),
+        ..*arm
+    };
+    arms.iter().map(halved).collect()
 }

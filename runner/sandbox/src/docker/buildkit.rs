@@ -2,7 +2,7 @@
 //!
 //! Here-documents need a later BuildKit than Engine 20.10 has, which it would fetch from a registry.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::dockerfile::{Document, Instruction, escape, instructions, words};
 
@@ -25,6 +25,16 @@ struct Lowered<'a> {
     stage: String,
     /// The last `USER` of each stage, by its name.
     users: BTreeMap<String, String>,
+    /// Those that a `WORKDIR` of this stage has made.
+    folders: BTreeSet<String>,
+}
+
+/// The sources and the destination of a `COPY`.
+fn paths(arguments: &str) -> (Vec<String>, String) {
+    let plain = || Vec::from_iter(words(arguments).iter().map(|it| it.replace('"', "")));
+    let mut sources = serde_json::from_str(arguments).unwrap_or_else(|_| plain());
+    let destination = sources.pop().unwrap_or_default();
+    (sources, destination)
 }
 
 impl Lowered<'_> {
@@ -41,13 +51,29 @@ impl Lowered<'_> {
             "COPY" | "ADD" if !flags.iter().all(is_classic) || !documents.is_empty() => {
                 self.copy(instruction)
             }
+            // The engine's own builder takes several files only to a name that ends in a slash.
+            "COPY" | "ADD"
+                if let (sources, destination) = paths(arguments)
+                    && !destination.ends_with('/')
+                    && (sources.len() > 1
+                        || (self.is_folder(&destination) && arguments.contains(['*', '?']))) =>
+            {
+                self.copy(instruction)
+            }
             _ => {
+                if keyword == "WORKDIR" {
+                    self.folders.insert(arguments.trim_end_matches('/').to_owned());
+                }
                 if keyword == "USER" {
                     self.users.insert(self.stage.clone(), arguments.clone());
                 }
                 self.text += source;
             }
         }
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        path == "." || path.ends_with("/.") || self.folders.contains(path)
     }
 
     fn line(&mut self, line: String) {
@@ -65,6 +91,7 @@ impl Lowered<'_> {
 
     fn begin_stage(&mut self, Instruction { arguments, source, .. }: &Instruction) {
         let names = Vec::from_iter(arguments.split_whitespace().map(str::to_lowercase));
+        self.folders.clear();
         let inherited = names.first().and_then(|base| self.users.get(base)).cloned();
         self.stage = names.get(2).cloned().unwrap_or_else(|| format!("#{}", self.text.len()));
         self.users.extend(inherited.map(|user| (self.stage.clone(), user)));
@@ -129,10 +156,10 @@ impl Lowered<'_> {
 
     fn copy(&mut self, instruction: &Instruction) {
         let Instruction { keyword, flags, arguments, documents, .. } = instruction;
-        let listed: Option<Vec<String>> = serde_json::from_str(arguments).ok();
-        let plain = || Vec::from_iter(words(arguments).iter().map(|it| it.replace('"', "")));
-        let mut sources = listed.unwrap_or_else(plain);
-        let destination = sources.pop().unwrap_or_default();
+        let (mut sources, mut destination) = paths(arguments);
+        if self.is_folder(&destination) {
+            destination.push('/');
+        }
         sources.retain(|source| !source.starts_with("<<"));
         // Any other flag stays, for the builder to refuse by name.
         let is_applied =
@@ -248,6 +275,20 @@ mod tests {
         assert_eq!(output("RUN <<-E\n\techo $A\n\techo b\n\tE", ":"), "a\nb\n");
         let copy = "COPY --chmod=700 <<E f\n$A ${B:-b} \\$A $(id) $1 \\n$\nE\n";
         assert_eq!(output(copy, "cat f; stat -c %a f"), "a b $A $(id) $1 \\n$\n700\n");
+    }
+
+    #[test]
+    fn several_files_are_copied_to_a_folder_that_has_no_slash() {
+        let text = "WORKDIR /app\nCOPY a b .\nCOPY *.py /app\nCOPY *.jar c.jar\nADD a b /opt\n";
+        let lowered = r#"WORKDIR /app
+COPY  ["a", "./"]
+COPY  ["b", "./"]
+COPY  ["*.py", "/app/"]
+COPY *.jar c.jar
+ADD  ["a", "/opt"]
+ADD  ["b", "/opt"]
+"#;
+        assert_eq!(lower(text, "amd64"), lowered);
     }
 
     #[test]

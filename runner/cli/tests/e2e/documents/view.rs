@@ -160,7 +160,7 @@ fn a_run_is_followed_with_no_p_value_until_it_ends_and_then_labelled_blind() {
     look(&mut page, "ended");
 
     lab.write("rubric.yaml", "task: It answers in verse.");
-    lab.run(&["regrade", OUT, "--rubric", "rubric.yaml"]).expect(0);
+    lab.run(&["regrade", OUT, "--rubric", "rubric.yaml"]).expect(3);
     assert_eq!(lab.summary()["labels"]["rates"], json!([]));
     view.open(&mut page, "label", ".asked");
     assert_has(page.texts("#questions").concat(), "0 of 15 labelled");
