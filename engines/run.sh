@@ -22,7 +22,10 @@ case $engine in
 podman)
     mkdir -p "$state/.config/containers"
     echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$state/.config/containers/policy.json"
-    daemon=(podman --root "$state/data" --runtime "$(command -v runc)" --cgroup-manager cgroupfs --events-backend file
+    # Its own defaults are higher, and only a host with CAP_SYS_RESOURCE may raise a limit.
+    files=$(ulimit -Hn) processes=$(ulimit -Hu | sed s/unlimited/-1/)
+    printf '[containers]\ndefault_ulimits = ["nofile=%s", "nproc=%s"]\n' "$files:$files" "$processes:$processes" >"$state/containers.conf"
+    daemon=(env CONTAINERS_CONF="$state/containers.conf" podman --root "$state/data" --runtime "$(command -v runc)" --cgroup-manager cgroupfs --events-backend file
         system service --time 0 "unix://$socket")
     ;;
 *)
