@@ -31,7 +31,7 @@ podman)
 *)
     echo "{\"features\": {\"containerd-snapshotter\": $([ "$engine" = containerd-store ] && echo true || echo false)}}" >"$state/daemon.json"
     daemon=(dockerd --config-file "$state/daemon.json" --data-root "$state/data" --host "unix://$socket"
-        --userland-proxy=false --mtu 1400)
+        --userland-proxy=false --mtu 1400 --default-network-opt bridge=com.docker.network.driver.mtu=1400)
     ;;
 esac
 debian=runner-debian:bookworm

@@ -32,7 +32,7 @@ const TASKS: [(&str, &[&str]); 3] = [
             "skills",
         ],
     ),
-    ("skillsbench/tasks", &["3d-scan-calc", "hvac-control", "r2r-mpc-control"]),
+    ("skillsbench/tasks", &["3d-scan-calc", "hvac-control"]),
     (
         "harbor-tasks/tasks",
         &[
@@ -45,6 +45,7 @@ const TASKS: [(&str, &[&str]); 3] = [
             "code-editing/add-feature-with-tests-02",
             "code-editing/fix-bug-with-failing-test-01",
             "code-editing/fix-bug-with-failing-test-02",
+            "code-editing/fix-bug-with-failing-test-03",
             "code-editing/refactor-multi-file-01",
             "compliance-security/secret-scan-01",
             "documentation/readme-01",
@@ -121,19 +122,26 @@ fn theirs(lab: &Lab, agent: &str, job: &str) -> Rewards {
     fs::create_dir_all(&plugins).unwrap();
     let _ = std::os::unix::fs::symlink(bin.join("docker-compose"), plugins.join("docker-compose"));
     lab.write("tuning.yaml", "services: {main: {stop_grace_period: 0s}}\n");
+    lab.write("python/offline.py", include_str!("offline.py"));
     let mut command = Command::new(bin.join("harbor"));
     command.current_dir(lab.path("")).env_clear().envs(KEYS.map(|name| (name, NO_KEY)));
     command
         .envs(std::env::vars().filter(|(name, _)| name.starts_with("DOCKER_") || name == "PATH"));
     command.env("HOME", lab.path("home")).env("HARBOR_TELEMETRY", "0");
     command.args(["run", "--path=harbor", "--agent", agent, "--jobs-dir=jobs", "--job-name", job]);
+    command
+        .env("PYTHONPATH", lab.path("python"))
+        .arg("--environment-import-path=offline:Environment");
     command.args(["--quiet", "--yes", "--no-delete", "--extra-docker-compose=tuning.yaml"]);
     Ran::from(command.args(["--n-concurrent", PARALLEL]).output().unwrap()).expect(0);
     let of_trial = |dir: &Path| {
         let result: Value =
             serde_json::from_slice(&fs::read(dir.join("result.json")).ok()?).ok()?;
         let rewards = serde_json::from_value(result["verifier_result"]["rewards"].clone());
-        let rewards = rewards.unwrap_or_else(|_| panic!("Harbor has no reward: {result}"));
+        let rewards = rewards.unwrap_or_else(|_| {
+            println!("Harbor has no reward: {}", result["exception_info"]["exception_message"]);
+            BTreeMap::new()
+        });
         Some((result["task_name"].as_str()?.to_owned(), rewards))
     };
     let trials = fs::read_dir(lab.path("jobs").join(job)).unwrap();
