@@ -269,6 +269,7 @@ impl<'a> Agent<'a> {
             Some(sandbox) => with_deadline(sandbox.executor.channel.ping()).await,
             None => intact,
         };
+        let intact = intact.and(sandbox.map_or(Ok(()), Sandbox::has_its_services));
         Ok(Observed {
             status: status.and_then(|status| intact.map(|()| status)),
             run,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddrV4};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::future::{BoxFuture, join_all};
@@ -30,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::local_hosts::{self, Hosts};
+use crate::services::of_service;
 
 /// The longest that a guest may take over anything but running a program.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -84,6 +85,8 @@ pub struct Sandbox {
     pub services: BTreeMap<String, Sandbox>,
     /// What its entry point and its command have printed.
     pub(crate) log: Arc<Mutex<Vec<u8>>>,
+    /// Why its program ended, where that is our doing and not the task's or the agent's.
+    pub(crate) loss: Arc<OnceLock<Fault>>,
     script_timeout: Duration,
     tunnels: TaskTracker,
     closed: CancellationToken,
@@ -175,6 +178,7 @@ impl Sandbox {
             is_observed: false,
             services: BTreeMap::new(),
             log: Arc::default(),
+            loss: Arc::default(),
             script_timeout: spec.limits.script_timeout.0,
             tunnels: TaskTracker::new(),
             closed: CancellationToken::new(),
@@ -272,6 +276,12 @@ impl Sandbox {
         let services = self.services.iter().map(|(name, service)| (name.as_str(), service));
         let logs = [(MAIN, self)].into_iter().chain(services);
         logs.map(|(name, it)| (name, it.log.lock().clone())).filter(|(_, log)| !log.is_empty())
+    }
+
+    /// Fails where one was lost, since its task could then not be done.
+    pub fn has_its_services(&self) -> Result<(), Fault> {
+        let lost = |(name, it): (&String, &Self)| Some(of_service(name)(it.loss.get()?.clone()));
+        self.services.iter().find_map(lost).map_or(Ok(()), Err)
     }
 
     /// Ends the observing.

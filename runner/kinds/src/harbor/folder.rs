@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runner_model::allow::Reach;
 use runner_model::files::{Entry, FileTree, is_contained, within};
-use runner_model::service::{MAIN, Services};
+use runner_model::service::{Launch, MAIN, Services};
 use runner_model::skill::{SKILL_FILE, Skill};
 use runner_model::steps::Steps;
 use runner_model::task::{ImageSource, Task};
@@ -71,6 +71,19 @@ impl Folder<'_> {
             steps: config.steps.iter().map(|step| self.step(step)).collect::<Result<_, _>>()?,
             strategy: config.multi_step_reward_strategy.unwrap_or_default(),
         };
+        let is_closed = |(_, work): (_, &Work)| {
+            work.agent.network != Reach::Public
+                || (work.separate.is_none() && work.verifier.network != Reach::Public)
+        };
+        let is_unplaced = |launch: &Launch| launch.networks.is_empty() && !launch.is_offline;
+        if let Some((name, _)) = services.iter().find(|(_, it)| is_unplaced(&it.launch))
+            && is_unplaced(&harbor.container.launch)
+            && harbor.works().any(is_closed)
+        {
+            return refused(format!(
+                "its network is not public, so under Harbor its service `{name}` shares the agent's `localhost`"
+            ));
+        }
         let is_offline = harbor.container.launch.is_offline;
         for work in harbor.steps.iter_mut().map(|step| &mut step.work).chain([&mut harbor.work]) {
             if is_offline {
@@ -260,7 +273,9 @@ impl Folder<'_> {
         let key = format!("tasks.{}{of_step}.verifier", self.name);
         let Containers { image, main, services } =
             self.containers(environment, (&dir, prebuilt), &key)?;
-        Ok(Separate { key, image, has_tests, container: main, services })
+        // Harbor makes the task's health check in the agent's container alone.
+        let container = ContainerSettings { health_check: None, ..main };
+        Ok(Separate { key, image, has_tests, container, services })
     }
 }
 

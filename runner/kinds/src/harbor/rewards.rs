@@ -43,7 +43,9 @@ pub fn read(file: &str, content: &[u8]) -> Result<Rewards, InputError> {
 
 /// The only one, or the one named `key` or else `reward`. Where there is no such, each is a metric.
 fn counted(rewards: &Rewards, key: Option<&str>) -> Result<Vec<(Metric, f64)>, InputError> {
-    let only = rewards.values().next().filter(|_| rewards.len() == 1);
+    // A verifier that leaves early may give one that is not the one that counts.
+    let is_meant = key.is_none() || rewards.contains_key(REWARD);
+    let only = rewards.values().next().filter(|_| rewards.len() == 1 && is_meant);
     if let Some(&reward) = only.or(rewards.get(key.unwrap_or(REWARD))) {
         return Ok(vec![(Metric::Reward, reward)]);
     }
@@ -150,6 +152,7 @@ mod tests {
             read("reward.json", r#"{"passed": 0, "reward": 1}"#)
                 .is_err_and(|cause| cause.contains("passed, reward, and no `tests`"))
         );
+        assert!(read("reward.json", r#"{"compiled": 1}"#).is_err());
         assert_eq!(read("reward.txt", "\n"), Err("reward.txt is empty".to_owned()));
         for (file, text) in [
             ("reward.txt", "nan"),

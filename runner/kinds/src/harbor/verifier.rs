@@ -221,9 +221,9 @@ impl Separate {
             let sandbox = container.open(opening, &Changes::default()).await?;
             let verified = async {
                 artifacts::hand_over(collected, &sandbox.executor.channel).await?;
-                Ok(Worked { container, sandbox: &sandbox, session }
-                    .run_tests(work, !self.has_tests)
-                    .await)
+                let worked = Worked { container, sandbox: &sandbox, session };
+                let verified = worked.run_tests(work, !self.has_tests).await;
+                sandbox.has_its_services().map(|()| verified)
             };
             let verified = verified.await;
             sandbox.close(verified).await

@@ -29,7 +29,7 @@ pub struct Group<'a> {
     pub services: &'a Services,
 }
 
-fn of_service(name: &str) -> impl Fn(Fault) -> Fault {
+pub(crate) fn of_service(name: &str) -> impl Fn(Fault) -> Fault {
     move |fault| Fault { message: format!("the service `{name}`: {fault}"), ..fault }
 }
 

@@ -21,6 +21,7 @@ const ACCOUNTS_BYTES: u64 = 1 << 20;
 const LOG_BYTES: usize = 256 << 10;
 /// What keeps an agent's container alive under Harbor.
 const IDLE: [&str; 3] = ["sh", "-c", "sleep infinity"];
+const STARVED: &str = "it ran out of `limits.memory`";
 const RESTART_PAUSE: Duration = Duration::from_millis(200);
 const MOST_TO_COMPLETE: Duration = Duration::from_secs(600);
 
@@ -100,6 +101,7 @@ impl<'a> Plain<'a> {
         let exec = Exec { is_service: true, ..exec };
         let ((ended, exit), restart) = (watch::channel(None), self.launch.restart);
         let (channel, log) = (executor.channel.clone(), Arc::clone(&sandbox.log));
+        let (loss, has_our_limit) = (Arc::clone(&sandbox.loss), self.launch.memory.is_none());
         sandbox.spawn(async move {
             let keep = |(Output::Stdout(bytes) | Output::Stderr(bytes))| {
                 let mut log = log.lock();
@@ -107,14 +109,21 @@ impl<'a> Plain<'a> {
                 log.truncate(LOG_BYTES);
             };
             let exit = loop {
-                match (channel.exec(exec.clone(), &[], keep).await.map(|it| it.code), restart) {
+                let exit = channel.exec(exec.clone(), &[], keep).await.map_err(sandbox_fault);
+                let exit = exit.and_then(|exit| match exit.code {
+                    1.. if exit.out_of_memory && has_our_limit => Err(Fault::setup(STARVED)),
+                    code => Ok(code),
+                });
+                match (exit, restart) {
                     (Ok(_), Restart::Always) | (Ok(1..), Restart::OnFailure) => {}
-                    (exit, _) => break exit.map_err(sandbox_fault),
+                    (exit, _) => break exit,
                 }
                 tokio::time::sleep(RESTART_PAUSE).await;
             };
-            // An agent needs no process but its own.
-            ended.send_replace(Some(if is_main { Ok(0) } else { exit }));
+            if let Err(fault) = &exit {
+                loss.get_or_init(|| fault.clone());
+            }
+            ended.send_replace(Some(exit));
         });
         let (log, up) = (Arc::clone(&sandbox.log), OnceCell::new());
         Ok(Some(Running { executor, health, exit, log, up }))

@@ -42,7 +42,7 @@ services:
 pub const LOOK_AROUND: &str = "echo $ROLE; curl -s web:8000 shop.example:8000
     curl -sf -m 2 db:8000 || echo no-name
     curl -sf -m 1 172.30.0.2:8000/row || echo no-route
-    ls /sys/class/net | wc -l; (( 0x$(sed -n 's/CapBnd:.//p' /proc/self/status) >> 12 & 1 )) || echo no-admin
+    cat /sys/class/net/*/flags | grep -c '[13579bdf]$'; (( 0x$(sed -n 's/CapBnd:.//p' /proc/self/status) >> 12 & 1 )) || echo no-admin
     curl -s web:8000 > done";
 pub const SEEN: &str = "main\nfrom-db\nfrom-db\nno-name\nno-route\n2\nno-admin\n";
 
@@ -99,9 +99,18 @@ fn a_service_that_fails_is_an_error_and_never_a_zero() {
         let compose = format!("services: {{db: {{build: side, {service}}}}}");
         harbor_task(&lab, name, "", &[(FILE, &compose), SIDE]);
     }
-    lab.apply(harbor(json!([oracle()]), json!({}))).expect(3);
-    assert_eq!(rewards(&lab), json!([["a", null], ["b", null]]));
-    let [a, b] = lab.rows().try_into().unwrap();
+    harbor_task(&lab, "c", "", &[(FILE, "services: {main: {entrypoint: sh -c 'exit 5'}}")]);
+    let greedy = r#"services: {db: {build: side, command: 'python3 -c "import socket; held = socket.create_server((str(), 81)).accept(); bytes(1) * 10**9 + bytes(1)"'}}"#;
+    let test = verifier("curl -s db:81; sleep 1; echo 0 > reward.txt");
+    harbor_task(&lab, "d", "", &[(FILE, greedy), SIDE, ("tests/test.sh", &test)]);
+    harbor_task(&lab, "e", "environment.allow_internet = false", &[(FILE, greedy), SIDE]);
+    let limits = json!({"limits": {"memory": "128MiB", "retries": 0}});
+    let ran = lab.apply(with(harbor(json!([oracle()]), json!({})), limits)).expect(3);
+    assert_has(ran.stderr, "`db` shares the agent's `localhost`");
+    assert_eq!(rewards(&lab), json!([["a", null], ["b", null], ["c", null], ["d", null]]));
+    let [a, b, c, d] = lab.rows().try_into().unwrap();
+    assert_has(&c["reason"], "the service `main`: it exited with 5");
+    assert_has(&d["reason"], "the service `db`: it ran out of `limits.memory`");
     assert_has(&a["reason"], "the service `db`: it exited with 4: no-disk");
     assert_has(&b["reason"], "the service `db`: its health check still fails");
 }

@@ -14,7 +14,7 @@ use runner_trial::sandbox::under;
 use serde_yaml::Value;
 
 use super::file::{self, Build, Content, Either, File, Listed, Mount, Service};
-use super::variables::{HOST_LOGS, Variables, assignments, plain};
+use super::variables::{HOST_LOGS, Variables, plain};
 use super::{FILE, Project};
 use crate::harbor::images::{self, DOCKERFILE};
 use crate::harbor::settings;
@@ -204,7 +204,7 @@ impl Resolver<'_> {
         for (path, is_required) in files {
             match images::text(self.project.files, &self.path("env_file", path)?) {
                 None if is_required => return self.refuse(format!("lacks its `env_file` {path}")),
-                text => env.extend(assignments(&text.unwrap_or_default())),
+                text => env.extend(self.variables.read(&text.unwrap_or_default())?),
             }
         }
         env.extend(self.assigned(&raw.environment)?);

@@ -27,6 +27,11 @@ fn variables_are_harbors_the_tasks_the_granted_ones_or_those_of_the_dotfile() {
     let token = json!([{"text": "x"}, {"variable": "TOKEN"}, {"text": ""}]);
     let expected = json!({"A": "2 b # fast $D e", "F": "f", "MODE": "fast", "T": token});
     assert_eq!(launch(env, &files)["env"], expected);
+    let files = [(".env", "U=me\nV=${U}2"), ("s.env", "A=\"$V\"\nB=${A}@db\nC='$V'")];
+    assert_eq!(
+        launch("env_file: s.env", &files)["env"],
+        json!({"A": "me2", "B": "me2@db", "C": "$V"})
+    );
     assert_eq!(launch("environment: {A: 1, B: true}", &[])["env"], json!({"A": "1", "B": "true"}));
     assert_eq!(launch(r#"command: "sh -c 'a b'""#, &[])["command"], json!(["sh", "-c", "a b"]));
 }

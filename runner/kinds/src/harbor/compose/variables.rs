@@ -20,8 +20,8 @@ pub(super) struct Variables<'a> {
     granted: &'a [String],
 }
 
-/// `NAME=VALUE` on each line, as in `.env`.
-pub(super) fn assignments(text: &str) -> impl Iterator<Item = (String, String)> {
+/// `NAME=VALUE` on each line, as in `.env`. The values have yet to be filled.
+fn assignments(text: &str) -> impl Iterator<Item = (String, String)> {
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
     lines.filter(|line| !line.starts_with('#')).filter_map(|line| {
         let (name, value) = line.trim_start_matches("export ").split_once('=')?;
@@ -29,7 +29,9 @@ pub(super) fn assignments(text: &str) -> impl Iterator<Item = (String, String)> 
         let quoted =
             ['"', '\''].iter().find_map(|&it| Some(value.strip_prefix(it)?.split_once(it)?.0));
         let plain = || value.split(" #").next().unwrap_or_default().trim_end();
-        Some((name.trim().to_owned(), quoted.unwrap_or_else(plain).replace(MARK, "")))
+        let text = quoted.unwrap_or_else(plain).replace(MARK, "");
+        let is_literal = value.starts_with('\'');
+        Some((name.trim().to_owned(), if is_literal { text.replace('$', "$$") } else { text }))
     })
 }
 
@@ -38,9 +40,7 @@ impl<'a> Variables<'a> {
     pub fn of(project: &Project<'a>) -> Self {
         let Project { files, settings, grants, prebuilt, .. } = project;
         let marked = |name: &String| format!("{MARK}{name}{MARK}");
-        let mut known =
-            BTreeMap::from_iter(assignments(&images::text(files, ".env").unwrap_or_default()));
-        known.extend(grants.env.iter().map(|name| (name.clone(), marked(name))));
+        let mut known = BTreeMap::from_iter(grants.env.iter().map(|it| (it.clone(), marked(it))));
         known.extend(settings.env.iter().map(|(name, value)| match value {
             Variable::Text(text) => (name.clone(), text.replace(MARK, "")),
             Variable::Granted(granted) => (name.clone(), marked(granted)),
@@ -59,7 +59,24 @@ impl<'a> Variables<'a> {
             known.insert(format!("HOST_{name}_PATH"), format!("{HOST_LOGS}/{dir}"));
             known.insert(format!("ENV_{name}_PATH"), format!("/logs/{dir}"));
         }
-        Self { known, granted: &grants.env }
+        let (own, mut all) = (known.clone(), Self { known, granted: &grants.env });
+        let lines = images::text(files, ".env").unwrap_or_default();
+        for (name, value) in assignments(&lines).filter(|(name, _)| !own.contains_key(name)) {
+            // One that cannot be filled matters only where it is used.
+            all.known.extend(all.fill(&value).ok().map(|value| (name, value)));
+        }
+        all
+    }
+
+    /// Those of an `env_file`, where a value can use the ones before it.
+    pub fn read(&self, text: &str) -> Result<BTreeMap<String, String>, Unfit> {
+        let (mut scope, mut read) = (Self { known: self.known.clone(), ..*self }, BTreeMap::new());
+        for (name, value) in assignments(text) {
+            let value = scope.fill(&value)?;
+            scope.known.entry(name.clone()).or_insert(value.clone());
+            read.insert(name, value);
+        }
+        Ok(read)
     }
 
     pub fn get(&self, name: &str) -> Result<String, Unfit> {
