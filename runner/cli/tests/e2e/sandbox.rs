@@ -95,7 +95,8 @@ fn output_beyond_the_cap_is_counted_and_dropped() {
     let agent = scripted("head -c 1G /dev/zero; echo fine >&2");
     lab.manifest(json!({"agents": [agent], "limits": {"output": "200MiB"}}));
     let (code, peak_mib) = watch_memory(lab.start());
-    assert!(code == Some(0) && (1.0..100.0).contains(&peak_mib), "{code:?}, {peak_mib} MiB");
+    // A debug build's own code is some 80 MiB of that, and to hold the output would add 200.
+    assert!(code == Some(0) && (1.0..150.0).contains(&peak_mib), "{code:?}, {peak_mib} MiB");
     let row = lab.row();
     assert_eq!(
         (lab.text(&row, "stdout.txt").len(), lab.text(&row, "stderr.txt")),

@@ -187,8 +187,9 @@ impl Lab {
     }
 
     pub fn containers(&self) -> Vec<String> {
-        let filter =
-            format!("ancestor={}", self.lock()["tasks"][0]["image"]["id"].as_str().unwrap());
+        // Podman knows an ID only without its algorithm.
+        let id = self.lock()["tasks"][0]["image"]["id"].as_str().unwrap().replace("sha256:", "");
+        let filter = format!("ancestor={id}");
         docker(&["ps", "--all", "--quiet", "--filter", &filter])
             .lines()
             .map(str::to_owned)
