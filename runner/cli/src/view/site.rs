@@ -19,6 +19,9 @@ use super::run::Watched;
 use super::{Asked, Reply, json};
 use crate::stored::Stored;
 
+/// A run's figures, for as long as it has that stamp.
+type Read = (Stamp, Result<Night, InputError>);
+
 pub struct Site {
     pub token: String,
     path: PathBuf,
@@ -26,7 +29,7 @@ pub struct Site {
     listed: Option<Vec<PathBuf>>,
     /// The one that is being looked at, since each takes memory.
     watched: Mutex<Option<Arc<Watched>>>,
-    nights: Mutex<BTreeMap<PathBuf, (Stamp, Result<Night, InputError>)>>,
+    nights: Mutex<BTreeMap<PathBuf, Read>>,
 }
 
 fn id(run: &Path) -> String {

@@ -80,12 +80,9 @@ impl Environment for Harbor {
             oracle.argv = vec![format!("{SOLUTION_DIR}/{SOLVE}")];
         }
         if has_solution(attempt) {
-            setup.files.extend(
-                self.steps
-                    .is_empty()
-                    .then(|| under(SOLUTION_DIR, &self.work.solution))
-                    .unwrap_or_default(),
-            );
+            if self.steps.is_empty() {
+                setup.files.extend(under(SOLUTION_DIR, &self.work.solution));
+            }
             setup.env.extend(self.solving_env(&attempt.run_state.values));
         }
     }

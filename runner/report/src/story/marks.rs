@@ -56,25 +56,44 @@ impl Marker {
         Self { phrases: phrases.collect(), instructions: trajectory.instructions.trim().to_owned() }
     }
 
-    fn found(&self, text: &str, read: Reading) -> Vec<Range<usize>> {
-        let (folded, places) = fold(text, read);
+    /// Takes those of `phrases` that it finds out of them.
+    fn found(&self, text: &str, phrases: &mut Vec<&String>, read: Reading) -> Vec<Range<usize>> {
+        if phrases.is_empty() {
+            return Vec::new();
+        }
+        let ((folded, places), mut found) = (fold(text, read), Vec::new());
         let find = |phrase: &String| {
             let phrase = fold(phrase, read).0;
             let found = folded.match_indices(&phrase).filter(|_| !phrase.is_empty());
             Vec::from_iter(found.map(|(at, found)| places[at]..places[at + found.len()]))
         };
         let policy = find(&self.instructions);
-        let found = self.phrases.iter().flat_map(find);
-        found.filter(|range| !policy.iter().any(|policy| policy.contains(&range.start))).collect()
+        phrases.retain(|phrase| {
+            let (before, all) = (found.len(), find(phrase).into_iter());
+            found.extend(all.filter(|range| !policy.iter().any(|it| it.contains(&range.start))));
+            found.len() == before
+        });
+        found
+    }
+
+    /// Most texts lack a word of each phrase, which is far quicker to see than where a phrase stands.
+    fn candidates(&self, text: &str) -> Vec<&String> {
+        let lower = if self.phrases.is_empty() { String::new() } else { text.to_ascii_lowercase() };
+        let hides_letters =
+            ["\\u", "\\x", "&#", "\\\n", "\\\\n"].iter().any(|it| lower.contains(it));
+        let has_words = |phrase: &&String| {
+            let phrase = phrase.to_ascii_lowercase();
+            let words = phrase.split(|c: char| !c.is_ascii_alphanumeric());
+            hides_letters || words.filter(|it| it.len() > 4).take(6).all(|it| lower.contains(it))
+        };
+        self.phrases.iter().filter(has_words).collect()
     }
 
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
-        if self.phrases.is_empty() {
-            return Vec::new();
-        }
-        let mut ranges = self.found(text, |text| text.char_indices().collect());
-        if has_escapes(text) {
-            ranges.extend(self.found(text, unescaped));
+        let mut left = self.candidates(text);
+        let mut ranges = self.found(text, &mut left, |text| text.char_indices().collect());
+        if !left.is_empty() && has_escapes(text) {
+            ranges.extend(self.found(text, &mut left, unescaped));
         }
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
