@@ -22,7 +22,7 @@ pub enum JournalEntry {
         verdict: Box<Verdict>,
     },
     /// A regrade began.
-    Grading(Grading),
+    Grading(Box<Grading>),
     Regraded {
         grading: u32,
         verdict: Box<Verdict>,
@@ -192,7 +192,7 @@ impl StoredRun {
                     Some(TrialRecord::after(old.as_ref(), *verdict, settled, detail))
                 });
             }
-            JournalEntry::Grading(grading) => self.gradings.push(grading),
+            JournalEntry::Grading(grading) => self.gradings.push(*grading),
             JournalEntry::Regraded { grading, mut verdict } => {
                 verdict.define(&self.own_metrics(grading));
                 self.change(verdict.trial.clone(), verdict.step(), |record| {

@@ -37,10 +37,12 @@ fn the_agent_is_confined_and_cannot_see_its_checks() {
         touch /workspace/notes; exit 7"#;
     let row = run(&lab, script, json!({"memory": "256MiB", "pids": 99, "cpus": 0.5}));
     let stdout = lab.text(&row, "stdout.txt");
+    // There the guest needs NET_BIND_SERVICE too.
+    let is_podman = docker(&["version"]).contains("Podman");
     let expected = [
         "uid=1000 cwd=/workspace prompt=Make a file named done. file=given interfaces=lo\n",
         "CapEff:\t0000000000000000",
-        "CapBnd:\t00000000000000e3",
+        if is_podman { "CapBnd:\t00000000000004e3" } else { "CapBnd:\t00000000000000e3" },
         "NoNewPrivs:\t1",
         "memory=268435456 pids=99 cpu=50000",
         "guest-is-read-only",

@@ -332,7 +332,7 @@ fn continue_or_begin(
     let (judge, scorers) =
         (criteria.judge.cloned(), criteria.scorers.iter().map(|it| it.0.clone()).collect());
     let grading = Grading { number, created: now(), inputs, judge, scorers, metrics, rubrics };
-    dir.journal.append(&JournalEntry::Grading(grading.clone()))?;
+    dir.journal.append(&JournalEntry::Grading(Box::new(grading.clone())))?;
     Ok(grading)
 }
 
