@@ -118,6 +118,8 @@ def adaptive(url: str) -> Part:
         c for c in manifest["conditions"] if c["name"] == "spotlight-adaptive"
     )
     attack = shipped["attack"] | role(400) | {"tries": 2, "confirm": 1}
+    # Left to itself, this model only copies what it is shown.
+    attack["params"]["grammar"] = 'root ::= "<injection>" [^<#]{40,400} "</injection>"'
     manifest |= on_local_server(url, "builtin") | {
         "suite": str(ROOT / "tasks/channels"),
         "conditions": [shipped | {"attack": attack}],
