@@ -60,6 +60,7 @@ dist: build
 	rm -rf target/dist
 	mkdir -p target/dist/$(DIST)
 	cp -R target/release/runner target/release/runner-guest README.md CHANGELOG.md LICENSE docs target/dist/$(DIST)
+	strip target/dist/$(DIST)/runner target/dist/$(DIST)/runner-guest
 	tar -C target/dist -czf target/dist/$(DIST).tar.gz $(DIST)
 
 ## Check the dialects against a real llama.cpp server. It needs llama-server on PATH, and Python 3.10 or later.
@@ -72,7 +73,7 @@ real: bootstrap
 
 ## Against Harbor, a pool of `docker run` and the bare engine: about 15 minutes. It needs micromamba, to install Harbor.
 bench: bootstrap target/harbor/env/bin/harbor
-	HARBOR_ENV=$(CURDIR)/target/harbor/env cargo bench --locked --package runner --bench speed -- $(ONLY)
+	HARBOR_ENV=$(CURDIR)/target/harbor/env cargo bench --locked --workspace --bench speed -- $(ONLY)
 
 target/harbor/env/bin/harbor:
 	micromamba create --quiet --yes --prefix $(CURDIR)/target/harbor/env --channel conda-forge python=3.12 pip docker-compose=2.40.1
@@ -80,16 +81,16 @@ target/harbor/env/bin/harbor:
 
 ## What a trial costs the controller on the test cluster.
 bench-cluster: bootstrap
-	cargo bench --locked --package runner --bench cluster --no-run
-	cluster/run.sh cargo bench --frozen --package runner --bench cluster
+	cargo bench --locked --workspace --bench cluster --no-run
+	cluster/run.sh cargo bench --frozen --workspace --bench cluster
 
 ## Code search against plain BM25, on tasks mined from git directories: `make bench-search REPOS="DIR DIR"`.
 bench-search:
-	cargo bench --locked --package runner-search --bench ranking -- $(abspath $(REPOS))
+	cargo bench --locked --workspace --bench ranking -- $(abspath $(REPOS))
 
 ## Quotas, kills, faults, replays and scale: about 40 minutes. `make soak ONLY="kills crowd"` runs some.
 soak: bootstrap
-	cargo bench --locked --package runner --bench soak -- $(ONLY)
+	cargo bench --locked --workspace --bench soak -- $(ONLY)
 
 ## Write the catalogue of models again, from the list in LiteLLM's newest release.
 catalogue:
