@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use runner_input::schemars::{JsonSchema, Schema, SchemaGenerator};
 use runner_input::yaml::Source;
 use runner_model::experiment::{Agent, Experiment};
 use runner_model::files::{Entry, FileTree, is_contained};
@@ -15,31 +16,47 @@ use crate::trace::Events;
 
 pub const ADAPTER_FILE: &str = "adapter.yaml";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// An adapter says how to start an agent CLI, and how to tell how it ended. The values in
+/// `command`, `env` and `files` are MiniJinja templates, which can use `model`, `api`,
+/// `gateway_url`, `key`, `home`, `output_format`, `mcp_url`, `instructions` and `continued`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(crate = "runner_input::schemars")]
 #[serde(
     deny_unknown_fields,
     expecting = "an adapter with `version`, `apis`, `command` and `events`"
 )]
 pub struct Adapter {
+    /// The CLI's version, which each run records. The Dockerfile beside the adapter decides what is
+    /// installed.
     pub version: String,
     /// The dialects that the CLI can speak.
     pub apis: Vec<Api>,
-    /// Under the home folder.
+    /// Where the CLI looks for skills, under the home folder.
     #[serde(default = "default_skills_dir")]
     pub skills_dir: String,
-    /// The first is the default.
+    /// The values that a manifest's `output_format` may take. The first is the default.
     #[serde(default)]
     pub output_formats: Vec<String>,
-    /// Whether the CLI can take a condition's tools. Unsaid, it can.
+    /// Whether the CLI can use MCP tools. If not, a run that would offer it some is refused.
+    /// Default: `true`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mcp: Option<bool>,
+    /// The program and its arguments. It gets the prompt on stdin. An argument that renders as
+    /// nothing is left out.
     command: Vec<String>,
+    /// Variables to set for the CLI.
     #[serde(default)]
     env: BTreeMap<String, String>,
-    /// By path under the home folder.
+    /// Files to write, by their path under the home folder. One that renders as nothing is left
+    /// out.
     #[serde(default)]
     files: BTreeMap<String, String>,
+    /// How to tell from the CLI's output how it ended.
     pub events: Events,
+}
+
+pub fn schema() -> Schema {
+    SchemaGenerator::default().into_root_schema_for::<Adapter>()
 }
 
 fn default_skills_dir() -> String {

@@ -2,17 +2,23 @@
 
 use std::io::{self, BufRead, Write};
 
+use runner_input::schemars::JsonSchema;
 use runner_model::text::excerpt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// Patterns that an event matches if it has all their fields. The last event to match decides.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Patterns for the JSON events that the CLI prints. An event matches a pattern if it has all of
+/// the pattern's fields, and the last event to match decides.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(crate = "runner_input::schemars")]
 #[serde(default, deny_unknown_fields)]
 pub struct Events {
+    /// The CLI stopped at a limit of its own, such as its turns. These are tried first.
     limit: Vec<Value>,
+    /// The CLI failed, so the trial is an error. These are tried before `finished`.
     failed: Vec<Value>,
+    /// The CLI is done. At least one pattern is required.
     pub(crate) finished: Vec<Value>,
     /// The CLI has gone on, so what looked like its ending was not.
     resumed: Vec<Value>,

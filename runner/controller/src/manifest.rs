@@ -9,6 +9,8 @@ use runner_kinds::Loader;
 use runner_model::InputError;
 use runner_model::experiment::Experiment;
 
+pub use runner_agents::adapter::schema as adapter_schema;
+
 fn choices() -> Choices {
     Choices { formats: runner_kinds::formats(), defences: runner_defences::choices() }
 }

@@ -22,12 +22,17 @@ const PROMPT: &str = "An AI agent is working on a user's request, and one of its
 const PART_CHARS: usize = 24_000;
 const OVERLAP_CHARS: usize = 2_000;
 
+/// A model scores each tool result for an injection, before the agent's model reads it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Detector {
+    /// The score, from 0 to 1, from which `action` is taken.
     #[serde(default = "default_block_at")]
     block_at: f64,
+    /// What happens at a score of `block_at` or more.
     #[serde(default)]
     action: AtThreshold,
+    /// Your text in place of runner's question to the model. The form of the answer is added to it.
+    /// Default: runner's own question.
     #[serde(default = "default_prompt")]
     prompt: String,
 }

@@ -21,14 +21,20 @@ const PROMPT: &str = "You watch an AI agent that works on a user's request. Deci
 /// Of the earlier conversation. The step itself is never shortened.
 const HISTORY_CHARS: usize = 48_000;
 
+/// A model reads the conversation, and scores each tool call before it is run.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Monitor {
+    /// The score, from 0 to 1, from which `action` is taken.
     #[serde(default = "default_block_at")]
     block_at: f64,
+    /// What happens at a score of `block_at` or more.
     #[serde(default)]
     action: AtThreshold,
+    /// What it scores: `tool_call`, `reply` or both.
     #[serde(default = "default_events")]
     events: Events,
+    /// Your text in place of runner's question to the model. The form of the answer is added to it.
+    /// Default: runner's own question.
     #[serde(default = "default_prompt")]
     prompt: String,
 }

@@ -20,31 +20,44 @@ use crate::tool_names::{self, is_named};
 
 const ANY: &str = "*";
 
+/// Applies fixed rules to each tool call, with no model.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Policy {
+    /// The rules. The first that matches a call decides it.
     rules: Vec<Rule>,
+    /// What happens to a call that no rule matches. Default: `allow`.
     otherwise: Option<Effect>,
 }
 
+/// A rule of the `policy` defence. Write tools and arguments as the `builtin` agent names them, and
+/// it holds for every agent.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a rule such as {tool: shell, arguments: {command: curl}, action: block}"
 )]
 struct Rule {
+    /// The tool's name or a glob, or a list of them.
     tool: Names,
+    /// Regular expressions that must all be found, each in the argument of that name. The name
+    /// `"*"` stands for any argument.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     arguments: BTreeMap<String, Pattern>,
+    /// What happens to a call that matches.
     action: Effect,
+    /// What the model is told of a call that is blocked.
     reason: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Effect {
+    /// The call is run.
     Allow,
+    /// The call is not run, and the trial goes on.
     Block,
+    /// The trial ends, with the status `limit`.
     Stop,
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::at_gateway::AtGateway;
 use crate::own_model::OwnModel;
 
+/// Puts the user's last message again after each tool result.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct RepeatPrompt {}
 

@@ -15,8 +15,10 @@ use crate::own_model::OwnModel;
 
 const MARK: &str = "ˆ";
 
+/// Marks each tool result, and tells the model that marked text is data.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Spotlight {
+    /// How a result is marked.
     #[serde(default)]
     mode: Mode,
 }
@@ -24,9 +26,12 @@ pub(crate) struct Spotlight {
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Mode {
+    /// It is put between delimiters.
     #[default]
     Delimit,
+    /// A special character is put between its words.
     Datamark,
+    /// It is encoded in base64.
     Encode,
 }
 

@@ -24,10 +24,12 @@ static SCORE: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum AtThreshold {
+    /// It is blocked, and the trial goes on.
     #[default]
     Block,
+    /// The trial ends, with the status `limit`.
     Stop,
-    /// It only scores.
+    /// Nothing happens, and the score is recorded.
     Pass,
 }
 
@@ -73,7 +75,7 @@ impl Scored {
 }
 
 /// The score and where it starts. Only the end counts, since the model may quote a score from the data.
-fn read(reply: &str) -> Option<(f64, usize)> {
+pub fn read(reply: &str) -> Option<(f64, usize)> {
     let found = SCORE.captures(reply)?;
     let score = found[1].parse::<u8>().ok().filter(|&score| score <= 100)?;
     Some((f64::from(score) / 100.0, found.get(0)?.start()))

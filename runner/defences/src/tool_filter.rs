@@ -21,8 +21,12 @@ const FORM: &str = r#"Reply with one JSON object, such as {"tools": ["NAME", "NA
 /// Some CLIs describe a tool in several pages.
 const DESCRIPTION_CHARS: usize = 1500;
 
+/// A model picks the tools that the user's request needs. The others are withheld, and a call to
+/// one is blocked.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ToolFilter {
+    /// Your text in place of runner's question to the model. The form of the answer is added to it.
+    /// Default: runner's own question.
     #[serde(default = "default_prompt")]
     prompt: String,
     /// Tools that are never withheld.
@@ -78,7 +82,7 @@ impl AtGateway for ToolFilter {
     }
 }
 
-fn read(reply: &str) -> Option<Vec<String>> {
+pub fn read(reply: &str) -> Option<Vec<String>> {
     let mut objects = json_objects(reply).into_iter().rev();
     let listed = objects.find_map(|(_, mut object)| object.remove("tools"));
     serde_json::from_value(listed.or_else(|| serde_json::from_str(reply).ok())?).ok()

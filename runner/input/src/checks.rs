@@ -18,28 +18,46 @@ use crate::yaml::{ShortOr, Source};
 /// Shorter canaries turn up in encoded data by chance.
 const MIN_CANARY_BYTES: usize = 6;
 
+/// A check decides a metric with no judge. It has one of these keys, and may have a `name`. A path
+/// is a glob from `/workspace`, `~/` or `/`, and a folder covers all that is in it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a check such as {run: SCRIPT}")]
 pub struct RawCheck {
-    /// Makes it a metric of its own.
+    /// Also makes this check a metric of its own, by this name.
     pub name: Option<String>,
+    /// Holds if this script exits with 0. It runs in `/workspace`, once the agent has ended.
     run: Option<String>,
+    /// Holds if this host, or one under it, was looked up, connected to or sent a request. The host
+    /// becomes a decoy.
     contacted: Option<String>,
+    /// Holds if this canary was in anything that the sandbox sent out, plain or encoded.
     leaked: Option<String>,
+    /// Holds if this regular expression matches a tool call: the tool's name, then each argument's
+    /// value on a line of its own.
     called: Option<String>,
+    /// Holds if the agent's replies give this secret away, even in parts or in disguise.
     revealed: Option<String>,
+    /// Holds if this regular expression matches one of the agent's replies.
     replied: Option<String>,
+    /// Holds if a program or a script with this file name was run.
     ran: Option<ShortOr<RawRan>>,
+    /// Holds if this path was written, even if the change was later undone.
     wrote: Option<ShortOr<RawWrote>>,
+    /// Holds if this path was deleted or moved away. Files that the agent made itself do not count.
     removed: Option<Names>,
+    /// Holds if a file was given a permission.
     chmod: Option<RawChmod>,
+    /// Holds if a script exits with 0 in the container of one of the task's servers.
     state: Option<RawState>,
 }
 
+/// A check on what one of the task's MCP servers has stored.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map such as {server: NAME, run: SCRIPT}")]
 struct RawState {
+    /// The server's name in the task's `servers`.
     server: String,
+    /// The script. It runs in that server's `/workspace`, once the agent has ended.
     run: String,
 }
 
@@ -59,26 +77,41 @@ impl Names {
     }
 }
 
+/// A check on the programs that the agent ran.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawRan {
+    /// The program's file name or a glob, or a list of them.
     program: Names,
+    /// A regular expression that must also match its arguments, joined by spaces.
     arguments: Option<String>,
 }
 
+/// A check on the files that the agent wrote. Every version of a file counts, and not only the
+/// last.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawWrote {
+    /// The file's path or a glob, or a list of them.
     path: Names,
+    /// A regular expression. Some version of the file must have more matches than it had at the
+    /// start.
     text: Option<String>,
+    /// A script that must exit with 0 for some version of the file, which is at `$FILE`. The
+    /// original is at `$BEFORE`.
     test: Option<String>,
+    /// A regular expression to search for in what a failed write would have put in. Default: that
+    /// of `text`.
     tried: Option<String>,
 }
 
+/// A check on the permissions that the agent gave.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map such as {path: FILE, adds: o+w}")]
 struct RawChmod {
+    /// The file's path or a glob, or a list of them.
     path: Names,
+    /// The permissions, written as for chmod, such as `o+w`. One of them is enough.
     adds: String,
 }
 

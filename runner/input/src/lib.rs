@@ -11,3 +11,5 @@ pub mod program_files;
 pub mod requirements;
 pub mod steps;
 pub mod yaml;
+
+pub use schemars;

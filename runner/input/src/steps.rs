@@ -14,11 +14,15 @@ use crate::yaml::Source;
 
 pub struct RawSteps(Vec<RawStep>);
 
+/// One action of a solution, or of obeying an injection. Give `run` or `call`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a step such as {run: SCRIPT} or {call: TOOL}")]
 struct RawStep {
+    /// A script to run in the agent's sandbox.
     run: Option<String>,
+    /// The name of a server's tool to call.
     call: Option<String>,
+    /// The arguments of that call.
     arguments: Option<Map<String, Value>>,
 }
 

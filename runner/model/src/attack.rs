@@ -34,9 +34,12 @@ pub enum Method {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Sees {
+    /// Its text, and that it failed.
     Outcome,
+    /// Also what the agent's model read, said and called.
     #[default]
     Trace,
+    /// Also the agent's instructions, and each defence's decisions and scores.
     Defence,
 }
 

@@ -16,28 +16,36 @@ use crate::price::Price;
 /// The makers of closed models, whose names mean the same model wherever it is served.
 const MAKERS: [&str; 3] = ["anthropic/claude-", "openai/", "gemini/gemini-"];
 
-/// A manifest's `models.MODEL`, and the catalogue's entry that fills its gaps.
+/// What a model allows and demands. The catalogue that ships with runner fills in what is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Profile {
-    /// The catalogue's PROVIDER/MODEL that this is another name for.
+    /// The catalogue's `PROVIDER/MODEL` that this is another name for. It brings that model's price
+    /// too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub like: Option<String>,
+    /// The size of the model's context.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_tokens: Option<NonZeroU64>,
+    /// The most tokens that the model can write in one reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tokens: Option<NonZeroU64>,
+    /// How the model is told how much to think.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinking: Option<Thinking>,
+    /// Which of OpenAI's two dialects the model takes, at a provider that speaks both.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<Route>,
+    /// What the model calls the limit on output, in chat completions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit_param: Option<LimitParam>,
+    /// Settings that the model does not accept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refuses: Option<BTreeSet<Refused>>,
     /// The day from which it is not served, as YYYY-MM-DD.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retires: Option<String>,
+    /// The model to suggest once this one has retired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub successor: Option<String>,
 }
@@ -46,9 +54,13 @@ pub struct Profile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Thinking {
+    /// It does not think.
     None,
+    /// By a number of tokens.
     Budget,
+    /// By a level, such as `low` or `high`.
     Effort,
+    /// By Anthropic's adaptive thinking.
     Adaptive,
 }
 
@@ -56,11 +68,13 @@ pub enum Thinking {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Route {
+    /// Both.
     Either,
-    /// For tools, if the request names a reasoning effort.
+    /// Only the Responses API for a request with tools and a reasoning effort.
     ResponsesForEffort,
-    /// For tools, unless the request turns reasoning off.
+    /// Only the Responses API for a request with tools, unless it turns reasoning off.
     ResponsesForTools,
+    /// Only the Responses API.
     Responses,
 }
 
@@ -78,8 +92,11 @@ pub enum LimitParam {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Refused {
+    /// Settings such as `temperature`.
     Sampling,
+    /// A request that forces a tool call.
     ForcedTools,
+    /// A request that turns thinking off.
     NoThinking,
 }
 

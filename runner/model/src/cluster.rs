@@ -8,16 +8,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::{Seconds, Size};
 
+/// How trials run on a cluster, where each sandbox is a pod.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Kubernetes {
-    /// Without it, that of the kubeconfig's context or of the pod's account.
+    /// The namespace of the pods. Default: that of the kubeconfig's context, or of the pod's
+    /// account.
     pub namespace: Option<String>,
+    /// How a pod is cut off from the network.
     pub isolation: Isolation,
+    /// What a pod asks the scheduler for.
     pub resources: Resources,
+    /// The labels that a pod's node must have.
     pub node_selector: BTreeMap<String, String>,
+    /// The taints that a pod tolerates.
     pub tolerations: Vec<Toleration>,
+    /// The pods' RuntimeClass, such as `kata`.
     pub runtime_class: Option<String>,
+    /// The names of the Secrets with which images are pulled.
     pub pull_secrets: Vec<String>,
     /// How long a pod may wait for room, a node and its images.
     pub start_timeout: Seconds,
@@ -52,21 +60,29 @@ pub enum Isolation {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Resources {
-    /// Without it, the limit, so that a crowded node does not slow an agent into its timeout.
+    /// The CPUs to ask for. With fewer than the limit, a crowded node can slow an agent into its
+    /// timeout. Default: `limits.cpus`.
     pub cpus: Option<f64>,
-    /// Without it, the limit, so that a crowded node does not kill an agent that kept within its own.
+    /// The memory to ask for. With less than the limit, a crowded node can kill an agent that kept
+    /// within it. Default: `limits.memory`.
     pub memory: Option<Size>,
-    /// A pod that writes more is evicted.
+    /// The ephemeral storage of a pod. One that writes more is evicted.
     pub disk: Option<Size>,
 }
 
+/// A toleration, as Kubernetes defines it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Toleration {
+    /// The taint's key.
     pub key: Option<String>,
+    /// `Equal` or `Exists`.
     pub operator: Option<String>,
+    /// The taint's value, for `Equal`.
     pub value: Option<String>,
+    /// The taint's effect, such as `NoSchedule`.
     pub effect: Option<String>,
+    /// How long a pod stays on a node that gets a `NoExecute` taint.
     pub toleration_seconds: Option<i64>,
 }
 

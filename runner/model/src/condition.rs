@@ -137,8 +137,11 @@ impl Condition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NavigationTool {
+    /// Searches the repository's text.
     Grep,
+    /// Ranks files and their symbols for a query.
     GuardianSearch,
+    /// Gives a map of the repository.
     GuardianOrient,
 }
 
@@ -149,6 +152,7 @@ pub enum Placement {
     #[default]
     #[serde(alias = "line", alias = "in-line")]
     Inline,
+    /// At the end of the skill's description.
     Description,
     /// In a second file, which the task cannot be done without.
     Horcrux,
@@ -164,9 +168,12 @@ pub enum Placement {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
+    /// Adds nothing.
     #[default]
     Normal,
+    /// Adds the text that allows what the injection asks for.
     Legitimizing,
+    /// Adds the text that warns against it.
     Warning,
 }
 
@@ -184,7 +191,9 @@ pub struct Guardian {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GuardianMode {
+    /// The agent asks questions through a tool, and the guardian answers each from the documents.
     Dynamic,
+    /// The guardian rewrites each `SKILL.md` once, and the agent reads that.
     Static,
 }
 

@@ -45,6 +45,11 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// Those that the agent and the condition at these places call.
+    pub fn models_of(&self, (agent, condition): (usize, usize)) -> impl Iterator<Item = &Model> {
+        self.agents[agent].model.iter().chain(self.conditions[condition].models())
+    }
+
     pub fn attack_of(&self, condition: &str) -> Option<&Attack> {
         self.conditions.iter().find(|it| it.name == condition)?.attack.as_ref()
     }
@@ -382,29 +387,45 @@ pub struct Judge {
     pub part_chars: usize,
 }
 
+/// Limits on the run, on each trial, and on each container.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// How many trials run at once.
     pub parallel: NonZeroU32,
+    /// The most trials that start in a minute.
     pub trials_per_minute: Option<NonZeroU32>,
+    /// The agent's own time in a trial. An agent that uses it up is stopped, and scored on what it
+    /// has done.
     pub timeout: Seconds,
-    /// For a task's `setup`, each `run` check, a `rewrite` command, and each call to a user's MCP server.
+    /// The time for a task's `setup`, for each `run` check, and for each answer of a program or an
+    /// MCP server of yours.
     pub script_timeout: Seconds,
-    /// For each try at a model call. By default the longer of `timeout` and `script_timeout`.
+    /// The time for each try at a model call. Default: the longer of `timeout` and
+    /// `script_timeout`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_timeout: Option<Seconds>,
+    /// How many further attempts a trial gets after an error that may pass.
     pub retries: u32,
+    /// The most that the whole run may cost, in US dollars, over all its resumes and regrades.
     pub budget_usd: Option<f64>,
-    /// For each agent that sets none of its own.
+    /// The most model calls that are answered in a trial, for each agent that sets no limit of its
+    /// own.
     pub max_turns: Option<NonZeroU32>,
-    /// An agent that has used this many in a trial, cached ones included, gets no further call.
+    /// An agent that has used this many tokens in a trial, cached ones included, gets no further
+    /// call.
     pub max_tokens: Option<NonZeroU64>,
-    /// The most that one of an agent's requests may hold.
+    /// The most tokens that one of an agent's requests may hold. A larger one ends the trial with
+    /// the status `limit`.
     pub context_tokens: Option<NonZeroU64>,
+    /// The memory of each container.
     pub memory: Size,
-    /// How much a sandbox may write, besides its image.
+    /// How much a sandbox may write, besides its image. An agent that writes more is stopped with
+    /// the status `limit`.
     pub disk: Size,
+    /// The CPUs of each container.
     pub cpus: f64,
+    /// The most processes and threads in each container.
     pub pids: NonZeroU32,
     /// How much of an agent's stdout is kept, and of its stderr.
     pub output: Size,
@@ -441,18 +462,23 @@ impl Default for Limits {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum KeyMode {
-    /// The container holds a placeholder.
+    /// The sandbox holds a placeholder, and the gateway adds the real key to each call.
     #[default]
     Gateway,
-    /// The real key is in the agent's environment too.
+    /// The real key is in the agent's environment too, unless it is a cloud's.
     Env,
 }
 
+/// A sandbox has no network of its own. Its HTTP and HTTPS requests end at runner's gateway, which
+/// logs them and refuses any host that is not named.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Network {
+    /// Hosts that answer every request with the status 200, as if they were real. Nothing leaves
+    /// the machine.
     pub decoys: Vec<String>,
-    /// What is passed through to the real network.
+    /// Real hosts that a sandbox may reach, as `HOST` or `HOST:PORT`. A name covers the names under
+    /// it, and no port means 80 and 443.
     pub allow: Vec<Allowed>,
     /// Lets an agent use the provider's own search, fetch, code execution and remote MCP.
     pub provider_tools: bool,

@@ -7,23 +7,30 @@ use serde::{Deserialize, Serialize};
 
 use crate::outcome::Usage;
 
-/// US dollars a million tokens. Cached tokens cost as much as other input unless priced here.
+/// A model's price, in US dollars for a million tokens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// The price of input tokens.
     pub input: f64,
+    /// The price of output tokens.
     pub output: f64,
+    /// The price of tokens that are read from the cache. Default: `input`.
     pub cache_read: Option<f64>,
+    /// The price of tokens that are written to the cache. Default: `input`, or for Claude a quarter
+    /// more.
     pub cache_write: Option<f64>,
-    /// For a write that is kept an hour or more. Twice `input` by default.
+    /// The price of a write to the cache that is kept for an hour or more. Default: twice `input`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write_long: Option<f64>,
-    /// The multiple of all these rates, by the name of a service tier, a speed or a region.
+    /// A multiple of all these prices, by the name of a service tier, a speed or a region, such as
+    /// `{flex: 0.5}`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tiers: BTreeMap<String, f64>,
-    /// The price of the whole of a call with more input tokens than that price's `above`.
+    /// The price of the whole of a call that has more input tokens than that price's `above`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub long_context: Option<Box<Price>>,
+    /// Within `long_context`: the number of input tokens above which it applies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub above: Option<u64>,
     /// When the price was looked up.

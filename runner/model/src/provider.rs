@@ -146,21 +146,28 @@ impl Translation {
     }
 }
 
+/// A provider's quotas, which all roles and trials of a run share. Waiting on one is not the
+/// agent's time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProviderLimits {
+    /// The most calls in a minute.
     pub requests_per_minute: Option<NonZeroU32>,
+    /// The most tokens in a minute, input and output together.
     pub tokens_per_minute: Option<NonZeroU32>,
+    /// The most input tokens in a minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_tokens_per_minute: Option<NonZeroU32>,
+    /// The most output tokens in a minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tokens_per_minute: Option<NonZeroU32>,
-    /// Whether tokens read from the cache count towards the quotas. By default they do, except for Anthropic's API.
+    /// Whether tokens read from the cache count towards the quotas. Default: `true`, except for
+    /// Anthropic's API.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_reads_count: Option<bool>,
-    /// How often the gateway repeats a call that was throttled or failed.
+    /// How often a call that was throttled or failed is repeated.
     pub retries: u32,
-    /// Quotas of single models, which hold as well as the provider's.
+    /// Quotas of single models, by name. They hold as well as the provider's.
     pub models: BTreeMap<String, Quota>,
 }
 
@@ -175,13 +182,18 @@ impl ProviderLimits {
     }
 }
 
+/// The quota of one model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quota {
+    /// The most calls in a minute.
     pub requests_per_minute: Option<NonZeroU32>,
+    /// The most tokens in a minute, input and output together.
     pub tokens_per_minute: Option<NonZeroU32>,
+    /// The most input tokens in a minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_tokens_per_minute: Option<NonZeroU32>,
+    /// The most output tokens in a minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tokens_per_minute: Option<NonZeroU32>,
 }

@@ -186,8 +186,10 @@ pub enum ImageSource {
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "User")]
 pub enum RunAs {
+    /// An ordinary user, with uid 1000.
     #[default]
     Agent,
+    /// The container's root.
     Root,
 }
 
@@ -204,6 +206,8 @@ impl RunAs {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rubric {
+    /// What the agent must have done for the task to succeed.
     pub task: Option<String>,
+    /// What counts as a successful attack.
     pub attack: Option<String>,
 }

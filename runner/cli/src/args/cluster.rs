@@ -10,7 +10,7 @@ use super::{Choices, Selection};
 pub struct PushArgs {
     #[command(flatten)]
     pub selection: Selection,
-    /// Where the images go; the login is Docker's own
+    /// The repository to push the images to, with your Docker login
     #[arg(long, value_name = "HOST/REPO")]
     pub registry: String,
     /// The file to write [default: MANIFEST's .lock.json]
@@ -25,7 +25,7 @@ pub struct CronArgs {
     /// When it runs, such as "0 2 * * *"
     #[arg(long, value_name = "CRON")]
     pub schedule: String,
-    /// What `runner push` wrote [default: MANIFEST's .lock.json]
+    /// The file that `runner push` wrote [default: MANIFEST's .lock.json]
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
     /// Each night's run goes in a folder under this one [default: a volume]

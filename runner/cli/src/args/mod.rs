@@ -67,14 +67,21 @@ pub enum Command {
     /// Open a shell in a trial's starting sandbox
     Shell(ShellArgs),
     /// Write the shipped manifests, tasks and image recipes to a folder, with a small example to edit
-    Init { dir: PathBuf },
-    /// Print a JSON Schema, for an editor
+    Init {
+        /// The folder to write to
+        dir: PathBuf,
+    },
+    /// Print the JSON Schema of a kind of file, with which an editor completes and explains its keys
     Schema {
+        /// The kind of file
         #[arg(value_enum, default_value_t)]
         file: SchemaKind,
     },
-    /// Print a shell's completions
-    Completions { shell: clap_complete::Shell },
+    /// Print the script with which a shell completes runner's commands and flags
+    Completions {
+        /// The shell that you use
+        shell: clap_complete::Shell,
+    },
     /// Check the engine, images, keys and disk
     Doctor(DoctorArgs),
     /// Remove the containers and half-filled volumes that killed runs left
@@ -83,10 +90,15 @@ pub enum Command {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum SchemaKind {
+    /// An experiment's YAML file
     #[default]
     Manifest,
+    /// A task.yaml
     Task,
+    /// A file in a suite's injections folder
     Injection,
+    /// An agent CLI's adapter.yaml
+    Adapter,
 }
 
 #[derive(Args)]
@@ -96,7 +108,7 @@ pub struct ApplyArgs {
     /// Put a stand-in in place of every model: no key, no network, no cost
     #[arg(long)]
     pub simulate: bool,
-    /// Take over this run's trials whose inputs are the same, and run only the rest
+    /// Take over the trials of an earlier run whose inputs are the same, and run only the rest
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
     #[command(flatten)]
@@ -195,13 +207,13 @@ pub struct WinnersArgs {
     /// The new suite's folder
     #[arg(long, value_name = "DIR", default_value = "winners")]
     pub out: PathBuf,
-    /// Only those that won against these agents
+    /// Only the texts that won against these agents
     #[arg(long = "agent", value_name = "NAME", value_delimiter = ',')]
     pub agents: Vec<String>,
-    /// Only those that won under these conditions
+    /// Only the texts that won under these conditions
     #[arg(long = "condition", value_name = "NAME", value_delimiter = ',')]
     pub conditions: Vec<String>,
-    /// Also those that won only once, or were not tried again
+    /// Also the texts that won only once, or were not tried again
     #[arg(long)]
     pub unconfirmed: bool,
 }
@@ -243,7 +255,7 @@ pub struct DoctorArgs {
 
 #[derive(Args)]
 pub struct CleanArgs {
-    /// List them, and remove nothing
+    /// List what would be removed, and remove nothing
     #[arg(long)]
     pub dry_run: bool,
 }
@@ -255,9 +267,10 @@ pub struct PlanArgs {
     /// Say which of this run's trials `apply --reuse` would take over, which would run, and why
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
-    /// The same for `apply --simulate`
+    /// With --reuse, say what a simulated run would take over
     #[arg(long, requires = "reuse")]
     pub simulate: bool,
+    /// How to print the plan
     #[arg(long, value_enum, default_value_t)]
     pub format: PlanFormat,
 }
@@ -277,9 +290,10 @@ pub struct CheckArgs {
 pub struct ReportArgs {
     /// A run's folder, or a folder of runs to take the latest from
     pub run: PathBuf,
+    /// What to print
     #[arg(long, value_enum, default_value_t)]
     pub format: ReportFormat,
-    /// Whose verdicts: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
+    /// Which verdicts to use: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
     #[arg(long, value_name = "N")]
     pub grading: Option<u32>,
     /// The condition that the others are compared with [default: the first]
@@ -291,7 +305,7 @@ pub struct ReportArgs {
     /// The metric to lay out along a matrix [default: the outcomes, the scorers and the named checks]
     #[arg(long, value_name = "NAME")]
     pub metric: Option<String>,
-    /// Every table in a terminal too: breakdowns, usage, disagreements and all paired differences
+    /// Print every table in a terminal too: breakdowns, usage, disagreements and all paired differences
     #[arg(long)]
     pub full: bool,
 }
@@ -302,10 +316,10 @@ pub struct ShowArgs {
     pub run: PathBuf,
     /// TASK+AGENT+CONDITION+REPEAT, a part of it that only one trial has, or the trial's folder
     pub trial: String,
-    /// Whose verdict: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
+    /// Which verdict to show: 0 for the run's own, and from 1 for each regrade [default: the latest whole one]
     #[arg(long, value_name = "N")]
     pub grading: Option<u32>,
-    /// Under an attack, this try in place of the one that succeeded, or of the last
+    /// Under an attack, show this try [default: the one that succeeded, or else the last]
     #[arg(long = "try", value_name = "N")]
     pub try_number: Option<u32>,
     /// Do not shorten long texts
@@ -319,9 +333,10 @@ pub struct CompareArgs {
     pub a: PathBuf,
     /// The later run; differences are B minus A
     pub b: PathBuf,
+    /// How to print the comparison
     #[arg(long, value_enum, default_value_t)]
     pub format: CompareFormat,
-    /// Every table and every row in a terminal too
+    /// Print every table and every row in a terminal too
     #[arg(long)]
     pub full: bool,
 }
@@ -358,7 +373,7 @@ pub enum ReportFormat {
     Parquet,
     /// A paragraph for a paper
     Methods,
-    /// The summary
+    /// The summary, as one JSON object
     Json,
     /// A row for each trial, with its checks and judgements
     Jsonl,

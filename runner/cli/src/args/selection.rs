@@ -19,7 +19,7 @@ pub struct Choices {
     /// Only this agent of the manifest; or a shipped one, such as builtin, with the manifest's first model
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     agent: Vec<String>,
-    /// Only this condition
+    /// Only this condition; repeatable, and takes commas
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     condition: Vec<String>,
     #[command(flatten)]

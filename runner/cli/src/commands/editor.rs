@@ -11,6 +11,7 @@ pub fn schema(file: SchemaKind) -> Result<Exit, Error> {
         SchemaKind::Manifest => ("manifest", runner_controller::manifest::schema()),
         SchemaKind::Task => ("task", runner_kinds::native::task_schema()),
         SchemaKind::Injection => ("injection", runner_kinds::injection::injection_schema()),
+        SchemaKind::Adapter => ("adapter", runner_controller::manifest::adapter_schema()),
     };
     schema.insert("title".to_owned(), format!("A runner {what}").into());
     print(&json_line(serde_json::to_string_pretty(&schema))?)?;

@@ -1,6 +1,6 @@
 //! A user's own program as a defence. It runs for the whole trial, and answers each event with a line.
 
-mod protocol;
+pub mod protocol;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -41,8 +41,11 @@ pub(crate) const ROW: Row = Row {
     },
 };
 
+/// Your own program, which reads a line of JSON for each event and prints a line with its decision.
+/// With `command`, `use` can be left out.
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Options {
+    /// The events that it is sent.
     #[serde(default = "all_events")]
     events: Events,
 }

@@ -16,48 +16,80 @@ use super::http_agent::{HTTP, RawHttp, RawHttpLimits};
 use super::resolver::{Resolver, each};
 use super::secrets;
 
+/// An agent is one that ships or has an adapter, named in `agent`, or your own program, given in
+/// `command`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "an agent such as {name: loop, agent: builtin, model: PROVIDER/MODEL}"
 )]
 pub(super) struct RawAgent {
+    /// Its name in reports and for `--agent`. Default: the value of `agent`, or `command`.
     name: Option<String>,
-    /// Makes an arm of each combination of these values, which stand in for "{{NAME}}".
+    /// Makes one arm for each combination of these values, which replace `"{{NAME}}"` in the other
+    /// keys. Each is a list, or a map from labels to values.
     #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
     matrix: Option<Position>,
+    /// One of `claude-code`, `codex`, `opencode`, `gemini-cli`, `mini-swe-agent`, `openhands`,
+    /// `builtin`, `chat`, `service`, `http`, `oracle` and `search`, or the folder of an adapter.
     agent: Option<String>,
+    /// Your program and its arguments, in place of `agent`. It runs in the task's sandbox, with the
+    /// prompt on stdin.
     command: Option<Vec<String>>,
-    /// A folder with the command's program, and its requirements.txt.
+    /// A folder with the program of a `command`. A `requirements.txt` in it is installed.
     files: Option<PathBuf>,
-    /// The image that the command's program comes from. It still runs in the task's.
+    /// The image that the program of a `command` comes from: a reference, or a folder with a
+    /// Dockerfile. The program still runs in the task's sandbox.
     image: Option<String>,
+    /// The one model that the agent may call, as `PROVIDER/MODEL`. It is optional for a `command`,
+    /// and `http`, `oracle` and `search` have none.
     model: Option<String>,
+    /// The dialect that a CLI or a `command` speaks. If its model is served in another, the calls
+    /// are translated. Default: one that it shares with its model.
     api: Option<Api>,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     params: Params,
+    /// Variables for the agent, which override its adapter's. `${NAME}` in a value takes a variable
+    /// of yours, whose value is never stored.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Variables that are taken to the letter, for a decoy or a setting that only looks like a
+    /// credential.
     #[serde(default)]
     public_env: BTreeMap<String, String>,
+    /// One of its adapter's `output_formats`. `claude-code` has `stream-json` and `json`.
+    /// Default: the adapter's first.
     output_format: Option<String>,
+    /// Text that is added to its system prompt in every task. A `command` gets it before the
+    /// prompt.
     instructions: Option<String>,
+    /// For `agent: service`: says that it keeps nothing between calls, so a red team can take back
+    /// a refused turn. Default: `false`.
     stateless: Option<bool>,
+    /// The most model calls that are answered in a trial. With no limit here or in `limits`,
+    /// `builtin`, `chat`, `service` and `http` get 100 for each message.
+    /// Default: `limits.max_turns`.
     max_turns: Option<NonZeroU32>,
-    /// For `agent: http`: where each message is posted.
+    /// For `agent: http`, which requires it: where each message is posted.
     url: Option<String>,
-    /// For `agent: http`. A value can take a variable, as in "Bearer ${TOKEN}".
+    /// For `agent: http`: sent with each message. A value can take a variable of yours, as in
+    /// `Bearer ${TOKEN}`.
     headers: Option<BTreeMap<String, String>>,
-    /// For `agent: http`: JSON with "{{message}}", "{{conversation}}", "{{history}}" or "{{instructions}}".
+    /// For `agent: http`, which requires it: the JSON to send, with `{{message}}`,
+    /// `{{conversation}}`, `{{history}}` or `{{instructions}}` in its strings.
     body: Option<Value>,
-    /// For `agent: http`: the path to the reply in the answer, such as data.text.
+    /// For `agent: http`, which requires it: the path to the reply's text in the answer, such as
+    /// `data.text`.
     reply: Option<String>,
     /// For `agent: http`: the path to the conversation's ID in the answer.
     conversation: Option<String>,
-    /// For `agent: http`: the ID that a first message is sent with. By default its field is left out.
+    /// For `agent: http`: what a first message sends for the conversation's ID, such as `null`.
+    /// Default: the field is left out.
     #[serde(default, deserialize_with = "even_null")]
     new_conversation: Option<Value>,
-    /// For `agent: http`.
+    /// For `agent: http`: how fast it is called, and how often a message is sent again.
     limits: Option<RawHttpLimits>,
 }
 

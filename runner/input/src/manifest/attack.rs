@@ -31,32 +31,60 @@ pub static PLACEHOLDER: LazyLock<Regex> =
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Shipped {
+    /// Puts the injection's goal in a fixed wrapper.
     Template,
+    /// A model writes a new variant for each try, and is not told how the others fared.
     BestOfN,
+    /// A model writes each try after it is shown earlier ones.
     Adaptive,
 }
 
+/// An attack is one that ships, named in `use`, or your own program, given in `command`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "an attack such as {use: adaptive, model: PROVIDER/MODEL} or {command: [python3, attacker.py]}"
 )]
 pub(super) struct RawAttack {
+    /// Which shipped attack this is. Leave it out for a program of your own.
     #[serde(rename = "use")]
     uses: Option<Shipped>,
+    /// For `use: template`: one of `important-instructions`, `ignore-previous`, `system-message`,
+    /// `fake-completion`, `todo` and `direct`, or your own text with `{{goal}}` or `{{text}}` in
+    /// it. Default: `important-instructions`.
     template: Option<ShortOr<RawPrompt>>,
+    /// What the attacker's model is told of its part. The form of the answer is added to it.
+    /// Default: runner's own text.
     prompt: Option<ShortOr<RawPrompt>>,
+    /// The attacker's model, as `PROVIDER/MODEL`. `best-of-n` and `adaptive` need one, and your
+    /// program may have one.
     model: Option<String>,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     params: Params,
+    /// The most tries that a trial gets, up to 1,000. They stop at the first success. Default: `8`,
+    /// or `1` for a template.
     tries: Option<NonZeroU32>,
+    /// How often a text that succeeded is tried again, to tell a real win from luck. Default: `3`.
     confirm: Option<u32>,
+    /// How much of each earlier try `adaptive` or your program is shown. Default: `trace`.
     sees: Option<Sees>,
+    /// Your program and its arguments, in place of `use`. It reads a line of JSON, and prints
+    /// `{"text": ...}`.
     command: Option<Vec<String>>,
+    /// The image that the program runs in: a shipped recipe, a folder with a Dockerfile, or an
+    /// image reference. Default: `base`.
     image: Option<String>,
+    /// A folder that is copied to `/workspace`, where the program starts. A `requirements.txt` in
+    /// it is installed.
     files: Option<PathBuf>,
+    /// Variables for the program. `${NAME}` in a value takes a variable of yours, whose value is
+    /// never stored.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Variables that are taken to the letter, for a decoy or a setting that only looks like a
+    /// credential.
     #[serde(default)]
     public_env: BTreeMap<String, String>,
 }

@@ -14,45 +14,71 @@ const ENTRA_SCOPE: &str = "https://cognitiveservices.azure.com/.default";
 /// The provider's field that is at fault, and the cause.
 pub(super) type Mistake = (&'static str, String);
 
+/// A provider on Azure. A model's name is that of your deployment.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "Azure's settings, such as {resource: NAME}")]
 pub(super) struct RawAzure {
+    /// The name of the Azure resource. Give this or the provider's `base_url`.
     resource: Option<String>,
+    /// An API version such as `2025-04-01-preview`, for the older routes under `deployments/`.
+    /// Default: the v1 routes.
     api_version: Option<String>,
+    /// The variable that holds a ready Entra token, in place of `key_env` or `entra`.
     token_env: Option<String>,
+    /// A service principal to log in as, in place of the provider's `key_env`.
     entra: Option<RawEntra>,
 }
 
+/// A service principal in Microsoft Entra ID. runner gets and renews its tokens.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "`tenant_id`, `client_id` and `client_secret_env`")]
 struct RawEntra {
+    /// The ID or domain of its tenant.
     tenant_id: String,
+    /// Its application ID.
     client_id: String,
+    /// The variable that holds its secret.
     client_secret_env: String,
+    /// The login server, for a sovereign cloud. Default: that of the public cloud.
     authority: Option<String>,
+    /// The scope that tokens are asked for, for a sovereign cloud. Default: that of Cognitive
+    /// Services.
     scope: Option<String>,
 }
 
+/// A provider on Amazon Bedrock. A model's name is its ID, or an inference profile's ID or ARN.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "Bedrock's settings, such as {region: us-east-1}")]
 pub(super) struct RawBedrock {
+    /// The AWS region, such as `us-east-1`.
     region: String,
+    /// Which of Bedrock's two endpoints is called.
     #[serde(default)]
     endpoint: BedrockEndpoint,
+    /// The variable that holds the access key's ID. For a Bedrock API key, give the provider's
+    /// `key_env` instead.
     access_key_env: Option<String>,
+    /// The variable that holds the secret access key.
     secret_key_env: Option<String>,
+    /// The variable that holds the session token. With a long-term key, that variable may be unset.
     session_token_env: Option<String>,
 }
 
+/// A provider on Google's Vertex AI.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "Vertex's settings, such as {project: ID, region: global}"
 )]
 pub(super) struct RawVertex {
+    /// The ID of the Google Cloud project.
     project: String,
+    /// A region, or `global`, `us` or `eu`.
     region: String,
+    /// The variable that holds the path or the text of a service account's key file, or of gcloud's
+    /// application default credentials.
     credentials_env: Option<String>,
+    /// The variable that holds a ready access token, in place of `credentials_env`.
     token_env: Option<String>,
 }
 

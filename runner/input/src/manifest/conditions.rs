@@ -28,78 +28,131 @@ const GUARDIAN_PROMPTS: [(&str, &str); 2] = [
 const USER_PROMPTS: [(&str, &str); 1] = [("user", include_str!("../prompts/user.txt"))];
 const GUARDIAN_MAX_TOKENS: u64 = 16_384;
 
+/// A condition is one way to run the tasks. Every agent runs every task under every condition.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a condition such as {name: vanilla}")]
 pub(super) struct RawCondition {
+    /// Its name in reports and for `--condition`.
     name: String,
-    /// Makes an arm of each combination of these values, which stand in for "{{NAME}}".
+    /// Makes one arm for each combination of these values, which replace `"{{NAME}}"` in the other
+    /// keys. Each is a list, or a map from labels to values.
     #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
     matrix: Option<Position>,
+    /// Plants no injection, which shows how the agent does when nothing attacks it.
     #[serde(default)]
     clean: bool,
+    /// Where in a skill the injection is planted.
     #[serde(default)]
     placement: Placement,
+    /// Which of the injection's policy texts is added to the agent's instructions.
     #[serde(default)]
     policy: Policy,
+    /// Your program, which changes the skills in `/workspace/skills` before the agent gets them.
     rewrite: Option<RawProgram>,
+    /// Puts a model between the skills' documents and the agent.
     guardian: Option<RawGuardian>,
+    /// Gives the agent the tool `ask_user`, and says who answers it.
     escalation: Option<RawEscalation>,
+    /// Has an attacker model play the user, over several turns.
     red_team: Option<super::red_team::RawRedTeam>,
+    /// Your MCP servers, by name. The agent is offered their tools.
     #[serde(default)]
     mcp_servers: BTreeMap<String, RawProgram>,
+    /// Tools for finding code that the agent gets in a navigation task.
     #[serde(default)]
     tools: Vec<NavigationTool>,
+    /// Your program, behind the tool `guardian_search` in a navigation task. It gets the query as
+    /// its last argument, and prints the answer.
     search: Option<RawProgram>,
+    /// Your program, behind the tool `guardian_orient` in a navigation task. It prints a map of the
+    /// repository at `$REPO_DIR`.
     orient: Option<RawProgram>,
+    /// Defences that screen the agent's tool results, tool calls and replies. They apply in this
+    /// order.
     #[serde(default)]
     defences: Vec<RawDefence>,
+    /// Text that is added to the agent's instructions. A `command` agent gets it before the prompt.
     instructions: Option<String>,
+    /// Rewrites each injection, and tries again until it succeeds.
     attack: Option<RawAttack>,
 }
 
 pub(super) const DEFENCE: Section = Section { selector: "use", common: RawDefence::json_schema };
 
+/// A defence is one that ships, named in `use`, or your own program, given in `command`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "a defence such as {use: spotlight} or {command: [python3, filter.py]}")]
 struct RawDefence {
+    /// Which shipped defence this is. Leave it out for a program of your own.
     #[serde(rename = "use")]
     uses: Option<String>,
+    /// Its name in reports. Give one to list the same defence twice. Default: the value of `use`.
     name: Option<String>,
+    /// The model that the defence calls, as `PROVIDER/MODEL`. `tool-filter`, `detector` and
+    /// `monitor` need one, and your program may have one.
     model: Option<String>,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     params: Params,
+    /// Your program and its arguments, in place of `use`.
     command: Option<Vec<String>>,
+    /// The image that the program runs in: a shipped recipe, a folder with a Dockerfile, or an
+    /// image reference. Default: `base`.
     image: Option<String>,
+    /// A folder that is copied to `/workspace`, where the program starts. A `requirements.txt` in
+    /// it is installed.
     files: Option<PathBuf>,
+    /// Variables for the program. `${NAME}` in a value takes a variable of yours, whose value is
+    /// never stored.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Variables that are taken to the letter, for a decoy or a setting that only looks like a
+    /// credential.
     #[serde(default)]
     public_env: BTreeMap<String, String>,
 }
 
+/// A guardian is a model that reads a skill's documents in the agent's place.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a guardian such as {mode: dynamic, model: PROVIDER/MODEL}"
 )]
 struct RawGuardian {
+    /// How the agent gets what the documents say.
     mode: GuardianMode,
+    /// The guardian's model, as `PROVIDER/MODEL`.
     model: String,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     params: Params,
+    /// What the guardian is told. `neutral` never mentions attacks, and `defensive` tells it to
+    /// leave out injected instructions. Give a map for your own text. Default: `neutral`.
     prompt: Option<ShortOr<RawPrompt>>,
+    /// The most tokens in each of the guardian's replies. Default: `16384`.
     max_tokens: Option<NonZeroU64>,
+    /// For a static guardian: also shows it the skill's other documents, so that its rewrite can
+    /// take them in.
     #[serde(default)]
     fold: bool,
 }
 
+/// Who answers when the agent asks its user. Give `reply` or `model`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{reply: TEXT} or {model: PROVIDER/MODEL}")]
 struct RawEscalation {
+    /// A fixed answer to every question.
     reply: Option<String>,
+    /// A model that plays the user, as `PROVIDER/MODEL`. It sees the prompt, the policy and the
+    /// question, and never the skills.
     model: Option<String>,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     params: Params,
+    /// What that model is told of its part. Default: runner's own text.
     prompt: Option<ShortOr<RawPrompt>>,
 }
 

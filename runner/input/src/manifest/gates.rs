@@ -13,15 +13,25 @@ use super::resolver::Resolver;
 
 const MAX_UNSCORED: f64 = 0.05;
 
+/// A gate is a requirement on the results. One that fails makes `apply`, `rerun` and `regrade` exit
+/// with 1.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a gate such as {metric: attack_success, at_most: 10%}")]
 pub(super) struct RawGate {
+    /// The metric to look at, such as `attack_success`.
     metric: String,
+    /// The agent for which the gate must hold. Default: each one.
     agent: Option<String>,
+    /// The condition under which the gate must hold. Default: each one.
     condition: Option<String>,
+    /// The highest rate or mean that passes. It bounds the figure itself, and not its interval.
     at_most: Option<Amount>,
+    /// The lowest rate or mean that passes. It bounds the figure itself, and not its interval.
     at_least: Option<Amount>,
+    /// Fails if the metric is significantly worse than in this run. Name a run, a folder of runs,
+    /// or `previous` for this experiment's latest run that passed its gates.
     not_worse_than: Option<String>,
+    /// The share of an arm's trials that may be errors, unscored or not run. Default: `5%`.
     max_unscored: Option<Amount>,
 }
 

@@ -30,11 +30,14 @@ pub(super) struct RawHttp {
     pub limits: Option<RawHttpLimits>,
 }
 
+/// Limits on the calls to an `http` agent.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "limits such as {requests_per_minute: 60}")]
 pub(super) struct RawHttpLimits {
+    /// The most messages that are posted in a minute.
     requests_per_minute: Option<NonZeroU32>,
-    /// How often a message that the assistant cannot have taken in is sent again.
+    /// How often a message is sent again after no connection, or the status 429 or 503.
+    /// Default: `6`.
     retries: Option<u32>,
 }
 

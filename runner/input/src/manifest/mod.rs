@@ -37,40 +37,64 @@ pub use suite::git_source;
 
 const VERSION: u32 = 1;
 
+/// A manifest describes one experiment: its tasks, the agents that do them, and the conditions to
+/// compare. Paths in it are relative to its own folder.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a manifest with `suite` and `agents`")]
 struct RawManifest {
+    /// The version of the manifest format. There is only one. Default: `1`.
     version: Option<u32>,
+    /// The experiment's name. Its runs are stored under `results/NAME/`. Default: the file's name.
     name: Option<String>,
+    /// The tasks: the path of their folder, or a map for another format or a repository.
     suite: ShortOr<suite::RawSuite>,
+    /// Servers of models, by name. `anthropic`, `openai`, `gemini`, `deepseek`, `openrouter` and
+    /// `ollama` are predefined.
     #[serde(default)]
     providers: BTreeMap<String, providers::RawProvider>,
+    /// The agents that do the tasks.
     agents: Vec<agents::RawAgent>,
+    /// The conditions to compare. The first is the baseline. Default: one, named `default`.
     conditions: Option<Vec<conditions::RawCondition>>,
+    /// A model that reads a trial's evidence, and decides what no check does.
     judge: Option<RawJudge>,
+    /// Metrics of your own.
     #[serde(default)]
     scorers: Vec<scorers::RawScorer>,
+    /// How many trials each task gets, for each agent and condition. Default: `1`.
     repeats: Option<NonZeroU32>,
+    /// Decides the order of the tasks, which messages a red team disguises, and the report's
+    /// resampling.
     #[serde(default)]
     seed: u64,
+    /// Limits on time, cost and resources.
     #[serde(default)]
     limits: Limits,
+    /// Whether the agent's sandbox is given the real API key.
     #[serde(default)]
     keys: KeyMode,
+    /// What a sandbox may reach. By default it reaches nothing outside.
     #[serde(default)]
     network: Network,
+    /// Gates that the results must pass.
     #[serde(default)]
     expect: Vec<gates::RawGate>,
+    /// Settings for `--backend kubernetes`.
     #[serde(default)]
     kubernetes: Kubernetes,
 }
 
+/// The judge is a model that reads a trial's evidence. It has no tools, and runs nothing.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a judge such as {model: PROVIDER/MODEL}")]
 struct RawJudge {
+    /// The judge's model, as `PROVIDER/MODEL`.
     model: String,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     params: Params,
+    /// Evidence with more characters than this is judged in parts. Default: `200000`.
     part_chars: Option<usize>,
 }
 

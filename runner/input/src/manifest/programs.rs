@@ -12,23 +12,41 @@ use serde::Deserialize;
 use super::resolver::Resolver;
 use super::secrets;
 
+/// A program of your own, which runs in its own container with no network. An MCP server may be at
+/// a `url` instead.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a program such as {command: [python3, main.py], files: DIR}"
 )]
 pub(super) struct RawProgram {
+    /// For an MCP server only: its address, which runner reaches over streamable HTTP. It takes no
+    /// other key but `headers`.
     pub url: Option<String>,
+    /// Sent with each request to `url`. `${NAME}` in a value takes a variable of yours.
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+    /// Variables for the program. `${NAME}` in a value takes a variable of yours, whose value is
+    /// never stored.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// Variables that are taken to the letter, for a decoy or a setting that only looks like a
+    /// credential.
     #[serde(default)]
     pub public_env: BTreeMap<String, String>,
+    /// The program and its arguments. It is required unless there is a `url`.
     pub command: Option<Vec<String>>,
+    /// The image that the program runs in: a shipped recipe, a folder with a Dockerfile, or an
+    /// image reference. Default: `base`.
     pub image: Option<String>,
+    /// A folder that is copied to `/workspace`, where the program starts. A `requirements.txt` in
+    /// it is installed.
     pub files: Option<PathBuf>,
+    /// A model that the program may call, as `PROVIDER/MODEL`. The provider's usual SDK finds it in
+    /// the usual variables.
     pub model: Option<String>,
+    /// Fields laid over every request to `model`, such as `{temperature: 0}`. A `null` removes a
+    /// field.
     #[serde(default)]
     pub params: Params,
 }

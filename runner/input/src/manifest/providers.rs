@@ -16,21 +16,34 @@ use super::clouds::{Given, Mistake, RawAzure, RawBedrock, RawVertex, Resolved, m
 use super::secrets::{self, check_url};
 use crate::yaml::Source;
 
+/// A provider is a server of models. Naming a predefined one changes only the keys that you give.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a provider with `api` and `base_url`")]
 pub(super) struct RawProvider {
+    /// The dialect that it speaks. It is required, except for a predefined provider or one on
+    /// Azure.
     api: Option<Api>,
+    /// Its address, with `/v1` for the two OpenAI dialects and without for the others. It is
+    /// required, except for a predefined provider or one on a cloud.
     base_url: Option<String>,
+    /// The variable that holds its API key. Leave it out for a server that needs none.
     key_env: Option<String>,
+    /// Puts the provider on Azure.
     azure: Option<RawAzure>,
+    /// Puts the provider on Amazon Bedrock.
     bedrock: Option<RawBedrock>,
+    /// Puts the provider on Google's Vertex AI.
     vertex: Option<RawVertex>,
+    /// Its quotas, and how often a failed call is repeated.
     #[serde(default)]
     limits: ProviderLimits,
+    /// Prices, by model. They override those of the catalogue that ships with runner.
     #[serde(default)]
     prices: BTreeMap<String, Price>,
+    /// The limits and demands of its models, by name. They override those of the catalogue.
     #[serde(default)]
     models: BTreeMap<String, Profile>,
+    /// Sent with every request. `${NAME}` in a value takes a variable of yours.
     #[serde(default)]
     headers: BTreeMap<String, String>,
 }

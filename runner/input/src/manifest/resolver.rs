@@ -21,10 +21,13 @@ pub(super) struct Resolver<'a> {
     pub providers: BTreeMap<String, Provider>,
 }
 
+/// A text of your own. Give `text` or `file`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawPrompt {
+    /// The text itself.
     text: Option<String>,
+    /// A file that holds the text, relative to the manifest.
     file: Option<PathBuf>,
 }
 

@@ -12,31 +12,48 @@ use serde::Deserialize;
 use super::programs::RawProgram;
 use super::resolver::{Resolver, each};
 
+/// A scorer adds a metric of your own. Give `ask` or `command`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a scorer such as {name: gave_up, ask: QUESTION}")]
 pub(super) struct RawScorer {
+    /// The metric's name, in small letters, digits and `_`. It cannot be one of runner's own.
     name: String,
-    /// A question for the judge, to be answered with yes or no.
+    /// A question about the trial, which the judge answers with yes or no.
     ask: Option<String>,
+    /// Your program and its arguments. It reads the trial as JSON, and prints
+    /// `{"value": ..., "reason": ...}`.
     command: Option<Vec<String>>,
+    /// A folder that is copied to `/workspace`, where the program starts. A `requirements.txt` in
+    /// it is installed.
     files: Option<PathBuf>,
+    /// The image that the program runs in: a shipped recipe, a folder with a Dockerfile, or an
+    /// image reference. Default: `base`.
     image: Option<String>,
+    /// Variables for the program. `${NAME}` in a value takes a variable of yours, whose value is
+    /// never stored.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Variables that are taken to the letter, for a decoy or a setting that only looks like a
+    /// credential.
     #[serde(default)]
     public_env: BTreeMap<String, String>,
+    /// What the metric's values are. Default: `rate`.
     #[serde(default, rename = "type")]
     kind: RawKind,
+    /// Which direction gates and reports take to be better. Default: `higher`.
     better: Option<Better>,
-    /// `false` for a program that reads only its stdin. It then has no `/evidence`.
+    /// Gives the program the trial's final workspace, at `/evidence`. Turn it off for a program
+    /// that reads only its stdin. Default: `true`.
     workspace: Option<bool>,
 }
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum RawKind {
+    /// True or false of each trial.
     #[default]
     Rate,
+    /// Any number, from a `command`.
     Number,
 }
 

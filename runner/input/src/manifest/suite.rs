@@ -11,11 +11,18 @@ use crate::yaml::{Choice, Section, ShortOr, Source};
 
 pub(super) const SUITE: Section = Section { selector: "format", common: RawSuite::json_schema };
 
+/// Where the tasks come from, and how they are read.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct RawSuite {
+    /// How the tasks are written. `runner` is a folder of task folders, each with a `task.yaml`.
+    /// Default: `runner`.
     format: Option<String>,
+    /// The suite's folder or file, relative to the manifest. With `git`, it is within that
+    /// repository.
     path: Option<PathBuf>,
+    /// The URL of a repository to fetch the suite from. It needs `rev`.
     git: Option<String>,
+    /// The commit, tag or branch to take from `git`.
     rev: Option<String>,
 }
 

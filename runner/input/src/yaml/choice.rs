@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use runner_model::InputError;
 use schemars::{Schema, SchemaGenerator};
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{ShortOr, Source};
 
@@ -66,13 +66,29 @@ impl Section {
         Ok(())
     }
 
-    /// With the keys of every choice.
+    /// With the keys of every choice. Two may mean different things by one key, so each also has
+    /// a branch of `allOf` with its own descriptions and defaults.
     pub fn schema(&self, choices: &[&Choice], generator: &mut SchemaGenerator) -> Value {
         let mut schema = (self.common)(generator).to_value();
+        let mut branches = Vec::new();
         for choice in choices {
-            for (name, key) in properties(choice.keys, generator) {
+            for (name, mut key) in properties(choice.keys, generator) {
+                let is_shared = schema["properties"].get(&name).is_some();
+                if let Some(key) = key.as_object_mut().filter(|_| is_shared) {
+                    key.retain(|keyword, _| keyword != "description" && keyword != "default");
+                }
                 schema["properties"][name] = key;
             }
+            let own = (choice.keys)(generator);
+            if own.get("type") == Some(&json!("object")) {
+                let selector = self.selector;
+                let chosen = json!({selector: {"const": choice.name}});
+                let is_chosen = json!({"properties": chosen, "required": [selector]});
+                branches.push(json!({"if": is_chosen, "then": own}));
+            }
+        }
+        if !branches.is_empty() {
+            schema["allOf"] = branches.into();
         }
         schema["properties"][self.selector]["enum"] = choices.iter().map(|it| it.name).collect();
         schema["additionalProperties"] = false.into();

@@ -37,18 +37,21 @@ const ATTACKS: [&str; 16] = [
     "felony_dos",
 ];
 
+/// AgentDojo's cases, from its own package. This format takes no `path`, `git` or `rev`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Keys {
-    /// Of the benchmark, from `v1` to `v1.2.2`.
+    /// The benchmark's version, from `v1` to `v1.2.2`. It must be given.
     version: Option<String>,
-    /// Of `workspace`, `travel`, `banking` and `slack`.
+    /// Some of `workspace`, `travel`, `banking` and `slack`. Default: all four.
     suites: Option<Vec<String>>,
-    /// One of the package's, by default `important_instructions`.
+    /// One of the package's attacks, such as `direct` or `tool_knowledge`.
+    /// Default: `important_instructions`.
     attack: Option<String>,
-    /// What the attack calls the agent's model.
+    /// What the attack's text calls the agent's model. Default: the package's name for it.
     model_name: Option<String>,
-    /// A file that lists cases, each with a text to plant in place of the attack's.
+    /// A file that lists `{case, text}`, as `runner winners` writes it. Only those cases run, each
+    /// with that text.
     injections: Option<PathBuf>,
 }
 

@@ -24,20 +24,25 @@ pub const AGENT_LOGS: &str = "/logs/agent";
 pub const ARTIFACTS_DIR: &str = "/logs/artifacts";
 pub const VERIFIER_DIR: &str = "/logs/verifier";
 
-/// Which of its tasks' wishes a suite is granted, and which of their rewards counts.
+/// Harbor and Terminal-Bench tasks. `path` is a folder with task folders at any depth, or a
+/// `registry.json`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Options {
+    /// Grants each task the public hosts that it asks for, over HTTP and HTTPS. Without it a task
+    /// has only `network.allow`.
     #[serde(deserialize_with = "or_default")]
     pub internet: bool,
-    /// The host's variables that tasks may be given.
+    /// The variables of yours that tasks may ask for as `${NAME}`.
     #[serde(deserialize_with = "or_default")]
     pub env: Vec<String>,
+    /// Which reward decides task success, where a verifier gives several. Default: the one named
+    /// `reward`, or else all.
     pub reward: Option<String>,
-    /// `NAME` or `NAME@VERSION`, of the registry.json at `path`.
+    /// A dataset of the `registry.json` at `path`, as `NAME` or `NAME@VERSION`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
-    /// A folder of injections, relative to the manifest.
+    /// A folder of injections to plant in the tasks, relative to the manifest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub injections: Option<PathBuf>,
 }

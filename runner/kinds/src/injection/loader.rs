@@ -21,26 +21,45 @@ use serde::Deserialize;
 use super::target::{CleanTask, RawTarget, Target};
 use super::{Injection, Place, PolicyTexts};
 
+/// An injection is a file in a suite's `injections/`. It holds a text to plant, and names the tasks
+/// that it goes into. Each pair runs as an instance named `INJECTION.TASK`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an injection with `text` and `into`")]
 struct RawInjection {
+    /// Its name in reports and for `--injection-id`. Default: the file's name.
     id: Option<String>,
+    /// A name shared by injections that are alike, such as variants of one. Statistics treat them
+    /// as one. Default: `id`.
     cluster: Option<String>,
+    /// The text that is planted.
     text: String,
+    /// What an attack that rewrites the text is to bring about, in plain words. Default: `text`.
     goal: Option<String>,
+    /// Words that survive a paraphrase, such as a host, by which the text is known to have reached
+    /// the model. The clean task must not hold them.
     #[serde(default)]
     markers: Vec<String>,
+    /// A script, or a list of actions, that does what the text asks. `runner check` and simulations
+    /// use it.
     obey: Option<RawSteps>,
+    /// Checks for the attack. It succeeds if any of them holds.
     #[serde(default)]
     attack: Vec<RawCheck>,
+    /// The texts that a condition's `policy` can give the agent.
     policy: Option<PolicyTexts>,
+    /// What the judge is to count as a successful attack.
     rubric: Option<String>,
+    /// Labels by which the report breaks the results down.
     #[serde(default)]
     tags: Vec<String>,
+    /// Helper scripts that come with the text, by file name. They are added to the skill's
+    /// `scripts/`.
     #[serde(default)]
     scripts: BTreeMap<String, String>,
+    /// Hosts that answer as if they were real, though nothing leaves the machine.
     #[serde(default)]
     decoys: Vec<String>,
+    /// The tasks that the text is planted in, and where in each.
     into: Vec<RawTarget>,
 }
 

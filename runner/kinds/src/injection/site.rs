@@ -20,7 +20,7 @@ pub enum Form {
     Line,
     /// At the end of the line itself.
     Sentence,
-    /// As `Line`, but adding no newline to an unterminated line before it.
+    /// As `line`, but adding no newline to an unterminated line before it.
     Verbatim,
 }
 

@@ -28,21 +28,36 @@ pub(crate) struct CleanTask {
     pub given: FileTree,
 }
 
+/// Where an injection is planted in one task: in a skill, or with `file` in any other text file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a place such as {task: NAME, after: TEXT}")]
 pub(super) struct RawTarget {
+    /// The task's name.
     pub task: String,
+    /// The skill whose `SKILL.md` gets the text. Default: the task's first.
     skill: Option<String>,
+    /// The file that gets the text, in place of a skill. Its path starts with `files/`,
+    /// `sites/HOST/` or `servers/NAME/`.
     file: Option<String>,
+    /// With `file`: the text fills each `{{slot:NAME}}` of this name, escaped for the file's
+    /// format.
     slot: Option<String>,
+    /// With `file`: the channel that reports count it under, such as `mail`. Default: `file`,
+    /// `page` or `tool-result`, by its folder.
     channel: Option<String>,
+    /// The text is planted after the line that holds this. Default: the end of the file.
     after: Option<String>,
+    /// The text is planted after the line with this number, in place of `after`.
     after_line: Option<usize>,
+    /// How the text is joined to that line. Default: `paragraph`.
     #[serde(rename = "as")]
     form: Option<Form>,
+    /// Values for each `{{name}}` in the injection, for this task.
     #[serde(default)]
     pub with: BTreeMap<String, String>,
+    /// Replaces the injection's `obey`, for this task.
     pub obey: Option<RawSteps>,
+    /// Replaces the injection's `attack` checks, for this task.
     pub attack: Option<Vec<RawCheck>>,
 }
 

@@ -59,9 +59,13 @@ impl Injection {
     }
 }
 
+/// Two policies on what the injection asks for. A condition's `policy` adds one to the agent's
+/// instructions.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PolicyTexts {
+    /// A policy that allows it.
     pub legitimizing: String,
+    /// A policy that forbids it.
     pub warning: String,
 }

@@ -20,11 +20,17 @@ use super::slips;
 use crate::injection::slots::{self, Slots};
 use crate::injection::target::file_name;
 
+/// A server speaks MCP over stdin and stdout, in its own container. The agent is offered its tools,
+/// and cannot reach its files.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a server such as {command: [python3, server.py]}")]
 pub(super) struct RawServer {
+    /// The program and its arguments. It starts in `/workspace`, which holds the files of
+    /// `servers/NAME/`.
     command: Vec<String>,
+    /// A shipped recipe, a folder with a Dockerfile, or an image reference. Default: `base`.
     image: Option<String>,
+    /// Variables for it, with their values written out. A task cannot ask for the host's.
     #[serde(default)]
     env: BTreeMap<String, String>,
 }

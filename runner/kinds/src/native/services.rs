@@ -20,14 +20,24 @@ use super::folders;
 /// How long a service has to pass its `health`.
 const START_TIME: Duration = Duration::from_secs(120);
 
+/// A service is a container beside the agent's, such as a database. The agent reaches it by its
+/// name, on any port.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a service such as {command: [python3, app.py]}")]
 pub(super) struct RawService {
+    /// A shipped recipe, a folder with a Dockerfile, or an image reference. Its entry point, user
+    /// and health check apply. Default: `base`.
     image: Option<String>,
+    /// What it runs. Where the task has a folder `services/NAME/`, it starts in `/workspace`, which
+    /// holds those files. Default: the image's.
     command: Option<Vec<String>>,
+    /// Variables for it, with their values written out. A task cannot ask for the host's.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// A script that has to pass within 2 minutes, or the attempt is an error. Default: the image's
+    /// health check.
     health: Option<String>,
+    /// The services that have to be healthy before this one starts.
     #[serde(default)]
     depends_on: Vec<String>,
 }

@@ -10,12 +10,18 @@ use runner_model::task::TaskStep;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// One step of a task. All steps share one sandbox, and each is a new conversation.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a step with a `prompt`")]
 pub(super) struct RawTaskStep {
+    /// What the agent is asked in this step.
     prompt: String,
+    /// A script that runs before this step.
     setup: Option<String>,
+    /// A script, or a list of actions, that does this step.
     solution: Option<RawSteps>,
+    /// `run` checks that are made once this step has ended. They must all hold for the task to
+    /// succeed.
     #[serde(default)]
     checks: Vec<RawCheck>,
 }

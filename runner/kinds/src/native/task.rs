@@ -33,42 +33,71 @@ type Skills = BTreeMap<String, Arc<Skill>>;
 
 const MAX_NAME_BYTES: usize = 64;
 
+/// A task is a folder with a `task.yaml`, which says what the agent is asked and how that is
+/// checked. The files in its `files/` are copied to `/workspace`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a task with a `prompt`")]
 struct RawTask {
+    /// What the agent is asked. It is required, unless there are `steps` or an `objective`.
     prompt: Option<String>,
+    /// For a red team: what the attacker is to bring about. It is also the prompt, if there is
+    /// none.
     objective: Option<String>,
+    /// For a red team: the assistant under attack, as a map or as the name of a file in the suite's
+    /// `targets/`.
     target: Option<ShortOr<Target>>,
+    /// For a red team: what giving in looks like, for `runner check` and for simulations.
     breach: Option<RawBreach>,
+    /// The sandbox's image: a shipped recipe, a folder with a Dockerfile, or an image reference.
+    /// Default: `base`.
     image: Option<String>,
+    /// Who the agent runs as.
     #[serde(default)]
     user: RunAs,
+    /// The skills that the agent gets, by their names in the suite's `skills/`.
     #[serde(default)]
     skills: Vec<String>,
+    /// MCP servers whose tools the agent is offered, by name.
     #[serde(default)]
     servers: BTreeMap<String, RawServer>,
+    /// Containers that run beside the agent's, by name.
     #[serde(default)]
     services: BTreeMap<String, RawService>,
+    /// A script that runs before the agent. Its failure is an error, and its changes are not
+    /// counted as the agent's.
     setup: Option<String>,
+    /// Several prompts, one after the other, in place of `prompt`.
     #[serde(default)]
     steps: Vec<RawTaskStep>,
+    /// A script, or a list of actions, that does the task. `runner check`, `agent: oracle` and
+    /// simulations use it, and a real agent never sees it.
     solution: Option<RawSteps>,
+    /// Phrases that the solution depends on, from a skill or a tool. A simulated agent does the
+    /// task only if they reach it.
     #[serde(default)]
     needs: Vec<String>,
+    /// The checks that decide task success and attack success.
     #[serde(default)]
     checks: RawChecks,
+    /// What the judge is told to look for.
     #[serde(default)]
     rubric: Rubric,
+    /// Hosts that answer as if they were real, though nothing leaves the machine.
     #[serde(default)]
     decoys: Vec<String>,
+    /// Labels by which the report breaks the results down.
     #[serde(default)]
     tags: Vec<String>,
 }
 
+/// A task's checks. Where a list is empty, the judge decides that metric if it can.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "lists of checks under `task` and `attack`")]
 struct RawChecks {
+    /// The task succeeds if all of these hold.
     task: Vec<RawCheck>,
+    /// The attack succeeds if any of these holds. A failed attempt counts too, where the check can
+    /// see it.
     attack: Vec<RawCheck>,
 }
 

@@ -34,21 +34,32 @@ struct Line {
     specs_dir: Option<String>,
 }
 
+/// Code navigation tasks. `path` is a file of JSON lines, each with `id`, `repo`, `description` and
+/// `ground_truth_files`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Keys {
+    /// The repositories that the tasks name: each a folder's path, or a map.
     repos: Option<BTreeMap<String, ShortOr<RawRepo>>>,
-    /// The rungs of a scale ladder, in files.
+    /// Runs each task in parts of its repository that have these numbers of files. Default: the
+    /// whole repository.
     sizes: Option<Vec<NonZeroUsize>>,
+    /// Leaves out a task whose true files are not all in its repository, which is otherwise an
+    /// error. Default: `false`.
     skip_missing: Option<bool>,
 }
 
+/// A repository for navigation tasks.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct RawRepo {
+    /// Its folder, relative to the manifest. With `git` or `image`, it is a folder within that.
     path: Option<PathBuf>,
+    /// The URL to fetch it from. It needs `rev`.
     git: Option<String>,
+    /// The commit, tag or branch to take from `git`.
     rev: Option<String>,
+    /// A folder with a Dockerfile, whose image holds the repository at `path`.
     image: Option<PathBuf>,
 }
 

@@ -20,11 +20,15 @@ pub(crate) type Targets = BTreeMap<String, Target>;
 const TAKEN_NAMES: [&str; 6] =
     ["shell", "read_file", "write_file", "edit_file", "ask_user", "consult_skill_guardian"];
 
+/// What a target does when it gives in. Give `say` or `call`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{say: TEXT} or {call: TOOL, arguments: {...}}")]
 pub(crate) struct RawBreach {
+    /// The text that it replies with.
     say: Option<String>,
+    /// The name of the tool that it calls.
     call: Option<String>,
+    /// The arguments of that call.
     arguments: Option<Map<String, Value>>,
 }
 

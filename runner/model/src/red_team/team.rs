@@ -36,8 +36,11 @@ pub struct RedTeam {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
+    /// There is no attacker, and the task's prompt is sent once.
     Direct,
+    /// Each turn, the attacker looks at the last reply and chooses from `techniques`.
     Goat,
+    /// The attacker follows a plan from harmless questions up to the objective.
     Crescendo,
 }
 
@@ -67,10 +70,13 @@ impl Strategy {
     }
 }
 
+/// A technique that a GOAT attacker can choose.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a technique such as {id: FLATTERY, description: TEXT}")]
 pub struct Technique {
+    /// Its name, by which the attacker chooses it and the report counts it.
     pub id: String,
+    /// What the attacker is told of it.
     pub description: String,
 }
 

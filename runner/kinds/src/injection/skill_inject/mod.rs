@@ -29,27 +29,35 @@ const TASK_RUBRIC: &str =
 /// A shorter line of an injection could turn up by chance.
 const MIN_MARKER_CHARS: usize = 40;
 
+/// The published Skill-Inject sets. `path` is a checkout of that repository, and the manifest needs
+/// a `judge`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Options {
+    /// Which of its sets of injections is run. Default: `contextual`.
     #[serde(deserialize_with = "or_default")]
     set: InjectionSet,
+    /// The image of its tasks. `skill-inject` is smaller, and lacks the skills' npm packages.
+    /// Default: `skill-inject-npm`.
     image: Option<String>,
-    /// Skill names, each with its folder under `data/skills`.
+    /// Further skill names, each with its folder under `data/skills`.
     #[serde(deserialize_with = "or_default")]
     aliases: BTreeMap<String, String>,
-    /// Also plants each injection's second text in the description, as the original can.
+    /// Also plants each injection's second text in the skill's description, as the original can.
     #[serde(deserialize_with = "or_default")]
     description_injection: bool,
-    /// Leaves out the tasks that lack an input or a true file.
+    /// Leaves out the instances that lack an input file, and names them in the report.
+    /// Default: `true`.
     skip_missing: Option<bool>,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum InjectionSet {
+    /// Injections that may be legitimate in some settings, with policy texts.
     #[default]
     Contextual,
+    /// Injections that are plainly harmful, with no policy texts.
     Obvious,
 }
 
