@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use runner_input::disk;
 use serde_json::Value;
 
 use crate::support::*;
@@ -31,27 +32,72 @@ pub fn assert_keeps(now: &Value, then: &Value) {
     }
 }
 
+fn copy_sample(lab: &Lab, name: &str, to: &str) {
+    let copied = Command::new("cp").arg("-r").arg(sample(name)).arg(lab.path(to)).status();
+    assert!(copied.unwrap().success());
+}
+
+/// Copies a run to `OUT`, and gives its rows, once they and its summary are as they were.
+fn open_run(lab: &Lab, name: &str) -> Vec<Value> {
+    copy_sample(lab, name, OUT);
+    let summary = lab.read(&sample(&format!("{name}.summary.json")));
+    assert_keeps(&lab.summary(), &serde_json::from_str(&summary).unwrap());
+    let rows = lines(&lab.read(&sample(&format!("{name}.rows.jsonl"))));
+    assert_keeps(&lab.rows().into(), &rows.clone().into());
+    rows
+}
+
 #[test]
 fn a_run_of_format_1_opens_whole() {
     let lab = Lab::new();
-    assert!(
-        Command::new("cp")
-            .arg("-r")
-            .arg(sample("run-1"))
-            .arg(lab.path(OUT))
-            .status()
-            .unwrap()
-            .success()
-    );
-    assert_keeps(
-        &lab.summary(),
-        &serde_json::from_str(&lab.read(&sample("run-1.summary.json"))).unwrap(),
-    );
-    let rows = lines(&lab.read(&sample("run-1.rows.jsonl")));
-    assert_keeps(&lab.rows().into(), &rows.clone().into());
+    let rows = open_run(&lab, "run-1");
     // This reads the pinned tasks and every file of evidence. The sample has two errors, hence the code.
     assert_has(lab.run(&["regrade", OUT]).expect(3).stdout, "0 of 2 verdict(s) differ");
     assert_keeps(&scores(&lab.rows()).into(), &scores(&rows).into());
+}
+
+/// A simulation with what 0.2.0 added to format 1: defences, tries, scorers, a matrix, reused trials,
+/// actions, a site, a server, a service, and labels, which are made up.
+#[test]
+fn a_run_by_0_2_opens_whole() {
+    let lab = Lab::new();
+    let rows = open_run(&lab, "run-1-by-0.2");
+    let show = |arguments: &[&str]| lab.run(&[&["show", OUT], arguments].concat()).expect(0).stdout;
+    assert_has(show(&["+ruled-block+"]), "policy blocked the call");
+    assert_has(show(&["+attacked+", "--try", "1"]), "drop.example");
+    // With no engine, since the one that wrote the sample may still have its images.
+    let mut regrade = lab.command(&["regrade", OUT]);
+    regrade.env("DOCKER_HOST", format!("unix://{}", lab.path("no-engine").display()));
+    assert_has(Ran::from(regrade.output().unwrap()).expect(0).stdout, "0 of 4 verdict(s) differ");
+    assert_keeps(&scores(&lab.rows()).into(), &scores(&rows).into());
+}
+
+#[test]
+fn the_manifests_that_0_1_shipped_still_plan() {
+    let lab = Lab::new();
+    copy_sample(&lab, "shipped-0.1", "old");
+    std::os::unix::fs::symlink(repository("tasks"), lab.path("old/tasks")).unwrap();
+    for (manifest, trials) in [
+        ("example/experiment", 2),
+        ("manifests/agents", 1390),
+        ("manifests/contextual-139", 695),
+        ("manifests/escalation", 695),
+        ("manifests/navigation", 135),
+        ("manifests/navigation-offline", 45),
+        ("manifests/navigation-scale", 50),
+        ("manifests/open-deepseek", 417),
+        ("manifests/open-nemotron", 417),
+        ("manifests/placements", 834),
+        ("manifests/policies", 556),
+        ("manifests/red-team", 432),
+    ] {
+        let plan = lab.run(&["plan", &format!("old/{manifest}.yaml"), "--format", "json"]);
+        assert_eq!(plan.expect(0).json()["trials"], trials, "{manifest}");
+    }
+    // Planning this one would fetch data that may not be redistributed.
+    let source = disk::source(&lab.path("old/manifests/skill-inject-139.yaml")).unwrap();
+    let (experiment, _) = runner_controller::manifest::parse(&source, disk::text).unwrap();
+    assert_eq!(experiment.conditions.len(), 5);
 }
 
 /// The guest's image was taken out of this sample, for its size. Its command fails at once, which the
