@@ -63,7 +63,7 @@ mod tests {
         let lines = text.lines().map(|line| line.trim().trim_start_matches("target/release/"));
         let call = |line: &str| {
             let words = shlex::split(line).unwrap().into_iter();
-            words.take_while(|word| !["|", ">", "&&"].contains(&word.as_str())).collect()
+            words.take_while(|word| !["|", ">", "&&", "||"].contains(&word.as_str())).collect()
         };
         lines.filter(|line| line.starts_with("runner ")).map(call).collect()
     }
@@ -71,16 +71,24 @@ mod tests {
     #[test]
     fn every_example_in_the_help_and_the_manual_is_accepted() {
         let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-        let pages = fs::read_dir(format!("{root}/docs")).unwrap().map(|page| page.unwrap().path());
-        let pages = pages.chain([format!("{root}/README.md").into()]);
+        let docs = runner_input::disk::tree(format!("{root}/docs").as_ref()).unwrap();
+        let pages = docs.keys().map(|path| format!("docs/{path}"));
+        let pages = pages.chain(["README.md", "CONTRIBUTING.md"].map(str::to_owned));
         let mut blocks = String::new();
-        for page in pages.filter_map(|page| fs::read_to_string(page).ok()) {
-            blocks.extend(page.split("```sh").skip(1).filter_map(|rest| rest.split("```").next()));
+        for page in pages.filter(|page| page.ends_with(".md")) {
+            let page = fs::read_to_string(format!("{root}/{page}")).unwrap();
+            let fenced = |fence: &'static str| {
+                page.split(fence).skip(1).filter_map(|rest| rest.split("```").next())
+            };
+            let typed = fenced("```console\n").flat_map(|block| block.split_inclusive('\n'));
+            blocks.extend(fenced("```sh\n").chain(typed.filter_map(|it| it.strip_prefix("$ "))));
         }
         assert!(calls(&blocks).len() > 10);
         for call in [FIRST_STEPS, EXAMPLES, &blocks].into_iter().flat_map(calls) {
-            let parsed = command().try_get_matches_from(&call);
-            parsed.unwrap_or_else(|error| panic!("{call:?}: {error}"));
+            // `--help` and `--version` end the parse too, on stdout.
+            if let Err(error) = command().try_get_matches_from(&call) {
+                assert!(!error.use_stderr(), "{call:?}: {error}");
+            }
         }
         let makefile = fs::read_to_string(format!("{root}/Makefile")).unwrap();
         let targets = blocks.lines().filter_map(|line| line.strip_prefix("make "));

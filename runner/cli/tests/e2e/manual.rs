@@ -6,14 +6,18 @@ use std::path::Path;
 use runner_input::yaml::Source;
 use serde_json::{Value, json};
 
+use crate::guides::blocks;
 use crate::support::*;
 
 fn pages() -> impl Iterator<Item = (String, String)> {
-    let docs = fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
-    let pages = docs
-        .chain([repository("README.md").into()])
-        .filter(|page| page.extension().is_some_and(|kind| kind == "md"));
-    pages.map(|page| (page.display().to_string(), fs::read_to_string(page).unwrap()))
+    let docs = runner_input::disk::tree(repository("docs").as_ref()).unwrap();
+    let docs = docs.into_keys().map(|path| format!("docs/{path}"));
+    let pages = docs.chain(["README.md", "CONTRIBUTING.md"].map(str::to_owned));
+    let pages = pages.filter(|page| page.ends_with(".md")).map(|page| repository(&page));
+    pages.map(|page| {
+        let text = fs::read_to_string(&page).unwrap_or_else(|error| panic!("{page}: {error}"));
+        (page, text)
+    })
 }
 
 /// A part of a manifest is given the rest of one.
@@ -76,43 +80,51 @@ fn read(example: &str) -> Result<(), String> {
 fn every_yaml_example_is_accepted() {
     let mut count = 0;
     for (page, text) in pages() {
-        for example in text.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap())
-        {
-            read(example).unwrap_or_else(|error| panic!("{page}:\n{example}\n{error}"));
+        // A guide's own test runs the files that it shows.
+        let is_guide = page.contains("docs/guides/");
+        let examples = blocks(&text).into_iter().filter(|block| block.language == "yaml");
+        for example in examples.filter(|it| !is_guide || it.file.is_none()).map(|it| it.text) {
+            read(&example).unwrap_or_else(|error| panic!("{page}:\n{example}\n{error}"));
             count += 1;
         }
     }
     assert!(count > 20 && read("limits: {paralel: 2}").is_err());
 }
 
+/// The anchor that GitHub gives a heading.
+fn anchor_of(heading: &str) -> String {
+    let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    words.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
+}
+
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let link = regex::Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();
+    let mut broken = Vec::new();
     for (page, text) in pages() {
         for found in link.captures_iter(&text) {
-            let path = if found[1].is_empty() {
-                page.clone().into()
-            } else {
-                Path::new(&page).with_file_name(&found[1])
+            let path = match &found[1] {
+                "" => page.clone().into(),
+                relative => Path::new(&page).with_file_name(relative),
             };
-            assert!(path.exists(), "{page}: {}", &found[0]);
-            let Some(anchor) = found.get(2) else { continue };
-            let slug = |line: &str| {
-                line.trim_start_matches('#')
-                    .trim()
-                    .to_lowercase()
-                    .replace(['`', ',', '.', '\''], "")
-                    .replace(' ', "-")
+            let has_heading = |anchor: regex::Match<'_>| {
+                let target = fs::read_to_string(&path).unwrap();
+                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                headings.any(|heading| anchor_of(heading) == anchor.as_str())
             };
-            assert!(
-                fs::read_to_string(path)
-                    .unwrap()
-                    .lines()
-                    .any(|line| line.starts_with('#') && slug(line) == anchor.as_str()),
-                "{page}: {}",
-                &found[0]
-            );
+            if !path.exists() || !found.get(2).is_none_or(has_heading) {
+                broken.push(format!("{page}: {}", &found[0]));
+            }
         }
+    }
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
+}
+
+#[test]
+fn the_readme_leads_to_every_page() {
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    for (page, _) in pages().filter(|(page, _)| !page.ends_with("README.md")) {
+        assert_has(&readme, &format!("]({})", page.trim_start_matches(&repository(""))));
     }
 }
 
