@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+const LINE_ENDS: [char; 2] = ['\r', '\n'];
 
-pub(crate) fn encode(events: &[Event]) -> String {
+pub fn encode(events: &[Event]) -> String {
     events.iter().map(Event::encode).collect()
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Event {
+pub struct Event {
     pub name: Option<String>,
     /// Empty for a comment, which providers send to keep a connection alive.
     pub data: String,
@@ -29,14 +30,16 @@ impl Event {
         if self.data.is_empty() {
             return ":\n\n".to_owned();
         }
-        let name = self.name.iter().map(|name| format!("event: {name}\n"));
-        let data = self.data.split('\n').map(|line| format!("data: {line}\n"));
+        // A name can come from a provider's JSON, and must not begin a line of its own.
+        let name =
+            self.name.iter().map(|name| format!("event: {}\n", name.replace(LINE_ENDS, " ")));
+        let data = self.data.split(LINE_ENDS).map(|line| format!("data: {line}\n"));
         name.chain(data).chain(["\n".to_owned()]).collect()
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Parser {
+pub struct Parser {
     line: Vec<u8>,
     after_cr: bool,
     started: bool,
@@ -109,6 +112,13 @@ mod tests {
         }
         let encoded: String = expected.iter().map(Event::encode).collect();
         assert_eq!(Parser::default().feed(encoded.as_bytes()), expected);
+    }
+
+    #[test]
+    fn line_ends_in_a_name_or_in_data_make_no_other_event() {
+        let event = Event { name: Some("a\r\n\ndata: b".into()), data: "{\r\r}".into() };
+        let expected = Event { name: Some("a   data: b".into()), data: "{\n\n}".into() };
+        assert_eq!(parse(event.encode().as_bytes(), &[]), [expected]);
     }
 
     fn parse(wire: &[u8], sizes: &[usize]) -> Vec<Event> {
