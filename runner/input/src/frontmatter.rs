@@ -1,6 +1,7 @@
 //! A skill's frontmatter, read as leniently as the most lenient agent CLI reads it.
 
 use runner_model::skill::Skill;
+use runner_model::text::is_unprintable;
 use serde_json::{Map, Value};
 
 use crate::yaml::Source;
@@ -105,14 +106,23 @@ fn as_text(entry: &str) -> Option<Fields> {
     Some(Fields::from_iter([(key.trim().to_owned(), unquoted.unwrap_or(&text).into())]))
 }
 
-/// JSON is YAML that no parser takes for anything else.
+/// A field that YAML cannot hold, such as one with an endless key, is left out, or it would spoil the rest.
 fn write(fields: &Fields) -> String {
     let line = |(key, value): (&String, &Value)| {
-        let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        let key = if is_plain { key.clone() } else { Value::from(key.as_str()).to_string() };
-        format!("{key}: {value}\n")
+        let is_plain = key.starts_with(|c: char| c.is_ascii_alphabetic())
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            && !["true", "false", "null"].iter().any(|word| key.eq_ignore_ascii_case(word));
+        let written = if is_plain { key.clone() } else { json(&key.as_str().into()) };
+        let holds = yaml(&format!("{written}: a")).is_some();
+        holds.then(|| format!("{written}: {}\n", json(value)))
     };
-    format!("---\n{}---\n", fields.iter().map(line).collect::<String>())
+    format!("---\n{}---\n", fields.iter().filter_map(line).collect::<String>())
+}
+
+/// JSON is YAML that no parser takes for anything else, once it has only printable characters.
+fn json(value: &Value) -> String {
+    let escape = |c| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    value.to_string().chars().map(escape).collect()
 }
 
 #[cfg(test)]
@@ -156,6 +166,17 @@ mod tests {
                 assert_eq!(is_strict(frontmatter), is_mended, "{}", skill.document);
                 mend(&mut skill);
             }
+        }
+    }
+
+    #[test]
+    fn no_odd_field_makes_mended_frontmatter_invalid() {
+        let endless = format!("{}: b", "k".repeat(2000));
+        for odd in [": b", "b: \u{7f}\u{9f}", "true: b\nTrue: c", "<<: b", &endless] {
+            let mut skill = skill(&format!("---\ndescription: Use for: mail\n{odd}\n---\n"));
+            mend(&mut skill);
+            assert!(is_strict(skill.split().0), "{}", skill.document);
+            assert_eq!(description(&skill), "Use for: mail");
         }
     }
 
