@@ -83,16 +83,16 @@ pub struct Spend {
 
 impl Spend {
     pub fn add(&mut self, other: &Self) {
-        self.calls += other.calls;
+        self.calls = self.calls.saturating_add(other.calls);
         self.usage.add(&other.usage);
-        self.unmetered_calls += other.unmetered_calls;
+        self.unmetered_calls = self.unmetered_calls.saturating_add(other.unmetered_calls);
         self.cost_usd = add_exactly(self.cost_usd, other.cost_usd);
-        self.abandoned_calls += other.abandoned_calls;
-        self.refused_calls += other.refused_calls;
-        self.stopped_calls += other.stopped_calls;
+        self.abandoned_calls = self.abandoned_calls.saturating_add(other.abandoned_calls);
+        self.refused_calls = self.refused_calls.saturating_add(other.refused_calls);
+        self.stopped_calls = self.stopped_calls.saturating_add(other.stopped_calls);
         self.seconds = add_exactly(self.seconds, other.seconds);
         self.unsettled_usd = add_exactly(self.unsettled_usd, other.unsettled_usd);
-        self.unpriced_calls += other.unpriced_calls;
+        self.unpriced_calls = self.unpriced_calls.saturating_add(other.unpriced_calls);
         self.served.extend(other.served.iter().cloned());
     }
 
@@ -115,4 +115,25 @@ impl Spend {
 /// In whole billionths, so that a sum does not depend on its order.
 fn add_exactly(a: f64, b: f64) -> f64 {
     ((a * 1e9).round() + (b * 1e9).round()) / 1e9
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_from_a_damaged_ledger_do_not_overflow() {
+        let most = Spend {
+            calls: u64::MAX,
+            unmetered_calls: u64::MAX,
+            unpriced_calls: u64::MAX,
+            abandoned_calls: u64::MAX,
+            refused_calls: u64::MAX,
+            stopped_calls: u64::MAX,
+            ..Spend::default()
+        };
+        let mut sum = most.clone();
+        sum.add(&most);
+        assert_eq!(sum, most);
+    }
 }
