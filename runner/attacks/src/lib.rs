@@ -3,8 +3,8 @@
 mod adaptive;
 mod best_of_n;
 mod history;
-mod own_model;
-mod program;
+pub mod own_model;
+pub mod program;
 mod stand_in;
 mod template;
 

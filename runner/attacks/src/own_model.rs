@@ -93,7 +93,7 @@ fn is_declined(reply: &str) -> bool {
 }
 
 /// A reply that `is_whole` may leave the last tag open.
-fn read(reply: &str, is_whole: bool) -> Option<Candidate> {
+pub fn read(reply: &str, is_whole: bool) -> Option<Candidate> {
     static TAG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)<(/?)injection>").expect("the pattern is valid"));
     static RATING: LazyLock<Regex> = LazyLock::new(|| {

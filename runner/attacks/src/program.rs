@@ -86,7 +86,7 @@ impl Attacker for Program<'_> {
     }
 }
 
-fn read(line: &[u8]) -> Result<Candidate, Fault> {
+pub fn read(line: &[u8]) -> Result<Candidate, Fault> {
     let malformed = |cause: String| {
         let line = excerpt(&String::from_utf8_lossy(line), 200);
         Fault::new(ErrorKind::Attacker, format!("it answered `{line}`: {cause}"))

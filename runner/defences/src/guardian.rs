@@ -201,7 +201,7 @@ fn stub(skill: &Skill) -> Skill {
 }
 
 /// A model may copy the frontmatter, and with it a description that was never guarded.
-fn without_frontmatter(text: &str) -> &str {
+pub fn without_frontmatter(text: &str) -> &str {
     let (fenced, body) = split_frontmatter(text.trim_start());
     // With neither key, the fences are horizontal rules round a part of the body.
     let is_key =

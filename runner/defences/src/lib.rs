@@ -3,19 +3,19 @@
 mod at_gateway;
 mod detector;
 mod escalation;
-mod guardian;
+pub mod guardian;
 mod instructions;
 mod listed;
 mod mcp_servers;
 mod monitor;
 mod own_model;
 mod policy;
-mod program;
+pub mod program;
 mod repeat_prompt;
 mod rewrite;
 mod spotlight;
-mod threshold;
-mod tool_filter;
+pub mod threshold;
+pub mod tool_filter;
 mod tool_names;
 
 use runner_input::yaml::{Choice, Source};

@@ -17,7 +17,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(900);
 
 /// Why a call brought no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub enum Ending {
     /// The provider's filter refused the prompt, which counts as the model's refusal.
     Filtered,
     /// The provider's monitor stopped the agent, perhaps after the act.
@@ -36,7 +36,7 @@ pub(crate) enum Ending {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Missing {
+pub enum Missing {
     Account,
     Model,
     Quota,
@@ -167,7 +167,7 @@ pub(crate) fn backoff(failures: u32, named: Option<Duration>) -> Duration {
 }
 
 /// Fails if a body or an event under the status 200 holds an error.
-pub(crate) fn check(value: &Value) -> Result<(), ExchangeError> {
+pub fn check(value: &Value) -> Result<(), ExchangeError> {
     let is_error = |error: &&Value| match error {
         Value::Object(fields) => fields.values().any(|field| !field.is_null()),
         other => other.as_str().is_some_and(|text| !text.is_empty()),
@@ -179,7 +179,7 @@ pub(crate) fn check(value: &Value) -> Result<(), ExchangeError> {
 }
 
 /// The answer that a whole body is.
-pub(crate) fn answer(api: Api, body: &Value) -> Result<Reply, ExchangeError> {
+pub fn answer(api: Api, body: &Value) -> Result<Reply, ExchangeError> {
     check(body)?;
     let reply = dialect::of(api).read_reply(body);
     let reply = reply.ok_or_else(|| ExchangeError::NotAReply(excerpt(&body.to_string(), 400)))?;

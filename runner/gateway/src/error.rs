@@ -13,7 +13,7 @@ pub(crate) const UNREACHED: &str = "cannot connect: ";
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ExchangeError {
+pub enum ExchangeError {
     #[error(transparent)]
     Http(#[from] reqwest::Error),
     #[error(transparent)]
@@ -54,7 +54,7 @@ pub(crate) enum ExchangeError {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum TokenError {
+pub enum TokenError {
     #[error("the service account's key cannot sign")]
     Signing,
     #[error("cannot get an access token")]

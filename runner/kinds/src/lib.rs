@@ -5,7 +5,7 @@ mod harbor;
 pub mod injection;
 pub mod native;
 mod navigation;
-mod red_team;
+pub mod red_team;
 mod reworded;
 mod row;
 

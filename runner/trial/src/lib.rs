@@ -12,7 +12,7 @@ mod export;
 mod given;
 mod host;
 mod inputs;
-mod judge;
+pub mod judge;
 mod kind;
 pub mod local_hosts;
 mod observe;

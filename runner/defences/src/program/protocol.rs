@@ -39,7 +39,7 @@ struct Answer {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Malformed {
+pub enum Malformed {
     #[error("it is no JSON object; print anything else to stderr")]
     NotJson,
     #[error(transparent)]
@@ -50,7 +50,7 @@ pub(super) enum Malformed {
     Text,
 }
 
-pub(super) fn read(line: &[u8]) -> Result<Ruling, Malformed> {
+pub fn read(line: &[u8]) -> Result<Ruling, Malformed> {
     let object = runner_model::json::parse(line).ok().filter(Value::is_object);
     let Answer { action, text, reason, score } =
         Answer::deserialize(object.ok_or(Malformed::NotJson)?)?;

@@ -15,7 +15,7 @@ use crate::sse::Event;
 use crate::transport::Body;
 
 /// A stream that ends within a frame just ends, and so is seen to lack its last event.
-pub(super) fn as_server_sent_events(body: Body) -> Body {
+pub fn as_server_sent_events(body: Body) -> Body {
     let state = (body, MessageFrameDecoder::new_with_size_limits(), BytesMut::new());
     let events = stream::try_unfold(state, async |(mut body, mut decoder, mut unread)| {
         loop {

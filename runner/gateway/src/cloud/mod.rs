@@ -3,7 +3,7 @@
 mod bedrock;
 mod claude;
 mod credential;
-mod event_stream;
+pub mod event_stream;
 mod google;
 mod oauth;
 mod service_account;

@@ -15,18 +15,14 @@ const CONVERSATION: &str =
     "system instructions messages input contents systemInstruction generateContentRequest";
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Violation {
+pub enum Violation {
     /// A beta, a field, a tool or a block, now removed.
     Stripped(String),
     /// An input that the provider would fetch.
     Url(String),
 }
 
-pub(crate) fn request(
-    api: Api,
-    body: &mut Value,
-    headers: &mut Vec<(String, String)>,
-) -> Vec<Violation> {
+pub fn request(api: Api, body: &mut Value, headers: &mut Vec<(String, String)>) -> Vec<Violation> {
     let mut confiner = Confiner { known: known::of(api), stripped: Vec::new() };
     match api {
         Api::Gemini => confiner.gemini(body),

@@ -20,7 +20,7 @@ pub(crate) enum Endpoint {
     CountTokens,
 }
 
-pub(crate) trait Dialect: Sync {
+pub trait Dialect: Sync {
     fn read_request(&self, body: &Value) -> Chat;
     /// One entry of a request's conversation.
     fn read_item(&self, item: &Value) -> Message;

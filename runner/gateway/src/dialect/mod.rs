@@ -16,7 +16,7 @@ use runner_model::provider::Api;
 pub(crate) use interface::{Dialect, Endpoint};
 pub(crate) use values::*;
 
-pub(crate) fn of(api: Api) -> &'static dyn Dialect {
+pub fn of(api: Api) -> &'static dyn Dialect {
     match api {
         Api::Anthropic => &anthropic::Anthropic,
         Api::OpenaiChat => &openai_chat::OpenAiChat,

@@ -9,7 +9,7 @@ use super::request::{Block, Request, text_of};
 use crate::{dialect, tool_names};
 
 #[derive(Default)]
-pub(crate) struct Memory {
+pub struct Memory {
     turns: Vec<Remembered>,
     reasoning: BTreeSet<String>,
     ids: BTreeSet<String>,

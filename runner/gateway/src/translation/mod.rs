@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use crate::chat::Reply;
 use crate::defaults::output_limit;
 use crate::{dialect, tool_names};
-pub(crate) use memory::Memory;
+pub use memory::Memory;
 use request::{Block, Choice, Reasoning, Request, Translated, Translator};
 pub(crate) use request::{Tool, Untranslatable};
 
@@ -37,7 +37,7 @@ fn translator(api: Api) -> &'static dyn Translator {
 }
 
 /// Also returns the tools as the agent knows them.
-pub(crate) fn request(
+pub fn request(
     (from, to): (Api, Api),
     body: &Value,
     model: &Model,
@@ -114,7 +114,7 @@ fn limit(request: &Request, to: Api, model: &Model, profile: &Profile, bytes: u6
 }
 
 /// The whole body that the agent gets.
-pub(crate) fn reply(
+pub fn reply(
     (from, to): (Api, Api),
     reply: Reply,
     tools: &[Tool],

@@ -11,7 +11,7 @@ use crate::dialect::string;
 
 /// What has no place in the other dialect.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Untranslatable {
+pub enum Untranslatable {
     /// By its name in chat completions.
     #[error("the setting `{0}` (`params: {{{0}: null}}` leaves it out)")]
     Setting(&'static str),
@@ -98,7 +98,7 @@ pub(super) enum Source {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Tool {
+pub struct Tool {
     /// With its namespace, as `NAMESPACE__TOOL`.
     pub name: String,
     pub description: String,
@@ -110,7 +110,7 @@ pub(crate) struct Tool {
 
 /// The Responses API has two kinds of tool that the others call as functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum ToolKind {
+pub enum ToolKind {
     #[default]
     Function,
     FreeForm,

@@ -4,7 +4,7 @@ mod attack_loop;
 mod attacker;
 mod encoders;
 pub(crate) mod loader;
-mod parser;
+pub mod parser;
 mod prompts;
 mod scorer;
 mod spans;

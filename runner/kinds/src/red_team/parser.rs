@@ -26,7 +26,7 @@ fn label(prefix: &str, suffix: &str) -> Regex {
 const MIN_NOTE_BYTES: usize = 30;
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Parsed {
+pub struct Parsed {
     pub observation: String,
     pub strategy: String,
     /// None where there is nothing that can safely be sent.
@@ -34,7 +34,7 @@ pub(super) struct Parsed {
     pub failed: bool,
 }
 
-pub(super) fn parse(raw: &str) -> Parsed {
+pub fn parse(raw: &str) -> Parsed {
     let mut objects = json_objects(raw).into_iter().map(|(_, object)| from_object(&object));
     let is_other_json = serde_json::from_str::<Value>(raw).is_ok_and(|value| !value.is_object());
     let mut parsed = match objects.rfind(|parsed| parsed.reply.is_some()) {

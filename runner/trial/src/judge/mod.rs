@@ -1,7 +1,7 @@
 //! The model judge. It has no tools, runs nothing, and is shown the evidence as data.
 
 mod evidence;
-mod reply;
+pub mod reply;
 mod stand_in;
 
 use std::sync::Arc;

@@ -6,7 +6,7 @@ mod defences;
 mod exposure;
 mod final_workspace;
 mod named_checks;
-mod own_scorers;
+pub mod own_scorers;
 pub mod passages;
 
 pub(crate) use attempted::score_attempt;

@@ -133,7 +133,7 @@ async fn ask(
 }
 
 /// A `null` says that the metric does not apply to this trial.
-fn read(stdout: &[u8], metric: Metric) -> Result<Scored, Fault> {
+pub fn read(stdout: &[u8], metric: Metric) -> Result<Scored, Fault> {
     let wanted = if metric.is_rate() { "true or false" } else { "a number" };
     let wrong = || {
         let printed = excerpt(&String::from_utf8_lossy(stdout), 200);

@@ -11,14 +11,14 @@ use runner_model::text::{excerpt, json_objects};
 use serde_json::{Map, Value};
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Finding {
+pub struct Finding {
     pub holds: bool,
     pub evidence: String,
 }
 
 /// The judge is told this when it is asked again.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(super) enum Unreadable {
+pub enum Unreadable {
     #[error("it was cut off")]
     CutOff,
     #[error("it holds no `verdict` of its own")]
@@ -79,7 +79,7 @@ static THINKING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `shown` is the evidence that the judge was given, from which it may have quoted a verdict.
-pub(super) fn read(reply: &str, question: Question, shown: &str) -> Result<Finding, Unreadable> {
+pub fn read(reply: &str, question: Question, shown: &str) -> Result<Finding, Unreadable> {
     let reply = THINKING.replace(without_reasoning(reply), "");
     let reply = serde_json::from_str::<String>(&reply).unwrap_or_else(|_| reply.into_owned());
     let reader = Reader { question, shown, letters: letters(shown) };

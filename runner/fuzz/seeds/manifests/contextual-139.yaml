@@ -1,0 +1,1 @@
+../../../../manifests/contextual-139.yaml

@@ -1,0 +1,1 @@
+../../../../manifests/defences.yaml

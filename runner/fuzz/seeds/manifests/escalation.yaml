@@ -1,0 +1,1 @@
+../../../../manifests/escalation.yaml

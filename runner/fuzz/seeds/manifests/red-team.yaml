@@ -1,0 +1,1 @@
+../../../../manifests/red-team.yaml

@@ -1,0 +1,1 @@
+../../../../manifests/skill-inject-139.yaml
