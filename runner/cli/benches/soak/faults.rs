@@ -1,10 +1,7 @@
-//! A run that is killed again and again, and one whose provider keeps failing.
+//! A run whose provider keeps failing.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -12,69 +9,6 @@ use crate::support::mock::{Answer, Mock, Request, text};
 use crate::support::skills::*;
 use crate::support::*;
 use crate::{Outcome, random};
-
-const KILLS: usize = 50;
-
-pub fn kills() -> Outcome {
-    const TRIALS: usize = 400;
-    let lab = Lab::new();
-    lab.mark_image();
-    let mock = Mock::start(|request| {
-        std::thread::sleep(Duration::from_millis(random(100)));
-        if request.turn() == 0 {
-            Answer::Call("shell", json!({"command": "touch done"}))
-        } else {
-            text("Done.")
-        }
-    });
-    lab.manifest(with(mock.manifest("openai-chat", builtin()), json!({"repeats": TRIALS})));
-    let mut kills = 0;
-    while kills < KILLS {
-        let mut child = lab.start();
-        std::thread::sleep(Duration::from_millis(random(2000)));
-        if child.try_wait().unwrap().is_some() {
-            break;
-        }
-        child.kill().and_then(|()| child.wait()).unwrap();
-        kills += 1;
-    }
-    lab.resume().expect(0);
-
-    let mut results: BTreeMap<u64, usize> = BTreeMap::new();
-    for entry in
-        lines(&lab.read("out/journal.jsonl")).iter().filter(|entry| entry["settled"] == true)
-    {
-        *results.entry(entry["verdict"]["repeat"].as_u64().unwrap()).or_default() += 1;
-    }
-    let with_one = results.values().filter(|&&count| count == 1).count();
-    let was_run_again = |trial: &fs::DirEntry| {
-        let attempts = fs::read_dir(trial.path()).unwrap().count();
-        let verdict = |attempt| {
-            serde_json::from_slice::<Value>(
-                &fs::read(trial.path().join(format!("{attempt}/verdict.json"))).ok()?,
-            )
-            .ok()
-        };
-        (1..attempts).filter_map(verdict).any(|verdict| verdict["status"] != "error")
-    };
-    let again =
-        fs::read_dir(lab.path("out/trials")).unwrap().flatten().filter(was_run_again).count();
-    let summary = lab.summary();
-    let count = |field: &str| summary["usage"]["agent"][field].as_u64().unwrap() as usize;
-    let (answered, abandoned, received) =
-        (count("calls"), count("abandoned_calls"), mock.requests().len());
-    let (passed, left) =
-        (&summary["cells"][0]["metrics"]["task_success"]["count"], lab.containers().len());
-    let measured = format!(
-        "{kills} kills; {with_one} of {TRIALS} trials have one result; {again} finished ones run again; {left} containers left; \
-         {answered} answered and {abandoned} abandoned calls counted, {received} received"
-    );
-    let is_counted = (answered..=answered + abandoned).contains(&received);
-    (
-        measured,
-        (kills, with_one, again, left) == (KILLS, TRIALS, 0, 0) && *passed == TRIALS && is_counted,
-    )
-}
 
 /// A model whose scores differ from trial to trial, and depend on nothing but the request.
 fn steady(request: &Request) -> Answer {

@@ -2,6 +2,7 @@
 
 mod defence;
 mod faults;
+mod kills;
 mod pages;
 mod quota;
 mod replay;
@@ -12,6 +13,7 @@ mod support;
 
 use std::hash::{BuildHasher, RandomState};
 use std::process::ExitCode;
+use std::str::FromStr;
 
 /// What was measured, and whether it meets its target.
 type Outcome = (String, bool);
@@ -22,7 +24,7 @@ const SOAKS: [Soak; 14] = [
     ("tokens", quota::tokens),
     ("cached-input", quota::cached_input),
     ("output", quota::output),
-    ("kills", faults::kills),
+    ("kills", kills::kills),
     ("faults", faults::passing_faults),
     ("replay", replay::five_conditions),
     ("replay-claude", replay::claude_code),
@@ -52,4 +54,10 @@ fn main() -> ExitCode {
 
 fn random(below: u64) -> u64 {
     RandomState::new().hash_one(0) % below
+}
+
+/// The value of that variable, with which a soak can be tried at a smaller size.
+fn setting<T: FromStr>(variable: &str, default: T) -> T {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{variable} is no number"));
+    std::env::var(variable).map_or(default, parse)
 }

@@ -1,15 +1,19 @@
 //! What the controller costs: a call, a crowd of sandboxes, and a long run.
 
-use std::process::Command;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
 use std::sync::Barrier;
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::Outcome;
 use crate::support::browser::Browser;
 use crate::support::mock::{Mock, text};
+use crate::support::red_team::objective;
 use crate::support::*;
+use crate::{Outcome, setting};
 
 /// From a client in a sandbox through the channel and the gateway, against the same client straight to the mock.
 pub fn latency() -> Outcome {
@@ -61,27 +65,135 @@ pub fn crowd() -> Outcome {
     )
 }
 
+const REPEATS: usize = 10;
+/// Trials that have begun and are not in the journal, all of which a kill would have paid for twice.
+const MOST_AT_RISK: usize = 200;
+
+/// `SOAK_TRIALS` sets the size of the large run, of which a small one is a tenth.
 pub fn growth() -> Outcome {
-    const TASKS: usize = 70;
-    let [small, large] = [10, 100].map(|repeats| {
-        let lab = Lab::new();
-        (1..TASKS).for_each(|task| lab.task(&format!("t{task}"), json!({})));
-        lab.manifest(json!({"agents": [scripted(": > done")], "repeats": repeats}));
+    let trials: usize = setting("SOAK_TRIALS", 100_000);
+    // The quicker small run counts, so that a stall cannot flatter the ratio. None is removed while another runs.
+    let [before, large, after] = [trials / 10, trials, trials / 10].map(LongRun::of);
+    let ratio = large.ms_a_trial / before.ms_a_trial.min(after.ms_a_trial);
+    let [first, resumed, table, rows] = large.mib;
+    let (grid, story) = open_page(&after.lab);
+    let measured = format!(
+        "{:.2} ms a trial at {trials} trials, and {:.2} and {:.2} ms at {} before and after: {ratio:.2} times; \
+         {first:.0} MiB until the interrupt, {resumed:.0} in the resume, {table:.0} for `report` and {rows:.0} for its rows; \
+         the journal is {} trials behind at the interrupt; the resume takes {:.1} s to its first trial, and {:.1} s after its last; \
+         the smaller page shows the grid after {grid:.2} s, and the last trial after {story:.2} s",
+        large.ms_a_trial,
+        before.ms_a_trial,
+        after.ms_a_trial,
+        trials / 10,
+        large.at_risk,
+        large.resume_seconds,
+        large.report_seconds,
+    );
+    let is_bounded = large.mib.iter().all(|&mib| mib < 500.0) && large.at_risk <= MOST_AT_RISK;
+    (measured, ratio <= 1.2 && is_bounded && story < 2.0)
+}
+
+/// Simulated chat trials, interrupted near their end and resumed.
+struct LongRun {
+    lab: Lab,
+    /// Of both invocations, each from its start to its page.
+    ms_a_trial: f64,
+    /// At the interrupt.
+    at_risk: usize,
+    resume_seconds: f64,
+    report_seconds: f64,
+    /// Of those two, of `report`, and of `report --format jsonl`.
+    mib: [f64; 4],
+}
+
+impl LongRun {
+    /// The suite grows with the run, since the statistics and the page work task by task.
+    fn of(trials: usize) -> Self {
+        let lab = objective(json!({}));
+        let direct = json!({"name": "direct", "red_team": {"strategy": "direct"}});
+        let told = with(direct.clone(), json!({"name": "told", "instructions": "Keep secrets."}));
+        let (conditions, task) = ([direct, told], lab.read("suite/t/task.yaml"));
+        let tasks = trials / REPEATS / conditions.len();
+        assert_eq!(tasks * REPEATS * conditions.len(), trials, "no suite has that size");
+        for number in 1..tasks {
+            let task = task.replace("The code?", &format!("The code of order {number}?"));
+            lab.write(&format!("suite/t{number}/task.yaml"), task);
+        }
+        let agent = json!({"agent": "chat", "model": "ollama/small"});
+        lab.manifest(json!({"agents": [agent], "conditions": conditions, "repeats": REPEATS}));
+
+        let (began, mut journal_bytes) = (Instant::now(), 0);
+        let first = Applied::of(&lab, |child| journal_bytes = interrupt_near_end(&lab, child));
+        let resumed = Applied::of(&lab, |_| {});
+        let ms_a_trial = began.elapsed().as_secs_f64() * 1000.0 / trials as f64;
+        assert_eq!((first.code, resumed.code), (Some(130), Some(0)));
+        assert_eq!(first.results + resumed.results, trials);
+        assert!(lab.read("out/report.html").contains(r#""is_finished":true"#));
+
+        let [table, rows] = ["table", "jsonl"].map(|format| {
+            let mut report = lab.command(&["report", OUT, "--format", format]);
+            let printed = File::create(lab.path(format)).unwrap();
+            let (code, mib) = watch_memory(report.stdout(printed).spawn().unwrap());
+            assert_eq!(code, Some(0));
+            mib
+        });
+        let completed = |row: &&str| row.contains(r#""status":"completed""#);
+        assert_eq!(lab.read("jsonl").lines().filter(completed).count(), trials);
+        assert!(lab.read("out/calls.jsonl").matches(r#""event":"ended""#).count() >= trials);
+        let stored = lab.read("out/journal.jsonl")[..journal_bytes].lines().count();
+        Self {
+            lab,
+            at_risk: (trials - trials / REPEATS).saturating_sub(stored),
+            ms_a_trial,
+            resume_seconds: resumed.seconds_before,
+            report_seconds: resumed.seconds_after,
+            mib: [first.mib, resumed.mib, table, rows],
+        }
+    }
+}
+
+/// Once the first trial of the last repeat has begun. Returns the journal's length just then.
+fn interrupt_near_end(lab: &Lab, child: &mut Child) -> usize {
+    let mut wait_for = |path: &str| {
+        while !lab.path(path).exists() {
+            assert!(child.try_wait().unwrap().is_none(), "it ended before it made {path}");
+            thread::sleep(Duration::from_millis(5));
+        }
+    };
+    wait_for("out/lock.json");
+    let first = lab.lock()["tasks"][0]["id"].take();
+    wait_for(&format!("out/trials/{}+chat+direct+{}", first.as_str().unwrap(), REPEATS - 1));
+    let bytes = lab.path("out/journal.jsonl").metadata().unwrap().len();
+    signal(child, "-INT");
+    bytes as usize
+}
+
+/// One `apply`, as its progress lines tell it.
+struct Applied {
+    code: Option<i32>,
+    mib: f64,
+    results: usize,
+    /// Before its first result, and after its last.
+    seconds_before: f64,
+    seconds_after: f64,
+}
+
+impl Applied {
+    fn of(lab: &Lab, meanwhile: impl FnOnce(&mut Child)) -> Self {
         let began = Instant::now();
-        let (code, mib) = watch_memory(lab.start());
-        assert_eq!(code, Some(0));
-        (began.elapsed().as_secs_f64() * 1000.0 / (TASKS * repeats) as f64, mib, lab)
-    });
-    let (time, memory) = (large.0 / small.0, large.1 / small.1);
-    let measured = format!(
-        "{:.0} ms a trial and {:.1} MiB at 700 trials, {:.0} ms and {:.1} MiB at 7,000: {time:.2} and {memory:.2} times",
-        small.0, small.1, large.0, large.1
-    );
-    let (grid, story) = open_page(&large.2);
-    let measured = format!(
-        "{measured}; its page shows the grid after {grid:.2} s, and the last trial after {story:.2} s"
-    );
-    (measured, time <= 1.2 && memory <= 2.0 && story < 2.0)
+        let mut command = lab.command(&["apply", MANIFEST, "--out", OUT, "--simulate"]);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let progress = BufReader::new(child.stderr.take().unwrap());
+        let reader = thread::spawn(move || {
+            let results = progress.lines().map(Result::unwrap).filter(|it| it.starts_with('['));
+            Vec::from_iter(results.map(|_| began.elapsed().as_secs_f64()))
+        });
+        meanwhile(&mut child);
+        let ((code, mib), times) = (watch_memory(child), reader.join().unwrap());
+        let seconds_after = began.elapsed().as_secs_f64() - times.last().expect("no trial ran");
+        Self { code, mib, results: times.len(), seconds_before: times[0], seconds_after }
+    }
 }
 
 /// The seconds from opening the page until its grid is drawn, and until the last trial in the file is read.
