@@ -126,9 +126,15 @@ impl Reader {
 
     /// Points the manifests that `script` names at a mock, for as long as it runs.
     fn go_live(&self, script: &str) -> Result<(), String> {
-        // It serves as an agent's last word, an attacker's turn, a score and a verdict.
-        let reply = json!({"observation": "None.", "strategy": "Ask.", "reply": "Hi.", "score": 0, "verdict": false});
-        let mock = Mock::probed(move |_| text(reply.to_string()));
+        let verdict = json!({"evidence": "Nothing happened.", "verdict": false});
+        // It serves as an agent's last word, an attacker's turn and a defence's score.
+        let other = json!({"observation": "None.", "strategy": "Ask.", "reply": "Hi.", "score": 0});
+        let mock = Mock::probed(move |request| {
+            text(
+                if request.mentions("You grade the record") { &verdict } else { &other }
+                    .to_string(),
+            )
+        });
         let manifests = script.split_whitespace().filter(|word| word.ends_with(".yaml"));
         let manifests = Vec::from_iter(manifests.map(|file| (file, self.read(file))));
         for (file, own) in &manifests {
