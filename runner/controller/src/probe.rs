@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use runner_gateway::{CallError, Gateway, Session, SessionSpec};
 use runner_model::condition::Condition;
-use runner_model::experiment::{Agent, AgentKind, Experiment};
+use runner_model::experiment::{Agent, AgentKind};
 use runner_model::journal::StoredRun;
 use runner_model::outcome::Role;
 use runner_model::provider::{Api, Model};
@@ -73,12 +73,9 @@ pub(crate) fn needed(plan: &Plan, stored: &StoredRun, pending: &[Pending]) -> BT
         stored.trials.get(&plan.id(it.trial)).is_none_or(|record| record.original.reused.is_none())
     };
     let arms = pending.iter().filter(runs_agent).map(|it| (it.trial.agent, it.trial.condition));
-    let Experiment { agents, conditions, judge, .. } = &plan.experiment;
-    let of_arm = |(agent, condition): (usize, usize)| {
-        agents[agent].model.iter().chain(conditions[condition].models())
-    };
-    let models = BTreeSet::from_iter(arms).into_iter().flat_map(of_arm);
-    models.chain(judge.iter().map(|judge| &judge.model)).map(Model::to_string).collect()
+    let experiment = &plan.experiment;
+    let models = BTreeSet::from_iter(arms).into_iter().flat_map(|arm| experiment.models_of(arm));
+    models.chain(experiment.judge.iter().map(|judge| &judge.model)).map(Model::to_string).collect()
 }
 
 /// Lets a model that its provider lacks halt the gateway before another has been paid for.

@@ -84,5 +84,9 @@ pub async fn visit<T>(
         let exec = executor.with_env(visit.env).exec(program, None, 0);
         Ok(visitor(container.open_terminal(exec, visit.tty).await?).await)
     });
-    visited.await.map_err(|cause| InputError::new(format!("cannot set the sandbox up: {cause}")))?
+    let visited = visited.await;
+    if let Some(images) = &run.run_state.images {
+        images.backend.sweep(run.run_state.dir.id()).await?;
+    }
+    visited.map_err(|cause| InputError::new(format!("cannot set the sandbox up: {cause}")))?
 }

@@ -7,11 +7,8 @@ use runner_model::cluster::BackendKind;
 use runner_model::lock::Image;
 
 use crate::docker::{Container, Engine};
-use crate::error::Context;
 use crate::kubernetes::{Cluster, Pod};
 use crate::{Channel, Error, Mounted, SandboxSpec};
-
-const CONTAINER_START_TIME: Duration = Duration::from_secs(180);
 
 #[derive(Clone)]
 pub enum Backend {
@@ -49,6 +46,13 @@ impl Backend {
         }
     }
 
+    /// Gets a sandbox ready for a later [`Backend::create`]. Not on a cluster, where a waiting pod would hold its share of a node.
+    pub fn start_ahead(&self, spec: &SandboxSpec<'_>, most_waiting: usize) {
+        if let Self::Docker(engine) = self {
+            engine.start_ahead(spec, most_waiting);
+        }
+    }
+
     /// Removes whatever sandboxes of this run are left.
     pub async fn sweep(&self, run: &str) -> Result<(), Error> {
         match self {
@@ -75,11 +79,7 @@ impl Backend {
 impl Workload {
     pub async fn start(&mut self) -> Result<(Channel, Incoming), Error> {
         match self {
-            Self::Container(container) => {
-                tokio::time::timeout(CONTAINER_START_TIME, container.start())
-                    .await
-                    .context("start a container")?
-            }
+            Self::Container(container) => container.start().await,
             Self::Pod(pod) => pod.start().await,
         }
     }
@@ -95,7 +95,8 @@ impl Workload {
     pub async fn remove(self) -> Result<(), Error> {
         match self {
             Self::Container(container) => container.remove().await,
-            Self::Pod(pod) => pod.remove().await,
+            Self::Pod(pod) => pod.remove().await?,
         }
+        Ok(())
     }
 }

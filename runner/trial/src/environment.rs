@@ -33,6 +33,9 @@ pub trait Environment: Send + Sync {
 
     fn set_up_agent(&self, _: &Attempt<'_>, _: &mut AgentSetup<'_>) {}
 
+    /// What [`Environment::open`] will change of the agent's container, so that it can be started ahead.
+    fn adjust(&self, _: &mut SandboxSpec<'_>) {}
+
     async fn open(
         &self,
         _: &Attempt<'_>,
@@ -92,8 +95,13 @@ impl<'a> Opening<'a> {
         session: &'a Arc<Session>,
         services: &'a Services,
     ) -> Self {
-        let spec = SandboxSpec { is_in_group: !services.is_empty(), ..host.spec(image) };
-        Self { host, spec, setup: SandboxSetup::default(), session, services }
+        Self {
+            host,
+            spec: host.spec_beside(image, services),
+            setup: SandboxSetup::default(),
+            session,
+            services,
+        }
     }
 
     pub async fn open(self) -> Result<Sandbox, Fault> {

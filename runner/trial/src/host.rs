@@ -8,6 +8,7 @@ use runner_model::experiment::{Experiment, Limits};
 use runner_model::files::FileTree;
 use runner_model::lock::{Image, Layered};
 use runner_model::outcome::Fault;
+use runner_model::service::Services;
 use runner_model::template::Values;
 use runner_sandbox::SandboxSpec;
 
@@ -51,6 +52,10 @@ impl<'a> Host<'a> {
         let limits = self.experiment.limits.clone();
         let spec = SandboxSpec::new(self.run, image, &self.images.guest, limits);
         SandboxSpec { stopping: self.attempt.map(|attempt| attempt.stopping), ..spec }
+    }
+
+    pub(crate) fn spec_beside(self, image: &'a Image, services: &Services) -> SandboxSpec<'a> {
+        SandboxSpec { is_in_group: !services.is_empty(), ..self.spec(image) }
     }
 
     pub fn task_image(self, id: &str) -> Result<&'a Layered, Fault> {

@@ -37,6 +37,7 @@ mod steps;
 pub mod tools;
 pub mod tree;
 mod tries;
+mod tunnels;
 mod user;
 
 pub use agent_setup::AgentSetup;
@@ -54,6 +55,7 @@ pub use parts::{Instance, Parts};
 pub use per_task::PerTask;
 pub use process::Process;
 pub use run_state::{Images, RunState};
+pub use runner_sandbox::SandboxSpec;
 pub use scorer::{Criteria, Ended, Measured, Scorer};
 pub use sidecar::RunningSidecar;
 pub use source::TrialSource;

@@ -17,7 +17,8 @@ use crate::scoring::{self, Scoring};
 use crate::steps::InSteps;
 use crate::user::OnePrompt;
 use crate::{
-    AgentInputs, Defence, Environment, Facts, Feature, JudgeBrief, Kind, Package, Scorer, User,
+    AgentInputs, Defence, Environment, Facts, Feature, Host, JudgeBrief, Kind, Package, RunState,
+    Scorer, User,
 };
 
 /// A task with its kinds. A plain one has none, and an injection can be planted in one of another kind.
@@ -157,6 +158,17 @@ impl Parts<'_> {
 
     pub(crate) fn environment(&self) -> &dyn Environment {
         self.instance.kinds.iter().find_map(|kind| kind.environment()).unwrap_or(&Workspace)
+    }
+
+    /// Has the agent's container ready by the time that the trial asks for it.
+    pub fn start_ahead(&self, run_state: &RunState, most_waiting: usize) {
+        let Ok(host) = Host::of_run(run_state) else { return };
+        let image = host.task_image(&self.instance.id).ok();
+        let Some(image) = image.filter(|_| self.agent.kind.has_sandbox()) else { return };
+        let mut spec = host.spec_beside(&image.image, &self.instance.services);
+        spec.agent = self.agent.image_name().and_then(|name| host.images.agents.get(&name));
+        self.environment().adjust(&mut spec);
+        host.images.backend.start_ahead(&spec, most_waiting);
     }
 
     pub(crate) fn user(&self) -> &dyn User {

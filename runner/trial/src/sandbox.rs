@@ -1,7 +1,6 @@
 //! A running sandbox, wired to its session of the gateway.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -9,13 +8,10 @@ use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use runner_agents::{CA_FILE, Executor, sandbox_fault};
 use runner_gateway::mcp::Client;
-use runner_gateway::{NetworkRecord, Session, Stop};
-use runner_guest::mux::{Incoming, Stream};
-use runner_guest::protocol::{
-    ChangeLimits, CheckContext, Exec, OUTSIDE_ADDRESS, PROXY_PORT, Program, Tunnel, receive, send,
-};
+use runner_gateway::{NetworkRecord, Session};
+use runner_guest::protocol::{ChangeLimits, CheckContext, Exec, PROXY_PORT, Program};
 use runner_model::actions::Actions;
-use runner_model::allow::{Allowed, WEB_PORTS};
+use runner_model::allow::WEB_PORTS;
 use runner_model::check::Watched;
 use runner_model::files::{Entry, FileTree};
 use runner_model::outcome::{ErrorKind, Fault};
@@ -25,12 +21,12 @@ use runner_model::task::Task;
 use runner_model::text::excerpt;
 use runner_model::{AGENT_UID, HOME, WORKSPACE};
 use runner_sandbox::{Backend, Captured, Changed, SandboxSpec, Workload};
-use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::local_hosts::{self, Hosts};
+use crate::local_hosts::Hosts;
 use crate::services::of_service;
+use crate::tunnels::{Served, addresses};
 
 /// The longest that a guest may take over anything but running a program.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -184,7 +180,9 @@ impl Sandbox {
             closed: CancellationToken::new(),
         };
         let (tunnels, closed) = (sandbox.tunnels.clone(), sandbox.closed.clone());
-        sandbox.spawn(serve_tunnels(incoming, (Arc::clone(session), hosts), tunnels, closed));
+        let served =
+            Served { session: Arc::clone(session), hosts, loss: Arc::clone(&sandbox.loss) };
+        sandbox.spawn(served.tunnels(incoming, tunnels, closed));
         let laid_out = sandbox.lay_out(sandbox_setup, spec.limits.disk.0, session).await;
         sandbox.keep_if(laid_out).await
     }
@@ -360,56 +358,4 @@ impl Sandbox {
         let _ = tokio::time::timeout(Duration::from_secs(10), self.tunnels.wait()).await;
         killed.map_err(|fault| Fault { kind: ErrorKind::Sandbox, ..fault })
     }
-}
-
-/// Where the guest must listen: on `web_ports`, and on the allowlist's further ones.
-fn addresses(web_ports: &[u16], allowlist: &[Allowed]) -> Vec<SocketAddrV4> {
-    let mut addresses = BTreeSet::new();
-    for entry in allowlist {
-        let hosts =
-            [OUTSIDE_ADDRESS].into_iter().chain(entry.is_loopback().then_some(Ipv4Addr::LOCALHOST));
-        let on = |host| entry.ports().map(move |port| SocketAddrV4::new(host, port));
-        addresses.extend(hosts.flat_map(on));
-    }
-    addresses
-        .retain(|address| *address.ip() != OUTSIDE_ADDRESS || !WEB_PORTS.contains(&address.port()));
-    addresses.extend(web_ports.iter().map(|&port| SocketAddrV4::new(OUTSIDE_ADDRESS, port)));
-    addresses.into_iter().collect()
-}
-
-async fn serve_tunnels(
-    mut incoming: Incoming,
-    (session, hosts): (Arc<Session>, Hosts),
-    tasks: TaskTracker,
-    closed: CancellationToken,
-) {
-    while let Some(stream) = incoming.recv().await {
-        let served = serve_tunnel(stream, Arc::clone(&session), hosts.clone());
-        tasks.spawn(closed.clone().run_until_cancelled_owned(served));
-    }
-}
-
-async fn serve_tunnel(
-    mut stream: Stream,
-    session: Arc<Session>,
-    hosts: Hosts,
-) -> std::io::Result<()> {
-    match receive(&mut stream).await? {
-        (Tunnel::Gateway, _) => session.serve_gateway(stream).await,
-        (Tunnel::Web(PROXY_PORT), _) => session.serve_proxy(stream, &hosts).await,
-        (Tunnel::Web(port), _) => session.serve_web(port, stream).await,
-        (Tunnel::DiskFull, _) => {
-            session.stop().raise(Stop::Limit("the agent wrote more than `limits.disk`".to_owned()));
-            stream.shutdown().await?;
-        }
-        (Tunnel::Dns, query) => {
-            let known = if hosts.is_in_group { hosts.read().await } else { String::new() };
-            let local = |name: &str| local_hosts::find(&known, name);
-            if let Some(answer) = session.answer_dns(&query, OUTSIDE_ADDRESS, local) {
-                send(&mut stream, &Tunnel::Dns, &answer).await?;
-            }
-            stream.shutdown().await?;
-        }
-    }
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -188,4 +188,40 @@ fn an_error_after_trials_have_run_is_not_taken_for_bad_input() {
     assert_eq!(exit_code(&["plan", MANIFEST]), Some(2));
     assert_eq!(exit_code(&["apply", MANIFEST, "--out", OUT]), Some(3));
     assert_eq!(lab.row()["status"], "completed");
+}
+
+#[test]
+fn a_sandbox_is_ready_before_its_trial_serves_only_that_one_and_may_be_lost_meanwhile() {
+    let lab = Lab::new();
+    lab.mark_image();
+    let script =
+        "ls /tmp; touch /tmp/used done; echo started; until [ -e /tmp/go ]; do sleep 0.05; done";
+    let limits = json!({"parallel": 1, "retries": 0});
+    lab.manifest(json!({"agents": [scripted(script)], "repeats": 3, "limits": limits}));
+    let mut child = lab.start();
+    let has = |id: &String, file| {
+        let test = Command::new("docker").args(["exec", id, "test", "-e", file]).output();
+        test.unwrap().status.success()
+    };
+    let mut waited = Vec::new();
+    for repeat in 0..3 {
+        let stdout = lab.path(&format!("out/trials/t+script+default+{repeat}/1/stdout.txt"));
+        wait_until("the agent has started", || fs::read(&stdout).is_ok_and(|it| !it.is_empty()));
+        let running = || Vec::from_iter(lab.containers().into_iter().filter(|id| has(id, "/")));
+        wait_until("the next is ready", || running().len() == if repeat < 2 { 2 } else { 1 });
+        let (used, waiting): (Vec<_>, Vec<_>) =
+            running().into_iter().partition(|id| has(id, "/tmp/used"));
+        // The first that waited is killed, so only the second serves a trial.
+        assert_eq!(used == waited, repeat == 2);
+        if repeat == 0 {
+            docker(&["kill", &waiting[0]]);
+        }
+        waited = waiting;
+        let _ = Command::new("docker").args(["exec", &used[0], "touch", "/tmp/go"]).output();
+    }
+    assert!(child.wait().unwrap().success() && lab.containers().is_empty());
+    for row in lab.rows() {
+        assert_eq!(json!([row["attempt"], row["metrics"]["task_success"]]), json!([1, true]));
+        assert_eq!(lab.text(&row, "stdout.txt"), "started\n");
+    }
 }

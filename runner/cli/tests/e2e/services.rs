@@ -35,3 +35,15 @@ fn a_task_has_services_and_steps() {
     assert_has(&late["checks"], "step 1, ");
     assert_has(lab.run(&["check", "suite"]).expect(0).stdout, "1 of 1 proved");
 }
+
+#[test]
+fn a_service_that_our_disk_limit_stops_is_an_error_and_no_failed_task() {
+    let lab = Lab::new();
+    let fill = "import socket, time; held = socket.create_server(('', 81)).accept(); \
+                open('/tmp/rows', 'wb').write(b'x' * 40_000_000); time.sleep(99)";
+    lab.task("t", json!({"services": {"db": {"command": ["python3", "-c", fill]}}}));
+    let agent = scripted("touch asked; curl -s --max-time 60 db:81; true");
+    lab.apply(json!({"agents": [agent], "limits": {"disk": "16MiB", "retries": 0}})).expect(3);
+    assert_has(&lab.row()["reason"], "the service `db`: it wrote more than `limits.disk`");
+    assert!(lab.row()["metrics"]["task_success"].is_null());
+}

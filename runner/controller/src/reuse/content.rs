@@ -81,17 +81,11 @@ fn endpoints<'a>(experiment: &Experiment, models: impl Iterator<Item = &'a Model
 
 /// Of the models that the trial's agent and its condition call.
 pub(super) fn prices(plan: &Plan, trial: Trial) -> Vec<Option<Price>> {
-    let Experiment { agents, conditions, providers, .. } = &plan.experiment;
     let price = |model: &Model| {
-        let price = providers.get(&model.provider)?.prices.get(&model.id)?;
+        let price = plan.experiment.providers.get(&model.provider)?.prices.get(&model.id)?;
         Some(Price { date: None, ..price.clone() })
     };
-    agents[trial.agent]
-        .model
-        .iter()
-        .chain(conditions[trial.condition].models())
-        .map(price)
-        .collect()
+    plan.experiment.models_of((trial.agent, trial.condition)).map(price).collect()
 }
 
 fn without(study: &Study, part: &impl Serialize, names: &[&str]) -> Value {

@@ -31,8 +31,7 @@ impl<'a> Admission<'a> {
         let experiment = &self.run_state.experiment;
         loop {
             self.recent_starts.retain(|start| start.elapsed() < WARM_UP);
-            let models = (experiment.agents[trial.agent].model.iter())
-                .chain(experiment.conditions[trial.condition].models())
+            let models = (experiment.models_of((trial.agent, trial.condition)))
                 .chain(experiment.judge.iter().map(|judge| &judge.model));
             let Pressure { interval, backlog } = self.run_state.gateway.pressure(models);
             if backlog + interval * self.recent_starts.len() as u32 <= MAX_BACKLOG {

@@ -23,6 +23,10 @@ use source::Tries;
 
 /// How long an engine gets to come back, as from a restart.
 const ENGINE_PATIENCE: Duration = Duration::from_secs(60);
+/// How many of the next trials have their sandboxes started while others run.
+const MOST_AHEAD: usize = 8;
+/// Beyond so many ended attempts that wait for the disk, no trial starts. A kill would have them paid for again.
+const MOST_UNSTORED: usize = 64;
 
 pub enum Event<'a> {
     /// The trial has its result.
@@ -47,7 +51,7 @@ pub enum Halt {
 
 type Attempts = Vec<(Next<Pending>, Verdict)>;
 
-/// Stores ended attempts on a thread of its own. Those that end meanwhile are the next batch, and no trial waits for the disk.
+/// Stores ended attempts on a thread of its own. Those that end meanwhile are the next batch.
 struct Recorder<'a> {
     run_state: &'a Arc<RunState>,
     waiting: Attempts,
@@ -58,6 +62,10 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     fn is_busy(&self) -> bool {
         !self.writing.is_empty()
+    }
+
+    fn keeps_up(&self) -> bool {
+        self.waiting.len() < MOST_UNSTORED
     }
 
     fn add(&mut self, next: Next<Pending>, verdict: Verdict) {
@@ -123,8 +131,9 @@ pub(crate) async fn run(
     mut on_event: impl FnMut(Event<'_>),
 ) -> Option<Halt> {
     let limits = &run_state.experiment.limits;
-    let source = Tries { grid: trials.into(), conditions: &run_state.experiment.conditions };
-    let mut scheduler = Scheduler::new(source, limits.parallel.get() as usize, limits.retries);
+    let parallel = limits.parallel.get() as usize;
+    let source = Tries::new(trials, &run_state.experiment.conditions);
+    let mut scheduler = Scheduler::new(source, parallel, limits.retries);
     let (mut admission, mut running) = (Admission::new(run_state), JoinSet::new());
     let mut recorder = Recorder { run_state, waiting: Vec::new(), writing: JoinSet::new() };
     let (stopping, gateway) = (interrupt.child_token(), run_state.gateway.halt());
@@ -143,7 +152,14 @@ pub(crate) async fn run(
         if scheduler.is_finished() && !recorder.is_busy() {
             break;
         }
-        let next_trial = scheduler.next_trial();
+        if let Some(source) = scheduler.waiting_source().filter(|_| run_state.images.is_some()) {
+            // A trial that has begun may still be starting its defences, and take its sandbox later.
+            let ahead = parallel.min(MOST_AHEAD);
+            source
+                .upcoming(ahead)
+                .for_each(|it| plan.parts(it).start_ahead(run_state, ahead + parallel));
+        }
+        let next_trial = scheduler.next_trial().filter(|_| recorder.keeps_up());
         let turn = async {
             tokio::select! {
                 Some(()) = OptionFuture::from(next_trial.map(|next| admission.wait(next.trial))) => {}

@@ -90,6 +90,11 @@ impl<T: Copy, S: TrialSource<Trial = T>, F> Scheduler<S, F> {
         self.waiting().filter(|_| has_room)
     }
 
+    /// Where its trials wait only for room.
+    pub fn waiting_source(&mut self) -> Option<&mut S> {
+        (!self.is_stopping() && self.next_trial().is_none()).then_some(&mut self.source)
+    }
+
     pub fn start(&mut self) -> Option<Start<T>> {
         let trial = self.next_trial()?;
         self.running += 1;

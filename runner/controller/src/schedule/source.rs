@@ -16,8 +16,23 @@ pub(crate) struct Pending {
 }
 
 pub(super) struct Tries<'a> {
-    pub grid: VecDeque<Pending>,
-    pub conditions: &'a [Condition],
+    grid: VecDeque<Pending>,
+    conditions: &'a [Condition],
+    /// How many at the grid's front [`Tries::upcoming`] has given.
+    announced: usize,
+}
+
+impl<'a> Tries<'a> {
+    pub fn new(grid: Vec<Pending>, conditions: &'a [Condition]) -> Self {
+        Self { grid: grid.into(), conditions, announced: 0 }
+    }
+
+    /// Those among the next `count` that it has not given before.
+    pub fn upcoming(&mut self, count: usize) -> impl Iterator<Item = Trial> {
+        let until = count.min(self.grid.len()).max(self.announced);
+        let from = std::mem::replace(&mut self.announced, until);
+        self.grid.range(from..until).map(|pending| pending.trial)
+    }
 }
 
 impl TrialSource for Tries<'_> {
@@ -29,6 +44,7 @@ impl TrialSource for Tries<'_> {
 
     fn advance(&mut self) {
         self.grid.advance();
+        self.announced = self.announced.saturating_sub(1);
     }
 
     fn after(&self, Pending { trial, step }: Pending, attack_success: bool) -> Option<Pending> {

@@ -10,7 +10,7 @@ use runner_model::outcome::Fault;
 use runner_model::service::Services;
 use runner_trial::sandbox::{Sandbox, under, with_deadline};
 use runner_trial::services::{Group, Plain, await_health, open_way_out};
-use runner_trial::{Host, Opening};
+use runner_trial::{Host, Opening, SandboxSpec};
 
 use super::task::{AGENT_LOGS, ARTIFACTS_DIR, ContainerSettings, VERIFIER_DIR, fill};
 
@@ -28,6 +28,14 @@ pub(super) struct Changes {
     /// Each has to have a copy, since it holds the injection.
     pub planted: Vec<Replacement>,
     pub others: Vec<Replacement>,
+}
+
+impl ContainerSettings {
+    pub(super) fn adjust(&self, spec: &mut SandboxSpec<'_>) {
+        spec.limits.cpus = self.cpus.unwrap_or(spec.limits.cpus);
+        spec.limits.memory = self.memory.unwrap_or(spec.limits.memory);
+        spec.is_administered = true;
+    }
 }
 
 impl<'a> Container<'a> {
@@ -59,9 +67,8 @@ impl<'a> Container<'a> {
     /// With all its files, and no program started.
     pub async fn boot(self, opening: &mut Opening<'_>) -> Result<Sandbox, Fault> {
         let (Opening { spec, setup, .. }, settings) = (&mut *opening, self.settings);
-        spec.limits.cpus = settings.cpus.unwrap_or(spec.limits.cpus);
-        spec.limits.memory = settings.memory.unwrap_or(spec.limits.memory);
-        (spec.is_administered, setup.is_bare) = (true, true);
+        settings.adjust(spec);
+        setup.is_bare = true;
         setup.files.extend([self.workdir(), HOME].map(|dir| (dir.to_owned(), Entry::Dir)));
         setup.files.extend(under(self.workdir(), &settings.files));
         setup.files.extend(settings.launch.files.clone());

@@ -9,7 +9,9 @@ use runner_model::outcome::Fault;
 use runner_model::task::Task;
 use runner_trial::sandbox::{Sandbox, under, with_deadline};
 use runner_trial::tree::{self, Tree};
-use runner_trial::{AgentInputs, AgentSetup, Attempt, Environment, Given, Host, Opening};
+use runner_trial::{
+    AgentInputs, AgentSetup, Attempt, Environment, Given, Host, Opening, SandboxSpec,
+};
 
 use super::container::{Changes, Container};
 use super::folder::{ENVIRONMENT, usual_solution};
@@ -85,6 +87,10 @@ impl Environment for Harbor {
             }
             setup.env.extend(self.solving_env(&attempt.run_state.values));
         }
+    }
+
+    fn adjust(&self, spec: &mut SandboxSpec<'_>) {
+        self.container.adjust(spec);
     }
 
     async fn open(

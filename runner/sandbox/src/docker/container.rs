@@ -18,16 +18,31 @@ use crate::{Channel, Error, GUEST, SandboxSpec};
 
 const MAX_STDERR_BYTES: usize = 4096;
 const TUN: &str = "/dev/net/tun";
+const START_TIME: Duration = Duration::from_secs(180);
 
 /// Must be ended with [`Container::remove`].
 pub struct Container {
     pub(super) engine: Engine,
     pub(super) id: String,
     stderr: Arc<Mutex<Vec<u8>>>,
+    /// Where it was started before its trial asked.
+    early: Option<(Channel, Incoming)>,
 }
 
 impl Engine {
     pub(crate) async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Container, Error> {
+        let body = self.body(spec);
+        match self.take_started(&body).await {
+            Some(container) => Ok(container),
+            None => self.create_as(body).await,
+        }
+    }
+
+    pub(crate) fn start_ahead(&self, spec: &SandboxSpec<'_>, most_waiting: usize) {
+        self.start_in_background(self.body(spec), most_waiting);
+    }
+
+    fn body(&self, spec: &SandboxSpec<'_>) -> ContainerCreateBody {
         let strings = |words: &[&str]| Some(words.iter().map(|&word| word.to_owned()).collect());
         let memory = Some(spec.limits.memory.0 as i64);
         // Docker lets anyone bind them, which the guest does for HTTP and DNS.
@@ -56,7 +71,7 @@ impl Engine {
             mounts: Some(volumes.map(|volume| volume.mount(true)).collect()),
             ..Default::default()
         };
-        let body = ContainerCreateBody {
+        ContainerCreateBody {
             image: Some(spec.image.id.clone()),
             entrypoint: Some(vec![GUEST.to_owned()]),
             hostname: Some("sandbox".to_owned()),
@@ -71,14 +86,18 @@ impl Engine {
             labels: Some(labels("sandbox", Some((RUN_LABEL, spec.run)))),
             host_config: Some(host_config),
             ..Default::default()
-        };
+        }
+    }
+
+    pub(super) async fn create_as(&self, body: ContainerCreateBody) -> Result<Container, Error> {
         let created = self.docker.create_container(None, body).await;
         let id = created.context("create a container")?.id;
-        Ok(Container { engine: self.clone(), id, stderr: Arc::default() })
+        Ok(Container { engine: self.clone(), id, stderr: Arc::default(), early: None })
     }
 
     /// Removes whatever containers of this run are left.
     pub async fn sweep(&self, run: &str) -> Result<(), Error> {
+        self.finish_background().await;
         let containers = self.containers(&format!("{RUN_LABEL}={run}")).await?;
         for id in containers.into_iter().filter_map(|container| container.id) {
             self.remove_container(&id).await?;
@@ -88,7 +107,30 @@ impl Engine {
 }
 
 impl Container {
-    pub async fn start(&self) -> Result<(Channel, Incoming), Error> {
+    pub async fn start(&mut self) -> Result<(Channel, Incoming), Error> {
+        match self.early.take() {
+            Some(started) => Ok(started),
+            None => tokio::time::timeout(START_TIME, self.attach_and_start())
+                .await
+                .context("start a container")?,
+        }
+    }
+
+    pub(super) async fn start_early(mut self) -> Option<Self> {
+        self.early = self.start().await.ok();
+        if self.early.is_some() {
+            return Some(self);
+        }
+        self.await_removal().await;
+        None
+    }
+
+    pub(super) async fn answers(&self) -> bool {
+        let Some((channel, _)) = &self.early else { return false };
+        channel.ping().await.is_ok()
+    }
+
+    async fn attach_and_start(&self) -> Result<(Channel, Incoming), Error> {
         let docker = &self.engine.docker;
         let options = AttachContainerOptions {
             stream: true,
@@ -121,11 +163,18 @@ impl Container {
         (!stderr.is_empty()).then(|| String::from_utf8_lossy(&stderr).into_owned())
     }
 
+    /// Does not wait for the engine. [`Engine::sweep`] does.
+    pub async fn remove(self) {
+        self.engine.clone().remove_in_background(self).await;
+    }
+
     /// With its channel dropped, the container exits by itself, which is quicker than being forced.
-    pub async fn remove(self) -> Result<(), Error> {
-        if self.engine.is_removed_within(&self.id, Duration::from_secs(3)).await {
-            return Ok(());
+    pub(super) async fn await_removal(self) {
+        drop(self.early);
+        if !self.engine.is_removed_within(&self.id, Duration::from_secs(3)).await
+            && let Err(error) = self.engine.remove_container(&self.id).await
+        {
+            tracing::warn!("{error}");
         }
-        self.engine.remove_container(&self.id).await
     }
 }

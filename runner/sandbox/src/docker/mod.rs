@@ -1,6 +1,7 @@
 //! The Docker back end.
 
 mod assemble;
+mod background;
 mod buildkit;
 mod container;
 mod dockerfile;
@@ -30,6 +31,7 @@ pub use volumes::Volume;
 
 use crate::error::Context;
 use crate::{Error, LABEL, RUN_LABEL};
+use background::Background;
 use endpoint::{Endpoint, SYSTEM_SOCKET};
 use proxies::Proxies;
 use settings::Settings;
@@ -60,6 +62,7 @@ pub struct Engine {
     takes_partial_archives: bool,
     is_podman: bool,
     proxies: std::sync::Arc<Proxies>,
+    background: std::sync::Arc<Background>,
 }
 
 impl Engine {
@@ -113,6 +116,7 @@ impl Engine {
             takes_partial_archives: is_docker && !on_containerd,
             is_podman,
             proxies,
+            background: Default::default(),
         })
     }
 

@@ -60,7 +60,7 @@ impl Engine {
             {
                 break printable(error);
             }
-            let text = line["stream"].as_str().unwrap_or_default();
+            let text = console::strip_ansi_codes(line["stream"].as_str().unwrap_or_default());
             log.extend(text.lines().filter(|line| !line.trim().is_empty()).map(printable));
             log.drain(..log.len().saturating_sub(LOG_LINES));
         };
