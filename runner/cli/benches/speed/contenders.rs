@@ -1,4 +1,4 @@
-//! Each runs the tasks, makes sure that all of them passed, and returns the seconds from start to end.
+//! Each runs the tasks, makes sure that all of them passed, and returns what that took.
 
 use std::fs;
 use std::path::Path;
@@ -14,35 +14,66 @@ use serde_json::Value;
 
 use crate::{PARALLEL, TEST, WORK, docker_variables, memory, runner};
 
-/// One contender's unwritten files must not slow the next.
-fn start_clock() -> Instant {
-    nix::unistd::sync();
-    Instant::now()
+#[derive(Clone, Copy)]
+pub struct Took {
+    pub seconds: f64,
+    /// Of the whole machine, since most of the work is the engine's.
+    pub cpu_seconds: f64,
+    /// The share of the machine's time that this was.
+    pub busy: f64,
+}
+
+struct Clock(Instant, [f64; 2]);
+
+impl Clock {
+    /// One contender's unwritten files must not slow the next.
+    fn start() -> Self {
+        nix::unistd::sync();
+        Self(Instant::now(), cpu_seconds())
+    }
+
+    fn stop(self) -> Took {
+        let (seconds, [busy, idle]) = (self.0.elapsed().as_secs_f64(), cpu_seconds());
+        let (busy, idle) = (busy - self.1[0], idle - self.1[1]);
+        Took { seconds, cpu_seconds: busy, busy: busy / (busy + idle) }
+    }
+}
+
+/// Busy, and idle or waiting for the disk.
+fn cpu_seconds() -> [f64; 2] {
+    let stat = fs::read_to_string("/proc/stat").unwrap();
+    let ticks =
+        stat.split_whitespace().skip(1).take(7).map(|it| it.parse::<f64>().unwrap() / 100.0);
+    let [user, nice, system, idle, disk, irq, soft] = Vec::from_iter(ticks)[..] else {
+        panic!("{stat}")
+    };
+    [user + nice + system + irq + soft, idle + disk]
 }
 
 /// With its results and its page written, and its journal synced. Also returns its peak MiB.
-pub fn ours(dir: &Path, out: &str, tasks: usize) -> (f64, f64) {
-    let began = start_clock();
+pub fn ours(dir: &Path, out: &str, tasks: usize) -> (Took, f64) {
+    let began = Clock::start();
     let mut child = runner(dir)
         .args(["apply", "bench.yaml", "--out", out])
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    let mut peak_kib = 0.0;
-    while child.try_wait().unwrap().is_none() {
-        peak_kib = memory::peak_kib(child.id()).unwrap_or(peak_kib);
-        thread::sleep(Duration::from_millis(20));
-    }
-    let seconds = began.elapsed().as_secs_f64();
+    let id = child.id();
+    let watcher = thread::spawn(move || {
+        let readings = std::iter::from_fn(|| memory::peak_kib(id));
+        readings.inspect(|_| thread::sleep(Duration::from_millis(50))).last()
+    });
+    assert!(child.wait().unwrap().success());
+    let (took, peak_kib) = (began.stop(), watcher.join().unwrap().unwrap_or_default());
     let report = runner(dir).args(["report", out, "--format", "json"]).output().unwrap();
     let summary: Value = serde_json::from_slice(&report.stdout).expect("the run left a report");
     assert_eq!(summary["cells"][0]["metrics"]["task_success"]["count"], tasks);
-    (seconds, peak_kib / 1024.0)
+    (took, peak_kib / 1024.0)
 }
 
 /// Create, start, wait and remove, of a container that does nothing and has no network and no log.
-pub fn floor(image: &str, tasks: usize) -> f64 {
+pub fn floor(image: &str, tasks: usize) -> Took {
     let host_config = HostConfig {
         network_mode: Some("none".to_owned()),
         log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
@@ -64,15 +95,15 @@ pub fn floor(image: &str, tasks: usize) -> f64 {
             docker.wait_container(&id, None).boxed().next().await.unwrap().unwrap();
             docker.remove_container(&id, None).await.unwrap();
         };
-        let began = start_clock();
+        let began = Clock::start();
         stream::iter(0..tasks).for_each_concurrent(PARALLEL, live).await;
-        began.elapsed().as_secs_f64()
+        began.stop()
     })
 }
 
-pub fn pool(image: &str, tasks: usize) -> f64 {
+pub fn pool(image: &str, tasks: usize) -> Took {
     let script = format!("mkdir -p /logs/verifier; {WORK}; {TEST}; cat /logs/verifier/reward.txt");
-    let (started, began) = (AtomicUsize::new(0), start_clock());
+    let (started, began) = (AtomicUsize::new(0), Clock::start());
     thread::scope(|scope| {
         for _ in 0..PARALLEL {
             scope.spawn(|| {
@@ -85,11 +116,11 @@ pub fn pool(image: &str, tasks: usize) -> f64 {
             });
         }
     });
-    began.elapsed().as_secs_f64()
+    began.stop()
 }
 
 /// At its best: a prebuilt image, no network, and no wait for a container to stop.
-pub fn harbor(dir: &Path, job: &str, tasks: usize) -> f64 {
+pub fn harbor(dir: &Path, job: &str, tasks: usize) -> Took {
     let bin =
         Path::new(&std::env::var("HARBOR_ENV").expect("run this with `make bench`")).join("bin");
     let plugins = dir.join("home/.docker/cli-plugins");
@@ -128,9 +159,9 @@ pub fn harbor(dir: &Path, job: &str, tasks: usize) -> f64 {
         "tuning.yaml",
     ]);
 
-    let began = start_clock();
+    let began = Clock::start();
     let ran = command.output().unwrap();
-    let seconds = began.elapsed().as_secs_f64();
+    let took = began.stop();
     let trials = fs::read_dir(dir.join("jobs").join(job)).into_iter().flatten().flatten();
     let passed = trials.filter(|trial| {
         fs::read(trial.path().join("verifier/reward.txt")).is_ok_and(|reward| reward == b"1\n")
@@ -142,5 +173,5 @@ pub fn harbor(dir: &Path, job: &str, tasks: usize) -> f64 {
         String::from_utf8_lossy(&ran.stdout),
         String::from_utf8_lossy(&ran.stderr)
     );
-    seconds
+    took
 }

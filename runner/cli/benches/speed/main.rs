@@ -3,20 +3,22 @@
 mod contenders;
 #[path = "../../tests/e2e/support/memory.rs"]
 mod memory;
+mod race;
 mod start;
 
 use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use race::Race;
+
+const RACES: [Race; 2] = [
+    Race { tasks: 40, rounds: 15, harbor_rounds: 3 },
+    Race { tasks: 400, rounds: 5, harbor_rounds: 0 },
+];
 const PARALLEL: usize = 4;
-const ROUNDS: usize = 3;
 const WORK: &str = "echo 42 > /tmp/answer";
 const TEST: &str = "(test -s /tmp/answer && echo 1 || echo 0) > /logs/verifier/reward.txt";
-const MOST_OVER_FLOOR: f64 = 1.3;
-const MOST_OF_POOL: f64 = 0.7;
-const LEAST_OVER_HARBOR: f64 = 15.0;
-const MOST_MIB: f64 = 50.0;
 
 fn main() -> ExitCode {
     let chosen = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
@@ -27,8 +29,8 @@ fn main() -> ExitCode {
     if is_chosen("start") {
         met &= start::measure(dir);
     }
-    for tasks in [40, 400].into_iter().filter(|tasks| is_chosen(&tasks.to_string())) {
-        met &= race(&dir.join(tasks.to_string()), &image, tasks);
+    for race in RACES.iter().filter(|race| is_chosen(&race.tasks.to_string())) {
+        met &= race.run(&dir.join(race.tasks.to_string()), &image);
     }
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -70,60 +72,4 @@ fn write_suite(dir: &Path, image: &str, tasks: usize) {
         "suite: {{format: harbor, path: suite}}\nagents: [{{agent: oracle}}]\nlimits: {{parallel: {PARALLEL}}}\n"
     );
     fs::write(dir.join("bench.yaml"), manifest).unwrap();
-}
-
-fn race(dir: &Path, image: &str, tasks: usize) -> bool {
-    write_suite(dir, image, tasks);
-    assert!(
-        runner(dir)
-            .args(["apply", "bench.yaml", "--max-tasks", "1"])
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-    println!(
-        "\n{tasks} tasks, {PARALLEL} at a time, in seconds\nround  runner   floor  docker run  Harbor"
-    );
-    let (mut rounds, mut peak_mib) = (Vec::new(), 0.0_f64);
-    for round in 1..=ROUNDS {
-        let (ours, mib) = contenders::ours(dir, &format!("round-{round}"), tasks);
-        let (floor, pool) = (contenders::floor(image, tasks), contenders::pool(image, tasks));
-        let harbor =
-            (tasks == 40).then(|| contenders::harbor(dir, &format!("harbor-{round}"), tasks));
-        println!(
-            "{round:<5}  {ours:>6.2}  {floor:>6.2}  {pool:>10.2}  {:>6}",
-            harbor.map_or("-".to_owned(), |seconds| format!("{seconds:.1}"))
-        );
-        rounds.push((ours / floor, ours / pool, harbor.map(|harbor| harbor / ours)));
-        peak_mib = peak_mib.max(mib);
-    }
-    let (floor, pool) = (
-        median(rounds.iter().map(|round| round.0).collect()),
-        median(rounds.iter().map(|round| round.1).collect()),
-    );
-    let harbor = rounds.iter().map(|round| round.2).collect::<Option<_>>().map(median);
-    verdict(
-        "runner over the floor",
-        floor,
-        &format!("at most {MOST_OVER_FLOOR}"),
-        floor <= MOST_OVER_FLOOR,
-    ) & verdict(
-        "runner over docker run",
-        pool,
-        &format!("at most {MOST_OF_POOL}"),
-        pool <= MOST_OF_POOL,
-    ) & harbor.is_none_or(|ratio| {
-        verdict(
-            "Harbor over runner",
-            ratio,
-            &format!("at least {LEAST_OVER_HARBOR}"),
-            ratio >= LEAST_OVER_HARBOR,
-        )
-    }) & verdict(
-        "runner's peak MiB",
-        peak_mib,
-        &format!("under {MOST_MIB}"),
-        peak_mib > 0.0 && peak_mib < MOST_MIB,
-    )
 }
