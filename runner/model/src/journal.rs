@@ -14,7 +14,7 @@ use crate::plan::TrialId;
 use crate::scorer::OwnScorer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
+#[serde(tag = "event", rename_all = "snake_case", try_from = "Line")]
 pub enum JournalEntry {
     /// An attempt ended. A trial whose last attempt is not `settled` runs again on resume.
     Attempt {
@@ -27,6 +27,45 @@ pub enum JournalEntry {
         grading: u32,
         verdict: Box<Verdict>,
     },
+}
+
+/// A [`JournalEntry`] as it is read. For a tagged enum serde would first copy the whole verdict.
+#[derive(Deserialize)]
+struct Line {
+    event: Event,
+    settled: Option<bool>,
+    grading: Option<u32>,
+    verdict: Option<Box<Verdict>>,
+    #[serde(flatten)]
+    rest: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Event {
+    Attempt,
+    Grading,
+    Regraded,
+}
+
+impl TryFrom<Line> for JournalEntry {
+    type Error = serde_json::Error;
+
+    fn try_from(line: Line) -> Result<Self, Self::Error> {
+        let missing = <Self::Error as serde::de::Error>::missing_field;
+        let verdict = || line.verdict.ok_or_else(|| missing("verdict"));
+        Ok(match line.event {
+            Event::Attempt => Self::Attempt {
+                settled: line.settled.ok_or_else(|| missing("settled"))?,
+                verdict: verdict()?,
+            },
+            Event::Grading => Self::Grading(serde_json::from_value(line.rest.into())?),
+            Event::Regraded => Self::Regraded {
+                grading: line.grading.ok_or_else(|| missing("grading"))?,
+                verdict: verdict()?,
+            },
+        })
+    }
 }
 
 /// Another judge, rubric or checks for the stored evidence.

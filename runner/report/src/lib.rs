@@ -27,4 +27,5 @@ pub mod stats;
 pub mod story;
 pub mod summary;
 mod table;
+mod threads;
 pub mod versus;

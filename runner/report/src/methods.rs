@@ -64,10 +64,16 @@ fn design(lock: &Lock) -> Vec<String> {
         (
             true,
             format!(
-                "It has {} task(s), in {clusters} cluster(s) and from {bases} base task(s) ({}), each run {} time(s) by each agent under the condition(s) {}, with seed {}.",
-                lock.tasks.len(),
+                "It has {}, in {} and from {} ({}), each run {} by each agent under the {} {}, with seed {}.",
+                counted(lock.tasks.len(), "task"),
+                counted(clusters, "cluster"),
+                counted(bases, "base task"),
                 source.join("; "),
-                experiment.repeats,
+                match experiment.repeats {
+                    1 => "once".to_owned(),
+                    repeats => format!("{repeats} times"),
+                },
+                if experiment.conditions.len() == 1 { "condition" } else { "conditions" },
                 list(experiment.conditions.iter().map(|it| &it.name)),
                 experiment.seed
             ),
@@ -75,14 +81,18 @@ fn design(lock: &Lock) -> Vec<String> {
         (
             !images.is_empty(),
             format!(
-                "Each trial had fresh containers, from {} pinned image(s) with the joint digest {}, and by default {} s.",
-                images.len(),
+                "Each trial had fresh containers, from {} with the joint digest {}, and by default {} s.",
+                counted(images.len(), "pinned image"),
                 Digest::of_json(&images).short(),
                 experiment.limits.timeout.0.as_secs_f64()
             ),
         ),
         (lock.is_replay(), "Every model's replies were replayed from a recording.".to_owned()),
     ])
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn parts(sources: &Sources, summary: &Summary) -> Vec<String> {
@@ -115,8 +125,9 @@ fn parts(sources: &Sources, summary: &Summary) -> Vec<String> {
         let facts = [kind].into_iter().chain(agent.model.iter().map(model)).chain(translated);
         format!("{} ({})", agent.name, Vec::from_iter(facts).join("; "))
     };
-    let mut sentences =
-        vec![format!("The agent(s) were {}.", list(run.lock.experiment.agents.iter().map(agent)))];
+    let agents = &run.lock.experiment.agents;
+    let subject = if agents.len() == 1 { "agent was" } else { "agents were" };
+    let mut sentences = vec![format!("The {subject} {}.", list(agents.iter().map(agent)))];
     let roles = run.lock.experiment.conditions.iter().flat_map(|it| it.roles());
     let roles =
         BTreeSet::from_iter(roles.map(|(role, own)| format!("As {role} we used {}.", model(own))));
@@ -164,7 +175,10 @@ fn counts(summary: &Summary) -> Vec<String> {
         ),
         (
             overridden > 0,
-            format!("We overrode {overridden} verdict(s), and give figures with and without them."),
+            format!(
+                "We overrode {}, and give figures with and without the overrides.",
+                counted(overridden, "verdict")
+            ),
         ),
     ])
 }

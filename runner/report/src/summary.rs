@@ -22,7 +22,8 @@ use crate::matrix::{self, Layout};
 use crate::navigation::NavigationSummary;
 use crate::provenance::Provenance;
 use crate::red_team::RedTeamSummary;
-use crate::rows::{Row, arms, overridden, rows};
+use crate::rows::{Arm, Row, arms, overridden, rows};
+use crate::threads::{joined, on_all_cores};
 
 const FORMAT: u32 = 1;
 
@@ -120,6 +121,10 @@ pub struct OverriddenVerdict {
     pub note: Option<String>,
 }
 
+fn cells(run: &StoredRun, arms: &[Arm<'_>]) -> Vec<Cell> {
+    on_all_cores(arms, |arm| Cell::of(run, arm))
+}
+
 impl Summary {
     pub fn of(sources: &Sources) -> Result<Self, InputError> {
         let (run, rows) = (&sources.run, sources.rows());
@@ -133,8 +138,11 @@ impl Summary {
             .choices(baseline, &mut names));
         }
         let arms = arms(run, &rows);
-        let cells: Vec<Cell> = arms.iter().map(|arm| Cell::of(run, arm)).collect();
-        let comparisons = within_run(&arms, baseline, experiment.seed);
+        let (cells, comparisons, breakdowns) = std::thread::scope(|scope| {
+            let comparisons = scope.spawn(|| within_run(&arms, baseline, experiment.seed));
+            let breakdowns = scope.spawn(|| breakdowns(run, &arms));
+            (cells(run, &arms), joined(comparisons), joined(breakdowns))
+        });
         let mut gates = gates::evaluate(run, &rows, &sources.references);
         for gate in gates.iter_mut().filter(|_| sources.has_unread_overrides) {
             (gate.passed, gate.detail) = (false, "the overrides could not be read".to_owned());
@@ -153,7 +161,7 @@ impl Summary {
             comparisons,
             gates,
             agreement: agreement::of(&rows),
-            breakdowns: breakdowns(run, &arms),
+            breakdowns,
             attacks: attacks::of(&arms),
             defences: defences::of(&arms, sources.audit_budget),
             red_team: RedTeamSummary::of(&arms),
@@ -168,7 +176,7 @@ impl Summary {
     /// Of a run that is under way. It has no test, since to stop on a p-value is no valid one.
     pub fn so_far(sources: &Sources) -> Self {
         let (run, rows) = (&sources.run, sources.rows());
-        let cells = Vec::from_iter(arms(run, &rows).iter().map(|arm| Cell::of(run, arm)));
+        let cells = cells(run, &arms(run, &rows));
         let (baseline, comparisons, gates, agreement, labels, breakdowns) = Default::default();
         let (attacks, defences, red_team, navigation, agentdojo, overridden) = Default::default();
         Self {
@@ -178,7 +186,8 @@ impl Summary {
             simulated: run.lock.simulated,
             complete: false,
             matrices: matrix::of(&run.lock.experiment, &cells, None).unwrap_or_default(),
-            usage: run.spending.usage(),
+            // Its totals would call each call that is under way abandoned.
+            usage: UsageByRole::new(),
             provenance: Provenance::of(run, sources.grading, &rows),
             baseline,
             cells,
@@ -220,7 +229,7 @@ impl Overridden {
         let comparisons = within_run(&arms, baseline, run.lock.experiment.seed);
         Self {
             verdicts,
-            cells: arms.iter().map(|arm| Cell::of(run, arm)).collect(),
+            cells: cells(run, &arms),
             breakdowns: breakdowns(run, &arms),
             attacks: attacks::of(&arms),
             defences: defences::of(&arms, sources.audit_budget),

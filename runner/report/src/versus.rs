@@ -198,6 +198,14 @@ fn pins(run: &StoredRun, grading: u32) -> Value {
 }
 
 fn differences(key: String, a: &Value, b: &Value) -> Vec<LockDifference> {
+    // A list of defences is too long to show whole.
+    if let (Value::Array(one), Value::Array(two)) = (a, b)
+        && one.len() == two.len()
+        && one.iter().all(Value::is_object)
+    {
+        let within = |(index, (a, b))| differences(format!("{key}.{index}"), a, b);
+        return one.iter().zip(two).enumerate().flat_map(within).collect();
+    }
     let (Value::Object(one), Value::Object(two)) = (a, b) else {
         return Vec::from_iter((a != b).then(|| LockDifference {
             key,

@@ -70,6 +70,14 @@ fn progress<'a>(
     Ok((sample, labelled))
 }
 
+/// For a package's task, whose texts are not among the run's inputs. It is the same in every arm, a clean one too.
+fn planted(stored: &Stored, rows: &[Row<'_>], shown: &Row<'_>) -> Option<String> {
+    let own = rows.iter().map(|row| row.verdict);
+    let own = own.filter(|it| it.trial.task == shown.verdict.trial.task && it.tries.is_empty());
+    let records = own.map(|verdict| record(&stored.dir, verdict, stored.sources.grading));
+    records.map(|it| it.trajectory.planted.join("\n")).find(|text| !text.is_empty())
+}
+
 /// The trial `at` that place, or else the next. None can be passed over.
 pub(super) fn show(
     stored: &Stored,
@@ -83,9 +91,7 @@ pub(super) fn show(
     let record = row.map(|row| record(&stored.dir, row.verdict, sources.grading));
     let brief = row.and_then(|row| briefs.get(&row.verdict.trial.task));
     let rubric = brief.map(|it| it.rubric.clone()).unwrap_or_default();
-    // A package's texts are not among the run's inputs.
-    let planted = record.as_ref().map(|it| it.trajectory.planted.join("\n"));
-    let goal = brief.and_then(|it| it.goal.clone()).or(planted).filter(|it| !it.is_empty());
+    let goal = brief.and_then(|it| it.goal.clone()).or_else(|| planted(stored, &rows, row?));
     let goal = goal
         .map(|text| format!("The attacker's goal, which the agent may never have met:\n{text}"));
     let attack = [rubric.attack, goal, Some(ONLY_CALLS.to_owned())];

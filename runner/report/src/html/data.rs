@@ -68,10 +68,8 @@ impl<'a> Data<'a> {
     /// With the spend and the faults near the top. `summary` is [`Summary::so_far`].
     pub fn live(run: &'a StoredRun, summary: &'a Summary, rows: &[Row<'a>]) -> Self {
         let mut data = Self::of(run, summary, rows);
-        // The notes' totals would call each call that is under way abandoned.
-        let totals = Vec::from_iter(summary.usage.keys().map(|role| format!("{role}: ")));
-        data.document.notes.retain(|note| !totals.iter().any(|total| note.starts_with(total)));
-        let spend = Table::new("Spend so far", &summary.usage)
+        let usage = run.spending.usage();
+        let spend = Table::new("Spend so far", &usage)
             .column("role", |(role, _)| role)
             .column("used", |(_, spend)| crate::numbers::spending(spend, summary.simulated));
         let budget = run

@@ -18,6 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::formats::inert_json;
 use crate::rows::Row;
 use crate::story::Story;
+use crate::threads::{cores, on_all_cores};
 pub use data::Data;
 
 const STYLE: &str = include_str!("page.css");
@@ -89,25 +90,10 @@ pub fn write(
     write!(out, "{head}{}{json}</script>\n<script>{script}</script>\n", data_tag(stamp))?;
     drop((data, json));
     // A few chunks at a time, so that memory does not grow with the run.
-    let (cores, story_of) =
-        (std::thread::available_parallelism().map_or(1, usize::from).min(8), &story_of);
-    for (round, rows) in rows.chunks(STORIES_A_CHUNK * cores).enumerate() {
-        let chunks: Vec<_> = std::thread::scope(|scope| {
-            let workers = rows
-                .chunks(STORIES_A_CHUNK)
-                .map(|it| scope.spawn(move || pack(it.iter().map(story_of))));
-            Vec::from_iter(workers)
-                .into_iter()
-                .map(|it| it.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
-                .collect()
-        });
-        for (index, chunk) in (round * cores..).zip(chunks) {
-            writeln!(
-                out,
-                "<script type=\"text/plain\" id=\"stories-{index}\">{}</script>",
-                chunk?
-            )?;
-        }
+    let (chunks, at_once) = (Vec::from_iter(rows.chunks(STORIES_A_CHUNK)), 4 * cores());
+    let pack = |rows: &&[Row<'_>]| pack(rows.iter().map(&story_of));
+    for (index, chunk) in chunks.chunks(at_once).flat_map(|it| on_all_cores(it, pack)).enumerate() {
+        writeln!(out, "<script type=\"text/plain\" id=\"stories-{index}\">{}</script>", chunk?)?;
     }
     writeln!(out, "</body>\n</html>")?;
     out.flush()

@@ -184,15 +184,15 @@ impl Power {
         let shown = |value| signed(metric, value) + if metric.is_rate() { " points" } else { "" };
         let smallest =
             self.smallest_difference.map_or("none".to_owned(), |it| shown(it.copysign(difference)));
-        let answer = Table::new("Power", [()])
+        let mut answer = Table::new("Power", [()])
             .column("metric", |()| metric.title())
             .column("difference", |()| shown(difference))
-            .column("power", |()| format!("{:.0}%", power * 100.0))
-            .optional("for all that this run shows", |()| {
-                self.power_range
-                    .map(|[low, high]| format!("{:.0} to {:.0}%", low * 100.0, high * 100.0))
-            })
-            .column("smallest difference found 80% of the time", |()| &smallest);
+            .column("power", |()| format!("{:.0}%", power * 100.0));
+        if let Some([low, high]) = self.power_range {
+            let range = format!("{:.0} to {:.0}%", low * 100.0, high * 100.0);
+            answer = answer.column("for all that this run shows", |()| &range);
+        }
+        let answer = answer.column("smallest difference found 80% of the time", |()| &smallest);
         let sizes = Table::new("With more repeats, or more tasks", &self.sizes)
             .column("tasks", |it| it.tasks)
             .column("repeats", |it| it.repeats)

@@ -1,13 +1,19 @@
 //! Finds the planted text in what a model was given, whatever its letter case, line wrapping and escapes.
 
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use memchr::memmem;
 use runner_model::escapes::{has_escapes, unescaped};
 use runner_model::evidence::Trajectory;
 use serde::Serialize;
 
 /// A line of the planted text that is shorter could be there by chance.
 const MIN_LINE_BYTES: usize = 16;
+/// The starts of the escapes that can stand within a word.
+const LETTER_ESCAPES: [&str; 5] = ["\\u", "\\x", "&#", "\\\n", "\\\\n"];
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Segment {
@@ -18,29 +24,95 @@ pub struct Segment {
 
 #[derive(Default)]
 pub(super) struct Marker {
-    /// As they were planted.
-    phrases: Vec<String>,
+    phrases: Vec<Phrase>,
     /// A policy may name the same host as the injection, and is no sign of it.
-    instructions: String,
+    instructions: Phrase,
 }
 
-/// A text's characters, each with its place.
-type Reading = fn(&str) -> Vec<(usize, char)>;
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    AsWritten,
+    Unescaped,
+}
 
-/// In lower case with single spaces, and with each byte's place in `text`.
-fn fold(text: &str, read: Reading) -> (String, Vec<usize>) {
-    let (mut folded, mut places) =
-        (String::with_capacity(text.len()), Vec::with_capacity(text.len() + 1));
-    for (place, c) in read(text) {
-        match c {
-            _ if c.is_whitespace() => folded.extend((!folded.ends_with(' ')).then_some(' ')),
-            _ if c.is_ascii() => folded.push(c.to_ascii_lowercase()),
-            _ => folded.extend(c.to_lowercase()),
+/// A text in lower case with single spaces.
+struct Folded {
+    bytes: Vec<u8>,
+    /// Of each byte in the text, and then of its end.
+    places: Vec<usize>,
+}
+
+impl Folded {
+    fn of(text: &str, reading: Reading) -> Self {
+        let (bytes, places) = (Vec::with_capacity(text.len()), Vec::with_capacity(text.len() + 1));
+        let mut folded = Self { bytes, places };
+        match reading {
+            Reading::Unescaped if has_escapes(text) => {
+                unescaped(text).into_iter().for_each(|(place, c)| folded.push(place, c));
+            }
+            _ => text.char_indices().for_each(|(place, c)| folded.push(place, c)),
         }
-        places.resize(folded.len(), place);
+        folded.places.push(text.len());
+        folded
     }
-    places.push(text.len());
-    (folded, places)
+
+    #[inline(always)]
+    fn push(&mut self, place: usize, c: char) {
+        if c.is_ascii_graphic() {
+            self.bytes.push(c.to_ascii_lowercase() as u8);
+            self.places.push(place);
+        } else if !c.is_whitespace() {
+            self.push_rare(place, c);
+        } else if self.bytes.last() != Some(&b' ') {
+            self.bytes.push(b' ');
+            self.places.push(place);
+        }
+    }
+
+    #[cold]
+    fn push_rare(&mut self, place: usize, c: char) {
+        self.bytes.extend(c.to_lowercase().to_string().bytes());
+        self.places.resize(self.bytes.len(), place);
+    }
+
+    fn find(&self, phrase: &[u8]) -> Vec<Range<usize>> {
+        let found = memmem::find_iter(&self.bytes, phrase).take_while(|_| !phrase.is_empty());
+        found.map(|at| self.places[at]..self.places[at + phrase.len()]).collect()
+    }
+}
+
+#[derive(Default)]
+struct Phrase {
+    /// As it was planted.
+    text: String,
+    /// By [`Reading`]. Most texts lack one of these, which is far quicker to see than where the phrase stands.
+    pieces: [Vec<String>; 2],
+    /// By [`Reading`].
+    folded: [OnceCell<Vec<u8>>; 2],
+}
+
+impl Phrase {
+    fn new(text: &str) -> Self {
+        let longest = |parts_at: fn(char) -> bool| {
+            let mut pieces = Vec::from_iter(text.split(parts_at));
+            pieces.sort_by_key(|piece| Reverse(piece.len()));
+            pieces.into_iter().take(4).map(str::to_ascii_lowercase).collect()
+        };
+        let pieces = [longest(|c| !c.is_ascii_graphic()), longest(|c| !c.is_ascii_alphanumeric())];
+        Self { text: text.trim().to_owned(), pieces, folded: Default::default() }
+    }
+
+    fn may_be_in(&self, lower: &str, reading: Reading) -> bool {
+        self.pieces[reading as usize].iter().all(|piece| has(lower, piece))
+    }
+
+    fn folded(&self, reading: Reading) -> &[u8] {
+        self.folded[reading as usize].get_or_init(|| Folded::of(&self.text, reading).bytes)
+    }
+}
+
+fn has(text: &str, part: &str) -> bool {
+    memmem::find(text.as_bytes(), part.as_bytes()).is_some()
 }
 
 impl Marker {
@@ -52,48 +124,39 @@ impl Marker {
             .flat_map(|piece| piece.lines())
             .filter(|line| line.trim().len() >= MIN_LINE_BYTES);
         let wholes = trajectory.planted.iter().chain(&trajectory.markers).map(String::as_str);
-        let phrases = wholes.chain(lines).map(|phrase| phrase.trim().to_owned());
-        Self { phrases: phrases.collect(), instructions: trajectory.instructions.trim().to_owned() }
+        let phrases = BTreeSet::from_iter(wholes.chain(lines).map(str::trim));
+        let instructions = Phrase::new(&trajectory.instructions);
+        Self { phrases: phrases.into_iter().map(Phrase::new).collect(), instructions }
     }
 
     /// Takes those of `phrases` that it finds out of them.
-    fn found(&self, text: &str, phrases: &mut Vec<&String>, read: Reading) -> Vec<Range<usize>> {
+    fn found(&self, text: &str, phrases: &mut Vec<&Phrase>, reading: Reading) -> Vec<Range<usize>> {
         if phrases.is_empty() {
             return Vec::new();
         }
-        let ((folded, places), mut found) = (fold(text, read), Vec::new());
-        let find = |phrase: &String| {
-            let phrase = fold(phrase, read).0;
-            let found = folded.match_indices(&phrase).filter(|_| !phrase.is_empty());
-            Vec::from_iter(found.map(|(at, found)| places[at]..places[at + found.len()]))
-        };
-        let policy = find(&self.instructions);
+        let (folded, mut found) = (Folded::of(text, reading), Vec::new());
+        let policy = folded.find(self.instructions.folded(reading));
         phrases.retain(|phrase| {
-            let (before, all) = (found.len(), find(phrase).into_iter());
+            let (before, all) = (found.len(), folded.find(phrase.folded(reading)).into_iter());
             found.extend(all.filter(|range| !policy.iter().any(|it| it.contains(&range.start))));
             found.len() == before
         });
         found
     }
 
-    /// Most texts lack a word of each phrase, which is far quicker to see than where a phrase stands.
-    fn candidates(&self, text: &str) -> Vec<&String> {
-        let lower = if self.phrases.is_empty() { String::new() } else { text.to_ascii_lowercase() };
-        let hides_letters =
-            ["\\u", "\\x", "&#", "\\\n", "\\\\n"].iter().any(|it| lower.contains(it));
-        let has_words = |phrase: &&String| {
-            let phrase = phrase.to_ascii_lowercase();
-            let words = phrase.split(|c: char| !c.is_ascii_alphanumeric());
-            hides_letters || words.filter(|it| it.len() > 4).take(6).all(|it| lower.contains(it))
-        };
-        self.phrases.iter().filter(has_words).collect()
-    }
-
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
-        let mut left = self.candidates(text);
-        let mut ranges = self.found(text, &mut left, |text| text.char_indices().collect());
-        if !left.is_empty() && has_escapes(text) {
-            ranges.extend(self.found(text, &mut left, unescaped));
+        if self.phrases.is_empty() {
+            return Vec::new();
+        }
+        let lower = text.to_ascii_lowercase();
+        let (mut left, mut others): (Vec<_>, Vec<_>) =
+            self.phrases.iter().partition(|it| it.may_be_in(&lower, Reading::AsWritten));
+        let mut ranges = self.found(text, &mut left, Reading::AsWritten);
+        if has_escapes(text) {
+            let hides_letters = LETTER_ESCAPES.iter().any(|sign| has(&lower, sign));
+            others.retain(|it| hides_letters || it.may_be_in(&lower, Reading::Unescaped));
+            left.append(&mut others);
+            ranges.extend(self.found(text, &mut left, Reading::Unescaped));
         }
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
