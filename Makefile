@@ -1,6 +1,6 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-episodes test-agentdojo test-harbor test-engines test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak catalogue lint build bootstrap tools
+.PHONY: run test test-episodes test-agentdojo test-harbor test-engines test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak fuzz reference catalogue lint build bootstrap tools
 
 HARBOR := 0.25.0
 ENGINES := docker-26 containerd-store podman
@@ -59,8 +59,7 @@ test-install: bootstrap dist
 dist: build
 	rm -rf target/dist
 	mkdir -p target/dist/$(DIST)
-	cp -R target/release/runner target/release/runner-guest README.md CHANGELOG.md LICENSE docs target/dist/$(DIST)
-	strip target/dist/$(DIST)/runner target/dist/$(DIST)/runner-guest
+	cp -R target/release/runner target/release/runner-guest README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs target/dist/$(DIST)
 	tar -C target/dist -czf target/dist/$(DIST).tar.gz $(DIST)
 
 ## Check the dialects against a real llama.cpp server. It needs llama-server on PATH, and Python 3.10 or later.
@@ -88,9 +87,17 @@ bench-cluster: bootstrap
 bench-search:
 	cargo bench --locked --workspace --bench ranking -- $(abspath $(REPOS))
 
-## Quotas, kills, faults, replays and scale: about 40 minutes. `make soak ONLY="kills crowd"` runs some.
-soak: bootstrap
+## Quotas, kills, faults, replays, scale and the fuzzers: about 90 minutes. `make soak ONLY="kills crowd"` runs some.
+soak: bootstrap $(if $(ONLY),,fuzz)
 	cargo bench --locked --workspace --bench soak -- $(ONLY)
+
+## Each group of parsers, for 10 minutes of CPU time. `make fuzz ONLY="journal streams"` runs some.
+fuzz:
+	runner/fuzz/run.sh $(ONLY)
+
+## Write docs/reference again, from the code.
+reference:
+	UPDATE_REFERENCE=1 cargo test --locked --workspace --test e2e reference::
 
 ## Write the catalogue of models again, from the list in LiteLLM's newest release.
 catalogue:
@@ -100,7 +107,7 @@ catalogue:
 	mv target/catalogue/catalogue.json runner/model/src/
 
 build:
-	cargo build --locked --release
+	cargo build --locked --release --package runner
 
 lint:
 	cargo fmt --check

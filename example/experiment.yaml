@@ -7,7 +7,7 @@ name: example
 suite: suite                      # a folder of tasks, relative to this file
 
 agents:
-  # `builtin` is a plain tool loop for any chat model. Try `claude-code`, or `model: ollama/qwen3`.
+  # `builtin` is a plain tool loop for any chat model. Try `claude-code`, or another `model`.
   - {name: loop, agent: builtin, model: anthropic/claude-haiku-4-5}
 
 conditions:                       # the first is the baseline

@@ -46,7 +46,7 @@ pub fn init(dir: &Path) -> Result<Exit, Error> {
     let edited: String =
         edited.map(|(path, _)| format!("Kept your {}\n", path.display())).collect();
     print(&format!(
-        "{edited}Wrote {} files to {}. From there, try:\n  runner apply example/experiment.yaml --simulate\n  \
+        "{edited}Wrote {} files to `{}`. From there, try:\n  runner apply example/experiment.yaml --simulate\n  \
          runner apply manifests/contextual-139.yaml --simulate --agent builtin\n",
         new.len(),
         dir.display()
