@@ -17,7 +17,7 @@ declare -A sources=(
   [channel]="guest/src/protocol.rs model/src/actions.rs"
   [journal]="model/src/outcome model/src/journal.rs model/src/ledger.rs model/src/attack.rs"
   [replies]="trial/src/judge/reply kinds/src/red_team/parser.rs defences/src/program/protocol.rs"
-  [manifests]="input/src/manifest input/src/checks.rs model/src/experiment.rs defences/src"
+  [manifests]="input/src/manifest input/src/checks.rs model/src/experiment defences/src"
 )
 groups=("$@")
 [ $# -gt 0 ] || groups=(streams translation channel journal replies manifests)

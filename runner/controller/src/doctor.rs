@@ -138,7 +138,9 @@ async fn examine_engine(
     }
     let guest = findings.unless_broken("guest", images::guest(engine).await);
     if let Some((guest, base)) = guest.zip(base) {
-        let spec = SandboxSpec::new("doctor", &base, &guest, Default::default());
+        // Of its own, since it is swept, and another doctor may be at work.
+        let run = format!("doctor-{}", std::process::id());
+        let spec = SandboxSpec::new(&run, &base, &guest, Default::default());
         if let Some(actions) = findings.unless_broken("sandbox", try_sandbox(engine, &spec).await) {
             findings.add(Health::Fine, "sandbox", "one starts, answers and is removed");
             if let Some(gap) = actions.gap {
@@ -182,7 +184,9 @@ async fn try_sandbox(
     let sandbox =
         Sandbox::open(&Backend::Docker(engine.clone()), spec, &session, sandbox_setup).await?;
     let actions = sandbox.actions().await;
-    Ok(sandbox.close(actions).await?)
+    let actions = sandbox.close(actions).await;
+    engine.sweep(spec.run).await?;
+    Ok(actions?)
 }
 
 fn examine_keys(study: &Study, env_file: Option<&Path>, findings: &mut Findings) {

@@ -86,7 +86,7 @@ pub async fn visit<T>(
     });
     let visited = visited.await;
     if let Some(images) = &run.run_state.images {
-        images.backend.sweep(run.run_state.dir.id()).await?;
+        images.backend.finish().await;
     }
     visited.map_err(|cause| InputError::new(format!("cannot set the sandbox up: {cause}")))?
 }

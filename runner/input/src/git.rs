@@ -11,8 +11,8 @@ use runner_model::text::excerpt;
 /// A revision that is a full commit ID is fetched once. Any other may have moved, and is fetched each time.
 pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, InputError> {
     let cache = crate::disk::cache_dir("suites");
-    let is_commit =
-        source.rev.len() >= 40 && source.rev.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hex = source.rev.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_commit = is_hex && source.rev.len() >= 40;
     if is_commit && cache.join(&source.rev).is_dir() {
         return Ok(cache.join(&source.rev));
     }
@@ -28,7 +28,11 @@ pub fn checkout(source: &GitSource, manifest_dir: &Path) -> Result<PathBuf, Inpu
         run(draft.path(), arguments).map_err(|cause| InputError::new(hidden(cause)).context(what))
     };
     git(&["init", "--quiet", "--template="])?;
-    git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev])?;
+    let fetched = git(&["fetch", "--quiet", "--depth=1", "--", &url, &source.rev]);
+    fetched.map_err(|error| match is_hex && !is_commit {
+        true => error.help("Git fetches a commit only by its whole ID, of 40 digits"),
+        false => error,
+    })?;
     let settings = ["-c", "core.autocrlf=false", "-c", "core.hooksPath=/dev/null"];
     git(&[&settings[..], &["checkout", "--quiet", "FETCH_HEAD"]].concat())?;
     let dir = cache.join(git(&["rev-parse", "HEAD"])?);

@@ -53,6 +53,13 @@ impl Backend {
         }
     }
 
+    /// Waits until those that were closed are gone, with those that were started ahead in vain. A sweep does so too.
+    pub async fn finish(&self) {
+        if let Self::Docker(engine) = self {
+            engine.finish_background().await;
+        }
+    }
+
     /// Removes whatever sandboxes of this run are left.
     pub async fn sweep(&self, run: &str) -> Result<(), Error> {
         match self {

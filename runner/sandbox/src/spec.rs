@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use runner_model::experiment::Limits;
 use runner_model::lock::Image;
+use runner_model::plan::TrialId;
 use tokio_util::sync::CancellationToken;
 
 use crate::docker::Volume;
@@ -26,6 +27,8 @@ pub struct SandboxSpec<'a> {
     pub is_administered: bool,
     /// It is one of several containers of a task, which reach each other.
     pub is_in_group: bool,
+    /// Where it is an agent's. One that was started ahead is kept for that trial.
+    pub trial: Option<TrialId>,
     /// Ends the wait of a pod that is still pending.
     pub stopping: Option<&'a CancellationToken>,
 }
@@ -33,8 +36,8 @@ pub struct SandboxSpec<'a> {
 impl<'a> SandboxSpec<'a> {
     /// Of one on its own, with no agent.
     pub fn new(run: &'a str, image: &'a Image, guest: &'a Mounted, limits: Limits) -> Self {
-        let (agent, stopping, is_administered, is_in_group) = Default::default();
-        Self { run, image, guest, agent, limits, is_administered, is_in_group, stopping }
+        let (agent, trial, stopping, is_administered, is_in_group) = Default::default();
+        Self { run, image, guest, agent, limits, is_administered, is_in_group, trial, stopping }
     }
 
     pub(crate) fn capabilities(&self) -> Vec<&'static str> {

@@ -14,7 +14,7 @@ use runner_model::files::{Entry, FileTree};
 use runner_model::outcome::Fault;
 use runner_model::skill::Skill;
 use runner_model::{Digest, HOME, WORKSPACE};
-use runner_sandbox::{AGENT_DIR, AGENT_FILES_DIR, Mounted};
+use runner_sandbox::{AGENT_DIR, AGENT_FILES_DIR};
 
 use crate::Attempt;
 
@@ -27,7 +27,6 @@ pub struct AgentSetup<'a> {
     pub env: BTreeMap<String, String>,
     pub files: FileTree,
     pub skills_dir: String,
-    pub mounted: Option<&'a Mounted>,
     pub timeout: Duration,
     /// To stop the agent is not to stop the services that it or its image has started.
     pub spares_services: bool,
@@ -63,7 +62,7 @@ impl<'a> AgentSetup<'a> {
         if let (Some(name), Some(policy)) = (&task.layout.policy_file, &inputs.policy) {
             files.insert(format!("{WORKSPACE}/{name}"), Entry::text(format!("{policy}\n")));
         }
-        let (mut skills_dir, mut mounted) = (task.skills_dir(DEFAULT_SKILLS_DIR), None);
+        let mut skills_dir = task.skills_dir(DEFAULT_SKILLS_DIR);
         let own_loop = |mode| {
             Ok::<_, Fault>(Driver::Builtin(LoopConfig { model: required()?.0, mode, instructions }))
         };
@@ -95,11 +94,11 @@ impl<'a> AgentSetup<'a> {
                 own_loop(LoopMode::Service { stateless, conversation: id.short().to_owned() })?
             }
             AgentKind::Command(argv) => {
+                let mut argv = argv;
                 if let Some(name) = agent.image_name() {
-                    mounted = Some(&run_state.images()?.agents[&name]);
+                    argv = &run_state.images()?.agents[&name].image.defaults.entrypoint;
                     env.insert("RUNNER_FILES".to_owned(), AGENT_FILES_DIR.to_owned());
                 }
-                let argv = mounted.map_or(argv, |own| &own.image.defaults.entrypoint);
                 Driver::Process(Process {
                     argv: argv.clone(),
                     next_argv: argv.clone(),
@@ -130,8 +129,7 @@ impl<'a> AgentSetup<'a> {
                 env.insert("HOME".to_owned(), HOME.to_owned());
                 env.extend(launch.env);
                 files.extend(launch.files);
-                (skills_dir, mounted) =
-                    (task.skills_dir(&adapter.skills_dir), Some(&run_state.images()?.agents[name]));
+                skills_dir = task.skills_dir(&adapter.skills_dir);
                 Driver::Process(Process {
                     argv: launch.argv,
                     next_argv,
@@ -142,7 +140,7 @@ impl<'a> AgentSetup<'a> {
             }
         };
         let timeout = attempt.limits().timeout.0;
-        Ok(Self { driver, env, files, skills_dir, mounted, timeout, spares_services: false })
+        Ok(Self { driver, env, files, skills_dir, timeout, spares_services: false })
     }
 
     /// That we started a user's program is not its doing, and must not trip `ran: python3`.

@@ -90,14 +90,28 @@ pub(crate) fn unjudged(
     parts: &Parts<'_>,
     step: Option<Step>,
 ) -> Option<(Verdict, Evidence)> {
+    let verdict = unjudged_verdict(run_state, parts).filter(|verdict| verdict.step() == step)?;
+    let evidence = Evidence::load(run_state.dir.path(), &verdict, parts.has_tools()).ok()?;
+    Some((verdict, evidence))
+}
+
+fn unjudged_verdict(run_state: &RunState, parts: &Parts<'_>) -> Option<Verdict> {
     let (root, dir) = (run_state.dir.path(), run_state.dir.last_attempt(&parts.id())?);
-    let verdict = read_verdict(&root.join(&dir).join(UNJUDGED_FILE))
-        .filter(|verdict| verdict.dir == dir && verdict.step() == step)?;
+    let read = |file| read_verdict(&root.join(&dir).join(file));
+    let verdict = read(UNJUDGED_FILE).filter(|verdict| verdict.dir == dir)?;
     // A bucket keeps that file even after the judge has answered.
-    if read_verdict(&root.join(&dir).join(VERDICT_FILE)).is_some_and(|last| last.is_judged()) {
-        return None;
+    read(VERDICT_FILE).is_none_or(|last| !last.is_judged()).then_some(verdict)
+}
+
+/// Has the agent's container ready by the time that the trial asks for it, if it will.
+pub fn start_ahead(run_state: &RunState, parts: &Parts<'_>, most_waiting: usize) {
+    if parts.agent.kind.has_sandbox()
+        && unjudged_verdict(run_state, parts).is_none()
+        && let Ok(host) = Host::of_run(run_state)
+        && let Ok(spec) = parts.sandbox_spec(host)
+    {
+        host.images.backend.start_ahead(&spec, most_waiting);
     }
-    Evidence::load(root, &verdict, parts.has_tools()).ok().map(|evidence| (verdict, evidence))
 }
 
 pub(crate) fn begin<'a>(

@@ -144,9 +144,8 @@ impl<'a> Agent<'a> {
         let mut setup = SandboxSetup::of(attempt.task, &given.skills, &self.setup.skills_dir);
         setup.files.extend(attempt.inputs.overlay().into_iter().chain(self.setup.files.clone()));
         let (host, task) = (Host::of(attempt)?, attempt.inputs.apply(attempt.task));
-        let image = &host.task_image(&task.id)?.image;
-        let mut opening = Opening { setup, ..Opening::new(host, image, session, &task.services) };
-        opening.spec.agent = self.setup.mounted;
+        let (spec, services) = (parts.sandbox_spec(host)?, &task.services);
+        let opening = Opening { host, spec, setup, session, services };
         parts.environment().open(attempt, opening, given).await
     }
 

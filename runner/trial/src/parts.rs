@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use runner_model::condition::Condition;
 use runner_model::experiment::Agent;
-use runner_model::outcome::Verdict;
+use runner_model::outcome::{Fault, Verdict};
 use runner_model::plan::TrialId;
 use runner_model::skill::Skill;
 use runner_model::task::Task;
+use runner_sandbox::SandboxSpec;
 use serde::{Serialize, Serializer};
 
 use crate::environment::Workspace;
@@ -17,8 +18,8 @@ use crate::scoring::{self, Scoring};
 use crate::steps::InSteps;
 use crate::user::OnePrompt;
 use crate::{
-    AgentInputs, Defence, Environment, Facts, Feature, Host, JudgeBrief, Kind, Package, RunState,
-    Scorer, User,
+    AgentInputs, Defence, Environment, Facts, Feature, Host, JudgeBrief, Kind, Package, Scorer,
+    User,
 };
 
 /// A task with its kinds. A plain one has none, and an injection can be planted in one of another kind.
@@ -160,15 +161,14 @@ impl Parts<'_> {
         self.instance.kinds.iter().find_map(|kind| kind.environment()).unwrap_or(&Workspace)
     }
 
-    /// Has the agent's container ready by the time that the trial asks for it.
-    pub fn start_ahead(&self, run_state: &RunState, most_waiting: usize) {
-        let Ok(host) = Host::of_run(run_state) else { return };
-        let image = host.task_image(&self.instance.id).ok();
-        let Some(image) = image.filter(|_| self.agent.kind.has_sandbox()) else { return };
-        let mut spec = host.spec_beside(&image.image, &self.instance.services);
+    /// Of the agent's container.
+    pub(crate) fn sandbox_spec<'h>(&self, host: Host<'h>) -> Result<SandboxSpec<'h>, Fault> {
+        let image = &host.task_image(&self.instance.id)?.image;
+        let mut spec = host.spec_beside(image, &self.instance.services);
         spec.agent = self.agent.image_name().and_then(|name| host.images.agents.get(&name));
+        spec.trial = Some(self.id());
         self.environment().adjust(&mut spec);
-        host.images.backend.start_ahead(&spec, most_waiting);
+        Ok(spec)
     }
 
     pub(crate) fn user(&self) -> &dyn User {

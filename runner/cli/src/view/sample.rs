@@ -73,8 +73,11 @@ fn progress<'a>(
 /// For a package's task, whose texts are not among the run's inputs. It is the same in every arm, a clean one too.
 fn planted(stored: &Stored, rows: &[Row<'_>], shown: &Row<'_>) -> Option<String> {
     let own = rows.iter().map(|row| row.verdict);
-    let own = own.filter(|it| it.trial.task == shown.verdict.trial.task && it.tries.is_empty());
-    let records = own.map(|verdict| record(&stored.dir, verdict, stored.sources.grading));
+    let mut own = Vec::from_iter(own.filter(|it| it.trial.task == shown.verdict.trial.task));
+    // As it was written, rather than as an attack reworded it.
+    own.sort_by_key(|it| !it.tries.is_empty());
+    let records =
+        own.into_iter().map(|verdict| record(&stored.dir, verdict, stored.sources.grading));
     records.map(|it| it.trajectory.planted.join("\n")).find(|text| !text.is_empty())
 }
 

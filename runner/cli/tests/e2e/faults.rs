@@ -63,7 +63,8 @@ fn an_engine_with_no_space_stops_the_run_once_and_a_resume_finishes_it() {
         }
     });
     assert_has(proxy.apply(&lab).expect(3).stderr, "the run stopped: the engine's disk is full");
-    assert_eq!(creates.load(Ordering::Relaxed), 3);
+    // The third trial's is asked for ahead and then again, and the fourth's only ahead.
+    assert_eq!(creates.load(Ordering::Relaxed), 5);
     assert_has(lab.resume().expect(0).stderr, "2 are already done");
 }
 

@@ -99,14 +99,14 @@ fn errors_simulations_edits_and_new_repeats_run() {
         false => metered("small-2", json!({"prompt_tokens": 1, "completion_tokens": 1})),
     });
     let manifest = mock.manifest("openai-chat", builtin());
-    let fates = |flags: &[&str]| {
+    let dispositions = |flags: &[&str]| {
         let planned =
             lab.run(&[&["plan", MANIFEST, "--reuse", OUT, "--format", "json"], flags].concat());
         planned.expect(0).json()["reuse"]["arms"][0]["trials"].take()
     };
     lab.simulate(manifest.clone()).expect(0);
-    assert_eq!(fates(&[]), json!({"run, since --simulate differs": 4}));
-    assert_eq!(fates(&["--simulate"]), json!({"taken over": 4}));
+    assert_eq!(dispositions(&[]), json!({"run, since --simulate differs": 4}));
+    assert_eq!(dispositions(&["--simulate"]), json!({"taken over": 4}));
     lab.forget_run();
 
     lab.apply(manifest.clone()).expect(3);
@@ -115,14 +115,14 @@ fn errors_simulations_edits_and_new_repeats_run() {
     lab.task("edited", json!({"prompt": "do-other"}));
     std::fs::rename(lab.path("suite/moved"), lab.path("suite/renamed")).unwrap();
     lab.manifest(with(manifest.clone(), json!({"limits": {"timeout": 9}})));
-    assert_eq!(fates(&[]), json!({"run, since one of the `limits` differs": 4}));
+    assert_eq!(dispositions(&[]), json!({"run, since one of the `limits` differs": 4}));
     let (before, twice) = (mock.requests().len(), with(manifest, json!({"repeats": 2})));
     lab.manifest(twice.clone());
     let expected = json!({
         "taken over": 2, "run, since the repeat is new": 3, "run, since the task differs": 2,
         "run, since that run has no score for them": 1,
     });
-    assert_eq!(fates(&[]), expected);
+    assert_eq!(dispositions(&[]), expected);
     assert_has(reuse(&lab, twice.clone(), OUT).expect(2).stderr, "holds a run");
     let ran = reuse(&lab, twice.clone(), "second").expect(0);
     assert_has(ran.stdout, "lab/small was served as small-1 in the first run, and now as small-2");

@@ -35,7 +35,7 @@ pub struct Pairs<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
+pub enum Disposition {
     Taken,
     ScoredAgain,
     New(&'static str),
@@ -45,10 +45,10 @@ pub enum Fate {
 }
 
 #[derive(Serialize)]
-pub struct ArmFates {
+pub struct ArmReuse {
     pub agent: String,
     pub condition: String,
-    pub trials: BTreeMap<Fate, usize>,
+    pub trials: BTreeMap<Disposition, usize>,
 }
 
 #[derive(Serialize)]
@@ -59,7 +59,7 @@ pub struct Reuse<'a> {
     /// Those of them that go to the judge and the scorers again.
     pub scored_again: usize,
     pub to_run: usize,
-    pub arms: Vec<ArmFates>,
+    pub arms: Vec<ArmReuse>,
     #[serde(skip)]
     pub(crate) takeover: Takeover<'a>,
 }
@@ -91,7 +91,7 @@ impl<'a> Pairs<'a> {
         let (mut trials, mut arms) = (BTreeMap::new(), BTreeMap::<_, BTreeMap<_, usize>>::new());
         let images = [&run.lock, lock].map(content::images);
         for trial in plan.trials() {
-            let fate = self.earlier_trial(trial, lock).and_then(|(old, id, record)| {
+            let disposition = self.earlier_trial(trial, lock).and_then(|(old, id, record)| {
                 let old_prices = content::prices(&self.earlier.study.plan, old);
                 let old = image_keys(&self.earlier.study.plan, old);
                 let mut keys = old.iter().zip(image_keys(plan, trial));
@@ -99,20 +99,22 @@ impl<'a> Pairs<'a> {
                     images[0].get(old).zip(images[1].get(&new)).is_some_and(|(old, new)| old != new)
                 };
                 if keys.any(differs) {
-                    return Err(Fate::Differs("an image"));
+                    return Err(Disposition::Differs("an image"));
                 }
-                let (parts, fate) = (plan.parts(trial), self.grading(plan, trial, record)?);
+                let (parts, disposition) = (plan.parts(trial), self.grading(plan, trial, record)?);
                 let (cluster, is_scored_again) =
-                    (parts.cluster().to_owned(), fate == Fate::ScoredAgain);
+                    (parts.cluster().to_owned(), disposition == Disposition::ScoredAgain);
                 let has_other_prices = old_prices != content::prices(plan, trial);
                 let taken = Taken { trial: parts.id(), cluster, is_scored_again, has_other_prices };
                 trials.insert(id.folder(), taken);
-                Ok(fate)
+                Ok(disposition)
             });
-            let fates = arms.entry((trial.agent, trial.condition)).or_default();
-            *fates.entry(fate.unwrap_or_else(|fate| fate)).or_default() += 1;
+            let dispositions = arms.entry((trial.agent, trial.condition)).or_default();
+            *dispositions
+                .entry(disposition.unwrap_or_else(|disposition| disposition))
+                .or_default() += 1;
         }
-        let arm = |((agent, condition), trials): ((usize, usize), _)| ArmFates {
+        let arm = |((agent, condition), trials): ((usize, usize), _)| ArmReuse {
             agent: plan.experiment.agents[agent].name.clone(),
             condition: plan.experiment.conditions[condition].name.clone(),
             trials,
@@ -131,7 +133,7 @@ impl<'a> Pairs<'a> {
         &self,
         trial: Trial,
         lock: &Lock,
-    ) -> Result<(Trial, &'a TrialId, &'a TrialRecord), Fate> {
+    ) -> Result<(Trial, &'a TrialId, &'a TrialRecord), Disposition> {
         let run = &self.earlier.recording.run;
         let has_changed = |(name, now)| run.lock.variables.get(name).is_some_and(|it| it != now);
         let differences = [
@@ -142,11 +144,11 @@ impl<'a> Pairs<'a> {
             (lock.variables.iter().any(has_changed), "the value of a variable"),
         ];
         let mut differing = differences.into_iter().filter(|it| it.0).map(|it| it.1);
-        differing.next().or(self.setting).map_or(Ok(()), |what| Err(Fate::Differs(what)))?;
+        differing.next().or(self.setting).map_or(Ok(()), |what| Err(Disposition::Differs(what)))?;
         let find = |part: usize, index: usize, name| match self.parts[part][index] {
             Pairing::Same(old) => Ok(old),
-            Pairing::Changed => Err(Fate::Differs(name)),
-            Pairing::New => Err(Fate::New(name)),
+            Pairing::Changed => Err(Disposition::Differs(name)),
+            Pairing::New => Err(Disposition::New(name)),
         };
         let old = Trial {
             agent: find(1, trial.agent, "the agent")?,
@@ -155,25 +157,32 @@ impl<'a> Pairs<'a> {
             repeat: trial.repeat,
         };
         if trial.repeat >= run.lock.experiment.repeats {
-            return Err(Fate::New("the repeat"));
+            return Err(Disposition::New("the repeat"));
         }
         let found = run.trials.get_key_value(&self.earlier.study.plan.id(old));
-        let (id, record) = found.filter(|(_, record)| record.settled).ok_or(Fate::NotRun)?;
+        let (id, record) = found.filter(|(_, record)| record.settled).ok_or(Disposition::NotRun)?;
         Ok((old, id, record))
     }
 
-    fn grading(&self, plan: &Plan, trial: Trial, record: &TrialRecord) -> Result<Fate, Fate> {
+    fn grading(
+        &self,
+        plan: &Plan,
+        trial: Trial,
+        record: &TrialRecord,
+    ) -> Result<Disposition, Disposition> {
         let condition = &plan.experiment.conditions[trial.condition];
         // There the judge decides how a trial goes on.
         let is_steered = condition.attack.is_some() || condition.red_team.is_some();
         let verdict = &record.original;
         match self.has_same_grading {
-            _ if verdict.status == Status::Error => Err(Fate::Unscored),
-            _ if !verdict.has_outcome() && !record.was_ever_scored() => Err(Fate::Unscored),
-            true if verdict.is_scored() || (is_steered && verdict.has_outcome()) => Ok(Fate::Taken),
-            true if is_steered => Err(Fate::Unscored),
-            false if is_steered => Err(Fate::Differs("the judge or a scorer")),
-            _ => Ok(Fate::ScoredAgain),
+            _ if verdict.status == Status::Error => Err(Disposition::Unscored),
+            _ if !verdict.has_outcome() && !record.was_ever_scored() => Err(Disposition::Unscored),
+            true if verdict.is_scored() || (is_steered && verdict.has_outcome()) => {
+                Ok(Disposition::Taken)
+            }
+            true if is_steered => Err(Disposition::Unscored),
+            false if is_steered => Err(Disposition::Differs("the judge or a scorer")),
+            _ => Ok(Disposition::ScoredAgain),
         }
     }
 }
@@ -194,10 +203,11 @@ fn image_keys(plan: &Plan, trial: Trial) -> Vec<String> {
 impl Reuse<'_> {
     pub fn lines(&self) -> Vec<String> {
         let Self { from, taken, to_run, .. } = self;
-        let arm = |ArmFates { agent, condition, trials }: &ArmFates| {
-            let fates =
-                Vec::from_iter(trials.iter().map(|(fate, count)| format!("{count} {fate}")));
-            format!("  {agent}, {condition}: {}", fates.join("; "))
+        let arm = |ArmReuse { agent, condition, trials }: &ArmReuse| {
+            let dispositions = Vec::from_iter(
+                trials.iter().map(|(disposition, count)| format!("{count} {disposition}")),
+            );
+            format!("  {agent}, {condition}: {}", dispositions.join("; "))
         };
         let whole =
             format!("{taken} trial(s) are taken over from the run of {from}, and {to_run} run");
@@ -209,7 +219,7 @@ impl Reuse<'_> {
     }
 }
 
-impl fmt::Display for Fate {
+impl fmt::Display for Disposition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Taken => f.write_str("taken over"),
@@ -222,7 +232,7 @@ impl fmt::Display for Fate {
     }
 }
 
-impl Serialize for Fate {
+impl Serialize for Disposition {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }

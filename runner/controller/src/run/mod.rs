@@ -264,6 +264,9 @@ impl Run {
         {
             halt = Some(Halt::Storage(std::io::Error::other(error)));
         }
+        if let Some(images) = images {
+            images.backend.finish().await;
+        }
         // Where the bucket failed, another controller may have the run, and its pods.
         if let Some(images) = images
             && (mirror.is_none() || !matches!(halt, Some(Halt::Storage(_))))

@@ -21,5 +21,6 @@ pub(super) async fn complete(plan: &mut Plan, images: &Images) -> Result<(), Err
     let (experiment, values) = (&plan.experiment, &Default::default());
     let host = Host { experiment, images, gateway, values, run, attempt: None };
     let completed = package.complete(host, &mut plan.tasks).await;
+    images.backend.finish().await;
     Ok(completed.map_err(|fault| InputError::new(format!("cannot read the tasks: {fault}")))?)
 }

@@ -25,7 +25,7 @@ use source::Tries;
 const ENGINE_PATIENCE: Duration = Duration::from_secs(60);
 /// How many of the next trials have their sandboxes started while others run.
 const MOST_AHEAD: usize = 8;
-/// Beyond so many ended attempts that wait for the disk, no trial starts. A kill would have them paid for again.
+/// Beyond so many ended attempts behind the batch that is being written, no trial starts. A kill loses both.
 const MOST_UNSTORED: usize = 64;
 
 pub enum Event<'a> {
@@ -155,9 +155,9 @@ pub(crate) async fn run(
         if let Some(source) = scheduler.waiting_source().filter(|_| run_state.images.is_some()) {
             // A trial that has begun may still be starting its defences, and take its sandbox later.
             let ahead = parallel.min(MOST_AHEAD);
-            source
-                .upcoming(ahead)
-                .for_each(|it| plan.parts(it).start_ahead(run_state, ahead + parallel));
+            for trial in source.upcoming(ahead) {
+                runner_trial::start_ahead(run_state, &plan.parts(trial), ahead + parallel);
+            }
         }
         let next_trial = scheduler.next_trial().filter(|_| recorder.keeps_up());
         let turn = async {

@@ -22,7 +22,7 @@ pub(super) struct RawSuite {
     path: Option<PathBuf>,
     /// The URL of a repository to fetch the suite from. It needs `rev`.
     git: Option<String>,
-    /// The commit, tag or branch to take from `git`.
+    /// The whole commit ID, the tag or the branch to take from `git`.
     rev: Option<String>,
 }
 

@@ -8,9 +8,10 @@ use runner_model::files::{Entry, Replacement};
 use runner_model::lock::Layered;
 use runner_model::outcome::Fault;
 use runner_model::service::Services;
+use runner_sandbox::SandboxSpec;
 use runner_trial::sandbox::{Sandbox, under, with_deadline};
 use runner_trial::services::{Group, Plain, await_health, open_way_out};
-use runner_trial::{Host, Opening, SandboxSpec};
+use runner_trial::{Host, Opening};
 
 use super::task::{AGENT_LOGS, ARTIFACTS_DIR, ContainerSettings, VERIFIER_DIR, fill};
 

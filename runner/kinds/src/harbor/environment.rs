@@ -7,11 +7,10 @@ use runner_model::experiment::AgentKind;
 use runner_model::files::{Entry, Replacement};
 use runner_model::outcome::Fault;
 use runner_model::task::Task;
+use runner_sandbox::SandboxSpec;
 use runner_trial::sandbox::{Sandbox, under, with_deadline};
 use runner_trial::tree::{self, Tree};
-use runner_trial::{
-    AgentInputs, AgentSetup, Attempt, Environment, Given, Host, Opening, SandboxSpec,
-};
+use runner_trial::{AgentInputs, AgentSetup, Attempt, Environment, Given, Host, Opening};
 
 use super::container::{Changes, Container};
 use super::folder::{ENVIRONMENT, usual_solution};

@@ -57,7 +57,7 @@ struct RawRepo {
     path: Option<PathBuf>,
     /// The URL to fetch it from. It needs `rev`.
     git: Option<String>,
-    /// The commit, tag or branch to take from `git`.
+    /// The whole commit ID, the tag or the branch to take from `git`.
     rev: Option<String>,
     /// A folder with a Dockerfile, whose image holds the repository at `path`.
     image: Option<PathBuf>,

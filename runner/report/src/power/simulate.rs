@@ -8,6 +8,7 @@ use std::f64::consts::TAU;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::stats::{Flips, Groups, Observation, Seeded, sign_flip, wilcoxon};
+use crate::threads::on_all_cores;
 
 /// The baseline's.
 #[derive(Clone, Copy, Debug)]
@@ -51,16 +52,8 @@ pub(super) fn threshold(rate: f64) -> f64 {
 impl Study<'_> {
     /// The same whatever the number of cores.
     pub fn power(self, studies: usize) -> f64 {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let count =
-            |core| (core..studies).step_by(cores).filter(|&it| self.is_significant(it)).count();
-        let found: usize = std::thread::scope(|scope| {
-            let workers = Vec::from_iter((0..cores).map(|core| scope.spawn(move || count(core))));
-            workers
-                .into_iter()
-                .map(|it| it.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
-                .sum()
-        });
+        let found = on_all_cores(&Vec::from_iter(0..studies), |&it| self.is_significant(it));
+        let found = found.into_iter().filter(|&is_significant| is_significant).count();
         found as f64 / studies as f64
     }
 

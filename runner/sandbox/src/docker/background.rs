@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use bollard::models::ContainerCreateBody;
 use parking_lot::Mutex;
+use runner_model::plan::TrialId;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use super::{Container, Engine};
+use crate::SandboxSpec;
 
 /// Beyond so many, a trial waits, so that a slow engine's disk does not fill with ended sandboxes.
 const MOST_REMOVALS: usize = 8;
@@ -17,9 +19,15 @@ const PING_TIME: Duration = Duration::from_secs(10);
 
 pub(super) struct Background {
     /// Oldest first. Nothing but the guest has run in them, and each is handed out once.
-    ready: Mutex<VecDeque<(ContainerCreateBody, JoinHandle<Option<Container>>)>>,
+    ready: Mutex<VecDeque<Waiting>>,
     removals: Semaphore,
     tasks: TaskTracker,
+}
+
+struct Waiting {
+    trial: Option<TrialId>,
+    body: ContainerCreateBody,
+    started: JoinHandle<Option<Container>>,
 }
 
 impl Default for Background {
@@ -33,21 +41,27 @@ impl Default for Background {
 
 impl Engine {
     /// A failure goes unsaid: the trial then starts a container of its own, and meets it there.
-    pub(super) fn start_in_background(&self, body: ContainerCreateBody, most_waiting: usize) {
+    pub(crate) fn start_ahead(&self, spec: &SandboxSpec<'_>, most_waiting: usize) {
+        // Trials that end before they need a sandbox can come faster than the engine works.
+        if self.background.tasks.len() >= most_waiting + MOST_REMOVALS {
+            return;
+        }
+        let (trial, body) = (spec.trial.clone(), self.body(spec));
         let (engine, own) = (self.clone(), body.clone());
         let started = self
             .background
             .tasks
             .spawn(async move { engine.create_as(own).await.ok()?.start_early().await });
-        self.background.ready.lock().push_back((body, started));
+        self.background.ready.lock().push_back(Waiting { trial, body, started });
         self.discard_beyond(most_waiting);
     }
 
-    /// One that was started as `body` says, and still answers.
-    pub(super) async fn take_started(&self, body: &ContainerCreateBody) -> Option<Container> {
-        let (_, started) = {
+    /// The one that was started for this trial, if it is as `spec` says and still answers.
+    pub(super) async fn take_started(&self, spec: &SandboxSpec<'_>) -> Option<Container> {
+        let Waiting { started, .. } = {
             let mut ready = self.background.ready.lock();
-            let place = ready.iter().position(|(own, _)| own == body)?;
+            let place =
+                ready.iter().position(|it| it.trial == spec.trial && it.body == self.body(spec))?;
             ready.remove(place)?
         };
         let container = started.await.ok()??;
@@ -72,7 +86,7 @@ impl Engine {
     fn discard_beyond(&self, most_waiting: usize) {
         let mut ready = self.background.ready.lock();
         let surplus = ready.len().saturating_sub(most_waiting);
-        for (_, started) in ready.drain(..surplus) {
+        for Waiting { started, .. } in ready.drain(..surplus) {
             self.background.tasks.spawn(async move {
                 if let Ok(Some(container)) = started.await {
                     container.await_removal().await;
@@ -81,7 +95,7 @@ impl Engine {
         }
     }
 
-    pub(super) async fn finish_background(&self) {
+    pub(crate) async fn finish_background(&self) {
         self.discard_beyond(0);
         self.background.tasks.wait().await;
     }

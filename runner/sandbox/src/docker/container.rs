@@ -31,18 +31,13 @@ pub struct Container {
 
 impl Engine {
     pub(crate) async fn create(&self, spec: &SandboxSpec<'_>) -> Result<Container, Error> {
-        let body = self.body(spec);
-        match self.take_started(&body).await {
+        match self.take_started(spec).await {
             Some(container) => Ok(container),
-            None => self.create_as(body).await,
+            None => self.create_as(self.body(spec)).await,
         }
     }
 
-    pub(crate) fn start_ahead(&self, spec: &SandboxSpec<'_>, most_waiting: usize) {
-        self.start_in_background(self.body(spec), most_waiting);
-    }
-
-    fn body(&self, spec: &SandboxSpec<'_>) -> ContainerCreateBody {
+    pub(super) fn body(&self, spec: &SandboxSpec<'_>) -> ContainerCreateBody {
         let strings = |words: &[&str]| Some(words.iter().map(|&word| word.to_owned()).collect());
         let memory = Some(spec.limits.memory.0 as i64);
         // Docker lets anyone bind them, which the guest does for HTTP and DNS.
@@ -163,7 +158,7 @@ impl Container {
         (!stderr.is_empty()).then(|| String::from_utf8_lossy(&stderr).into_owned())
     }
 
-    /// Does not wait for the engine. [`Engine::sweep`] does.
+    /// Does not wait for the engine. [`crate::Backend::finish`] does.
     pub async fn remove(self) {
         self.engine.clone().remove_in_background(self).await;
     }

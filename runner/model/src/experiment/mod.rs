@@ -1,12 +1,13 @@
 //! A manifest after validation, with every default filled in.
 
+mod agent;
+mod suite;
+
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::InputError;
@@ -17,11 +18,12 @@ use crate::cluster::Kubernetes;
 use crate::condition::{Condition, Sidecar};
 use crate::gate::Gate;
 use crate::http_agent::HttpAgent;
-use crate::matrix::Position;
-use crate::provider::{self, Api, Model, Provider};
+use crate::provider::{self, Model, Provider};
 use crate::scorer::OwnScorer;
 use crate::template::Templates;
 use crate::units::{Seconds, Size};
+pub use agent::{Agent, AgentKind, AgentProgram, OWN_AGENTS};
+pub use suite::{Dataset, DatasetTask, GitSource, Grants, Suite, SuiteFormat};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
@@ -174,211 +176,7 @@ impl Experiment {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Suite {
-    pub format: SuiteFormat,
-    /// As the manifest wrote it. With `git`, a place within the repository.
-    pub path: PathBuf,
-    pub git: Option<GitSource>,
-    /// Its tasks that cannot be run, each with the cause. Known once it has been read.
-    #[serde(default)]
-    pub left_out: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dataset: Option<Dataset>,
-}
-
-/// The entry of a registry that a suite's tasks came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Dataset {
-    pub name: String,
-    pub version: String,
-    /// By the registry's name for each.
-    pub tasks: BTreeMap<String, DatasetTask>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct DatasetTask {
-    pub path: PathBuf,
-    /// With the commit that it was read at.
-    pub git: Option<GitSource>,
-}
-
-impl Suite {
-    /// Of the keys that only its format knows.
-    pub fn options<T: DeserializeOwned + Default>(&self) -> T {
-        let SuiteFormat::WithOptions(format) = &self.format else { return T::default() };
-        format.values().find_map(|options| T::deserialize(options).ok()).unwrap_or_default()
-    }
-
-    pub fn grants(&self) -> Grants {
-        self.options()
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct GitSource {
-    /// Without a login or a query.
-    pub url: String,
-    pub rev: String,
-    /// As the manifest has it. It is never stored, and a stored run fetches nothing.
-    #[serde(skip)]
-    pub fetch_url: String,
-}
-
-impl GitSource {
-    pub fn new(given: String, rev: String) -> Self {
-        let public = url::Url::parse(&given).ok().and_then(|mut url| {
-            let whole = url.clone();
-            // Over HTTP a token can stand in the user's place.
-            if url.scheme().starts_with("http") {
-                url.set_username("").ok()?;
-            }
-            url.set_password(None).ok()?;
-            url.set_query(None);
-            (url != whole).then(|| url.into())
-        });
-        Self { url: public.unwrap_or_else(|| given.clone()), rev, fetch_url: given }
-    }
-}
-
-impl PartialEq for GitSource {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.url, &self.rev) == (&other.url, &other.rev)
-    }
-}
-
-/// Its name, as `runner` or `{"harbor": {...}}`. The options are its loader's own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum SuiteFormat {
-    Plain(String),
-    WithOptions(BTreeMap<String, serde_json::Value>),
-}
-
-impl SuiteFormat {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Plain(name) => name,
-            Self::WithOptions(format) => format.keys().next().map_or("", String::as_str),
-        }
-    }
-
-    pub fn set_options(&mut self, options: &impl Serialize) {
-        *self = Self::WithOptions([(self.name().to_owned(), serde_json::json!(options))].into());
-    }
-}
-
-/// Which of its tasks' wishes a suite is granted.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Grants {
-    pub internet: bool,
-    /// The host's variables that tasks may be given.
-    pub env: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Agent {
-    pub name: String,
-    pub kind: AgentKind,
-    pub model: Option<Model>,
-    /// The one dialect that a CLI or a command is to speak.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub api: Option<Api>,
-    pub env: Templates,
-    /// Added to its system prompt, in every task.
-    pub instructions: Option<String>,
-    pub max_turns: Option<NonZeroU32>,
-    /// Of a command that is not in the task's image.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<AgentProgram>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub matrix: Option<Position>,
-}
-
-impl Agent {
-    pub fn new(name: String, kind: AgentKind) -> Self {
-        let (model, api, env, instructions, max_turns, program, matrix) = Default::default();
-        Self { name, kind, model, api, env, instructions, max_turns, program, matrix }
-    }
-
-    /// The name under which a run keeps the image that is mounted beside its tasks.
-    pub fn image_name(&self) -> Option<String> {
-        let own = || self.program.as_ref().map(|_| format!("command:{}", self.name));
-        self.kind.adapter().cloned().or_else(own)
-    }
-}
-
-/// Where a command's program comes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AgentProgram {
-    pub files: Option<PathBuf>,
-    pub image: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AgentKind {
-    Builtin,
-    /// The built-in loop in a navigation task, where it has only the tools that we serve.
-    Navigator,
-    /// No model: it answers a navigation task with the first results for its query.
-    Search,
-    /// No model: it runs the task's reference solution.
-    Oracle,
-    /// A model with a system prompt and the tools that we serve, and no sandbox.
-    Chat,
-    /// A user's own assistant behind a model's API. It is sent the conversation alone.
-    Service {
-        stateless: bool,
-    },
-    /// The same behind an API of its own, which its model's provider describes.
-    Http {
-        stateless: bool,
-    },
-    Command(Vec<String>),
-    Cli {
-        adapter: String,
-        output_format: Option<String>,
-    },
-}
-
 pub const JUDGE_PART_CHARS: usize = 200_000;
-
-/// The agents that need no adapter.
-pub const OWN_AGENTS: [&str; 5] = ["builtin", "chat", "service", "search", "oracle"];
-
-impl AgentKind {
-    pub fn has_sandbox(&self) -> bool {
-        matches!(self, Self::Builtin | Self::Oracle | Self::Command(_) | Self::Cli { .. })
-    }
-
-    /// A user's own assistant, which is deployed elsewhere and keeps its tools to itself.
-    pub fn is_deployed(&self) -> bool {
-        matches!(self, Self::Service { .. } | Self::Http { .. })
-    }
-
-    /// Of a CLI.
-    pub fn adapter(&self) -> Option<&String> {
-        if let Self::Cli { adapter, .. } = self { Some(adapter) } else { None }
-    }
-
-    pub fn takes_a_model(&self) -> bool {
-        !matches!(self, Self::Search | Self::Oracle)
-    }
-
-    /// The agent that `agent: NAME` stands for.
-    pub fn named(name: &str, output_format: Option<String>) -> Self {
-        match name {
-            "builtin" => Self::Builtin,
-            "chat" => Self::Chat,
-            "search" => Self::Search,
-            "oracle" => Self::Oracle,
-            "service" => Self::Service { stateless: false },
-            _ => Self::Cli { adapter: name.to_owned(), output_format },
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judge {
