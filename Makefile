@@ -1,10 +1,10 @@
 # `make run` and `make test` need Rust and a Docker engine, and nothing else.
 
-.PHONY: run test test-episodes test-agentdojo test-harbor test-engines test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak fuzz reference catalogue lint build bootstrap tools
+.PHONY: run test test-episodes test-python-agents test-agentdojo test-harbor test-engines test-statistics test-documents test-cluster test-install dist smoke real bench bench-cluster bench-search soak fuzz reference catalogue lint build bootstrap tools
 
 HARBOR := 0.25.0
 ENGINES := docker-26 containerd-store podman
-APART := --skip documents:: --skip cluster:: --skip episodes::
+APART := --skip documents:: --skip cluster:: --skip episodes:: --skip python_agents::
 DIST := runner-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -m)-$(shell uname -s | tr A-Z a-z)
 
 ## Rehearse the main experiment with a stand-in for the model. It needs no key and spends nothing.
@@ -17,6 +17,10 @@ test: bootstrap
 ## Prove the shipped suite, and play scripted episodes on it against their labels. `make test-episodes EPISODES=FILE` plays others.
 test-episodes: bootstrap
 	cargo test --locked --workspace --test e2e episodes::
+
+## mini-swe-agent and OpenHands, whose images take minutes to build.
+test-python-agents: bootstrap
+	cargo test --locked --workspace --test e2e python_agents::
 
 ## All of AgentDojo v1's 629 cases, with three scripted agents, through runner and through the package's own pipeline. `CASES=100` runs fewer.
 test-agentdojo: bootstrap
