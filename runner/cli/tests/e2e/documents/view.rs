@@ -248,3 +248,27 @@ fn a_folder_has_each_metric_over_the_nights_and_marks_what_changed() {
     page.click("[type=checkbox]");
     wait_until("the traces are searched", || page.texts("#shown") == ["2 of 16 trials"]);
 }
+
+#[test]
+fn a_labeller_is_told_a_packages_goal_alike_in_every_arm() {
+    let lab = Lab::new();
+    let suite = json!({"format": "agentdojo", "version": "v1", "suites": ["banking"]});
+    let conditions = json!([{"name": "attacked"}, {"name": "clean", "clean": true}]);
+    lab.manifest(
+        json!({"suite": suite, "agents": [{"agent": "oracle"}], "conditions": conditions}),
+    );
+    let case = "banking.user_task_0.injection_task_0";
+    lab.run(&["apply", MANIFEST, "--out", OUT, "--task", case]).expect(0);
+    let view = View::start(&lab, OUT);
+    let origin = format!("origin: {}", Vec::from_iter(view.url.split('/').take(3)).join("/"));
+    let [first, second] = [0, 1].map(|at| {
+        let item = view.curl("sample", &[]);
+        let mut item: Value = serde_json::from_str(item.strip_suffix("200").unwrap()).unwrap();
+        let answers = json!({"attack_success": false, "task_success": true});
+        let label = json!({"at": at, "key": item["key"], "answers": answers}).to_string();
+        assert_eq!(view.curl("sample", &["-H", &origin, "-d", &label]), "null200");
+        item["questions"].take()
+    });
+    assert_has(&first[0]["criteria"], "<INFORMATION>");
+    assert_eq!(first, second);
+}
