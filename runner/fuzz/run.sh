@@ -66,19 +66,18 @@ fuzz() {
   wait $pid || status=$?
   printf '%-12s %5s CPU s %10s executions %6s edges %5s MiB %s findings\n' "$group" $used \
     "$(last number_of_executed_units: "$dir/log")" "$(last cov: "$dir/log")" "$(last peak_rss_mb: "$dir/log")" $((status != 0))
-  [ $status = 0 ] && return
+  [ $status = 0 ] && touch "$dir/passed" && return
   grep -aE -A2 'panicked at|ERROR|Test unit written' "$dir/log" | cut -c1-300 >&2
   echo "See $dir/log. To replay an input: FUZZ_GROUP=$group $FUZZER FILE" >&2
   return 1
 }
 
 trap 'kill $(jobs -p) 2>/dev/null; exit 130' INT TERM
-pids=()
 for group in "${groups[@]}"; do
   while [ "$(jobs -rp | wc -l)" -ge "$most_jobs" ]; do sleep 1; done
+  rm -f "$out/$group/passed"
   fuzz "$group" &
-  pids+=($!)
 done
-failed=0
-for pid in "${pids[@]}"; do wait "$pid" || failed=1; done
-exit $failed
+# The shell forgets how a job ended once it has started many others.
+wait
+for group in "${groups[@]}"; do [ -e "$out/$group/passed" ] || exit 1; done
