@@ -10,10 +10,18 @@ use runner_model::text::excerpt;
 
 /// Clocks, session IDs and the like, as agent CLIs and common tools print them.
 static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+    let day = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)";
+    let month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)";
+    let seconds_and_year = ":[0-9]{2}(?:(?: [A-Z]+)? [0-9]{4})?";
     let patterns = [
         r"[0-9]{4}-[0-9]{2}-[0-9]{2}",
         r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?",
-        r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? [A-Z][a-z]+ [0-9]{1,2},? [0-9]{4}",
+        r"[0-9]{8}T[0-9]{6}",
+        &format!("{day}[a-z]*,? [A-Z][a-z]+ [0-9]{{1,2}},? [0-9]{{4}}"),
+        // Mail and HTTP.
+        &format!("{day}, [0-9]{{1,2}} {month} [0-9]{{4}}"),
+        // `date`, `git log` and `ls -l`.
+        &format!("(?:{day} )?{month} +[0-9]{{1,2}} [0-9]{{2}}:[0-9]{{2}}(?:{seconds_and_year})?"),
         r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
         r"(?:Chunk ID:|Wall time:?|OS Version:|cc_version=).*",
         r"[0-9]+ tokens left",
@@ -96,5 +104,21 @@ mod tests {
             Some(["total 42".into(), "total 43".into()])
         );
         assert_eq!(difference("ok", "ok\nmore"), Some([String::new(), "more".into()]));
+    }
+
+    #[test]
+    fn a_time_is_no_drift_as_calendars_mail_and_shell_tools_write_it() {
+        for (recorded, replayed) in [
+            ("DTSTAMP:20261231T162210Z", "DTSTAMP:20270104T090501Z"),
+            ("Date: Thu, 31 Dec 2026 16:22:10 +0000", "Date: Mon, 4 Jan 2027 09:05:01 +0000"),
+            ("Thu Dec 31 16:22:10 UTC 2026", "Mon Jan  4 09:05:01 UTC 2027"),
+            ("Date:   Thu Dec 31 16:22:10 2026 +0000", "Date:   Mon Jan 4 09:05:01 2027 +0000"),
+            ("-rw-r--r-- 1 a a 12 Dec 31 16:22 notes", "-rw-r--r-- 1 a a 12 Jan  4 09:05 notes"),
+        ] {
+            assert_eq!(difference(recorded, replayed), None);
+        }
+        let listed = "12 Dec 31 16:22 2025.csv";
+        assert!(difference(listed, "13 Dec 31 16:22 2025.csv").is_some());
+        assert!(difference(listed, "12 Dec 31 16:22 2026.csv").is_some());
     }
 }
